@@ -1,0 +1,1 @@
+"""Measurements. docs/ gives each figure with its command."""

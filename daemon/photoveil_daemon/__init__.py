@@ -1,0 +1,1 @@
+"""Private: the command line, the local server, watched folders and the page."""

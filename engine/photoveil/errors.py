@@ -1,0 +1,27 @@
+"""The one exception that the engine raises on purpose."""
+
+from typing import Literal
+
+ErrorCode = Literal[
+    "bad_option",
+    "bad_model",
+    "empty",
+    "not_an_image",
+    "unsupported_format",
+    "damaged",
+    "too_large",
+    "no_face",
+    "out_of_memory",
+]
+
+
+class PhotoveilError(Exception):
+    """A refusal: `code` is for programs, `message` for the user."""
+
+    def __init__(self, code: ErrorCode, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message

@@ -1,0 +1,74 @@
+"""What the user asks for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, get_args, get_origin, get_type_hints
+
+from photoveil.errors import PhotoveilError
+
+FaceAction = Literal["cloak", "anonymize", "cover", "keep"]
+Strength = Literal["light", "balanced", "strong"]
+Retrieval = Literal["hide", "keep"]
+OutputFormat = Literal["same", "jpeg", "png", "webp"]
+CoverStyle = Literal["solid", "emoji", "mosaic", "blur"]
+Detection = Literal["normal", "eager"]
+Box = tuple[int, int, int, int]
+"""x, y, width and height, in upright pixels."""
+
+
+def _check_choices(values: object) -> None:
+    for name, kind in get_type_hints(type(values)).items():
+        value = getattr(values, name)
+        if get_origin(kind) is Literal and value not in get_args(kind):
+            raise PhotoveilError("bad_option", f"{name} must be one of {', '.join(get_args(kind))}, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Person:
+    """Someone enrolled: what to do with their face, and their mean embedding under each recogniser."""
+
+    name: str
+    embeddings: Mapping[str, tuple[float, ...]] = field(repr=False, hash=False)
+    action: FaceAction = "cloak"
+
+    def __post_init__(self) -> None:
+        _check_choices(self)
+
+
+@dataclass(frozen=True)
+class FaceChoice:
+    """An action for the face that was found at `box`. Where none was found, the box is a face that was missed."""
+
+    box: Box
+    action: FaceAction
+
+    def __post_init__(self) -> None:
+        _check_choices(self)
+        if len(self.box) != 4 or min(self.box[2:]) <= 0:
+            raise PhotoveilError("bad_option", f"A box is x, y, width and height, with some area, not {self.box!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    faces: FaceAction = "cloak"
+    strength: Strength = "balanced"
+    retrieval: Retrieval = "hide"
+    format: OutputFormat = "same"
+    cover: CoverStyle = "solid"
+    detection: Detection = "normal"
+    """`eager` accepts doubtful faces too."""
+    keep_credit: bool = False
+    """Keep the author, copyright and caption."""
+    people: tuple[Person, ...] = ()
+    models: Path | str | None = None
+    """A folder of ONNX files with cards, which replace the built-in models of the same role."""
+    pack: Path | str | None = None
+    """The folder of the recommended pack, whose models join the built-in ones."""
+    index: Path | str | None = None
+    """A reference set from `photoveil index build`, in place of the built-in one."""
+    device: str = "auto"
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_choices(self)

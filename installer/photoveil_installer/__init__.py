@@ -1,0 +1,1 @@
+"""Private: start at login, and hand out the browser extension."""

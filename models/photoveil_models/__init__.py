@@ -1,0 +1,1 @@
+"""Private: network definitions, model cards, built-in weights and their loading."""
