@@ -1,0 +1,1 @@
+"""Ways to take a face out of a photo altogether."""
