@@ -1,0 +1,57 @@
+"""The one list of error codes for the daemon, the page and the extension."""
+
+from photoveil.errors import PhotoveilError
+
+HTTP_STATUS = {
+    "bad_request": 400,
+    "bad_option": 400,
+    "bad_settings": 400,
+    "empty": 400,
+    "unauthorized": 401,
+    "bad_host": 403,
+    "bad_origin": 403,
+    "forbidden": 403,
+    "pairing_pending": 403,
+    "not_found": 404,
+    "bad_method": 405,
+    "conflict": 409,
+    "cancelled": 409,
+    "too_large": 413,
+    "not_an_image": 415,
+    "unsupported_format": 415,
+    "damaged": 422,
+    "no_face": 422,
+    "broken_settings": 500,
+    "bad_model": 500,
+    "bad_store": 500,
+    "file_error": 500,
+    "worker_crashed": 500,
+    "internal": 500,
+    "busy": 503,
+    "unreachable": 503,
+    "out_of_memory": 507,
+}
+
+
+class DaemonError(Exception):
+    """A refusal: `code` is a key of `HTTP_STATUS`, and `message` is for the user."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def explain(error: BaseException) -> dict[str, str]:
+    """Any exception as the `code` and `message` of a report or an HTTP answer."""
+    if isinstance(error, DaemonError | PhotoveilError):
+        return {"code": error.code, "message": error.message}
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # torch's, without importing it
+        return {"code": "out_of_memory", "message": "There is not enough memory for this photo."}
+    if isinstance(error, OSError):
+        cause = error.strerror or str(error)
+        return {"code": "file_error", "message": f"{error.filename}: {cause}." if error.filename else f"{cause}."}
+    return {"code": "internal", "message": f"Something went wrong inside Photoveil ({type(error).__name__})."}

@@ -1,0 +1,76 @@
+"""Where Photoveil keeps its own files."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+DEFAULT_PORT = 7345
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        """This user's home, created if need be, and closed to other users."""
+        chosen = os.environ.get("PHOTOVEIL_HOME")
+        root = Path(chosen).expanduser().resolve() if chosen else user_data_path("photoveil", appauthor=False)
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return cls(root)
+
+    @property
+    def settings(self) -> Path:
+        return self.root / "settings.json"
+
+    @property
+    def history(self) -> Path:
+        return self.root / "history.sqlite"
+
+    @property
+    def vault(self) -> Path:
+        """Where the vault is unless the settings move it."""
+        return self.root / "vault"
+
+    @property
+    def token(self) -> Path:
+        return self.root / "token"
+
+    @property
+    def pairings(self) -> Path:
+        return self.root / "pairings.json"
+
+    @property
+    def port(self) -> Path:
+        """The port of the daemon that was started last."""
+        return self.root / "port"
+
+    @property
+    def paused(self) -> Path:
+        """Exists while folder work is paused."""
+        return self.root / "paused"
+
+    @property
+    def daemon_lock(self) -> Path:
+        return self.root / "daemon.lock"
+
+    @property
+    def log(self) -> Path:
+        return self.root / "daemon.log"
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace one of our own files all at once, readable by this user alone."""
+    target = path.resolve()  # a link into a dotfiles folder stays a link
+    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(target)
+    finally:
+        Path(name).unlink(missing_ok=True)
