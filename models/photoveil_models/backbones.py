@@ -1,0 +1,55 @@
+"""The ImageNet networks under the hash heads."""
+
+import torch
+import torchvision
+from safetensors.torch import load_file
+from torch import nn
+from torch.nn.functional import interpolate
+
+from photoveil_models.hub import HubFile, fetch
+
+RESNETS = {
+    "resnet18": HubFile(
+        "timm/resnet18.a1_in1k",
+        "model.safetensors",
+        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    ),
+    "resnet50": HubFile(
+        "timm/resnet50.a1_in1k",
+        "model.safetensors",
+        "767268603ca0cb0bfe326fa87277f19c419566ef",
+        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    ),
+}
+
+
+class Backbone(nn.Module):
+    """N x 3 x H x W grey levels, squeezed to `side` pixels square, to N feature vectors."""
+
+    mean: torch.Tensor
+    deviation: torch.Tensor
+
+    def __init__(self, net: nn.Module, side: int) -> None:
+        super().__init__()
+        self.net = net
+        self.side = side
+        self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
+        self.register_buffer("deviation", 255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
+        self.eval().requires_grad_(False)
+
+    def prepare(self, pixels: torch.Tensor) -> torch.Tensor:
+        resized = interpolate(pixels.float(), (self.side, self.side), mode="bilinear", antialias=True)
+        return (resized - self.mean) / self.deviation
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self.net(self.prepare(pixels))
+
+
+def load_resnet(name: str, side: int) -> Backbone:
+    weights = load_file(fetch(RESNETS[name]))
+    with torch.device("meta"):
+        net = torchvision.models.get_model(name)
+    net.load_state_dict(weights, assign=True)
+    net.fc = nn.Identity()
+    return Backbone(net, side)
