@@ -1,9 +1,13 @@
 """Photos as files: read them right, and write them with nothing but what people see."""
 
-from photoveil.imaging.codec import Encoded, Header, Photo, as_posted, clean, decode, encode, inspect, preview
+from photoveil.imaging.cleaning import clean
+from photoveil.imaging.decoding import decode
+from photoveil.imaging.encoding import encode
 from photoveil.imaging.formats import FORMATS, PHOTO_SUFFIXES
-
-MAX_BYTES = 200_000_000
+from photoveil.imaging.limits import MAX_BYTES
+from photoveil.imaging.photo import Encoded, Header, Photo
+from photoveil.imaging.shrinking import as_posted, preview
+from photoveil.imaging.source import inspect
 
 __all__ = [
     "FORMATS",

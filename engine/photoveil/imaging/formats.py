@@ -73,6 +73,10 @@ def unsupported(what: str) -> PhotoveilError:
     )
 
 
+def damaged() -> PhotoveilError:
+    return PhotoveilError("damaged", "The image is damaged or incomplete, so its pixels cannot be read.")
+
+
 def identify(data: bytes) -> str:
     """The key in FORMATS of a file's content."""
     if not data:

@@ -1,0 +1,33 @@
+"""How large a file may be."""
+
+from PIL import Image
+
+from photoveil.errors import PhotoveilError
+
+MAX_BYTES = 200_000_000
+MAX_PIXELS = 256_000_000
+MAX_FRAMES = 1000
+
+# Pillow's own guard is lower than ours, and can only be set for the whole process.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def too_large(limit: str) -> PhotoveilError:
+    return PhotoveilError("too_large", f"The image is over the limit of {limit}.")
+
+
+def too_many_pixels() -> PhotoveilError:
+    return too_large(f"{MAX_PIXELS // 10**6} megapixels, counted over all its frames")
+
+
+def check_bytes(count: int) -> None:
+    if count > MAX_BYTES:
+        raise too_large(f"{MAX_BYTES // 10**6} MB a file")
+
+
+def check_pixels(total: int, frames: int = 1) -> None:
+    if frames > MAX_FRAMES:
+        raise too_large(f"{MAX_FRAMES:,} frames")
+    if total > MAX_PIXELS:
+        raise too_many_pixels()
