@@ -1,18 +1,24 @@
 """Photos as files: read them right, and write them with nothing but what people see."""
 
-from photoveil.imaging.cleaning import clean
-from photoveil.imaging.decoding import decode
-from photoveil.imaging.encoding import encode
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from photoveil.imaging.formats import FORMATS, PHOTO_SUFFIXES
-from photoveil.imaging.limits import MAX_BYTES
-from photoveil.imaging.photo import Encoded, Header, Photo
-from photoveil.imaging.shrinking import as_posted, preview
-from photoveil.imaging.source import inspect
+from photoveil.imaging.limits import MAX_BYTES, POSTED_LONGEST
+
+if TYPE_CHECKING:
+    from photoveil.imaging.cleaning import clean
+    from photoveil.imaging.decoding import decode
+    from photoveil.imaging.encoding import encode
+    from photoveil.imaging.photo import Encoded, Header, Photo
+    from photoveil.imaging.shrinking import as_posted, preview, shrink
+    from photoveil.imaging.source import inspect
 
 __all__ = [
     "FORMATS",
     "MAX_BYTES",
     "PHOTO_SUFFIXES",
+    "POSTED_LONGEST",
     "Encoded",
     "Header",
     "Photo",
@@ -22,4 +28,25 @@ __all__ = [
     "encode",
     "inspect",
     "preview",
+    "shrink",
 ]
+
+# Loaded on first use: the daemon and the command line want the tables above without numpy and the decoders.
+_MODULES = {
+    "Encoded": "photo",
+    "Header": "photo",
+    "Photo": "photo",
+    "as_posted": "shrinking",
+    "clean": "cleaning",
+    "decode": "decoding",
+    "encode": "encoding",
+    "inspect": "source",
+    "preview": "shrinking",
+    "shrink": "shrinking",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

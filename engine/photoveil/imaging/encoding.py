@@ -13,6 +13,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from photoveil.imaging import colour, metadata
 from photoveil.imaging.containers import Patch, bmp, gif, jpeg, png, webp
 from photoveil.imaging.formats import FORMATS
+from photoveil.imaging.limits import POSTED_LONGEST
 from photoveil.imaging.photo import Encoded, Photo, Timing
 from photoveil.options import OutputFormat
 
@@ -20,8 +21,7 @@ Credit = Mapping[str, str]
 
 _GROWTH = 1.3
 # The first quality is tried first. The last is the coarsest that leaves a cloak standing, whatever the size.
-_QUALITIES = {"jpeg": (93, 88, 80), "webp": (92, 86), "avif": (85, 75), "heic": (60,)}
-_SITE_SIDE = 1080
+_QUALITIES = {"jpeg": (93, 88, 80), "webp": (92, 86), "avif": (85, 75), "heic": (56,)}
 _CLEAR = 255  # The transparent entry of a GIF's palette.
 
 
@@ -104,7 +104,7 @@ def _jpeg_tables(photo: Photo, quality: int) -> list[list[int]]:
     """The source's own steps, which add no new loss, made finer where they would round a cloak away."""
     tables = list(photo.compression.tables or _standard_tables(quality))
     # Frequencies that a site's shrinking removes cannot carry a cloak, so a large photo keeps most of its steps.
-    carried = np.maximum.outer(np.arange(8), np.arange(8)) <= 8 * _SITE_SIDE / max(photo.frames[0].shape)
+    carried = np.maximum.outer(np.arange(8), np.arange(8)) <= 8 * POSTED_LONGEST / max(photo.frames[0].shape)
     for index, (table, coarsest) in enumerate(zip(tables, _standard_tables(quality), strict=False)):
         tables[index] = np.where(carried, np.minimum(table, coarsest), table)
     return [table.clip(1, 255).ravel().tolist() for table in tables]

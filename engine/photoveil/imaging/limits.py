@@ -1,6 +1,4 @@
-"""How large a file may be."""
-
-from PIL import Image
+"""How large a photo may be."""
 
 from photoveil.errors import PhotoveilError
 
@@ -8,9 +6,8 @@ MAX_BYTES = 200_000_000
 MAX_PIXELS = 256_000_000
 MAX_FRAMES = 1000
 
-# Pillow's own guard is lower than ours, and can only be set for the whole process.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+POSTED_LONGEST = 1080
+"""The longer side to which a site shrinks an upload."""
 
 
 def too_large(limit: str) -> PhotoveilError:

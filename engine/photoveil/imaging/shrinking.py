@@ -9,6 +9,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from photoveil.imaging import colour
 from photoveil.imaging.decoding import read_pixels
 from photoveil.imaging.encoding import images, on_white, saved
+from photoveil.imaging.limits import POSTED_LONGEST
 from photoveil.imaging.source import open_source
 
 
@@ -20,7 +21,12 @@ def _shrunk(image: Image.Image, longest: int) -> Image.Image:
     return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=1.5)
 
 
-def as_posted(pixels: np.ndarray, longest: int = 1080, quality: int = 75) -> np.ndarray:
+def shrink(pixels: np.ndarray, longest: int = POSTED_LONGEST) -> np.ndarray:
+    """A new array, no larger than a site would show."""
+    return np.array(_shrunk(Image.fromarray(pixels), longest))
+
+
+def as_posted(pixels: np.ndarray, longest: int = POSTED_LONGEST, quality: int = 75) -> np.ndarray:
     """H x W x 3 uint8 pixels, as visitors get them from a site that shrinks and recompresses."""
     posted = saved(_shrunk(Image.fromarray(pixels), longest), "JPEG", quality=quality, subsampling="4:2:0")
     return np.array(JpegImageFile(io.BytesIO(posted)))

@@ -35,6 +35,10 @@ _READERS: dict[str, tuple[Callable[[bytes], Parts], Callable[[io.BytesIO], Image
 }
 SIDEWAYS = (5, 6, 7, 8)
 
+# Pillow's own guard is lower than ours, and can only be set for the whole process.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.MAX_PIXELS)
+
 
 @dataclass(frozen=True)
 class Source:

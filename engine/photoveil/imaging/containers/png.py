@@ -78,7 +78,8 @@ def _block(name: bytes, body: bytes) -> Block:
         else:
             return _KINDS.get(name, OTHER), body
         if keyword.startswith(b"Raw profile type"):  # ImageMagick's: a name, a length, then hex.
-            text = bytes.fromhex(text.split(maxsplit=2)[2].decode())
+            _, length, *lines = text.split()
+            text = bytes.fromhex(b"".join(lines)[: 2 * int(length)].decode())
         return _KEYWORDS.get(keyword, "comments"), text
     return OTHER, b""
 
@@ -92,6 +93,8 @@ def split(data: bytes) -> Parts:
     blocks: list[Block] = []
     for name, body, end in chunks(data):
         if name == b"IEND":
+            if not any(whole[4:8] == b"IDAT" for whole in kept):
+                raise damaged()
             return Parts(b"".join([*kept, END]), [*blocks, ("trailer", data[end:])], bits=bits, lossless=True)
         whole = chunk(name, body)
         intact = whole[-4:] == data[end - 4 : end]
