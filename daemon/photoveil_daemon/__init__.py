@@ -1,1 +1,3 @@
 """Private: the command line, the local server, watched folders and the page."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,3 @@
+from photoveil_daemon.cli import main
+
+main()

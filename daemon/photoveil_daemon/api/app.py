@@ -1,0 +1,63 @@
+"""Puts the daemon together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from aiohttp import web
+
+from photoveil_daemon.access import Access
+from photoveil_daemon.api import access, guard, jobs, page, protect, settings, status
+from photoveil_daemon.api.context import DAEMON, Daemon
+from photoveil_daemon.events import Events
+from photoveil_daemon.history import History
+from photoveil_daemon.home import Home
+from photoveil_daemon.jobs import Queue
+from photoveil_daemon.opener import PageOpener
+from photoveil_daemon.upkeep import Upkeep
+
+
+async def _core(app: web.Application) -> AsyncIterator[None]:
+    daemon = app[DAEMON]
+    upkeep = asyncio.create_task(daemon.upkeep.run())
+    yield
+    upkeep.cancel()
+    daemon.queue.worker.stop()
+    with suppress(asyncio.CancelledError):
+        await upkeep
+    daemon.queue.worker.stop()
+    daemon.history.close()
+
+
+ROUTES = [
+    access.routes,
+    jobs.routes,
+    page.routes,
+    protect.routes,
+    settings.routes,
+    status.routes,
+]
+SERVICES = [  # started in this order, and stopped in the reverse
+    _core,
+]
+
+
+def create_app(home: Home, port: int) -> web.Application:
+    history, events, tokens = History(home), Events(), Access(home)
+    queue = Queue(home, history, events)
+    app = web.Application(middlewares=[guard.answer_errors, guard.check_access])
+    app[DAEMON] = Daemon(
+        home=home,
+        port=port,
+        history=history,
+        events=events,
+        queue=queue,
+        upkeep=Upkeep(home, history, events, queue),
+        access=tokens,
+        page=PageOpener(tokens, port),
+    )
+    for routes in ROUTES:
+        app.add_routes(routes)
+    app.on_response_prepare.append(guard.add_headers)
+    app.cleanup_ctx.extend(SERVICES)
+    return app

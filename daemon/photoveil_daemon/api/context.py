@@ -1,0 +1,79 @@
+"""What every route works with."""
+
+import asyncio
+import json
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from aiohttp import web
+
+from photoveil_daemon.access import Access
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.events import Events
+from photoveil_daemon.history import History
+from photoveil_daemon.home import Home
+from photoveil_daemon.jobs import Queue
+from photoveil_daemon.opener import PageOpener
+from photoveil_daemon.settings import Model, validate
+from photoveil_daemon.upkeep import Upkeep
+
+Scope = Literal["public", "extension", "full"]
+Route = TypeVar("Route", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Daemon:
+    home: Home
+    port: int
+    history: History
+    events: Events
+    queue: Queue
+    upkeep: Upkeep
+    access: Access
+    page: PageOpener
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+DAEMON = web.AppKey("daemon", Daemon)
+OWNER = web.RequestKey[str | None]("owner")
+"""The id of the pairing that asks, or None for a token that may do everything."""
+
+
+def allow(scope: Scope) -> Callable[[Route], Route]:
+    """Open a route to more than the full scope, which is all that an unmarked one admits."""
+
+    def mark(handler: Route) -> Route:
+        vars(handler)["scope"] = scope
+        return handler
+
+    return mark
+
+
+def scope_of(handler: object) -> Scope:
+    return getattr(handler, "scope", "full")
+
+
+async def json_object(request: web.Request) -> dict[str, Any]:
+    try:
+        values = json.loads(await request.read())
+    except (ValueError, RecursionError):
+        values = None
+    if not isinstance(values, dict):
+        raise DaemonError("bad_request", "The body must be a JSON object.")
+    return values
+
+
+async def body(request: web.Request, model: type[Model]) -> Model:
+    return validate(model, await json_object(request))
+
+
+def query(request: web.Request, model: type[Model], code: str = "bad_request", lists: Collection[str] = ()) -> Model:
+    """The query as a model. Only the fields named in `lists` may be repeated."""
+    values: dict[str, Any] = {}
+    for key in request.query:
+        given = request.query.getall(key)
+        if key not in lists and len(given) > 1:
+            raise DaemonError(code, f"{key} is given twice.")
+        values[key] = given if key in lists else given[0]
+    return validate(model, values, code)

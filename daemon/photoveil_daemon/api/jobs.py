@@ -1,0 +1,108 @@
+"""Routes for the history and the queue."""
+
+import asyncio
+from itertools import islice
+from typing import Annotated, Literal
+
+from aiohttp import web
+from pydantic import Field
+
+from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.export import as_csv, as_json
+from photoveil_daemon.history import Filter, Job
+
+routes = web.RouteTableDef()
+
+
+class PageQuery(Filter):
+    limit: Annotated[int, Field(ge=0, le=500)] = 50
+    offset: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+
+class ExportQuery(Filter):
+    format: Literal["csv", "json"] = "csv"
+
+
+class SeriesQuery(Filter):
+    points: Annotated[int, Field(ge=1, le=1000)] = 60
+
+
+@routes.get("/api/v1/jobs")
+@allow("extension")
+async def list_jobs(request: web.Request) -> web.Response:
+    history, asked, owner = request.app[DAEMON].history, query(request, PageQuery), request[OWNER]
+    jobs = await asyncio.to_thread(history.page, asked, asked.limit, asked.offset, owner)
+    return web.json_response({"jobs": jobs, "total": await asyncio.to_thread(history.count, asked, owner)})
+
+
+@routes.delete("/api/v1/jobs")
+async def clear(request: web.Request) -> web.Response:
+    daemon = request.app[DAEMON]
+    deleted = await asyncio.to_thread(daemon.history.clear, query(request, Filter))
+    daemon.events.publish("jobs")
+    return web.json_response({"deleted": deleted})
+
+
+@routes.get("/api/v1/jobs/export", allow_head=False)
+async def export(request: web.Request) -> web.StreamResponse:
+    asked = query(request, ExportQuery)
+    write, kind = (as_csv, "text/csv; charset=utf-8") if asked.format == "csv" else (as_json, "application/json")
+    lines = write(request.app[DAEMON].history.all(asked))
+    saved_as = f'attachment; filename="photoveil-history.{asked.format}"'
+    response = web.StreamResponse(headers={"Content-Type": kind, "Content-Disposition": saved_as})
+    await response.prepare(request)
+    while piece := await asyncio.to_thread(b"".join, islice(lines, 200)):
+        await response.write(piece)
+    return response
+
+
+@routes.get("/api/v1/jobs/series")
+async def series(request: web.Request) -> web.Response:
+    asked = query(request, SeriesQuery)
+    return web.json_response(await asyncio.to_thread(request.app[DAEMON].history.series, asked, asked.points))
+
+
+@routes.get("/api/v1/jobs/{id}")
+@allow("extension")
+async def show(request: web.Request) -> web.Response:
+    return web.json_response(await _find(request))
+
+
+@routes.post("/api/v1/jobs/{id}/cancel")
+@allow("extension")
+async def cancel(request: web.Request) -> web.Response:
+    if not request.app[DAEMON].queue.cancel((await _find(request))["id"]):
+        raise DaemonError("conflict", "This job has ended already.")
+    return web.json_response({})
+
+
+@routes.post("/api/v1/jobs/{id}/retry")
+async def retry(request: web.Request) -> web.Response:
+    job, again = await _find(request), request.app[DAEMON].queue.retry
+    if job["state"] != "done":
+        raise DaemonError("conflict", "This job has not ended yet.")
+    if job["source"] != "folder" or again is None:
+        raise DaemonError("conflict", "Photoveil keeps no copy of this photo. Send it again.")
+    again(job["input"])
+    return web.json_response({})
+
+
+@routes.get("/api/v1/queue")
+async def show_queue(request: web.Request) -> web.Response:
+    queue = request.app[DAEMON].queue
+    return web.json_response({"paused": queue.turns.paused, "jobs": queue.jobs()})
+
+
+@routes.post("/api/v1/queue/{action:pause|resume}")
+async def pause(request: web.Request) -> web.StreamResponse:
+    request.app[DAEMON].queue.pause(request.match_info["action"] == "pause")
+    return await show_queue(request)
+
+
+async def _find(request: web.Request) -> Job:
+    daemon, id, owner = request.app[DAEMON], request.match_info["id"], request[OWNER]
+    job = daemon.queue.get(id, owner) or await asyncio.to_thread(daemon.history.get, id, owner)
+    if job is None:
+        raise DaemonError("not_found", "There is no such job.")
+    return job

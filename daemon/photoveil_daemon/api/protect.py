@@ -1,0 +1,102 @@
+"""Routes that take a photo."""
+
+import asyncio
+import re
+from dataclasses import replace
+from typing import Annotated, Any, Literal, cast, get_args
+
+from aiohttp import web
+from pydantic import BeforeValidator, Field
+
+from photoveil.imaging import MAX_BYTES
+from photoveil.options import Box, FaceAction, FaceChoice
+from photoveil_daemon import engine_calls
+from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
+from photoveil_daemon.api.guard import error_response
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.history import Entry
+from photoveil_daemon.jobs import Order
+from photoveil_daemon.settings import Faces, Origin, Overrides, Strict
+from photoveil_daemon.turns import Priority
+
+routes = web.RouteTableDef()
+
+_SECONDS_OF_STALL = 60
+_FACE = re.compile(rf"(-?\d{{1,9}}),(-?\d{{1,9}}),([1-9]\d{{0,8}}),([1-9]\d{{0,8}}),({'|'.join(get_args(Faces))})")
+
+
+def _face_choice(text: str) -> FaceChoice:
+    if not (match := _FACE.fullmatch(text)):
+        raise ValueError("a face is written like 10,20,80,100,cover")
+    return FaceChoice(cast(Box, tuple(map(int, match.groups()[:4]))), cast(FaceAction, match[5]))
+
+
+class ProtectQuery(Overrides):
+    face: tuple[Annotated[Any, BeforeValidator(_face_choice)], ...] = ()
+    name: Annotated[str, Field(max_length=1024)] | None = None
+    site: Origin | None = None
+    source: Literal["upload", "page", "api", "cli"] | None = None
+    job: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{16,64}$")] | None = None
+
+
+class PreviewQuery(Strict):
+    size: Annotated[int, Field(ge=16, le=8192)] = 2048
+
+
+@routes.post("/api/v1/protect")
+@allow("extension")
+async def protect(request: web.Request) -> web.StreamResponse:
+    daemon, owner = request.app[DAEMON], request[OWNER]
+    asked = query(request, ProtectQuery, "bad_option", lists=["face"])
+    source = asked.source or ("upload" if asked.site or owner else "api")
+    entry = Entry(source=source, name=asked.name, site=asked.site, owner=owner)
+    if asked.job:
+        if await asyncio.to_thread(daemon.history.get, asked.job):
+            raise DaemonError("conflict", "Another job has this id.")
+        entry = replace(entry, id=asked.job)
+    overrides = Overrides(**{name: getattr(asked, name) for name in Overrides.model_fields})
+    outcome = await daemon.queue.run(
+        Order(entry=entry, size=_size(request), read=lambda: _read(request), overrides=overrides, choices=asked.face)
+    )
+    report = outcome.report
+    if report.error:
+        response = error_response(report.error)
+    else:
+        response = web.Response(body=outcome.data, content_type=f"image/{report.format}")
+        response.headers["Photoveil-Hold"] = outcome.hold or "no"
+    response.headers.update({"Photoveil-Job": outcome.id, "Photoveil-Status": report.status})
+    return response
+
+
+@routes.post("/api/v1/preview")
+@allow("extension")
+async def preview(request: web.Request) -> web.Response:
+    queue, size = request.app[DAEMON].queue, query(request, PreviewQuery).size
+    with queue.turns.ticket(Priority.USER, _size(request)) as ticket:
+        await ticket.admitted.wait()
+        jpeg, width, height = await queue.call(engine_calls.preview, await _read(request), size, ticket=ticket)
+    headers = {"Photoveil-Width": str(width), "Photoveil-Height": str(height)}
+    return web.Response(body=jpeg, content_type="image/jpeg", headers=headers)
+
+
+def _size(request: web.Request) -> int:
+    return MAX_BYTES if request.content_length is None else _within_limit(request.content_length)
+
+
+def _within_limit(size: int) -> int:
+    if size > MAX_BYTES:
+        raise DaemonError("too_large", f"The file is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
+    return size
+
+
+async def _read(request: web.Request) -> bytes:
+    if request.content_type.startswith("multipart/"):
+        raise DaemonError("bad_request", "Send the image itself as the body, not a form.")
+    pieces, size = [], 0
+    try:
+        while piece := await asyncio.wait_for(request.content.readany(), _SECONDS_OF_STALL):
+            size = _within_limit(size + len(piece))
+            pieces.append(piece)
+    except (TimeoutError, ConnectionError, web.RequestPayloadError):
+        raise DaemonError("bad_request", "The photo did not arrive in full.") from None
+    return await asyncio.to_thread(b"".join, pieces)

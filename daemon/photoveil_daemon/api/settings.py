@@ -1,0 +1,77 @@
+"""Routes for the settings, and for the part of them that an extension may see and set."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from aiohttp import web
+from pydantic import Field
+
+from photoveil.report import REASON_WORDS, Reason
+from photoveil_daemon.api.context import DAEMON, allow, body, json_object
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.settings import Origin, Settings, SiteRule, Strict
+from photoveil_daemon.settings_file import change_settings, load_settings
+
+routes = web.RouteTableDef()
+
+
+class RulesChange(Strict):
+    sites: dict[Origin, SiteRule | None] = Field(default_factory=dict)
+    accepted_reasons: tuple[Reason, ...] | None = None
+
+
+@routes.get("/api/v1/settings")
+async def show_settings(request: web.Request) -> web.Response:
+    return web.json_response((await _load(request)).model_dump(mode="json"))
+
+
+@routes.put("/api/v1/settings")
+async def put_settings(request: web.Request) -> web.Response:
+    given = await json_object(request)
+
+    def change(current: Settings) -> dict[str, Any]:
+        for key, value in current.model_dump(mode="json", include={"folders", "vault"}).items():
+            if given.get(key, value) != value:  # their routes ask before photos are touched, and move the originals
+                raise DaemonError("bad_settings", f"{key} is changed through /api/v1/{key}, not here.")
+        if isinstance(given.get("defaults"), dict):
+            return given | {"defaults": dict(current.defaults) | given["defaults"]}
+        return given
+
+    return web.json_response((await _change(request, change)).model_dump(mode="json"))
+
+
+@routes.get("/api/v1/rules")
+@allow("extension")
+async def show_rules(request: web.Request) -> web.Response:
+    return _rules(await _load(request))
+
+
+@routes.put("/api/v1/rules")
+@allow("extension")
+async def put_rules(request: web.Request) -> web.Response:
+    given = await body(request, RulesChange)
+
+    def change(current: Settings) -> dict[str, Any]:
+        sites = {site: rule for site, rule in (current.sites | given.sites).items() if rule}
+        return given.model_dump(exclude_none=True) | {"sites": sites}
+
+    return _rules(await _change(request, change))
+
+
+def _rules(settings: Settings) -> web.Response:
+    return web.json_response(
+        settings.model_dump(include={"sites", "accepted_reasons", "neutral_names"})
+        | {"review": settings.review or settings.high_risk(), "defaults": settings.chosen(), "reasons": REASON_WORDS}
+    )
+
+
+async def _load(request: web.Request) -> Settings:
+    return await asyncio.to_thread(load_settings, request.app[DAEMON].home)
+
+
+async def _change(request: web.Request, change: Callable[[Settings], dict[str, Any]]) -> Settings:
+    daemon = request.app[DAEMON]
+    settings = await asyncio.to_thread(change_settings, daemon.home, change)
+    daemon.events.publish("settings")
+    return settings

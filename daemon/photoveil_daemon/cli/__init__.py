@@ -1,0 +1,43 @@
+"""The `photoveil` command. Its modules import little at the top, so that `--help` answers at once."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from photoveil.errors import PhotoveilError
+from photoveil_daemon import VERSION
+from photoveil_daemon.cli import check, history, serve
+from photoveil_daemon.errors import DaemonError, explain
+
+COMMANDS = [
+    check.app,
+    serve.app,
+    history.app,
+]
+
+# Plain help and plain tracebacks: rich is slow to import, and would print local variables such as tokens.
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for commands in COMMANDS:
+    app.add_typer(commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"photoveil {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def photoveil(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Protect photos from face search before you post them, on your own machine."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="photoveil")
+    except (DaemonError, PhotoveilError, OSError, MemoryError) as error:
+        typer.echo(f"photoveil: {explain(error)['message']}", err=True)
+        sys.exit(1)

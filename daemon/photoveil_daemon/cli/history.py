@@ -1,0 +1,66 @@
+"""`photoveil history`."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import closing
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+from photoveil_daemon.cli.terminal import printable
+from photoveil_daemon.home import Home
+
+app = typer.Typer()
+
+_SHOWN = 20
+
+
+@app.command()
+def history(
+    status: Annotated[str | None, typer.Option(metavar="protected|partial|failed")] = None,
+    source: Annotated[str | None, typer.Option(metavar="upload|page|api|cli|folder")] = None,
+    site: Annotated[str | None, typer.Option(metavar="ORIGIN", help="Such as https://example.com.")] = None,
+    search: Annotated[str | None, typer.Option(help="Part of the name, path or site.")] = None,
+    since: Annotated[datetime | None, typer.Option(metavar="DATE", help="Such as 2026-01-31, in local time.")] = None,
+    until: Annotated[datetime | None, typer.Option(metavar="DATE", help="Before this day or time begins.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=10**9, metavar="N", help=f"The newest N. The list shows {_SHOWN}.")
+    ] = None,
+    to_csv: Annotated[bool, typer.Option("--csv", help="Print the jobs as CSV.")] = False,
+    to_json: Annotated[bool, typer.Option("--json", help="Print the jobs as a JSON array.")] = False,
+    clear: Annotated[bool, typer.Option("--clear", help="Delete the jobs that match.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before deleting.")] = False,
+) -> None:
+    """List, export or clear past jobs."""
+    from photoveil_daemon.export import as_csv, as_json
+    from photoveil_daemon.history import Filter, History
+    from photoveil_daemon.settings import validate
+    from photoveil_daemon.settings_file import load_settings
+
+    if to_csv + to_json + clear > 1 or (clear and limit):
+        raise typer.BadParameter("Choose one of --csv, --json and --clear. --clear takes no --limit.")
+    asked = validate(Filter, dict(status=status, source=source, site=site, search=search, since=since, until=until))  # noqa: C408
+    home = Home.find()
+    with closing(History(home)) as jobs:
+        if not clear:
+            jobs.prune(load_settings(home).retention_days)
+        total = jobs.count(asked)
+        if clear:
+            if total and not yes:
+                typer.confirm(f"Delete {total:,} from the history? Photos and the vault are not touched.", abort=True)
+            typer.echo(f"Deleted {jobs.clear(asked):,} from the history.")
+        elif to_csv or to_json:
+            sys.stdout.buffer.writelines((as_csv if to_csv else as_json)(jobs.all(asked, limit)))
+        else:
+            _show(jobs.all(asked, limit or _SHOWN), total)
+
+
+def _show(jobs: Iterable[dict[str, Any]], total: int) -> None:
+    shown = 0
+    for job in jobs:
+        shown += 1
+        when = datetime.fromtimestamp(job["created"]).strftime("%Y-%m-%d %H:%M")
+        what = printable(job["input"] or job["name"] or "(no name)")
+        typer.echo(f"{when}  {what}  ({printable(job['site'] or job['source'])})\n    {printable(job['summary'])}")
+    typer.echo(f"{shown:,} of {total:,} shown." if total else "No jobs.")

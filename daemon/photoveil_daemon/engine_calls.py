@@ -1,0 +1,53 @@
+"""What the worker is asked to do. Only there do these functions import the engine."""
+
+from collections.abc import Sequence
+
+from photoveil.errors import PhotoveilError
+from photoveil.options import FaceChoice, Options
+from photoveil.report import ModelReport, Result
+from photoveil_daemon.worker_process import progress
+
+_LEAST_BYTES_A_PIXEL = 10
+"""The decoded photo, its changed copy and the copy that is verified. Jobs that need less than is free are tried."""
+
+
+def protect(data: bytes, options: Options, choices: Sequence[FaceChoice] = ()) -> Result:
+    from photoveil import Protector
+
+    _admit(data)
+    return Protector(options).protect(data, choices=choices, progress=progress.get())
+
+
+def preview(data: bytes, size: int) -> tuple[bytes, int, int]:
+    """A JPEG, and the full upright width and height."""
+    from photoveil import imaging
+
+    header = imaging.inspect(data)
+    _admit(data)
+    return imaging.preview(data, size), header.width, header.height
+
+
+def warm(options: Options) -> tuple[str, tuple[ModelReport, ...]]:
+    """Load the models that these options need, and say which they are and where they run."""
+    from photoveil import Protector
+
+    protector = Protector(options)
+    models = protector.warm()
+    return protector.device, models
+
+
+def _admit(data: bytes) -> None:
+    """Refuse from the header what would only end with the system killing some program."""
+    import psutil
+
+    from photoveil import imaging
+
+    header = imaging.inspect(data)
+    needed = header.width * header.height * header.frames * _LEAST_BYTES_A_PIXEL
+    free = psutil.virtual_memory().available
+    if needed > free and needed > free + psutil.swap_memory().free:
+        raise PhotoveilError(
+            "out_of_memory",
+            f"This photo needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. "
+            "Close some programs and try again.",
+        )

@@ -1,0 +1,24 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.daemon_process import DaemonProcess
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _never_the_users_own_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PHOTOVEIL_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture
+def start_daemon(tmp_path_factory):
+    """Starts a daemon with the given settings."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(DaemonProcess(tmp_path_factory.mktemp("daemon"), **settings))
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    return start_daemon()

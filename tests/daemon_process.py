@@ -1,0 +1,113 @@
+"""A real daemon in its own process, on a free port, with a home of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import requests
+
+from photoveil_daemon.client import connect
+from photoveil_daemon.home import Home
+
+EXTENSION = "chrome-extension://" + "a" * 32
+METADATA_ONLY = {"faces": "keep", "retrieval": "keep"}
+PHOTOVEIL = [sys.executable, "-m", "photoveil_daemon"]
+
+
+def wait_for(condition, seconds=90):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still not true after {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+class DaemonProcess:
+    """Unless `defaults` says otherwise it only removes metadata, which loads no model."""
+
+    def __init__(self, folder, **settings):
+        self.home = Home(folder / "home")
+        self.home.root.mkdir(parents=True)
+        self.home.settings.write_text(json.dumps({"defaults": METADATA_ONLY} | settings, default=str))
+        self.port = 0
+        self.process = None
+        self.output = folder / "output.txt"
+        self._opened = folder / "opened.txt"
+        self._opened.touch()
+        browser = folder / "browser.py"
+        browser.write_text(f"import sys\nwith open({str(self._opened)!r}, 'a') as f: print(sys.argv[1], file=f)")
+        self.env = os.environ | {"PHOTOVEIL_HOME": str(self.home.root), "BROWSER": f'"{sys.executable}" "{browser}" %s'}
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def pid(self):
+        return self.process.pid
+
+    def start(self):
+        """A restart takes the same port again."""
+        with self.output.open("ab") as output:
+            command = [*PHOTOVEIL, "serve", "--no-open", "--port", str(self.port)]
+            self.process = subprocess.Popen(command, env=self.env, stdout=output, stderr=output)
+        wait_for(lambda: self.process.poll() is not None or connect(self.home))
+        assert self.process.poll() is None, self.output.read_text()
+        self.port, self.token = int(self.home.port.read_text()), self.home.token.read_text()
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            self.process.wait(60)
+        finally:
+            self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def api(self, method, path, *, json=None, data=None, token=None, headers=None, stream=False, **query):
+        """`path` follows /api/v1. `token=""` sends none."""
+        token = self.token if token is None else token
+        headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
+        with requests.Session() as session:
+            session.trust_env = False  # no proxy
+            url = f"{self.url}/api/v1{path}"
+            return session.request(
+                method, url, params=query, json=json, data=data, headers=headers, stream=stream, timeout=240
+            )
+
+    def configure(self, **settings):
+        answer = self.api("PUT", "/settings", json=settings)
+        assert answer.ok, answer.text
+
+    def sign_in_url(self):
+        return self.api("POST", "/sign-in/link").json()["url"]
+
+    def pair(self, origin=EXTENSION):
+        """A confirmed pairing's token."""
+        asked = self.api("POST", "/pairings", json={"name": "Test"}, token="", headers={"Origin": origin}).json()
+        assert self.api("POST", f"/pairings/{asked['id']}/confirm").ok
+        return asked["token"]
+
+    def opened(self):
+        """What it has opened in the browser."""
+        return self._opened.read_text().split()
+
+    def cli(self, *args, input=""):
+        command = [*PHOTOVEIL, *map(str, args)]
+        return subprocess.run(command, env=self.env, input=input, capture_output=True, encoding="utf-8", timeout=240)
