@@ -1,0 +1,1 @@
+"""Recipes for the built-in weights. docs/training.md has the commands."""

@@ -1,0 +1,49 @@
+"""Calibrate a trained recogniser on people left out of training, and write it into the package."""
+
+import argparse
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+from torch import Tensor
+from torch.nn import functional as F
+
+from photoveil_models.recognisers import BUILT_IN_ROLES, built_in_path
+from training import checkpoints
+from training.celeba import load_faces
+from training.distil import Student
+
+FALSE_MATCHES = 0.001
+
+
+def calibrate(embeddings: Tensor, people: Tensor) -> tuple[float, float]:
+    """The threshold for one false match in 1,000 pairs, and the share of true pairs above it."""
+    first, second = torch.triu_indices(len(people), len(people), 1)
+    cosines, same = (embeddings @ embeddings.T)[first, second], people[first] == people[second]
+    threshold = cosines[~same].quantile(1 - FALSE_MATCHES)
+    return threshold.item(), (cosines[same] > threshold).float().mean().item()
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("architectures", nargs="*", default=list(BUILT_IN_ROLES))
+    args = parser.parse_args()
+
+    faces = load_faces(args.shared, held_out=True)
+    for architecture in args.architectures:
+        student = Student(architecture).eval()
+        steps = checkpoints.resume(args.work / f"{architecture}.safetensors", student)
+        if not steps:
+            raise SystemExit(f"{args.work} holds no checkpoint of {architecture}")
+        embeddings = F.normalize(torch.cat([student.net(batch.float()) for batch in faces.aligned().split(16)]))
+        threshold, true_matches = calibrate(embeddings, faces.people)
+        weights = {k: (v.half() if v.ndim > 1 else v).contiguous() for k, v in student.net.state_dict().items()}
+        save_file(weights, built_in_path(architecture), {"version": "1", "threshold": f"{threshold:.3f}"})
+        print(f"{architecture}: {steps} steps, threshold {threshold:.3f}, true matches {true_matches:.1%}")
+
+
+if __name__ == "__main__":
+    main()
