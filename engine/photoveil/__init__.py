@@ -2,7 +2,7 @@
 
 from photoveil.errors import PhotoveilError
 from photoveil.options import FaceChoice, Options, Person
-from photoveil.pipeline import Protector
+from photoveil.protector import Protector
 from photoveil.report import FaceReport, Report, Result
 
 __all__ = ["FaceChoice", "FaceReport", "Options", "Person", "PhotoveilError", "Protector", "Report", "Result"]

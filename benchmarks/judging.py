@@ -1,0 +1,80 @@
+"""A scraper's view of a photo. It shares no alignment code with the product, so that it shares no mistake."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from skimage.metrics import structural_similarity
+from skimage.transform import estimate_transform, warp
+
+from photoveil.faces.align import SIDE, TEMPLATE
+from photoveil.optimize.visibility import to_tensor
+from photoveil_models.cards import DetectorCard, RecogniserCard, read_cards
+from photoveil_models.detectors import YuNet
+from photoveil_models.recognisers import Recogniser, load_onnx
+
+
+def pairs(shared: Path, name: str, count: int) -> Iterator[tuple[bytes, bytes]]:
+    """Photos `a` and `b` of the first `count` people of `lfw` or `studio`."""
+    with zipfile.ZipFile(shared / "data" / f"faces-{name}.zip") as archive:
+        for first in sorted(file for file in archive.namelist() if file.endswith("_a.jpg"))[:count]:
+            yield archive.read(first), archive.read(first.replace("_a.", "_b."))
+
+
+def opened(data: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(data)).convert("RGB")
+
+
+def posted(image: Image.Image, longest: int = 1080, format: str = "JPEG") -> Image.Image:
+    image, file = image.copy(), io.BytesIO()
+    image.thumbnail((longest, longest), Image.Resampling.LANCZOS)
+    image.save(file, format, quality=75)
+    return opened(file.getvalue())
+
+
+def aligned(image: Image.Image, landmarks: np.ndarray, size: int = SIDE, zoom: float = 1) -> np.ndarray:
+    template = (np.stack([TEMPLATE.real, TEMPLATE.imag], 1) - SIDE / 2) * zoom + SIDE / 2
+    transform = estimate_transform("similarity", landmarks * image.size, template * size / SIDE)
+    return warp(np.asarray(image), transform.inverse, output_shape=(size, size), preserve_range=True)
+
+
+def similarity(first: np.ndarray, second: np.ndarray) -> float:
+    return float(structural_similarity(first, second, channel_axis=2, data_range=255))
+
+
+class Scraper:
+    def __init__(self, shared: Path, *folders: str) -> None:
+        models = shared / "models"
+        (card,) = read_cards(models / "detector").values()
+        assert isinstance(card, DetectorCard)
+        self.detector = YuNet(card, models / "detector")
+        self.recognisers: list[Recogniser] = [
+            load_onnx(name, card, models / folder, torch.device("cpu"))
+            for folder in folders
+            for name, card in read_cards(models / folder).items()
+            if isinstance(card, RecogniserCard)
+        ]
+
+    def landmarks(self, image: Image.Image) -> np.ndarray | None:
+        """The central face's five points, as shares of the photo's size."""
+        rows = self.detector.scan(image, max(20, image.width / 16)).numpy()
+        central = rows[
+            (rows[:, :2] < np.divide(image.size, 2)).all(1) & (rows[:, 2:4] > np.divide(image.size, 2)).all(1)
+        ]
+        return (central[central[:, 14].argmax(), 4:14].reshape(5, 2) - 0.5) / image.size if len(central) else None
+
+    def embed(self, image: Image.Image, otherwise: np.ndarray) -> np.ndarray:
+        """One embedding a recogniser. `otherwise` are the landmarks to use if no face is found."""
+        found = self.landmarks(image)
+        landmarks = otherwise if found is None else found
+        embeddings = np.empty(len(self.recognisers), object)
+        for index, r in enumerate(self.recognisers):
+            embeddings[index] = r.embed(to_tensor(aligned(image, landmarks, r.size, r.zoom)))[0].numpy()
+        return embeddings
+
+    def matches(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.array([a @ b > r.threshold for r, a, b in zip(self.recognisers, first, second, strict=True)])

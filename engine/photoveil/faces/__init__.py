@@ -1,0 +1,1 @@
+"""Find faces, and align them as recognisers expect."""

@@ -1,0 +1,68 @@
+"""A face's place in a photo, and the aligned square that recognisers look at."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from photoveil.options import Box
+
+SIDE = 112
+TEMPLATE = np.array(
+    [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
+)
+"""Eyes, nose and mouth corners in the aligned square. Points are complex numbers, x + iy, so that a similarity
+transform is one multiplication and one addition."""
+_FROM_CENTRE = TEMPLATE + (0.5 + 0.5j) - SIDE * (0.5 + 0.5j)  # a pixel's centre is at half a pixel
+_WIDTH = 80  # of a detector's box, in aligned pixels
+
+
+@dataclass(frozen=True)
+class Face:
+    box: Box
+    centre: complex
+    """Of the aligned square, in the photo."""
+    step: complex
+    """How far, and which way, one aligned pixel to the right leads in the photo."""
+
+    @classmethod
+    def from_landmarks(cls, box: Box, landmarks: np.ndarray) -> "Face":
+        """The least-squares similarity transform from five points (x + iy) to the template."""
+        points = landmarks - landmarks.mean()
+        step = np.vdot(points, points) / (np.vdot(points, _FROM_CENTRE - _FROM_CENTRE.mean()) + 1e-9)
+        return cls(box, complex(landmarks.mean() - step * _FROM_CENTRE.mean()), complex(step))
+
+    @classmethod
+    def from_box(cls, box: Box) -> "Face":
+        """A guess at an upright face, for a box in which no landmarks can be found."""
+        x, y, width, height = box
+        return cls(box, complex(x + width / 2, y + height / 2), complex(max(width / _WIDTH, height / SIDE)))
+
+    def scaled(self, factor: float) -> "Face":
+        x, y, width, height = (round(value * factor) for value in self.box)
+        return Face((x, y, width, height), self.centre * factor, self.step * factor)
+
+    def bounds(self, side: float, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom of the pixels, in a photo of that shape, under an aligned square of `side`."""
+        reach = side / 2 * (abs(self.step.real) + abs(self.step.imag))
+        left, right = np.clip([self.centre.real - reach, self.centre.real + reach + 1], 0, shape[1]).astype(int)
+        top, bottom = np.clip([self.centre.imag - reach, self.centre.imag + reach + 1], 0, shape[0]).astype(int)
+        return int(left), int(top), int(right), int(bottom)
+
+
+def crop(pixels: np.ndarray, face: Face, size: int = SIDE, zoom: float = 1) -> np.ndarray:
+    """The aligned face as size x size x 3 bytes, black outside the photo. A `zoom` below 1 takes in more."""
+    step = face.step * SIDE / (size * zoom)
+    left, top, right, bottom = face.bounds(SIDE / zoom * 1.05, pixels.shape)
+    if left == right or top == bottom:
+        return np.zeros((size, size, 3), np.uint8)
+    # An affine transform alone would alias a large face, so it is averaged down, in two stages around it.
+    oversample = 2 if abs(step) > 1.5 else 1
+    factor = max(1, math.floor(abs(step) / oversample + 0.5))
+    region = Image.fromarray(pixels[top:bottom, left:right]).reduce(factor)
+    corner = (face.centre - step * size * (0.5 + 0.5j) - complex(left, top)) / factor
+    step /= factor * oversample
+    matrix = (step.real, -step.imag, corner.real, step.imag, step.real, corner.imag)
+    square = region.transform((size * oversample,) * 2, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+    return np.asarray(square.reduce(oversample))

@@ -1,0 +1,55 @@
+"""Which faces a frame has, and what is to be done with each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from photoveil.errors import PhotoveilError
+from photoveil.faces.align import Face
+from photoveil.faces.detect import find_again, find_faces, overlap
+from photoveil.faces.embed import embed
+from photoveil.faces.people import identify, with_built_in
+from photoveil.model_set import ModelSet
+from photoveil.options import FaceAction, FaceChoice, Options, Person
+
+NEGLIGIBLE_WIDTH = 10
+"""Below this many pixels recognisers no longer know a face; docs/cloak.md has the measurement."""
+
+
+@dataclass(frozen=True)
+class Target:
+    face: Face
+    action: FaceAction
+    person: Person | None = None
+
+    @property
+    def negligible(self) -> bool:
+        return min(self.face.box[2:]) < NEGLIGIBLE_WIDTH
+
+
+def _drawn(models: ModelSet, pixels: np.ndarray, choice: FaceChoice) -> Target:
+    height, width = pixels.shape[:2]
+    if not overlap(choice.box, (0, 0, width, height))[0]:
+        raise PhotoveilError("bad_option", f"The box {choice.box} lies outside the photo, which is {width} x {height}.")
+    return Target(find_again(models.detector, pixels, Face.from_box(choice.box)), choice.action)
+
+
+def plan(models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[FaceChoice]) -> list[Target]:
+    """A choice for a face comes first, then its enrolled owner's action, then the options."""
+    faces = find_faces(models.detector, pixels, eager=options.detection == "eager")
+    owners: Sequence[Person | None] = [None] * len(faces)
+    if options.people:
+        known = with_built_in(models)
+        owners = identify(known, embed(known, pixels, faces), options.people)
+    targets = [
+        Target(f, owner.action if owner else options.faces, owner) for f, owner in zip(faces, owners, strict=True)
+    ]
+    for choice in choices:
+        shares = [overlap(choice.box, face.box)[1] for face in faces]
+        if max(shares, default=0) > 0.7:
+            index = int(np.argmax(shares))
+            targets[index] = replace(targets[index], action=choice.action)
+        else:
+            targets.append(_drawn(models, pixels, choice))
+    return targets

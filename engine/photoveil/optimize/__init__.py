@@ -1,0 +1,1 @@
+"""The one bounded optimiser, the visibility budget, and the device."""

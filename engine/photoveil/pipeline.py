@@ -1,0 +1,185 @@
+"""The way of a photo: decode, find faces, protect, encode, decode again, verify."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from photoveil.anonymize.cover import REVERSIBLE, cover
+from photoveil.cloak.canvas import Canvases
+from photoveil.cloak.search import search
+from photoveil.cloak.wear import wear
+from photoveil.errors import PhotoveilError
+from photoveil.faces.align import SIDE
+from photoveil.faces.plan import Target, plan
+from photoveil.imaging import Photo, as_posted, clean, decode, encode, shrink
+from photoveil.model_set import load_models
+from photoveil.optimize.stretch import add_stretched
+from photoveil.optimize.visibility import blur
+from photoveil.options import FaceChoice, Options
+from photoveil.report import ModelReport, Report, Result, RetrievalReport
+from photoveil.verify.faces import Original, verify_faces
+from photoveil.verify.verdict import Measured, conclude, quality
+
+FACES_AT_ONCE = 24
+"""A crowd is cloaked in batches of this many, which bounds its memory."""
+
+
+@contextmanager
+def _refusing_when_memory_ends() -> Iterator[None]:
+    try:
+        with torch.no_grad():
+            yield
+    except (MemoryError, torch.OutOfMemoryError) as error:
+        message = "There is not enough memory for this photo. Close other programs, or choose the device cpu."
+        raise PhotoveilError("out_of_memory", message) from error
+
+
+def _spare(targets: Sequence[Target], shape: tuple[int, ...]) -> np.ndarray | None:
+    """A small mask, 1 on the faces: hiding stays off them, so that it and a cloak never undo each other."""
+    if not targets:
+        return None
+    scale = 112 / max(shape)
+    mask = torch.zeros(max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale)))
+    for target in targets:
+        left, top, right, bottom = target.face.scaled(scale).bounds(SIDE, mask.shape)
+        mask[top:bottom, left:right] = 1
+    return (2 * blur(mask, 1.5)).clamp(max=1).maximum(mask).numpy()
+
+
+def _thumbnail(pixels: np.ndarray) -> np.ndarray:
+    return np.asarray(Image.fromarray(pixels).resize((64, 64)), dtype=int)
+
+
+def _counterparts(frames: Sequence[np.ndarray], saved: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+    """Each frame in the saved file, where an encoder may have merged equal frames or kept only the first."""
+    if len(frames) == len(saved):
+        return saved
+    thumbnails = np.stack([_thumbnail(frame) for frame in saved])
+    return [saved[np.abs(thumbnails - _thumbnail(frame)).sum((1, 2, 3)).argmin()] for frame in frames]
+
+
+class _Run:
+    """One photo's models, randomness and warnings."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.models = load_models(options)
+        self.warnings = list(self.models.warnings)
+        self.generator = torch.Generator()
+        self.generator.manual_seed(self.generator.seed() if options.seed is None else options.seed % 2**63)
+        self.hider = None
+        if options.retrieval == "hide":
+            try:
+                from photoveil.hiding import HidingUnavailable, load_hider
+            except ImportError:
+                self.options = replace(options, retrieval="keep")
+                self.warnings.append("Hiding from image search was not done.")
+                return
+            try:
+                self.hider = load_hider(None if options.index is None else Path(options.index), self.models.device)
+            except HidingUnavailable as error:
+                self.warnings.append(str(error))
+
+    def edit(self, photo: Photo, frame: int, targets: Sequence[Target], progress: Callable[[str, float], None]) -> bool:
+        """Protect one frame in place, and say whether any pixel was touched."""
+        options, pixels = self.options, photo.frames[frame]
+        cloaked = [target for target in targets if target.action == "cloak" and not target.negligible]
+        for first in range(0, len(cloaked), FACES_AT_ONCE):
+            batch = cloaked[first : first + FACES_AT_ONCE]
+
+            def tick(share: float, first: int = first, count: int = len(batch)) -> None:
+                progress("cloaking faces", 0.15 + 0.55 * (first + share * count) / len(cloaked))
+
+            canvases = Canvases.cut(pixels, [target.face for target in batch], self.models.device, grey=photo.grey)
+            cloaks = search(canvases, [t.person for t in batch], self.models, options.strength, self.generator, tick)
+            for target, cloak in zip(batch, cloaks, strict=True):
+                wear(pixels, target.face, cloak)
+
+        covered = [target for target in targets if target.action == "cover"]
+        for target in covered:
+            cover(photo, frame, target.face.box, options.cover)
+        if covered and options.cover in REVERSIBLE:
+            self.warnings.append(f"A {options.cover} can be reversed. A solid cover cannot.")
+
+        if self.hider:
+            progress("hiding from image search", 0.7)
+            spare = _spare(targets, pixels.shape)
+            change = self.hider.change(
+                shrink(pixels), spare, strength=options.strength, grey=photo.grey, seed=options.seed
+            )
+            add_stretched(pixels, change)
+        return bool(cloaked or covered or self.hider)
+
+    def measure(self, original: Original, saved: np.ndarray, frame: int, edited: np.ndarray | None) -> Measured:
+        """`edited` is the frame as we gave it to the encoder, or None for a copy from elsewhere."""
+        small = shrink(saved)
+        posted = as_posted(small)
+        painted = None if self.options.cover in REVERSIBLE else edited
+        faces = verify_faces(self.models, original, saved, posted, frame=frame, painted=painted, search=edited is None)
+        if self.hider:
+            retrieval = self.hider.verify(original.small, posted)
+        else:
+            retrieval = RetrievalReport(verdict="kept" if self.options.retrieval == "keep" else "unavailable")
+        return Measured(faces, retrieval, *(quality(original.small, small) if original.same_framing(saved) else ()))
+
+    def report(self, frames: Sequence[Measured], warnings: Sequence[str] = ()) -> Report:
+        warnings = tuple(dict.fromkeys([*warnings, *self.warnings]))
+        return replace(conclude(frames), models=self.models.report(), warnings=warnings)
+
+
+def warm(options: Options) -> tuple[ModelReport, ...]:
+    return _Run(options).models.report()
+
+
+@_refusing_when_memory_ends()
+def protect(
+    data: bytes, options: Options, choices: Sequence[FaceChoice], progress: Callable[[str, float], None]
+) -> Result:
+    progress("reading", 0)
+    photo = decode(data)
+    run = _Run(options)
+    originals, touched = [], False
+    for frame, pixels in enumerate(photo.frames):
+
+        def within_frame(stage: str, share: float, frame: int = frame) -> None:
+            progress(stage, 0.85 * (frame + share) / len(photo.frames))
+
+        within_frame("finding faces", 0.05)
+        originals.append(Original.of(run.models, pixels, plan(run.models, pixels, options, choices)))
+        touched |= run.edit(photo, frame, originals[-1].targets, within_frame)
+
+    progress("saving", 0.85)
+    if touched:
+        file = encode(photo, options.format, keep_credit=options.keep_credit)
+    else:
+        file = clean(data, options.format, keep_credit=options.keep_credit)
+    measured = []
+    for frame, saved in enumerate(_counterparts(photo.frames, decode(file.data).frames)):
+        progress("checking", 0.9 + 0.1 * frame / len(photo.frames))
+        measured.append(run.measure(originals[frame], saved, frame, photo.frames[frame]))
+    report = run.report(measured, file.warnings)
+    return Result(file.data, replace(report, format=file.format, removed_metadata=file.removed_metadata))
+
+
+@_refusing_when_memory_ends()
+def check(original: bytes, protected: bytes, options: Options) -> Report:
+    before, after = decode(original), decode(protected)
+    run = _Run(options)
+    measured = []
+    for frame, (pixels, saved) in enumerate(
+        zip(before.frames, _counterparts(before.frames, after.frames), strict=True)
+    ):
+        # Whatever was done to a face, the question is the same: does it still match?
+        targets = plan(run.models, pixels, replace(options, faces="cloak", people=()), ())
+        measured.append(run.measure(Original.of(run.models, pixels, targets), saved, frame, None))
+    left = f"The copy still holds metadata: {', '.join(after.removed_metadata)}."
+    return replace(
+        run.report(measured, [left] if after.removed_metadata else []),
+        format=after.format,
+        removed_metadata=tuple(kind for kind in before.removed_metadata if kind not in after.removed_metadata),
+    )

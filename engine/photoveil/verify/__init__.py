@@ -1,0 +1,1 @@
+"""Scores and verdicts, measured on the saved bytes."""

@@ -1,0 +1,52 @@
+"""From each frame's measurements to the photo's report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from photoveil.optimize.visibility import psnr, ssim, to_tensor
+from photoveil.report import FaceReport, Reason, Report, RetrievalReport
+
+_FACE_REASONS: dict[str, Reason] = {"still_matches": "face_still_matches", "too_small": "face_too_small"}
+_RETRIEVAL_REASONS: dict[str, Reason] = {
+    "still_matches": "retrieval_still_matches",
+    "unavailable": "retrieval_unavailable",
+}
+
+
+@dataclass(frozen=True)
+class Measured:
+    faces: Sequence[FaceReport]
+    retrieval: RetrievalReport
+    ssim: float | None = None
+    psnr: float | None = None
+
+
+def quality(original: np.ndarray, copy: np.ndarray) -> tuple[float | None, float | None]:
+    """SSIM and PSNR of two frames at the size that sites show them; None where they cannot be taken."""
+    height, width = min(original.shape[:2], copy.shape[:2])
+    first, second = (to_tensor(np.asarray(Image.fromarray(p).resize((width, height)))) for p in (original, copy))
+    return ssim(first, second).item() if min(height, width) >= 7 else None, psnr(first, second)
+
+
+def _lowest(values: Sequence[float | None], digits: int) -> float | None:
+    return min((round(value, digits) for value in values if value is not None), default=None)
+
+
+def conclude(frames: Sequence[Measured]) -> Report:
+    """The worst frame speaks for the file."""
+    faces = tuple(face for frame in frames for face in frame.faces)
+    retrieval = max((frame.retrieval for frame in frames), key=lambda report: report.verdict in _RETRIEVAL_REASONS)
+    causes = [*(_FACE_REASONS.get(face.verdict) for face in faces), _RETRIEVAL_REASONS.get(retrieval.verdict)]
+    reasons = tuple(reason for reason in dict.fromkeys(causes) if reason)
+    return Report(
+        status="partial" if reasons else "protected",
+        reasons=reasons,
+        faces=faces,
+        faces_searched=True,
+        retrieval=retrieval,
+        ssim=_lowest([frame.ssim for frame in frames], 4),
+        psnr=_lowest([frame.psnr for frame in frames], 2),
+    )

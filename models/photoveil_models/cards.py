@@ -1,0 +1,70 @@
+"""A models folder: ONNX files, each with a JSON card. docs/models.md describes the format."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, TypeAdapter, ValidationError
+
+Role = Literal["cloak", "check"]
+
+
+class ModelError(Exception):
+    """The message names the file and what is wrong with it."""
+
+
+class _Card(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    version: Literal[1] = 1
+    file: str
+    sha256: str | None = None
+
+    def read(self, folder: Path) -> bytes:
+        path = folder / self.file
+        try:
+            data = path.read_bytes()
+        except OSError as error:
+            raise ModelError(f"{path} cannot be read: {error.strerror}.") from error
+        if self.sha256 and hashlib.sha256(data).hexdigest() != self.sha256.lower():
+            raise ModelError(f"{path} is damaged: its sha256 is not the one on its card. Get the file again.")
+        return data
+
+
+class RecogniserCard(_Card):
+    kind: Literal["recognizer"]
+    role: Role = "cloak"
+    size: int = Field(112, ge=32, le=512)
+    zoom: float = Field(1, ge=0.5, le=2)
+    channels: Literal["RGB", "BGR"]
+    mean: float | tuple[float, float, float]
+    std: PositiveFloat | tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+    threshold: float = Field(gt=-1, lt=1)
+
+
+class DetectorCard(_Card):
+    kind: Literal["detector"]
+    architecture: Literal["yunet"]
+
+
+Card = RecogniserCard | DetectorCard
+_CARD: TypeAdapter[Card] = TypeAdapter(Annotated[Card, Field(discriminator="kind")])
+
+
+def _read_card(path: Path) -> Card:
+    try:
+        return _CARD.validate_python(json.loads(path.read_bytes()))
+    except ValidationError as error:
+        problems = "; ".join(": ".join([*map(str, fault["loc"][1:2]), fault["msg"]]) for fault in error.errors())
+        raise ModelError(f"{path} is not a model card. {problems}.") from error
+    except (OSError, ValueError) as error:
+        raise ModelError(f"{path} cannot be read as JSON: {error}.") from error
+
+
+def read_cards(folder: Path) -> dict[str, Card]:
+    """The folder's cards, by model name: the card's file name without its extension."""
+    paths = sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]"))
+    if not paths:
+        raise ModelError(f"There is no model card (a .json file beside each .onnx file) in {folder}.")
+    return {path.stem: _read_card(path) for path in paths}
