@@ -30,7 +30,7 @@ COMMIT;
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, schema: str = _SCHEMA, newest: int = VERSION) -> None:
         self._path = path
         self._lock = threading.Lock()
         path.touch(mode=0o600)
@@ -38,10 +38,10 @@ class Database:
         self._connection.row_factory = sqlite3.Row
         with FileLock(path.with_suffix(".lock")), self.transaction() as sql:
             (version,) = sql.execute("PRAGMA user_version").fetchone()
-            if version > VERSION:
+            if version > newest:
                 raise DaemonError("bad_store", f"{path} was written by a newer Photoveil. Update this one.")
             if version == 0:
-                sql.executescript(_SCHEMA)
+                sql.executescript(schema)
             sql.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;")
 
     @contextmanager

@@ -1,11 +1,15 @@
 """What the worker is asked to do. Only there do these functions import the engine."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from photoveil.errors import PhotoveilError
 from photoveil.options import FaceChoice, Options
 from photoveil.report import ModelReport, Result
 from photoveil_daemon.worker_process import progress
+
+if TYPE_CHECKING:
+    from photoveil.imaging import Header
 
 _LEAST_BYTES_A_PIXEL = 10
 """The decoded photo, its changed copy and the copy that is verified. Jobs that need less than is free are tried."""
@@ -22,8 +26,7 @@ def preview(data: bytes, size: int) -> tuple[bytes, int, int]:
     """A JPEG, and the full upright width and height."""
     from photoveil import imaging
 
-    header = imaging.inspect(data)
-    _admit(data)
+    header = _admit(data)
     return imaging.preview(data, size), header.width, header.height
 
 
@@ -36,14 +39,14 @@ def warm(options: Options) -> tuple[str, tuple[ModelReport, ...]]:
     return protector.device, models
 
 
-def _admit(data: bytes) -> None:
+def _admit(data: bytes) -> "Header":
     """Refuse from the header what would only end with the system killing some program."""
     import psutil
 
     from photoveil import imaging
 
     header = imaging.inspect(data)
-    needed = header.width * header.height * header.frames * _LEAST_BYTES_A_PIXEL
+    needed = header.pixels * _LEAST_BYTES_A_PIXEL
     free = psutil.virtual_memory().available
     if needed > free and needed > free + psutil.swap_memory().free:
         raise PhotoveilError(
@@ -51,3 +54,4 @@ def _admit(data: bytes) -> None:
             f"This photo needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. "
             "Close some programs and try again.",
         )
+    return header

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from photoveil.options import Options
 from photoveil.report import Report, Status
@@ -51,7 +51,7 @@ class Filter(Strict):
     status: Status | None = None
     source: Source | None = None
     site: Origin | None = None
-    search: str | None = None
+    search: Annotated[str, Field(min_length=1)] | None = None
     since: Moment | None = None
     until: Moment | None = None
 

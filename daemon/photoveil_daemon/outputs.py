@@ -41,7 +41,7 @@ class Outputs:
             set(report.reasons) <= set(accepted)
             and now["format"] in ("same", report.format)
             and (now["keep_credit"] or not then["keep_credit"])
-            and (now["retrieval"] == "keep" or (then["retrieval"] == "hide" and then["index"] == now["index"]))
+            and (now["retrieval"] == "keep" or (_search_judged(report) and then["index"] == now["index"]))
             and ((now["faces"] == "keep" and not options.people) or _faces_met(then, report, now))
         )
         return report if met else None
@@ -63,6 +63,12 @@ def _listing(place: Path | str | None) -> list[tuple[str, int]] | None:
         return None
     files = [Path(place), *Path(place).glob("*")]
     return sorted((file.name, file.stat().st_size) for file in files if file.is_file())
+
+
+def _search_judged(report: Report) -> bool:
+    """Hidden, or found wanting for a reason that the user can accept."""
+    hidden = report.retrieval is not None and report.retrieval.verdict == "hidden"
+    return hidden or any(reason.startswith("retrieval") for reason in report.reasons)
 
 
 def _faces_met(then: dict[str, Any], report: Report, now: dict[str, Any]) -> bool:

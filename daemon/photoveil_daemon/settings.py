@@ -1,11 +1,12 @@
 """What the user can set, validated in one place for the page, the API and the CLI."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from yarl import URL
 
 from photoveil.options import CoverStyle, Detection, Options, OutputFormat, Retrieval, Strength
 from photoveil.report import Reason, Report
@@ -22,18 +23,17 @@ _HIGH_RISK = {"faces": "cover", "cover": "solid", "detection": "eager"}
 
 def origin_of(url: str) -> str:
     """A URL's origin as a browser writes it, which is all that is ever stored of a site."""
-    parts = urlsplit(url.strip())
+    parts = URL(url.strip())
     if parts.scheme == "file":
         return "file://"
-    if not parts.scheme or not parts.hostname:
+    if not parts.scheme or not parts.host:
         raise ValueError("a site is written like https://example.com")
-    host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname.encode("idna").decode()
-    usual = parts.port in (None, {"http": 80, "https": 443}.get(parts.scheme))
-    return f"{parts.scheme}://{host}" if usual else f"{parts.scheme}://{host}:{parts.port}"
+    return str(parts.origin())
 
 
 def _absolute(path: Path) -> Path:
-    path = path.expanduser()
+    with suppress(RuntimeError):  # ~name of no user
+        path = path.expanduser()
     if not path.is_absolute():
         raise ValueError("give the full path")
     return path
@@ -78,6 +78,8 @@ class Folder(Strict):
     out: FullPath | None = None
     """None replaces photos in place."""
     options: Overrides = Field(default_factory=Overrides)
+    settle: Annotated[float, Field(gt=0, le=3600)] = 2.0
+    """For how many seconds a file must stay unchanged before it counts as written."""
 
 
 class Settings(Strict):
@@ -90,11 +92,20 @@ class Settings(Strict):
     accepted_reasons: tuple[Reason, ...] = ()
     folders: tuple[Folder, ...] = ()
     vault: FullPath | None = None
-    retention_days: Annotated[int, Field(ge=1, le=36500)] | None = 365
+    retention_days: Annotated[int, Field(ge=1, le=36500, strict=True)] | None = 365
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     models: FullPath | None = None
     index: FullPath | None = None
     pack: bool = False
+
+    @field_validator("sites", mode="wrap")
+    @classmethod
+    def _one_rule_a_site(cls, given: Any, validated: Callable[[Any], dict[str, SiteRule]]) -> dict[str, SiteRule]:
+        rules = validated(given)
+        for site, rule in given.items():
+            if rules[origin_of(site)] != rule:
+                raise ValueError(f"{origin_of(site)} has two rules")
+        return rules
 
     def high_risk(self, overrides: Overrides | None = None) -> bool:
         return ((overrides and overrides.preset) or self.preset) == "high-risk"
@@ -125,6 +136,8 @@ def complaint(error: ValidationError) -> str:
     cause = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if first["type"] == "missing":
         return f"{key} is missing."
+    if key and isinstance(first["input"], dict):
+        return f"{key}: {cause}."
     return f"{key or 'The content'} cannot be {first['input']!r:.80}: {cause}."
 
 

@@ -1,8 +1,8 @@
 """Reading and changing the settings file, which the CLI, the daemon and the user's editor share."""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from filelock import FileLock
@@ -11,6 +11,8 @@ from pydantic import ValidationError
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.home import Home, write_private
 from photoveil_daemon.settings import Settings, complaint, validate
+
+Keys = tuple[str | int, ...]
 
 
 def load_settings(home: Home) -> Settings:
@@ -22,24 +24,28 @@ def load_settings(home: Home) -> Settings:
             return Settings()
         raise _broken(home, None, f"{error.strerror}.") from None
 
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        for key, count in Counter(key for key, _ in pairs).items():
-            if count > 1:
-                raise _broken(home, _line_of(content, [key] * count), f"{key} is given twice.")
-        return dict(pairs)
-
     try:
-        values = json.loads(content, object_pairs_hook=without_repeats)
-        return Settings.model_validate(values)
+        text = content.decode(json.detect_encoding(content))
+        values = json.loads(text)
     except UnicodeDecodeError as error:
         raise _broken(home, content.count(b"\n", 0, error.start) + 1, "save the file as UTF-8.") from None
     except json.JSONDecodeError as error:
         raise _broken(home, error.lineno, f"{error.msg} at column {error.colno}.") from None
+    lines: dict[Keys, int] = {}
+    for keys, line in _places(text):
+        if keys in lines:  # JSON would quietly take the last
+            raise _broken(home, line, f"{keys[-1]} is given twice.")
+        lines[keys] = line
+    try:
+        return Settings.model_validate(values)
     except ValidationError as error:
         keys = error.errors()[0]["loc"]
         newer = keys == ("version",) and isinstance(values["version"], int) and values["version"] > 1
-        cause = "it was written by a newer Photoveil." if newer else complaint(error)
-        raise _broken(home, _line_of(content, keys), cause) from None
+        while keys not in lines:
+            keys = keys[:-1]
+        raise _broken(
+            home, lines[keys], "it was written by a newer Photoveil." if newer else complaint(error)
+        ) from None
 
 
 def change_settings(home: Home, change: Callable[[Settings], Mapping[str, Any]]) -> Settings:
@@ -51,17 +57,22 @@ def change_settings(home: Home, change: Callable[[Settings], Mapping[str, Any]])
         return changed
 
 
-def _line_of(content: bytes, keys: Sequence[str | int]) -> int:
-    """The line of the innermost of these nested keys."""
-    content = content.replace(b"\0", b"")  # lines count the same in UTF-16
-    position = 0
-    for key in keys:
-        if isinstance(key, int):
-            for _ in range(key + 1 if key != keys[-1] else 0):
-                position = max(position, content.find(b'"path"', position) + 1)
-        else:
-            position = max(position, content.find(json.dumps(key).encode(), position) + 1)
-    return content.count(b"\n", 0, position) + 1
+def _places(text: str) -> Iterator[tuple[Keys, int]]:
+    """The keys that lead to each value of sound JSON, and the value's line."""
+    keys: list[Any] = []
+    line = 1
+    for token, key in re.findall(r'(("(?:[^"\\]|\\.)*")\s*:|"(?:[^"\\]|\\.)*"|[][{},\n]|[^][{},\s]+)', text):
+        line += token.count("\n")
+        if key:
+            keys[-1] = json.loads(key)
+        elif token in ("]", "}"):
+            keys.pop()
+        elif token == ",":
+            keys[-1] = keys[-1] + 1 if isinstance(keys[-1], int) else None
+        elif token != "\n":
+            yield tuple(keys), line
+            if token in ("[", "{"):
+                keys.append(0 if token == "[" else None)
 
 
 def _broken(home: Home, line: int | None, cause: str) -> DaemonError:

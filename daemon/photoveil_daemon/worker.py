@@ -113,7 +113,7 @@ class Worker:
         if process := self._process:
             pipe = cast(IO[bytes], process.stdin)
             with suppress(OSError, ValueError):  # its death arrives as a reply
-                pipe.write(pickle.dumps(message))
+                pickle.dump(message, pipe)
                 pipe.flush()
 
 

@@ -1,6 +1,7 @@
 """Routes that take a photo."""
 
 import asyncio
+import io
 import re
 from dataclasses import replace
 from typing import Annotated, Any, Literal, cast, get_args
@@ -18,6 +19,7 @@ from photoveil_daemon.history import Entry
 from photoveil_daemon.jobs import Order
 from photoveil_daemon.settings import Faces, Origin, Overrides, Strict
 from photoveil_daemon.turns import Priority
+from photoveil_daemon.worker import cancellation
 
 routes = web.RouteTableDef()
 
@@ -62,7 +64,8 @@ async def protect(request: web.Request) -> web.StreamResponse:
     if report.error:
         response = error_response(report.error)
     else:
-        response = web.Response(body=outcome.data, content_type=f"image/{report.format}")
+        # As a file it is sent in pieces, and the event loop never copies all of it at once.
+        response = web.Response(body=io.BytesIO(outcome.data), content_type=f"image/{report.format}")
         response.headers["Photoveil-Hold"] = outcome.hold or "no"
     response.headers.update({"Photoveil-Job": outcome.id, "Photoveil-Status": report.status})
     return response
@@ -97,6 +100,8 @@ async def _read(request: web.Request) -> bytes:
         while piece := await asyncio.wait_for(request.content.readany(), _SECONDS_OF_STALL):
             size = _within_limit(size + len(piece))
             pieces.append(piece)
-    except (TimeoutError, ConnectionError, web.RequestPayloadError):
+    except ConnectionError:
+        raise cancellation() from None
+    except (TimeoutError, web.RequestPayloadError):
         raise DaemonError("bad_request", "The photo did not arrive in full.") from None
     return await asyncio.to_thread(b"".join, pieces)

@@ -1,5 +1,6 @@
 """The `photoveil` command. Its modules import little at the top, so that `--help` answers at once."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -7,10 +8,11 @@ import typer
 
 from photoveil.errors import PhotoveilError
 from photoveil_daemon import VERSION
-from photoveil_daemon.cli import check, history, serve
+from photoveil_daemon.cli import check, history, protect, serve
 from photoveil_daemon.errors import DaemonError, explain
 
 COMMANDS = [
+    protect.app,
     check.app,
     serve.app,
     history.app,
@@ -36,6 +38,8 @@ def photoveil(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a redirected console may have no emoji
     try:
         app(prog_name="photoveil")
     except (DaemonError, PhotoveilError, OSError, MemoryError) as error:

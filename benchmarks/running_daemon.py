@@ -1,0 +1,43 @@
+"""A daemon to measure, with a temporary home."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from photoveil_daemon.client import Client, connect
+from photoveil_daemon.home import Home
+
+PHOTOVEIL = [sys.executable, "-m", "photoveil_daemon"]
+
+
+@contextmanager
+def temporary_home() -> Iterator[Home]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Home(Path(folder))
+
+
+@contextmanager
+def running_daemon(home: Home) -> Iterator[Client]:
+    command = [*PHOTOVEIL, "serve", "--no-open", "--port", "0"]
+    environment = os.environ | {"PHOTOVEIL_HOME": str(home.root)}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+        try:
+            while not (client := connect(home)):
+                if process.poll() is not None:
+                    raise SystemExit("The daemon did not start.")
+                time.sleep(0.01)
+            yield client
+        finally:
+            process.terminate()
+
+
+def wait_until_warm(client: Client) -> None:
+    while not (status := client.request("GET", "/status"))["device"]:
+        if status["problem"]:
+            raise SystemExit(status["problem"]["message"])
+        time.sleep(0.2)

@@ -1,0 +1,79 @@
+import json
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import psutil
+import pytest
+from typer.testing import CliRunner
+
+from photoveil_daemon import VERSION
+from photoveil_daemon.cli import app
+from tests.daemon.conftest import frozen
+from tests.daemon_process import DaemonProcess, wait_for
+from tests.photos import astronaut, saved
+
+
+@pytest.mark.parametrize(
+    ("module", "spared"),
+    [("cli", {"aiohttp", "pydantic", "rich", "numpy", "PIL", "torch"}), ("server", {"numpy", "PIL", "torch"})],
+)
+def test_help_and_the_event_loop_load_nothing_heavy(module, spared):
+    code = f"import sys, photoveil_daemon.{module}; print(*sys.modules)"
+    assert not spared & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert CliRunner().invoke(app, ["--version"]).output.split()[1] == VERSION == project["version"]
+
+
+def test_the_daemon_listens_on_loopback_alone(daemon):
+    sockets = psutil.Process(daemon.pid).net_connections()
+    assert [tuple(socket.laddr) for socket in sockets if socket.status == "LISTEN"] == [("127.0.0.1", daemon.port)]
+
+
+def test_a_second_start_opens_the_first_ones_page(daemon):
+    before = len(daemon.opened())
+    second = daemon.cli("serve", "--port", "0")
+    assert second.returncode == 0 and f"already at {daemon.url}" in second.stdout and "code=" not in second.stdout
+    assert daemon.opened()[before:][-1].startswith(f"{daemon.url}/#code=")
+
+
+def test_a_port_in_use_gets_a_clear_message(tmp_path, impostor):
+    refused = DaemonProcess(tmp_path).cli("serve", "--port", impostor.server_port)
+    assert refused.returncode == 1 and "Traceback" not in refused.stderr
+    assert f"Port {impostor.server_port} is in use" in refused.stderr and "--port" in refused.stderr
+
+
+def test_stop_ends_the_daemon_even_in_mid_photo(start_daemon, submit):
+    daemon = start_daemon()
+    with frozen(daemon) as worker:
+        id, answer = submit(daemon, "unfinished")
+        wait_for(lambda: daemon.api("GET", f"/jobs/{id}").json()["options"])
+        assert "has stopped" in daemon.cli("stop").stdout
+    assert daemon.process.wait(60) == 0 and not worker.is_running()
+    assert isinstance(answer.exception(), OSError)
+    assert "Traceback" not in daemon.home.log.read_text() + daemon.output.read_text()
+
+
+def test_check_says_that_an_untouched_face_still_matches(tmp_path, monkeypatch):
+    monkeypatch.setenv("PHOTOVEIL_HOME", str(tmp_path))
+    (tmp_path / "settings.json").write_text('{"defaults": {"retrieval": "keep"}}')
+    original, copy = tmp_path / "original.jpg", tmp_path / "copy.jpg"
+    original.write_bytes(saved(astronaut()))
+    copy.write_bytes(saved(astronaut(), quality=80))
+
+    words, data = (CliRunner().invoke(app, ["check", str(original), str(copy), *flag]) for flag in ([], ["--json"]))
+    assert words.exit_code == data.exit_code == 3
+    assert "still matches" in words.output and "same person above" in words.output
+    report = json.loads(data.stdout)
+    assert (report["input"], report["output"], report["status"]) == (str(original), str(copy), "partial")
+    assert [face["verdict"] for face in report["faces"]] == ["still_matches"]
+
+
+def test_check_names_a_missing_file(daemon, tmp_path):
+    missing = daemon.cli("check", tmp_path / "gone.jpg", tmp_path / "gone.jpg", "--json")
+    report = json.loads(missing.stdout)
+    assert (missing.returncode, report["status"]) == (1, "failed") and "gone.jpg" in report["error"]["message"]

@@ -1,0 +1,185 @@
+import csv
+import io
+import json
+import sqlite3
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from photoveil.options import FaceChoice, Options, Person
+from photoveil.report import FaceReport, ModelReport, Report, RetrievalReport
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.history import Entry, History
+from photoveil_daemon.home import Home
+from photoveil_daemon.reports import failure
+from tests.daemon.conftest import refusal
+from tests.daemon_process import wait_for
+
+DAY = 86400
+NOW = float(int(time.time()))
+ALICE = Person("Alice", {"judge": (0.123456, 0.5)}, "keep")
+
+
+def face(action="cloak", verdict="hidden", similarity=0.1):
+    scores = {"similarity": {"judge": similarity, "maker": 0.9}, "similarity_before": {"judge": 0.95}}
+    return FaceReport(box=(1, 2, 3, 4), action=action, verdict=verdict, **scores)
+
+
+CLOAKED = Report(
+    status="protected",
+    faces=(face(),),
+    faces_searched=True,
+    retrieval=RetrievalReport(verdict="hidden"),
+    models=(
+        ModelReport(name="judge", role="check", threshold=0.3),
+        ModelReport(name="maker", role="cloak", threshold=0.3),
+    ),
+    format="jpeg",
+    ssim=0.98,
+)
+PARTIAL = replace(
+    CLOAKED, status="partial", reasons=("face_still_matches",), faces=(face(), face("cloak", "still_matches", 0.5))
+)
+COVERED = replace(CLOAKED, faces=(face("cover"),))
+KEPT = replace(CLOAKED, faces=(face("keep", "kept"),))
+
+
+@pytest.fixture
+def history(daemon):
+    """Three jobs, written as the command line writes them: from another process."""
+    with closing(History(daemon.home)) as history:
+        history.record(Entry(source="cli", name="Été.jpg", created=NOW - 9 * DAY), Options(), CLOAKED)
+        history.record(
+            Entry(source="upload", name="100%.jpg", site="https://a.example", created=NOW - 60), Options(), PARTIAL
+        )
+        history.record(Entry(source="folder", name="c.raw", created=NOW), None, failure(MemoryError()))
+        yield history
+
+
+def names(daemon, **query):
+    return [job["name"] for job in daemon.api("GET", "/jobs", **query).json()["jobs"]]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ({}, ["c.raw", "100%.jpg", "Été.jpg"]),
+        ({"limit": 1, "offset": 1}, ["100%.jpg"]),
+        ({"status": "failed"}, ["c.raw"]),
+        ({"source": "cli"}, ["Été.jpg"]),
+        ({"site": "https://a.example/page"}, ["100%.jpg"]),
+        ({"search": "e\u0301TÉ"}, ["Été.jpg"]),
+        ({"search": "%"}, ["100%.jpg"]),
+        ({"since": NOW - DAY, "until": NOW}, ["100%.jpg"]),
+        ({"until": "2020-01-31"}, []),
+    ],
+)
+def test_jobs_are_filtered_and_paged_newest_first(daemon, history, query, expected):
+    assert names(daemon, **query) == expected
+
+
+@pytest.mark.parametrize(
+    "query", [{"stauts": "failed"}, {"since": "01/02/2024"}, {"until": "0001-01-01"}, {"search": ""}]
+)
+def test_a_mistyped_filter_deletes_nothing(daemon, history, query):
+    assert refusal(daemon.api("DELETE", "/jobs", **query)) == (400, "bad_request")
+    assert daemon.api("GET", "/jobs", limit=0).json()["total"] == 3
+
+
+def test_plots_show_the_worst_face_by_the_checking_model(daemon, history):
+    old, recent = daemon.api("GET", "/jobs/series", points=3).json()["points"]
+    assert (old["time"], old["protected"], old["similarity"], old["similarity_before"]) == (NOW - 9 * DAY, 1, 0.1, 0.95)
+    assert (recent["jobs"], recent["partial"], recent["failed"], recent["similarity"]) == (2, 1, 1, 0.5)
+    assert daemon.api("GET", "/jobs/series", source="page").json()["points"] == []
+
+
+def test_file_names_stay_text_in_a_spreadsheet(daemon, history):
+    for name in ("=1+1.jpg", "a;@b.jpg", 'say "hi",\nbye.jpg', "not-utf8-\udcff.jpg"):
+        history.record(Entry(source="api", name=name), Options(), replace(CLOAKED, faces=(face(similarity=-0.2),)))
+    text = daemon.api("GET", "/jobs/export", format="csv", source="api").content.decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(text, newline="")))
+    assert [row["name"] for row in rows] == ["not-utf8-?.jpg", 'say "hi",\nbye.jpg', "a;'@b.jpg", "'=1+1.jpg"]
+    assert {(row["similarity"], row["faces_hidden"], row["models"]) for row in rows} == {("-0.2", "1", "judge maker")}
+
+
+def test_the_api_and_the_command_line_export_the_same(daemon, history):
+    exported = daemon.api("GET", "/jobs/export", format="json").json()
+    assert exported == daemon.api("GET", "/jobs").json()["jobs"] == json.loads(daemon.cli("history", "--json").stdout)
+    assert len(daemon.cli("history", "--csv", "--status", "partial").stdout.splitlines()) == 2
+
+
+def test_the_list_prints_names_and_obeys_none(daemon, history):
+    history.record(Entry(source="cli", name="\x1b[2Jgone.jpg"), Options(), CLOAKED)
+    listed = daemon.cli("history", "--limit", "1").stdout
+    assert "\\x1b[2Jgone.jpg" in listed and "1 face found" in listed and "1 of 4" in listed
+
+
+def test_clearing_asks_first_and_leaves_no_trace_on_disk(daemon, history):
+    assert daemon.cli("history", "--clear", input="n\n").returncode == 1
+    assert daemon.cli("history", "--clear", "--source", "upload", input="y\n").returncode == 0
+    assert names(daemon) == ["c.raw", "Été.jpg"]
+    stored = b"".join(file.read_bytes() for file in daemon.home.root.glob("history.sqlite*") if "shm" not in file.name)
+    assert b"c.raw" in stored and b"100%.jpg" not in stored
+
+
+def test_jobs_past_the_retention_go(daemon, history):
+    daemon.configure(retention_days=7)
+    wait_for(lambda: names(daemon) == ["c.raw", "100%.jpg"])
+
+
+def test_no_embedding_is_stored(tmp_path):
+    with closing(History(Home(tmp_path))) as history:
+        job = history.record(Entry(source="cli"), Options(people=(ALICE,)), KEPT)
+        history.outputs.remember("digest", Options(people=(ALICE,)), KEPT)
+    assert job["options"]["people"] == {"Alice": "keep"}
+    assert b"0.123456" not in Home(tmp_path).history.read_bytes()
+
+
+def test_a_newer_or_damaged_history_is_refused_and_left_alone(tmp_path):
+    home = Home(tmp_path)
+    with closing(sqlite3.connect(home.history)) as sql:
+        sql.execute("PRAGMA user_version = 2")
+    for content, message in ((home.history.read_bytes(), "newer Photoveil"), (b"scribble" * 99, "Move it away")):
+        home.history.write_bytes(content)
+        with pytest.raises(DaemonError, match=message):
+            History(home)
+        assert home.history.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("then", "report", "now", "skipped"),
+    [
+        ({}, CLOAKED, {}, True),
+        ({}, CLOAKED, {"strength": "light", "retrieval": "keep", "format": "jpeg", "seed": 1}, True),
+        ({}, CLOAKED, {"faces": "keep"}, True),
+        ({}, CLOAKED, {"strength": "strong"}, False),
+        ({}, CLOAKED, {"faces": "cover"}, False),
+        ({}, CLOAKED, {"detection": "eager"}, False),
+        ({}, CLOAKED, {"format": "png"}, False),
+        ({}, CLOAKED, {"models": "other-models"}, False),
+        ({}, CLOAKED, {"pack": "the-pack"}, False),
+        ({}, PARTIAL, {}, False),
+        ({"retrieval": "keep"}, replace(CLOAKED, retrieval=None), {}, False),
+        ({}, replace(CLOAKED, retrieval=RetrievalReport(verdict="unavailable")), {}, False),
+        ({"keep_credit": True}, CLOAKED, {}, False),
+        ({"faces": "keep"}, replace(CLOAKED, faces=(), faces_searched=False), {}, False),
+        ({"faces": "cover"}, COVERED, {}, True),
+        ({"faces": "cover", "cover": "blur"}, COVERED, {"faces": "cover"}, False),
+        ({"people": (ALICE,)}, KEPT, {"people": (ALICE,)}, True),
+        ({"people": (ALICE,)}, KEPT, {}, False),
+    ],
+)
+def test_our_output_is_skipped_only_if_what_was_verified_meets_what_is_asked(tmp_path, then, report, now, skipped):
+    with closing(History(Home(tmp_path))) as history:
+        history.outputs.remember("digest", Options(**then), report)
+        assert history.outputs.recall("digest", Options(**now)) == (report if skipped else None)
+
+
+def test_an_accepted_reason_is_skipped_but_a_face_kept_by_hand_is_not(tmp_path):
+    with closing(History(Home(tmp_path))) as history:
+        history.outputs.remember("partial", Options(), PARTIAL)
+        history.outputs.remember("kept", Options(), KEPT, [FaceChoice((1, 2, 3, 4), "keep")])
+        assert history.outputs.recall("partial", Options(), ["face_still_matches"]) == PARTIAL
+        assert history.outputs.recall("kept", Options()) is None

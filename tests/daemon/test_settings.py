@@ -1,0 +1,169 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from photoveil.options import Options
+from photoveil.report import Report
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.home import Home
+from photoveil_daemon.settings import Overrides, Settings, engine_options, origin_of
+from photoveil_daemon.settings_file import change_settings, load_settings
+from tests.daemon.conftest import photo, refusal
+from tests.daemon_process import wait_for
+
+TEXT = """{
+  "version": 1,
+  "defaults": {
+    "faces": "cover",
+    "strength": "strong"
+  },
+  "sites": {"https://bücher.example": "off"},
+  "folders": [
+    {"path": "~/a", "options": {"faces": "keep"}},
+    {"options": {"faces": "cloak"},
+     "path": "~/b"}
+  ],
+  "accepted_reasons": [
+    "face_too_small",
+    "face_still_matches"
+  ]
+}
+"""
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path)
+
+
+def test_with_no_file_the_defaults_are_the_engines(home):
+    assert engine_options(home, load_settings(home)) == Options()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_file_reads_the_same_however_an_editor_saved_it(home, encoding, newline):
+    home.settings.write_text(TEXT, encoding=encoding, newline=newline)
+    settings = load_settings(home)
+    assert (settings.defaults.faces, settings.sites) == ("cover", {"https://xn--bcher-kva.example": "off"})
+    home.settings.write_text(TEXT.replace("strong", "hard"), encoding=encoding, newline=newline)
+    with pytest.raises(DaemonError, match="line 5"):
+        load_settings(home)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"cover",', '"cover"', "line 5: Expecting ','"),
+        ('"cover"', "“cover”", "line 4: Expecting value"),
+        ('"cover"', '"anonymize"', "line 4: defaults.faces cannot be 'anonymize'"),
+        ('"strength"', '"strenght"', "line 5: defaults.strenght is not a known name"),
+        ('"strength": "strong"', '"faces": "keep"', "line 5: faces is given twice"),
+        ('"cloak"}', '"cloak",\n"faces": "keep"}', "line 11: faces is given twice"),
+        ('"cloak"', '"hide"', "line 10: folders.1.options.faces cannot be 'hide'"),
+        ('"~/b"', '"b"', "line 11: folders.1.path cannot be 'b': give the full path"),
+        ('"~/b"', '"~nobody-here/b"', "line 11: .*give the full path"),
+        ('"face_still_matches"', '"all"', "line 15: accepted_reasons.1 cannot be 'all'"),
+        ('"off"', '"never"', "line 7: sites"),
+        ('"off"', '"off", "https://BÜCHER.example/": "ask"', "line 7: .*two rules"),
+        ('"version": 1', '"version": 2', "line 2: it was written by a newer Photoveil"),
+        (TEXT, "", "line 1"),
+        (TEXT, "[]", "line 1"),
+    ],
+)
+def test_a_broken_file_names_its_line_and_is_never_overwritten(home, old, new, message):
+    broken = TEXT.replace(old, new).encode()
+    home.settings.write_bytes(broken)
+    with pytest.raises(DaemonError, match=message):
+        change_settings(home, lambda _: {"review": True})
+    assert home.settings.read_bytes() == broken
+
+
+def test_a_file_in_a_windows_code_page_is_refused_with_the_remedy(home):
+    home.settings.write_text(TEXT, encoding="cp1252")
+    with pytest.raises(DaemonError, match="line 7: save the file as UTF-8"):
+        load_settings(home)
+
+
+def test_broken_settings_stop_protection_until_they_are_mended(daemon):
+    sound = daemon.home.settings.read_text()
+    daemon.home.settings.write_text('{\n"review": maybe}')
+    for answer in (daemon.api("POST", "/protect", data=photo()), daemon.api("PUT", "/settings", json={})):
+        assert refusal(answer) == (500, "broken_settings") and "line 2" in answer.json()["message"]
+    assert wait_for(lambda: daemon.api("GET", "/status").json()["problem"])["code"] == "broken_settings"
+    daemon.home.settings.write_text(sound)
+    assert daemon.api("POST", "/protect", data=photo()).ok
+    wait_for(lambda: daemon.api("GET", "/status").json()["problem"] is None)
+
+
+def test_changes_made_at_once_are_all_kept(home):
+    def add(number):
+        change_settings(home, lambda now: {"sites": now.sites | {f"https://{number}.example": "off"}})
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, range(12)))
+    assert len(load_settings(home).sites) == 12
+
+
+def test_a_full_disk_leaves_the_old_settings_and_no_stray_file(home, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    change_settings(home, lambda _: {"review": True})
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError):
+        change_settings(home, lambda _: {"review": False})
+    assert load_settings(home).review and not list(home.root.glob(".*"))
+
+
+def test_a_put_changes_only_what_it_names_and_a_bad_one_nothing(daemon, tmp_path):
+    before = daemon.api("GET", "/settings").json()
+    after = daemon.api("PUT", "/settings", json={"defaults": {"strength": "strong"}}).json()
+    assert after == before | {"defaults": before["defaults"] | {"strength": "strong"}}
+    assert daemon.api("PUT", "/settings", json=after).json() == after
+    for bad in ({"review": True, "device": "gpu"}, {"retention_days": True}, {"folders": [{"path": str(tmp_path)}]}):
+        assert refusal(daemon.api("PUT", "/settings", json=bad)) == (400, "bad_settings")
+    assert refusal(daemon.api("PUT", "/settings", data=b"[")) == (400, "bad_request")
+    assert json.loads(daemon.home.settings.read_text()) == after
+
+
+def test_an_extension_sets_site_rules_and_accepted_reasons_and_nothing_else(daemon):
+    daemon.configure(sites={"https://a.example": "ask", "https://b.example": "off"})
+    token = daemon.pair()
+    change = {
+        "sites": {"https://b.example": None, "https://c.example/form": "off"},
+        "accepted_reasons": ["face_too_small"],
+    }
+    rules = daemon.api("PUT", "/rules", json=change, token=token).json()
+    assert rules["sites"] == {"https://a.example": "ask", "https://c.example": "off"}
+    assert rules["accepted_reasons"] == ["face_too_small"] and "folders" not in rules
+    assert refusal(daemon.api("PUT", "/rules", json={"preset": "standard"}, token=token)) == (400, "bad_request")
+
+
+def test_the_preset_stands_over_the_defaults_and_under_what_is_asked_by_name(home):
+    settings = Settings(preset="high-risk", defaults={"cover": "blur"})
+    assert engine_options(home, settings) == Options(faces="cover", cover="solid", detection="eager")
+    assert engine_options(home, settings, Overrides(faces="cloak")) == Options(detection="eager")
+    assert engine_options(home, settings, Overrides(preset="standard")) == Options(cover="blur")
+
+
+def test_a_result_waits_until_each_of_its_reasons_is_accepted():
+    report = Report(status="partial", reasons=("face_too_small", "face_still_matches"))
+    assert Settings(accepted_reasons=["face_too_small"]).hold(report) == "partial"
+    assert Settings(accepted_reasons=report.reasons).hold(report) is None
+    assert Settings(accepted_reasons=report.reasons, review=True).hold(report) == "review"
+
+
+@pytest.mark.parametrize(
+    ("url", "origin"),
+    [
+        ("HTTPS://Example.com:443/me?id=7#top", "https://example.com"),
+        ("http://user:secret@example.com:8080/", "http://example.com:8080"),
+        ("http://[::1]:3000/a", "http://[::1]:3000"),
+        ("https://straße.example", "https://xn--strae-oqa.example"),
+        ("file:///home/me/page.html", "file://"),
+    ],
+)
+def test_a_site_is_stored_as_a_browser_writes_its_origin(url, origin):
+    assert origin_of(url) == origin
