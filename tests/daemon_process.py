@@ -31,7 +31,7 @@ class DaemonProcess:
     def __init__(self, folder, **settings):
         self.home = Home(folder / "home")
         self.home.root.mkdir(parents=True)
-        self.home.settings.write_text(json.dumps({"defaults": METADATA_ONLY} | settings, default=str))
+        self.home.settings.write_text(json.dumps({"defaults": METADATA_ONLY, "pack": False} | settings, default=str))
         self.port = 0
         self.process = None
         self.output = folder / "output.txt"

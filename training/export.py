@@ -8,7 +8,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil_models.recognisers import BUILT_IN_ROLES, built_in_path
+from photoveil_models.built_in import BUILT_IN_ROLES, built_in_path
 from training import checkpoints
 from training.celeba import load_faces
 from training.distil import Student

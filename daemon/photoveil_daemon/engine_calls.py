@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from photoveil.errors import PhotoveilError
-from photoveil.options import FaceChoice, Options
+from photoveil.options import FaceChoice, Options, Person
 from photoveil.report import ModelReport, Result
 from photoveil_daemon.worker_process import progress
 
@@ -20,6 +20,13 @@ def protect(data: bytes, options: Options, choices: Sequence[FaceChoice] = ()) -
 
     _admit(data)
     return Protector(options).protect(data, choices=choices, progress=progress.get())
+
+
+def enroll(name: str, data: bytes, options: Options) -> Person:
+    from photoveil import Protector
+
+    _admit(data)
+    return Protector(options).enroll(name, [data])
 
 
 def preview(data: bytes, size: int) -> tuple[bytes, int, int]:

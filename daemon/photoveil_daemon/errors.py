@@ -1,6 +1,7 @@
 """The one list of error codes for the daemon, the page and the extension."""
 
 from photoveil.errors import PhotoveilError
+from photoveil_models.errors import ModelError
 
 HTTP_STATUS = {
     "bad_request": 400,
@@ -49,6 +50,8 @@ def explain(error: BaseException) -> dict[str, str]:
     """Any exception as the `code` and `message` of a report or an HTTP answer."""
     if isinstance(error, DaemonError | PhotoveilError):
         return {"code": error.code, "message": error.message}
+    if isinstance(error, ModelError):
+        return {"code": "bad_model", "message": str(error)}
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # torch's, without importing it
         return {"code": "out_of_memory", "message": "There is not enough memory for this photo."}
     if isinstance(error, OSError):

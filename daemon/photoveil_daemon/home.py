@@ -44,6 +44,25 @@ class Home:
         return self.root / "pairings.json"
 
     @property
+    def people(self) -> Path:
+        return self.root / "people.json"
+
+    @property
+    def pack(self) -> Path:
+        """The recommended models, as a models folder."""
+        return self.root / "pack"
+
+    @property
+    def split(self) -> Path:
+        """Exists while another machine makes this one's cloaks."""
+        return self.root / "split.json"
+
+    @property
+    def split_token(self) -> Path:
+        """What other machines show to this one's split server."""
+        return self.root / "split-token"
+
+    @property
     def port(self) -> Path:
         """The port of the daemon that was started last."""
         return self.root / "port"

@@ -28,4 +28,5 @@ def _adapter() -> TypeAdapter[Report]:
 def describe(options: Options) -> dict[str, Any]:
     """The options as JSON. Of enrolled people it holds the name and the action, and never an embedding."""
     folders = {name: str(path) for name in ("models", "pack", "index") if (path := getattr(options, name))}
-    return vars(options) | folders | {"people": {person.name: person.action for person in options.people}}
+    people = {person.name: person.action for person in options.people}
+    return vars(options) | folders | {"people": people, "split": options.split is not None}

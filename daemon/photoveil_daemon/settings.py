@@ -5,13 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
 from yarl import URL
 
 from photoveil.options import CoverStyle, Detection, Options, OutputFormat, Retrieval, Strength
 from photoveil.report import Reason, Report
+from photoveil_daemon import people
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.home import Home
+from photoveil_daemon.split import load_remote
 
 Faces = Literal["cloak", "cover", "keep"]
 Preset = Literal["standard", "high-risk"]
@@ -73,6 +75,12 @@ class Overrides(Strict):
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
 
 
+class Naming(Strict):
+    """An enrolled person's name."""
+
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
+
+
 class Folder(Strict):
     path: FullPath
     out: FullPath | None = None
@@ -96,7 +104,7 @@ class Settings(Strict):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     models: FullPath | None = None
     index: FullPath | None = None
-    pack: bool = False
+    pack: bool = True
 
     @field_validator("sites", mode="wrap")
     @classmethod
@@ -124,7 +132,17 @@ class Settings(Strict):
 
 def engine_options(home: Home, settings: Settings, overrides: Overrides | None = None) -> Options:
     """The one place where settings become the engine's options."""
-    return Options(**settings.chosen(overrides), models=settings.models, index=settings.index, device=settings.device)
+    chosen = settings.chosen(overrides)
+    named = settings.high_risk(overrides) or (overrides and overrides.faces)
+    return Options(
+        **chosen,
+        people=people.for_engine(home, chosen["faces"] if named else None),
+        models=settings.models,
+        pack=home.pack if settings.pack and any(home.pack.glob("*.json")) else None,
+        index=settings.index,
+        split=load_remote(home),
+        device=settings.device,
+    )
 
 
 def complaint(error: ValidationError) -> str:

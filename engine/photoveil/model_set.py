@@ -10,9 +10,11 @@ from photoveil.errors import PhotoveilError
 from photoveil.optimize.device import choose_device
 from photoveil.options import Options
 from photoveil.report import ModelReport
-from photoveil_models.cards import Card, DetectorCard, ModelError, read_cards
+from photoveil_models.built_in import BUILT_IN_ROLES
+from photoveil_models.cards import Card, DetectorCard, read_cards
 from photoveil_models.detectors import Detector, Mtcnn, YuNet
-from photoveil_models.recognisers import BUILT_IN_ROLES, Recogniser, load_built_in, load_onnx
+from photoveil_models.errors import ModelError
+from photoveil_models.recognisers import Recogniser, load_built_in, load_onnx
 
 
 @dataclass(frozen=True)

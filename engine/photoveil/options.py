@@ -1,6 +1,6 @@
 """What the user asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args, get_origin, get_type_hints
@@ -67,6 +67,8 @@ class Options:
     """The folder of the recommended pack, whose models join the built-in ones."""
     index: Path | str | None = None
     """A reference set from `photoveil index build`, in place of the built-in one."""
+    split: Callable[[bytes], bytes] | None = None
+    """Carries a probe gradient to another machine and brings the noise back, or raises OSError."""
     device: str = "auto"
     seed: int | None = None
 

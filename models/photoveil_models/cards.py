@@ -7,11 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, TypeAdapter, ValidationError
 
+from photoveil_models.errors import ModelError
+
 Role = Literal["cloak", "check"]
-
-
-class ModelError(Exception):
-    """The message names the file and what is wrong with it."""
 
 
 class _Card(BaseModel):
@@ -35,6 +33,7 @@ class _Card(BaseModel):
 class RecogniserCard(_Card):
     kind: Literal["recognizer"]
     role: Role = "cloak"
+    role_on_gpu: Role | None = None
     size: int = Field(112, ge=32, le=512)
     zoom: float = Field(1, ge=0.5, le=2)
     channels: Literal["RGB", "BGR"]

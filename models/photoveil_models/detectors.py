@@ -13,7 +13,8 @@ from PIL import Image
 from torch import Tensor
 from torchvision.ops import nms, roi_align
 
-from photoveil_models.cards import DetectorCard, ModelError
+from photoveil_models.cards import DetectorCard
+from photoveil_models.errors import ModelError
 from photoveil_models.recognisers import frozen
 
 

@@ -11,11 +11,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.cards import ModelError, RecogniserCard, Role
+from photoveil_models.built_in import BUILT_IN_ROLES, built_in_path
+from photoveil_models.cards import RecogniserCard, Role
+from photoveil_models.errors import ModelError
 from photoveil_models.face_nets import FaceNet
-
-WEIGHTS = Path(__file__).with_name("weights")
-BUILT_IN_ROLES: dict[str, Role] = {"dense": "cloak", "separable": "cloak", "bottleneck": "check"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +50,6 @@ def frozen(net: nn.Module, device: torch.device) -> nn.Module:
     return net.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def built_in_path(architecture: str) -> Path:
-    return WEIGHTS / f"face-{architecture}.safetensors"
-
-
 def load_built_in(architecture: str, device: torch.device) -> Recogniser:
     path = built_in_path(architecture)
     net = FaceNet(architecture)
@@ -72,10 +67,11 @@ def load_onnx(name: str, card: RecogniserCard, folder: Path, device: torch.devic
 
     warnings.filterwarnings("ignore", module="onnx2torch")
     data = card.read(folder)
+    role = card.role_on_gpu if card.role_on_gpu and device.type == "cuda" else card.role
     try:
         graph = onnx2torch.convert(onnx.load_from_string(data)).eval()
         net = nn.Sequential(_Normalise(card), cast(nn.Module, fuse(graph, inplace=True, no_trace=True)))
-        recogniser = Recogniser(name, card.role, card.threshold, frozen(net, device), card.size, card.zoom)
+        recogniser = Recogniser(name, role, card.threshold, frozen(net, device), card.size, card.zoom)
         if len(recogniser.embed(torch.zeros(2, 3, card.size, card.size, device=device))) != 2:
             raise ValueError("it takes only one face at a time")
     except Exception as error:  # A foreign graph can fail in the parser, the converter or any operator.

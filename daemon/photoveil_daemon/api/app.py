@@ -7,7 +7,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from photoveil_daemon.access import Access
-from photoveil_daemon.api import access, guard, jobs, page, protect, settings, status
+from photoveil_daemon.api import access, guard, jobs, models, page, people, protect, settings, status
 from photoveil_daemon.api.context import DAEMON, Daemon
 from photoveil_daemon.events import Events
 from photoveil_daemon.history import History
@@ -32,13 +32,16 @@ async def _core(app: web.Application) -> AsyncIterator[None]:
 ROUTES = [
     access.routes,
     jobs.routes,
+    models.routes,
     page.routes,
+    people.routes,
     protect.routes,
     settings.routes,
     status.routes,
 ]
 SERVICES = [  # started in this order, and stopped in the reverse
     _core,
+    models.service,
 ]
 
 

@@ -58,7 +58,9 @@ async def protect(request: web.Request) -> web.StreamResponse:
         entry = replace(entry, id=asked.job)
     overrides = Overrides(**{name: getattr(asked, name) for name in Overrides.model_fields})
     outcome = await daemon.queue.run(
-        Order(entry=entry, size=_size(request), read=lambda: _read(request), overrides=overrides, choices=asked.face)
+        Order(
+            entry=entry, size=_size(request), read=lambda: read_image(request), overrides=overrides, choices=asked.face
+        )
     )
     report = outcome.report
     if report.error:
@@ -77,7 +79,7 @@ async def preview(request: web.Request) -> web.Response:
     queue, size = request.app[DAEMON].queue, query(request, PreviewQuery).size
     with queue.turns.ticket(Priority.USER, _size(request)) as ticket:
         await ticket.admitted.wait()
-        jpeg, width, height = await queue.call(engine_calls.preview, await _read(request), size, ticket=ticket)
+        jpeg, width, height = await queue.call(engine_calls.preview, await read_image(request), size, ticket=ticket)
     headers = {"Photoveil-Width": str(width), "Photoveil-Height": str(height)}
     return web.Response(body=jpeg, content_type="image/jpeg", headers=headers)
 
@@ -92,7 +94,7 @@ def _within_limit(size: int) -> int:
     return size
 
 
-async def _read(request: web.Request) -> bytes:
+async def read_image(request: web.Request) -> bytes:
     if request.content_type.startswith("multipart/"):
         raise DaemonError("bad_request", "Send the image itself as the body, not a form.")
     pieces, size = [], 0

@@ -8,14 +8,18 @@ import typer
 
 from photoveil.errors import PhotoveilError
 from photoveil_daemon import VERSION
-from photoveil_daemon.cli import check, history, protect, serve
+from photoveil_daemon.cli import check, enroll, history, models, protect, serve, split
 from photoveil_daemon.errors import DaemonError, explain
+from photoveil_models.errors import ModelError
 
 COMMANDS = [
     protect.app,
     check.app,
     serve.app,
     history.app,
+    enroll.app,
+    models.app,
+    split.app,
 ]
 
 # Plain help and plain tracebacks: rich is slow to import, and would print local variables such as tokens.
@@ -42,6 +46,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a redirected console may have no emoji
     try:
         app(prog_name="photoveil")
-    except (DaemonError, PhotoveilError, OSError, MemoryError) as error:
+    except (DaemonError, PhotoveilError, ModelError, OSError, MemoryError) as error:
         typer.echo(f"photoveil: {explain(error)['message']}", err=True)
         sys.exit(1)

@@ -1,0 +1,100 @@
+"""Routes for the face models, and the recommended pack's download in the background."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import asdict
+
+from aiohttp import web
+
+from photoveil_daemon.api.context import DAEMON, Daemon
+from photoveil_daemon.errors import DaemonError, explain
+from photoveil_daemon.model_list import list_models
+from photoveil_daemon.settings_file import change_settings, load_settings
+from photoveil_models.errors import ModelError
+from photoveil_models.pack import PACK, download
+
+log = logging.getLogger(__name__)
+routes = web.RouteTableDef()
+
+
+class _Download:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._task: asyncio.Task[None] | None = None
+        self.state, self.done, self.total, self.message = "idle", 0, 0, ""
+
+    def _advance(self, count: int) -> None:
+        if (self.done + count) >> 20 != self.done >> 20:
+            self._daemon.events.publish("download")
+        self.done += count
+
+    async def _run(self) -> None:
+        folder = self._daemon.home.pack
+        try:
+            wanted = await asyncio.to_thread(lambda: [m for m in PACK if m.state(folder, hashed=True) != "ready"])
+            self.done, self.total, self.message = 0, sum(model.bytes for model in wanted), ""
+            if wanted:
+                log.warning("Fetching the recommended models (%d MB). Decline on the page.", self.total / 1e6)
+            await download(wanted, folder, self._advance)
+            self.state = "done"
+        except (ModelError, OSError) as error:
+            self.state, self.message = "failed", explain(error)["message"]
+            log.warning("%s", self.message)
+        finally:
+            self._daemon.events.publish("models", "download")
+
+    def start(self) -> None:
+        if self.state != "running":
+            self.state, self._task = "running", asyncio.create_task(self._run())
+
+    async def stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+        self.state, self.message = "declined", ""
+
+    async def follow_settings(self) -> None:
+        """The `pack` setting is the one switch, whoever changes it."""
+        wanted = None
+        with self._daemon.events.listen() as changes:
+            while True:
+                with suppress(DaemonError):  # broken settings are reported elsewhere
+                    before, wanted = wanted, (await asyncio.to_thread(load_settings, self._daemon.home)).pack
+                    if wanted != before:
+                        self.start() if wanted else await self.stop()
+                while "settings" not in await changes.next():
+                    pass
+
+
+_DOWNLOAD = web.AppKey("download", _Download)
+
+
+async def service(app: web.Application) -> AsyncIterator[None]:
+    app[_DOWNLOAD] = _Download(app[DAEMON])
+    following = asyncio.create_task(app[_DOWNLOAD].follow_settings())
+    yield
+    following.cancel()
+    await app[_DOWNLOAD].stop()
+
+
+@routes.get("/api/v1/models")
+async def models(request: web.Request) -> web.Response:
+    home, job = request.app[DAEMON].home, request.app[_DOWNLOAD]
+    rows = [asdict(model) for model in await asyncio.to_thread(lambda: list_models(home, load_settings(home)))]
+    for row in rows:
+        if row["source"] == "pack" and row["state"] != "ready" and job.state == "running":
+            row["state"] = "downloading"
+    progress = {"state": job.state, "done": job.done, "total": job.total, "message": job.message}
+    return web.json_response({"models": rows, "download": progress})
+
+
+@routes.post("/api/v1/models/download")
+@routes.delete("/api/v1/models/download")
+async def choose(request: web.Request) -> web.Response:
+    daemon, wanted = request.app[DAEMON], request.method == "POST"
+    await asyncio.to_thread(change_settings, daemon.home, lambda _: {"pack": wanted})
+    request.app[_DOWNLOAD].start() if wanted else await request.app[_DOWNLOAD].stop()
+    daemon.events.publish("settings", "download")
+    return await models(request)

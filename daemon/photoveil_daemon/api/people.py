@@ -1,0 +1,53 @@
+"""Routes for enrolled people."""
+
+import asyncio
+
+from aiohttp import web
+
+from photoveil_daemon import engine_calls, people
+from photoveil_daemon.api.context import DAEMON, body
+from photoveil_daemon.api.protect import read_image
+from photoveil_daemon.settings import Naming, Strict, engine_options, validate
+from photoveil_daemon.settings_file import load_settings
+
+routes = web.RouteTableDef()
+
+
+class _Change(Strict):
+    action: people.Action
+
+
+def _described(name: str, known: people.Enrolled) -> dict[str, object]:
+    return {"name": name, "action": known.action, "photos": known.photos}
+
+
+@routes.get("/api/v1/people")
+async def list_people(request: web.Request) -> web.Response:
+    everyone = await asyncio.to_thread(people.load_people, request.app[DAEMON].home)
+    return web.json_response({"people": [_described(*entry) for entry in everyone.items()]})
+
+
+@routes.post("/api/v1/people/{name:[^/]+}/photos")
+async def add_photo(request: web.Request) -> web.Response:
+    daemon, name = request.app[DAEMON], validate(Naming, request.match_info).name
+    options = await asyncio.to_thread(lambda: engine_options(daemon.home, load_settings(daemon.home)))
+    person = await daemon.queue.call(engine_calls.enroll, name, await read_image(request), options)
+    known = await asyncio.to_thread(people.add, daemon.home, person, 1)
+    daemon.events.publish("people")
+    return web.json_response(_described(name, known))
+
+
+@routes.put("/api/v1/people/{name:[^/]+}")
+async def change(request: web.Request) -> web.Response:
+    daemon, name = request.app[DAEMON], request.match_info["name"]
+    known = await asyncio.to_thread(people.set_action, daemon.home, name, (await body(request, _Change)).action)
+    daemon.events.publish("people")
+    return web.json_response(_described(name, known))
+
+
+@routes.delete("/api/v1/people/{name:[^/]+}")
+async def forget(request: web.Request) -> web.Response:
+    daemon = request.app[DAEMON]
+    await asyncio.to_thread(people.forget, daemon.home, request.match_info["name"])
+    daemon.events.publish("people")
+    return web.json_response({})

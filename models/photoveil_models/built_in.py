@@ -1,0 +1,11 @@
+"""Which face models ship in the package, and where. Importing this loads nothing."""
+
+from pathlib import Path
+
+from photoveil_models.cards import Role
+
+BUILT_IN_ROLES: dict[str, Role] = {"dense": "cloak", "separable": "cloak", "bottleneck": "check"}
+
+
+def built_in_path(name: str) -> Path:
+    return Path(__file__).with_name("weights") / f"face-{name}.safetensors"
