@@ -1,0 +1,83 @@
+"""`photoveil protect`."""
+
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.home import Home
+
+app = typer.Typer()
+
+Faces = Annotated[str | None, typer.Option(metavar="cloak|cover|keep", help="What to do with faces. Default: cloak.")]
+Strength = Annotated[str | None, typer.Option(metavar="light|balanced|strong", help="Default: balanced.")]
+Retrieval = Annotated[str | None, typer.Option(metavar="hide|keep", help="Hide from image search. Default: hide.")]
+Format = Annotated[str | None, typer.Option(metavar="same|jpeg|png|webp", help="Default: same.")]
+Cover = Annotated[str | None, typer.Option(metavar="solid|emoji|mosaic|blur", help="The look of --faces cover.")]
+Preset = Annotated[
+    str | None, typer.Option(metavar="standard|high-risk", help="high-risk covers every face, doubtful ones too.")
+]
+
+
+@app.command()
+def protect(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False, help="Photos and folders.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", file_okay=False, help="Where the copies go.")] = None,
+    faces: Faces = None,
+    strength: Strength = None,
+    retrieval: Retrieval = None,
+    format: Format = None,
+    cover: Cover = None,
+    preset: Preset = None,
+    models: Annotated[Path | None, typer.Option(metavar="DIR", help="ONNX models with their cards.")] = None,
+    device: Annotated[str | None, typer.Option(metavar="auto|cpu|cuda|mps")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="For a repeatable result.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this dask cluster.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each photo.")] = False,
+) -> None:
+    """Save a protected copy of each photo.
+
+    Without --out, the copy is NAME.protected.EXT beside the photo. Run it again to go on where it stopped.
+    Exits with 0 if all are protected, 3 if some are only partly protected, and 1 if any failed.
+    """
+    from photoveil_daemon.cli.results import show
+    from photoveil_daemon.client import connect
+    from photoveil_daemon.folders.batch import Batch
+    from photoveil_daemon.folders.cluster import cluster_at
+    from photoveil_daemon.folders.copies import Copies
+    from photoveil_daemon.folders.engines import Engine, ThisMachine
+    from photoveil_daemon.folders.library import Library
+    from photoveil_daemon.folders.store import Store
+    from photoveil_daemon.history import History
+    from photoveil_daemon.settings import Overrides, Settings, engine_options, validate
+    from photoveil_daemon.settings_file import load_settings
+    from photoveil_daemon.worker import Worker
+
+    home = Home.find()
+    settings = load_settings(home)
+    named = {"faces": faces, "strength": strength, "retrieval": retrieval, "format": format, "cover": cover}
+    try:
+        overrides = validate(Overrides, named | {"preset": preset, "seed": seed})
+        usual = engine_options(home, settings, overrides)
+        device = validate(Settings, {"device": device or usual.device}).device
+    except DaemonError as error:
+        raise typer.BadParameter(error.message) from None
+    options = replace(usual, device=device, models=models.resolve() if models else usual.models)
+
+    with ExitStack() as stack:
+        history = stack.enter_context(closing(History(home)))
+        copies = Copies(stack.enter_context(closing(Store(home))))
+        library = Library(paths, out, copies)
+        engine: Engine
+        if scheduler:
+            engine = stack.enter_context(cluster_at(scheduler, options))
+        else:
+            daemon = connect(home) if options == usual else None  # its models and device are those of the settings
+            engine = ThisMachine(stack.enter_context(Worker(home)), options, bool(library.folders), daemon)
+        code = show(Batch(library, settings, options, engine, history, copies), library, as_json)
+    if settings.high_risk(overrides):
+        typer.echo("Look at each copy before you post it: a face that was not found is not covered.", err=True)
+    raise typer.Exit(code)

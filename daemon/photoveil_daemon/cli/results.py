@@ -1,0 +1,89 @@
+"""How `photoveil protect` shows its photos as they end."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+from photoveil_daemon.cli.check import EXIT_CODES
+from photoveil_daemon.cli.terminal import printable
+from photoveil_daemon.folders.batch import Finished
+from photoveil_daemon.folders.library import Library
+
+_COLOURS = {"protected": "green", "cleaned": "cyan", "partial": "yellow", "failed": "red"}
+_HEADING = "Result     Faces   SSIM  Seconds  Photo"
+_LEFT_OUT = {
+    "companions": "Videos and sidecar files, which are not protected and may hold the place",
+    "links": "Links to folders, which were not followed",
+    "others": "Other files, which are not photos",
+}
+_ENDS_THE_RUN = ("bad_model", "bad_option", "unreachable")
+"""Every later photo would fail in the same way."""
+_INTERRUPTED = 130
+
+
+def show(results: Iterable[Finished], library: Library, as_json: bool) -> int:
+    """Returns the exit code."""
+    screen, words, resumed = Console(stderr=True), Counter[str](), 0
+    live = screen.is_terminal
+    # On one screen, the rows must go through the bar's console to appear above it.
+    table = screen if live and sys.stdout.isatty() else Console()
+    columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left"))
+    with Progress(
+        *columns, console=screen, transient=True, disable=not live, redirect_stdout=False, speed_estimate_period=900
+    ) as bar:
+        task = bar.add_task("", total=None)
+        total = sum(1 for _ in library) if live else 0
+        bar.update(task, total=total)
+        try:
+            for finished in results:
+                if as_json and table is not screen:
+                    typer.echo(_line(finished))
+                else:
+                    heading = Text(_HEADING + "\n", "bold") if not words else Text()
+                    table.print(Text(_line(finished)) if as_json else heading + _row(finished), soft_wrap=True)
+                words[_word(finished)] += 1
+                resumed += finished.resumed
+                # What an earlier run did must not count towards this run's speed.
+                bar.update(task, total=total - resumed, advance=None if finished.resumed else 1)
+                if finished.report.error and finished.report.error["code"] in _ENDS_THE_RUN:
+                    screen.print("Stopped, since no other photo would fare better.")
+                    break
+        except KeyboardInterrupt:
+            screen.print(f"Stopped after {words.total():,}. Run the same command to go on.")
+            return _INTERRUPTED
+
+    if not words:
+        screen.print("No photos were found.")
+    elif words.total() > 1 and not as_json:
+        counts = ", ".join(f"{words[word]:,} {word}" for word in _COLOURS if words[word])
+        earlier = f" An earlier run had done {resumed:,} of them." if resumed else ""
+        table.print(Text(f"\n{words.total():,} photos: {counts}.{earlier}"), soft_wrap=True)
+    for kind, count in library.left_out.items():
+        screen.print(Text(f"{_LEFT_OUT[kind]}: {count:,}."), soft_wrap=True)
+    return EXIT_CODES["failed" if words["failed"] else "partial" if words["partial"] else "protected"]
+
+
+def _word(finished: Finished) -> str:
+    return "cleaned" if finished.report.summary.startswith("Cleaned") else finished.report.status
+
+
+def _line(finished: Finished) -> str:
+    paths = {"input": str(finished.input), "output": finished.output and str(finished.output)}
+    return json.dumps(paths | finished.report.to_dict() | {"resumed": finished.resumed, "skipped": finished.skipped})
+
+
+def _row(finished: Finished) -> Text:
+    report, word = finished.report, _word(finished)
+    faces = len(report.faces) if report.faces_searched else "-"
+    ssim = "-" if report.ssim is None else f"{report.ssim:.3f}"
+    seconds = "-" if report.error or finished.resumed or finished.skipped else f"{report.seconds:.1f}"
+    names = f"{finished.input} -> {finished.output}" if finished.output else finished.input
+    earlier = "Done earlier. " if finished.resumed else "Photoveil made this photo. " if finished.skipped else ""
+    notes = "".join(f"\n{'':11}{printable(note)}" for note in (earlier + report.summary, *report.warnings))
+    return Text.assemble((f"{word:<9}", _COLOURS[word]), f"{faces:>7}{ssim:>7}{seconds:>9}  {printable(names)}", notes)

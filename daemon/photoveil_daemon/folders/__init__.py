@@ -1,0 +1,1 @@
+"""Photos on disk: watched folders, the vault, and runs over whole libraries."""

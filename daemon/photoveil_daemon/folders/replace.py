@@ -1,0 +1,167 @@
+"""The one way in which a user's file is read, written or replaced."""
+
+import errno
+import hashlib
+import os
+import re
+import signal
+import stat
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from photoveil.imaging import MAX_BYTES
+from photoveil_daemon.errors import DaemonError
+
+_DRAFT = re.compile(r"\.photoveil-(\d+)-[0-9a-f]+\.tmp")
+_STARTED = time.time_ns()
+_HOUR = 3600 * 10**9
+
+
+class Changed(DaemonError):
+    def __init__(self, path: Path) -> None:
+        super().__init__("conflict", f"{path} changed meanwhile, and was left alone.")
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """What a file keeps when its content is replaced."""
+
+    mode: int
+    modified_ns: int
+    owner: int
+    group: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Attributes":
+        return cls(stat.S_IMODE(status.st_mode), status.st_mtime_ns, status.st_uid, status.st_gid)
+
+
+def stamp_of(status: os.stat_result) -> str:
+    """Differs after any change to a file, even one that puts its date back."""
+    return f"{status.st_size}:{status.st_mtime_ns}/{status.st_ino}:{status.st_ctime_ns}"
+
+
+def stamp_at(path: Path) -> str | None:
+    """None if nothing has that name."""
+    try:
+        return stamp_of(path.lstat())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def digest_at(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_file(path: Path, stamp: str) -> bytes:
+    """The content that goes with `stamp`."""
+    try:
+        with path.open("rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_BYTES:
+                raise DaemonError("too_large", f"The file is larger than the limit of {MAX_BYTES // 10**6} MB.")
+            data = file.read()
+    except FileNotFoundError:
+        raise Changed(path) from None
+    if stamp_at(path) != stamp:
+        raise Changed(path)
+    return data
+
+
+def write_file(path: Path, data: bytes, *, over: str | None, attributes: Attributes | None = None) -> str | None:
+    """Put `data` at `path` all at once and for good, if what is there still has the stamp `over` (None: nothing).
+
+    Returns the new stamp, or None if someone else has changed the file already.
+    """
+    draft = path.with_name(f".photoveil-{time.time_ns()}-{os.urandom(4).hex()}.tmp")
+    try:
+        with _blaming(path):
+            written = _write_draft(draft, data, attributes)
+            if (over is not None and being_written(path)) or stamp_at(path) != over:
+                raise Changed(path)
+            draft.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+    stamp = stamp_at(path)
+    sync_directory(path.parent)
+    # Renaming moves the change time, which is a stamp's last part.
+    return stamp if stamp and stamp.rpartition(":")[0] == written.rpartition(":")[0] else None
+
+
+def being_written(path: Path) -> bool:
+    """Whether a program has the file open for writing. Only Linux tells; Windows refuses the replace instead."""
+    if sys.platform != "linux":
+        return False
+    import fcntl
+
+    try:
+        with path.open("rb") as file:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease sends SIGIO otherwise, which kills
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except OSError as error:
+        return error.errno == errno.EAGAIN and _grants_leases(path.stat().st_dev)
+    return False
+
+
+def _grants_leases(device: int) -> bool:
+    """NFS and SMB refuse a lease that the server has not handed out, with the same error as for a writer."""
+    mounts = Path("/proc/self/mountinfo").read_bytes()
+    return not re.search(rb"(?m)^\d+ \d+ %d:%d .* - (nfs|cifs|smb)" % (os.major(device), os.minor(device)), mounts)
+
+
+def sweep(entry: os.DirEntry[str]) -> None:
+    """Delete `entry` if it is a draft that a killed run left. At worst, a live run's write fails and loses nothing."""
+    draft = _DRAFT.fullmatch(entry.name)
+    if draft and int(draft[1]) < max(_STARTED, time.time_ns() - _HOUR):
+        with suppress(OSError):
+            Path(entry).unlink()
+
+
+def sync_directory(directory: Path) -> None:
+    """Make new names in it outlast a power cut. Windows and some network mounts cannot."""
+    with suppress(OSError):
+        descriptor = os.open(directory, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _write_draft(draft: Path, data: bytes, attributes: Attributes | None) -> str:
+    mode = 0o600 if attributes else 0o666
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(data)
+        file.flush()
+        if attributes:
+            # A memory card has no owners or modes, and only root may give a file away.
+            with suppress(PermissionError):
+                os.utime(draft, ns=(time.time_ns(), attributes.modified_ns))
+            if sys.platform != "win32":
+                for owner, group in (-1, attributes.group), (attributes.owner, -1):
+                    with suppress(OSError):
+                        os.fchown(file.fileno(), owner, group)
+                with suppress(OSError):
+                    os.fchmod(file.fileno(), attributes.mode)
+        os.fsync(file.fileno())
+        if sys.platform == "darwin":  # where fsync stops at the drive's cache
+            import fcntl
+
+            with suppress(OSError):
+                fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+    return stamp_of(draft.lstat())
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Errors name the user's file, not the draft."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
