@@ -9,7 +9,7 @@ from photoveil.options import Box, CoverStyle
 REVERSIBLE: frozenset[CoverStyle] = frozenset({"mosaic", "blur"})
 """These keep coarse colours of the face, from which it can be guessed or matched."""
 
-_RADIUS = 0.95  # In longer sides of the face's box. A disc, because the head may be turned any way.
+_RADIUS = 1.0  # In longer sides of the face's box. A disc, because the head may be turned any way.
 _CELLS = 7  # Across the disc.
 _DRAWN_SIDE = 1024
 _SLATE, _YELLOW, _BROWN = (52, 58, 70), (255, 204, 77), (102, 69, 0)

@@ -1,45 +1,53 @@
 """Removes metadata alone, copying the compressed pixels as they are wherever that is safe."""
 
 from photoveil.imaging import metadata, png_samples
-from photoveil.imaging.containers import jpeg, png, webp
+from photoveil.imaging.containers import heif_items, jpeg, png, webp
 from photoveil.imaging.decoding import read_pixels
 from photoveil.imaging.encoding import encode
 from photoveil.imaging.photo import Encoded
 from photoveil.imaging.source import Source, open_source, refusing_damage
 from photoveil.options import OutputFormat
 
-_JOINS = {"jpeg": jpeg.join, "png": png.join, "webp": webp.join}
 
-
-def _can_copy(source: Source) -> bool:
-    format, picture = source.header.format, source.parts.picture
-    if format in ("jpeg", "gif"):
-        return True
-    if format not in ("png", "webp") or source.orientation != 1:  # Many viewers ignore these formats' orientation.
-        return False
-    if format == "webp":
-        return not source.image.has_transparency_data
+def _png_picture(picture: bytes, removed: set[str]) -> bytes | None:
+    colour_type = png.header(picture)[3]
     # An animation's frames, and a palette with several transparent entries, can each hide a picture.
-    several = png.header(picture)[3] == png.PALETTE and png.find(picture, b"tRNS").count(0) > 1
-    return not several and not png.find(picture, b"acTL")
+    if png.find(picture, b"acTL") or (colour_type == png.PALETTE and png.find(picture, b"tRNS").count(0) > 1):
+        return None
+    if colour_type in (png.GREY_ALPHA, png.RGB_ALPHA) and (wiped := png_samples.without_hidden_colour(picture)):
+        removed.add(metadata.HIDDEN_COLOUR)
+        return wiped
+    return picture
+
+
+def _copy(source: Source, keep_credit: bool) -> Encoded | None:
+    """None if the file has to be rebuilt from its pixels."""
+    format, picture = source.header.format, source.parts.picture
+    if source.parts.missing_end:
+        source.image.load()
+        picture += source.parts.missing_end
+    profile, removed = source.profile()
+    credit = source.metadata.credit if keep_credit and format != "gif" else {}
+    exif = metadata.fresh_exif(credit, source.orientation)
+    upright = source.orientation == 1  # Many viewers ignore the orientation tag of a PNG or WebP.
+    opaque = not source.image.has_transparency_data
+    data: bytes | None = None
+    if format == "jpeg":
+        data = jpeg.join(picture, profile, exif)
+    elif format == "gif":
+        data = picture
+    elif format == "png" and upright:
+        data = (safe := _png_picture(picture, removed)) and png.join(safe, profile, exif)
+    elif format == "webp" and upright and opaque:
+        data = webp.join(picture, profile, exif)
+    elif format in ("heic", "avif") and opaque and source.header.frames == 1 and not credit:
+        data = heif_items.copy(picture, profile)
+    removed |= source.metadata.words - credit.keys()
+    return Encoded(data, format, metadata.losses(removed), metadata.listed(removed)) if data else None
 
 
 def clean(data: bytes, format: OutputFormat, *, keep_credit: bool) -> Encoded:
     source = open_source(data)
-    own = source.header.format
-    if format not in ("same", own) or not _can_copy(source):
-        return encode(read_pixels(source, len(data)), format, keep_credit=keep_credit)
-    picture = source.parts.picture
-    profile, words = source.profile()
     with refusing_damage():
-        if source.parts.missing_end:
-            source.image.load()
-            picture += source.parts.missing_end
-        if own == "png" and png.header(picture)[3] in (png.GREY_ALPHA, png.RGB_ALPHA):
-            before, picture = picture, png_samples.without_hidden_colour(picture)
-            words |= set() if picture is before else {metadata.HIDDEN_COLOUR}
-    credit = source.metadata.credit if keep_credit and own in _JOINS else {}
-    if own in _JOINS:
-        picture = _JOINS[own](picture, profile, metadata.fresh_exif(credit, source.orientation))
-    words |= source.metadata.words - credit.keys()
-    return Encoded(picture, own, metadata.losses(words), metadata.listed(words))
+        copied = _copy(source, keep_credit) if format in ("same", source.header.format) else None
+    return copied or encode(read_pixels(source, len(data)), format, keep_credit=keep_credit)

@@ -40,9 +40,10 @@ def _eight_bit(source: Source) -> Image.Image:
     if not image.mode.startswith("I"):
         return image.convert("RGBA") if image.mode == "RGBa" else image
     # Pillow would clip deep grey, not scale it.
-    is_tiff = isinstance(image, TiffImageFile)
-    grey = (np.asarray(image) >> (source.parts.bits - 8 if is_tiff else 8)).astype(np.uint8)
-    white_is_zero = isinstance(image, TiffImageFile) and image.tag_v2.get(ExifTags.Base.PhotometricInterpretation) == 0
+    tags = image.tag_v2 if isinstance(image, TiffImageFile) else None
+    bits = tags[ExifTags.Base.BitsPerSample][0] if tags else 16
+    grey = (np.asarray(image) >> bits - 8).astype(np.uint8)
+    white_is_zero = tags and tags.get(ExifTags.Base.PhotometricInterpretation) == 0
     return Image.fromarray(~grey if white_is_zero else grey)
 
 
@@ -61,9 +62,9 @@ def _frame(source: Source, convert: Callable[[Image.Image], Image.Image]) -> tup
     return pixels, None if alpha is None or alpha.min() == 255 else alpha
 
 
-def _is_grey(pixels: np.ndarray) -> bool:
-    bands = (pixels[band] for band in _bands(pixels.shape[1], pixels.shape[0]))
-    return all((band[..., 0] == band[..., 1]).all() and (band[..., 0] == band[..., 2]).all() for band in bands)
+def _is_grey(pixels: np.ndarray, tolerance: int) -> bool:
+    bands = (pixels[band].astype(np.int16) for band in _bands(pixels.shape[1], pixels.shape[0]))
+    return all(np.abs(band[..., 1:] - band[..., :1]).max() <= tolerance for band in bands)
 
 
 def _compression(source: Source, file_size: int) -> Compression:
@@ -141,7 +142,8 @@ def read_pixels(source: Source, file_size: int, count: int | None = None) -> Pho
     return Photo(
         frames=tuple(frames),
         alphas=tuple(alphas),
-        grey=all(map(_is_grey, frames)),
+        # Lossy formats round grey a level or two off.
+        grey=all(_is_grey(pixels, 0 if compression.lossless else 2) for pixels in frames),
         format=source.header.format,
         compression=compression,
         timing=Timing(tuple(durations), plays) if animated else None,

@@ -40,7 +40,7 @@ def on_white(image: Image.Image) -> Image.Image:
 
 
 def images(photo: Photo) -> Iterator[Image.Image]:
-    """The frames in one mode: L, LA, RGB or RGBA."""
+    """The frames in one mode: L, LA, RGB or RGBA. Grey stays RGB where it needs its RGB profile."""
     transparent = any(alpha is not None for alpha in photo.alphas)
     for pixels, alpha in zip(photo.frames, photo.alphas, strict=True):
         image = Image.fromarray(pixels)
@@ -180,14 +180,14 @@ def _gif(photo: Photo, credit: Credit) -> bytes:
 
 
 def _heic(photo: Photo, credit: Credit) -> bytes:
-    pages = pillow_heif.HeifFile()
+    pages, profile = pillow_heif.HeifFile(), _profile(photo)
     for image in images(photo):
-        pages.add_from_pillow(image)
+        pages.add_from_pillow(image).info["icc_profile"] = profile
     file = io.BytesIO()
     pages.save(
         file,
         quality=_QUALITIES["heic"][0],
-        icc_profile=_profile(photo),
+        save_nclx_profile=not profile,  # It would say sRGB, and some readers believe it before the profile.
         exif=b"Exif\0\0" + metadata.fresh_exif(credit) if credit else None,
         # One HEVC picture has a largest size, and tiles need far less memory.
         tile_size=1024 if max(max(pixels.shape) for pixels in photo.frames) > 4096 else 0,
@@ -222,8 +222,8 @@ def _tiff(photo: Photo, credit: Credit) -> bytes:
 
 def _bmp(photo: Photo, credit: Credit) -> bytes:
     image = next(images(photo))
-    if photo.profile:  # Few readers know a BMP's profile.
-        image.paste(colour.converter(photo.profile, None)(image).convert(image.mode.removesuffix("A")))
+    if _profile(photo):  # Few readers know a BMP's profile.
+        image = colour.converter(photo.profile, None)(image)
         if photo.alphas[0] is not None:
             image.putalpha(Image.fromarray(photo.alphas[0]))
     return bmp.with_alpha(image) if image.has_transparency_data else saved(_compact(image), "BMP")

@@ -42,12 +42,12 @@ def keyed_alpha(picture: bytes) -> np.ndarray | None:
     return (_samples(picture) != np.frombuffer(key, ">u2")).any(axis=2) * np.uint8(255)
 
 
-def without_hidden_colour(picture: bytes) -> bytes:
-    """A PNG with an alpha channel, black wherever it is fully transparent: the same object if it is so already."""
+def without_hidden_colour(picture: bytes) -> bytes | None:
+    """A PNG with an alpha channel, black wherever it is fully transparent; None if it is so already."""
     samples = _samples(picture)
     hidden = samples[..., -1] == 0
     if not samples[hidden].any():
-        return picture
+        return None
     samples[hidden] = 0
     rows = samples.reshape(len(samples), -1).view(np.uint8)
     filtered = np.insert(rows, 0, _UP_FILTER, axis=1)

@@ -64,7 +64,7 @@ class Source:
         """The current frame's profile, made anonymous, and the word for what that removed."""
         original = self.block("icc") or self.image.info.get("icc_profile")
         if not isinstance(original, bytes):
-            return colour.ADOBE_RGB if self.metadata.adobe_rgb and self.image.mode == "RGB" else None, set()
+            return (colour.ADOBE_RGB if self.metadata.adobe_rgb and self.image.mode == "RGB" else None), set()
         profile = colour.anonymous(original)
         if profile and colour.mode_of(profile) != self._colour_mode():  # Viewers ignore such a profile too.
             profile = None

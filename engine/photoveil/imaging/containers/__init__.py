@@ -1,7 +1,7 @@
 """Each format's envelope, taken apart without decoding a pixel.
 
-`split` keeps only what is on its format's allow-list. The decoder gets that part alone, so that damaged metadata
-cannot stop sound pixels, and what we have never heard of cannot reach the output.
+For JPEG, PNG, WebP and GIF, `split` keeps only what is on an allow-list. The decoder gets that part alone, so that
+damaged metadata cannot stop sound pixels, and what we have never heard of cannot reach the output.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The boxes of HEIC and AVIF. These files are always rebuilt from pixels, so this only finds out what they hold."""
+"""Finds out from its boxes what a HEIC or AVIF holds. The decoder gets the whole file."""
 
 import re
 import struct

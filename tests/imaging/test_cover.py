@@ -1,0 +1,69 @@
+"""A cover takes the whole head out of the photo."""
+
+from typing import get_args
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from photoveil.anonymize.cover import REVERSIBLE, cover
+from photoveil.imaging import decode, encode
+from photoveil.options import CoverStyle
+from tests.imaging.files import file, seen
+from tests.photos import astronaut
+
+STYLES = get_args(CoverStyle)
+BOX = (70, 60, 40, 50)
+
+
+def noise(seed, channels=4):
+    return decode(
+        file(Image.fromarray(np.random.default_rng(seed).integers(1, 256, (180, 180, channels), "u1")), "png")
+    )
+
+
+def covered(photo, box, style):
+    cover(photo, 0, box, style)
+    return seen(encode(photo, "same", keep_credit=False).data, "RGBA")
+
+
+@pytest.mark.parametrize("style", sorted(set(STYLES) - REVERSIBLE))
+def test_nothing_of_the_head_survives_an_opaque_cover_in_colour_or_alpha(style):
+    first, second = covered(noise(1), BOX, style), covered(noise(2), BOX, style)
+    rows, columns = np.ogrid[:180, :180]
+    head = np.hypot(rows - 85, columns - 90) < 48
+    assert np.array_equal(first[head], second[head])
+    assert (first[head][:, 3] == 255).all()
+
+
+@pytest.mark.parametrize("style", sorted(REVERSIBLE))
+def test_a_mosaic_or_blur_keeps_no_fine_detail(style):
+    assert covered(noise(1), BOX, style)[60:110, 70:110].std(axis=(0, 1)).max() < 8
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_the_rest_of_the_photo_is_untouched(style):
+    photo = noise(1, channels=3)
+    before = photo.frames[0].copy()
+    cover(photo, 0, BOX, style)
+    rows, columns = np.nonzero((photo.frames[0] != before).any(axis=2))
+    assert 48 < np.hypot(rows - 85, columns - 90).max() < 53
+
+
+@pytest.mark.parametrize("box", [(-20, -20, 40, 40), (170, 100, 40, 40), (-500, -500, 2000, 2000), (9, 9, 1, 1)])
+@pytest.mark.parametrize("style", STYLES)
+def test_a_box_of_any_size_at_any_edge_is_covered(style, box):
+    x, y, width, height = box
+    assert (covered(noise(1), box, style)[max(y, 0) : y + height, max(x, 0) : x + width, 3] == 255).all()
+
+
+def test_a_box_outside_the_photo_changes_nothing():
+    photo = noise(1)
+    cover(photo, 0, (900, -900, 40, 40), "emoji")
+    assert np.array_equal(photo.frames[0], noise(1).frames[0])
+
+
+def test_an_emoji_on_a_grey_photo_is_grey():
+    photo = decode(file(astronaut().convert("L"), "jpeg"))
+    cover(photo, 0, (180, 70, 90, 110), "emoji")
+    assert not np.ptp(photo.frames[0], axis=2).any()
