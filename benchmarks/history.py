@@ -63,8 +63,7 @@ def main() -> None:
         "search": ("/jobs", {"search": "img_000007"}),
         "plots": ("/jobs/series", {}),
     }
-    with temporary_home() as home:
-        home.settings.write_text('{"defaults": {"faces": "keep", "retrieval": "keep"}}')
+    with temporary_home(defaults={"faces": "keep", "retrieval": "keep"}) as home:
         fill(home, jobs)
         print(f"{jobs:,} jobs in {home.history.stat().st_size / 1e6:.0f} MB; median of 5")
         with running_daemon(home) as client:

@@ -1,5 +1,6 @@
 """A daemon to measure, with a temporary home."""
 
+import json
 import os
 import subprocess
 import sys
@@ -16,9 +17,11 @@ PHOTOVEIL = [sys.executable, "-m", "photoveil_daemon"]
 
 
 @contextmanager
-def temporary_home() -> Iterator[Home]:
+def temporary_home(**settings: object) -> Iterator[Home]:
     with tempfile.TemporaryDirectory() as folder:
-        yield Home(Path(folder))
+        home = Home(Path(folder))
+        home.settings.write_text(json.dumps({"pack": False} | settings))
+        yield home
 
 
 @contextmanager

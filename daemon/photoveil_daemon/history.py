@@ -67,8 +67,8 @@ class History:
         self._database.close()
 
     def record(self, entry: Entry, options: Options | None, report: Report) -> Job:
-        job = entry.to_dict() | {"state": "done", "options": options and describe(options)} | report.to_dict()
-        row = {"owner": entry.owner, "search": _search_text(job), **scores(job)}
+        job: Job = entry.to_dict() | {"state": "done", "options": options and describe(options)} | report.to_dict()
+        row: dict[str, Any] = {"owner": entry.owner, "search": _search_text(job), **scores(job)}
         row |= {key: job[key] for key in ("id", "created", "source", "status", "site")}
         with self._database.transaction() as sql:
             added = sql.execute(f"INSERT INTO jobs ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)

@@ -194,7 +194,7 @@ class Queue:
 
     async def _in_worker(self, function: Callable[..., T], *args: Any, **how: Any) -> T:
         cancel = threading.Event()
-        call = asyncio.to_thread(self.worker.call, function, *args, cancel=cancel, **how)
+        call = asyncio.to_thread(lambda: self.worker.call(function, *args, cancel=cancel, **how))
         return await _uninterrupted(call, on_cancel=cancel.set)
 
 

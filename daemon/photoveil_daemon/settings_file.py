@@ -30,7 +30,8 @@ def load_settings(home: Home) -> Settings:
     except UnicodeDecodeError as error:
         raise _broken(home, content.count(b"\n", 0, error.start) + 1, "save the file as UTF-8.") from None
     except json.JSONDecodeError as error:
-        raise _broken(home, error.lineno, f"{error.msg} at column {error.colno}.") from None
+        hint = "JSON has straight quotes, doubled backslashes, no comments, and no comma after a last item."
+        raise _broken(home, error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}. {hint}") from None
     lines: dict[Keys, int] = {}
     for keys, line in _places(text):
         if keys in lines:  # JSON would quietly take the last

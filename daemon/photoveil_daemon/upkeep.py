@@ -67,7 +67,9 @@ class Upkeep:
                 await self._apply_settings()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_PRUNE_SECONDS):
-                        while not await changes.next() & {"settings", "models"}:
+                        # A model card may have been mended since, which only the next job would show.
+                        causes = {"settings", "models", "jobs"} if self._problem else {"settings", "models"}
+                        while not await changes.next() & causes:
                             pass
 
     async def _apply_settings(self) -> None:
@@ -84,8 +86,9 @@ class Upkeep:
                 self._warmed = options
             self._problem = None
         except Exception as error:
+            if self._problem != explain(error):
+                log.error("Not ready: %s", error)
             self._problem = explain(error)
-            log.error("Not ready: %s", error)
         self._warming = False
         self._events.publish("status")
 

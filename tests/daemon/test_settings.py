@@ -97,6 +97,12 @@ def test_broken_settings_stop_protection_until_they_are_mended(daemon):
     wait_for(lambda: daemon.api("GET", "/status").json()["problem"] is None)
 
 
+def test_a_missing_models_folder_is_named_and_never_replaced_by_the_built_in_models(daemon, tmp_path):
+    daemon.configure(models=str(tmp_path / "unplugged"))
+    answer = daemon.api("POST", "/protect", data=photo(), faces="cloak")
+    assert refusal(answer) == (500, "bad_model") and "unplugged" in answer.json()["message"]
+
+
 def test_changes_made_at_once_are_all_kept(home):
     def add(number):
         change_settings(home, lambda now: {"sites": now.sites | {f"https://{number}.example": "off"}})

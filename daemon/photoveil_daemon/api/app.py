@@ -7,7 +7,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from photoveil_daemon.access import Access
-from photoveil_daemon.api import access, guard, jobs, models, page, people, protect, settings, status
+from photoveil_daemon.api import access, guard, jobs, models, page, people, protect, settings, setup, status
 from photoveil_daemon.api.context import DAEMON, Daemon
 from photoveil_daemon.events import Events
 from photoveil_daemon.history import History
@@ -37,6 +37,7 @@ ROUTES = [
     people.routes,
     protect.routes,
     settings.routes,
+    setup.routes,
     status.routes,
 ]
 SERVICES = [  # started in this order, and stopped in the reverse

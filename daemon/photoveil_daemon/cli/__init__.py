@@ -8,7 +8,7 @@ import typer
 
 from photoveil.errors import PhotoveilError
 from photoveil_daemon import VERSION
-from photoveil_daemon.cli import check, enroll, history, models, protect, serve, split
+from photoveil_daemon.cli import autostart, check, doctor, enroll, history, models, protect, serve, split, uninstall
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_models.errors import ModelError
 
@@ -20,6 +20,9 @@ COMMANDS = [
     enroll.app,
     models.app,
     split.app,
+    autostart.app,
+    doctor.app,
+    uninstall.app,
 ]
 
 # Plain help and plain tracebacks: rich is slow to import, and would print local variables such as tokens.

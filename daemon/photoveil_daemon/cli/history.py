@@ -21,7 +21,7 @@ def history(
     status: Annotated[str | None, typer.Option(metavar="protected|partial|failed")] = None,
     source: Annotated[str | None, typer.Option(metavar="upload|page|api|cli|folder")] = None,
     site: Annotated[str | None, typer.Option(metavar="ORIGIN", help="Such as https://example.com.")] = None,
-    search: Annotated[str | None, typer.Option(help="Part of the name, path or site.")] = None,
+    search: Annotated[str | None, typer.Option(metavar="TEXT", help="Part of the name, path or site.")] = None,
     since: Annotated[datetime | None, typer.Option(metavar="DATE", help="Such as 2026-01-31, in local time.")] = None,
     until: Annotated[datetime | None, typer.Option(metavar="DATE", help="Before this day or time begins.")] = None,
     limit: Annotated[
@@ -40,7 +40,8 @@ def history(
 
     if to_csv + to_json + clear > 1 or (clear and limit):
         raise typer.BadParameter("Choose one of --csv, --json and --clear. --clear takes no --limit.")
-    asked = validate(Filter, dict(status=status, source=source, site=site, search=search, since=since, until=until))  # noqa: C408
+    given = {"status": status, "source": source, "site": site, "search": search, "since": since, "until": until}
+    asked = validate(Filter, given)
     home = Home.find()
     with closing(History(home)) as jobs:
         if not clear:
