@@ -1,0 +1,26 @@
+"""`photoveil extension`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from photoveil_daemon.home import Home
+
+app = typer.Typer()
+
+
+@app.command()
+def extension(
+    out: Annotated[Path | None, typer.Option(help="Where to write it. By default, in Photoveil's own folder.")] = None,
+) -> None:
+    """Write the browser extension, and say how to load it."""
+    from photoveil_installer.extension import steps, write
+
+    written = write(out or Home.find().root / "extension")
+    for browser, lines in steps(written).items():
+        typer.secho(browser, bold=True)
+        for number, line in enumerate(lines, 1):
+            typer.echo(f"  {number}. {line}" if len(lines) > 1 else f"  {line}")
+        typer.echo()
+    typer.echo(f"For the stores:\n  {written.chromium_zip}\n  {written.firefox_zip}")

@@ -1,0 +1,78 @@
+// The way to page/wrap.js, which runs among the page's own scripts. The page can read and forge all that crosses it:
+// so only protected files go out, and what comes in can at most open a picker.
+// The bridge is a detached element, whose listeners outlive document.open(). A node crosses as an event's relatedTarget.
+
+/** @type {EventTarget | null} */
+let bridge = null;
+
+/** @param {Event} event */
+function related(event) {
+  return /** @type {HTMLInputElement} */ (/** @type {FocusEvent} */ (event).relatedTarget);
+}
+
+/** @param {Record<string, (event: Event) => void>} listeners */
+function openBridge(listeners) {
+  // Whichever of the two scripts runs second completes the greeting.
+  addEventListener("photoveil:bridge", (event) => {
+    bridge = related(event);
+    for (const [type, listener] of Object.entries(listeners)) bridge.addEventListener(type, listener);
+  });
+  dispatchEvent(new Event("photoveil:hello"));
+}
+
+/** @param {File[]} files */
+function transferOf(files) {
+  const transfer = new DataTransfer();
+  for (const file of files) transfer.items.add(file);
+  return transfer;
+}
+
+/**
+ * Has the parcel rebuilt on the page's side, where alone its files can be given their paths and folders.
+ * @param {Parcel} parcel
+ * @param {"label" | "transfer"} what
+ * @returns {DataTransfer}
+ */
+function handOver({ files, paths, strings }, what) {
+  let transfer = transferOf(files);
+  const carrier = Object.assign(document.createElement("input"), { type: "file", files: transfer.files });
+  carrier.dataset.parcel = JSON.stringify({ paths, strings });
+  carrier.addEventListener("drop", (event) => {
+    transfer = event.dataTransfer ?? transfer;
+  });
+  bridge?.dispatchEvent(new FocusEvent(what, { relatedTarget: carrier }));
+  return transfer;
+}
+
+/** @param {EventTarget} node */
+function shadowOf(node) {
+  if (!(node instanceof HTMLElement)) return null;
+  return chrome.dom ? chrome.dom.openOrClosedShadowRoot(node) : node.openOrClosedShadowRoot;
+}
+
+/**
+ * Follows `step` down through shadow roots, closed ones too.
+ * @param {Element} element
+ * @param {(root: ShadowRoot) => Element | null} step
+ * @returns {Element}
+ */
+function innermost(element, step) {
+  const root = isFileInput(element) ? null : shadowOf(element);
+  const inner = root && step(root);
+  return inner && inner.getRootNode() === root ? innermost(inner, step) : element;
+}
+
+/**
+ * @param {EventTarget | null} node
+ * @returns {node is HTMLInputElement}
+ */
+function isFileInput(node) {
+  const input = /** @type {HTMLInputElement | null} */ (node);
+  return input?.localName === "input" && input.type === "file";
+}
+
+/** @param {Event} event */
+function swallow(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}

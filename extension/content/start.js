@@ -1,0 +1,42 @@
+// Puts the listeners in place, before any of the page's. Nothing more runs until the user does something.
+
+/** @param {PageTransitionEvent} event */
+function onPageShow({ persisted }) {
+  if (persisted) readSwitches().then(confirmOff);
+}
+
+function listen() {
+  guard(window);
+  addEventListener("dragstart", markOwnDrag, true);
+  addEventListener("drop", onDrop, true);
+  addEventListener("paste", onPaste, true);
+  addEventListener("pageshow", onPageShow, true);
+  addEventListener("focus", confirmOff);
+  addEventListener("dragenter", confirmOff, true);
+}
+
+/**
+ * A listener for a question from page/wrap.js, whose answer is yes when the event is cancelled.
+ * @param {(event: Event) => void} [act]
+ */
+const whenOn = (act) => (/** @type {Event} */ event) => {
+  if (!isOn()) return;
+  event.preventDefault();
+  act?.(event);
+};
+
+listen();
+openBridge({
+  reopened: listen,
+  on: whenOn(),
+  tree: whenOn((event) => guard(related(event))),
+  folder: whenOn(() => navigator.userActivation.isActive && notify("folder")),
+  clipboard: whenOn((event) => {
+    const carrier = related(event);
+    readClipboard(carrier).catch(() => cancelPick(carrier));
+  }),
+});
+readSwitches().then(confirmOff);
+chrome.storage.local.onChanged.addListener(readSwitches);
+if (window === top) chrome.runtime.onConnect.addListener((port) => port.name === "overlay" && showOverlay(port));
+if (startedLate) chrome.runtime.sendMessage({ type: "late" });

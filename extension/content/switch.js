@@ -1,0 +1,29 @@
+// Whether Photoveil is on in this frame. An event cannot wait for the worker, so the answer is kept at hand.
+
+/** @type {{offSites?: string[], pausedUntil?: number, daemonUrl?: string}} */
+let switches = {};
+
+function offForSite() {
+  const ancestors = location.ancestorOrigins;
+  return switches.offSites?.includes(ancestors[ancestors.length - 1] ?? window.origin);
+}
+
+/** The daemon's own page needs originals: it is where the user tries a photo. */
+function onDaemonPage() {
+  const plain = (/** @type {string} */ url) => url.replace("//localhost:", "//127.0.0.1:").replace(/\/$/, "");
+  return window === top && plain(location.origin + location.pathname) === plain(switches.daemonUrl ?? "");
+}
+
+/** True also before the switches are read: then the worker decides. A script whose extension is gone steps aside. */
+function isOn() {
+  return Boolean(chrome.runtime?.id) && Date.now() > (switches.pausedUntil ?? 0) && !offForSite() && !onDaemonPage();
+}
+
+/** The rule may have been changed on the daemon's page. Only a stale "off" could leak, so only it is checked. */
+function confirmOff() {
+  if (chrome.runtime?.id && offForSite()) chrome.runtime.sendMessage({ type: "refreshRules" });
+}
+
+async function readSwitches() {
+  switches = await chrome.storage.local.get(["offSites", "pausedUntil", "daemonUrl"]);
+}

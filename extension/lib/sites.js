@@ -1,0 +1,52 @@
+// What the extension remembers about sites and tabs.
+
+const SKIP_MS = 2 * 60_000;
+
+/** The origin that rules are kept under, or "" for a page without one.
+ * @param {string} [url] */
+export function siteOf(url) {
+  const { protocol, origin = "" } = URL.parse(url ?? "") ?? {};
+  return protocol === "file:" ? "file://" : /^https?:/.test(origin) ? origin : "";
+}
+
+/** @param {string} site */
+export function siteName(site) {
+  return site === "file://" ? "a local page" : site.replace(/^https?:\/\/(www\.)?/, "") || "this page";
+}
+
+/** True once for each site.
+ * @param {string} site */
+export async function isFirstUpload(site) {
+  /** @type {{knownSites?: string[]}} */
+  const { knownSites = [] } = await chrome.storage.local.get("knownSites");
+  if (knownSites.includes(site)) return false;
+  await chrome.storage.local.set({ knownSites: [...knownSites, site] });
+  return true;
+}
+
+/**
+ * Lets the next upload from this tab and site go as it is. It lapses, so that it cannot be forgotten.
+ * @param {number} tabId
+ * @param {string} site
+ * @param {boolean} on
+ */
+export function setSkip(tabId, site, on) {
+  return chrome.storage.session.set({ skip: on ? { tabId, site, until: Date.now() + SKIP_MS } : null });
+}
+
+/**
+ * @param {number} tabId
+ * @param {string} site
+ */
+export async function isSkipping(tabId, site) {
+  /** @type {{skip?: {tabId: number, site: string, until: number}}} */
+  const { skip } = await chrome.storage.session.get("skip");
+  return skip?.tabId === tabId && skip.site === site && skip.until > Date.now();
+}
+
+/** When the pause ends, or 0. */
+export async function pausedUntil() {
+  /** @type {{pausedUntil?: number}} */
+  const { pausedUntil = 0 } = await chrome.storage.local.get("pausedUntil");
+  return pausedUntil > Date.now() ? pausedUntil : 0;
+}

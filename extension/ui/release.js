@@ -1,0 +1,43 @@
+// Buttons that let something go unprotected. The site around the card can hide it, cover it, or slide it under the
+// pointer. So they work only once the browser says that the card has been in plain view for a moment, and otherwise
+// reopen the card in a window of its own. Firefox cannot tell what covers a frame: there only the moment counts.
+
+import { button } from "./dom.js";
+import { inOwnWindow, send } from "./screen-port.js";
+
+const IN_VIEW_MS = 500;
+const COVERED_MS = 2000;
+
+let inView = inOwnWindow;
+let timer = 0;
+
+/** @param {boolean} disabled */
+function disable(disabled) {
+  for (const release of document.querySelectorAll("button.release")) {
+    /** @type {HTMLButtonElement} */ (release).disabled = disabled;
+  }
+}
+
+/** Call it when the buttons have changed: a click that was aimed at the old ones must not land on these. */
+export function rearm() {
+  disable(true);
+  clearTimeout(timer);
+  timer = setTimeout(() => disable(false), inView ? IN_VIEW_MS : COVERED_MS);
+}
+
+/**
+ * @param {string} label
+ * @param {() => ScreenRequest} request
+ */
+export function releaseButton(label, request, className = "") {
+  return button(label, () => send(inView ? request() : { type: "popOut" }), `release ${className}`);
+}
+
+if (!inOwnWindow) {
+  const watch = (/** @type {IntersectionObserverEntry[]} */ entries) => {
+    const { intersectionRatio, isVisible = true } = entries[entries.length - 1];
+    inView = intersectionRatio > 0.95 && isVisible;
+    rearm();
+  };
+  new IntersectionObserver(watch, { threshold: 0.95, trackVisibility: true, delay: 100 }).observe(document.body);
+}

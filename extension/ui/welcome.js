@@ -1,0 +1,67 @@
+// Pairing: ask the daemon for a token, show the code, and wait for the user to confirm it on the daemon's page.
+
+import { connect, Daemon, DEFAULT_PORT, problemOf, Refusal, syncRules } from "../lib/daemon.js";
+import { byId, el, fill } from "./dom.js";
+
+const POLL_MS = 700;
+const port = /** @type {HTMLInputElement} */ (byId("port"));
+
+/**
+ * @param {string} title
+ * @param {string} text
+ * @param {{code?: string, action?: string, problem?: string}} more
+ */
+function show(title, text, { code, action, problem }) {
+  fill(byId("step"), el("h1", "", title), el("p", "", text), code && el("p", "code", code));
+  Object.assign(byId("problem"), { hidden: !problem, textContent: problem });
+  Object.assign(byId("connect"), { textContent: action, className: action === "Connect" ? "primary" : "" });
+  byId("form").hidden = !action;
+}
+
+/** @param {string} [problem] */
+function invite(problem) {
+  const text =
+    "Photoveil protects your photos on this computer, before a site sees them. Connect this browser to it once, and uploads take care of themselves.";
+  show("Connect this browser", text, { action: "Connect", problem });
+}
+
+function congratulate() {
+  const text =
+    "Upload photos as you always do. Each is swapped for a protected copy, and a small card tells you what was done. Pin the toolbar icon to set a rule for a site, or to pause.";
+  show("You’re connected", text, { action: "Connect again" });
+}
+
+async function pair() {
+  const daemonUrl = `http://127.0.0.1:${port.value}`;
+  const name = navigator.userAgent.includes("Firefox") ? "Firefox" : "Chrome or another Chromium browser";
+  const { code, token } = await new Daemon(daemonUrl).json("POST", "/pairings", { json: { name } });
+  show(
+    "Confirm on Photoveil’s page",
+    "Its page now asks whether to trust this browser. Confirm if it shows this number.",
+    { code },
+  );
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    try {
+      await new Daemon(daemonUrl, token).request("GET", "/status");
+      break;
+    } catch (error) {
+      if (problemOf(error).code === "unauthorized")
+        throw new Refusal("declined", "It was declined, or not confirmed in time.");
+      if (problemOf(error).code !== "pairing_pending") throw error;
+    }
+  }
+  await chrome.storage.local.set({ daemonUrl, token });
+  await syncRules();
+}
+
+byId("form").onsubmit = (event) => {
+  event.preventDefault();
+  pair().then(congratulate, (error) => invite(problemOf(error).message));
+};
+
+/** @type {{daemonUrl?: string}} */
+const { daemonUrl } = await chrome.storage.local.get("daemonUrl");
+port.value = daemonUrl ? new URL(daemonUrl).port : String(DEFAULT_PORT);
+invite();
+if (daemonUrl) connect().then(congratulate, (error) => invite(problemOf(error).message));

@@ -1,0 +1,175 @@
+// What the user sees of one tab's uploads: the card over the page, and the windows that it opens.
+
+import { isSkipping, setSkip } from "../lib/sites.js";
+import { Upload } from "./upload.js";
+
+const TICK_MS = 500;
+const VERDICT_MS = 8000;
+const FIRST_VERDICT_MS = 20_000;
+/** A page that cannot show the card, or keeps it from loading, gets a window instead. */
+const CARD_PATIENCE_MS = 8000;
+const WINDOW_SIZES = { card: { width: 400, height: 520 }, review: { width: 1180, height: 780 } };
+
+/** @type {Map<number, TabScreen>} */
+export const screens = new Map();
+
+export class TabScreen {
+  /** A page can embed the card's address too, but cannot learn this, without which the card stays empty. */
+  key = crypto.randomUUID();
+  /** Each upload, with the time at which its verdict goes away. @type {Map<Upload, number>} */
+  uploads = new Map();
+  /** @type {Set<chrome.runtime.Port>} */
+  #ports = new Set();
+  /** @type {chrome.runtime.Port | undefined} */
+  #overlay;
+  /** @type {Map<string, Promise<chrome.windows.Window | undefined>>} */
+  #windows = new Map();
+  /** @type {WeakMap<Upload, UploadState>} */
+  #shown = new WeakMap();
+  #site = "";
+  #skipping = false;
+  #attended = false;
+  #cardSeen = Date.now();
+  #ticking = setInterval(() => this.#tick(), TICK_MS);
+
+  /** @param {number} tabId */
+  constructor(tabId) {
+    this.tabId = tabId;
+    screens.set(tabId, this);
+  }
+
+  /**
+   * @param {UploadRequest} request
+   * @param {Upload["from"]} from
+   * @param {Upload["answer"]} answer
+   */
+  add(request, from, answer) {
+    for (const upload of this.uploads.keys()) if (upload.state === "done") this.uploads.delete(upload);
+    const upload = new Upload(request, from, answer, () => this.#changed(upload));
+    this.uploads.set(upload, Infinity);
+    this.#site = from.site;
+    this.#skipping = false;
+    upload.start();
+    this.#tick();
+    return upload;
+  }
+
+  /** @param {chrome.runtime.Port} port A card's or a review's. */
+  attach(port) {
+    this.#ports.add(port);
+    port.onDisconnect.addListener(() => {
+      this.#ports.delete(port);
+      this.#attended = false;
+    });
+    port.onMessage.addListener((request) => this.#handle(request, port));
+    this.#publish();
+    this.#moveFocus();
+  }
+
+  /**
+   * Opens one of our pages in a window of its own, which no site can cover or move.
+   * @param {keyof typeof WINDOW_SIZES} page
+   */
+  async open(page, id = "") {
+    const url = `${this.#address(page)}&window&id=${id}`;
+    const create = () => chrome.windows.create({ url, type: "popup", ...WINDOW_SIZES[page] });
+    const earlier = this.#windows.get(url);
+    const raised = earlier?.then((window) => chrome.windows.update(Number(window?.id), { focused: true }));
+    this.#windows.set(url, raised?.catch(create) ?? create());
+  }
+
+  close() {
+    clearInterval(this.#ticking);
+    screens.delete(this.tabId);
+    for (const port of [this.#overlay, ...this.#ports]) port?.disconnect();
+    this.#overlay = undefined;
+    this.#ports.clear();
+  }
+
+  /** @param {string} page */
+  #address(page) {
+    return chrome.runtime.getURL(`ui/${page}.html?key=${this.key}`);
+  }
+
+  /**
+   * @param {ScreenRequest} request
+   * @param {chrome.runtime.Port} port
+   */
+  async #handle(request, port) {
+    const upload = [...this.uploads.keys()].find(({ id }) => "id" in request && id === request.id);
+    switch (request.type) {
+      case "size":
+        return this.#overlay?.postMessage({ height: request.height });
+      case "attend":
+        this.#attended = request.on;
+        return;
+      case "popOut":
+        return this.open("card");
+      case "connect":
+        return chrome.runtime.openOptionsPage();
+      case "skip":
+        await setSkip(this.tabId, this.#site, request.on);
+        this.#skipping = request.on;
+        return this.#publish();
+      case "dismiss":
+        if (upload?.state === "done") this.uploads.delete(upload);
+        return this.#publish();
+      case "photo": {
+        const photo = upload?.photos[Number(request.index)];
+        return port.postMessage({ photo: { index: request.index, before: photo?.blob, after: photo?.result?.blob } });
+      }
+      default:
+        upload?.choose(request);
+        if (request.type === "review" && upload?.state === "review") this.open("review", upload.id);
+    }
+  }
+
+  /** @param {Upload} upload */
+  #changed(upload) {
+    if (this.#shown.get(upload) !== upload.state) {
+      this.#shown.set(upload, upload.state);
+      if (upload.state === "cancelled") this.uploads.delete(upload);
+      if (upload.state === "done")
+        this.uploads.set(upload, Date.now() + (upload.first ? FIRST_VERDICT_MS : VERDICT_MS));
+      if (upload.state === "review") this.open("review", upload.id);
+      this.#moveFocus();
+    }
+    this.#publish();
+  }
+
+  /** A question takes the keyboard, and gives it back when it is answered. */
+  #moveFocus() {
+    const asks = [...this.uploads.keys()].some(({ state }) => state === "asking" || state === "held");
+    this.#overlay?.postMessage({ focus: asks && !this.#windows.size });
+  }
+
+  #publish() {
+    if (!this.uploads.size) return this.close();
+    /** @type {ScreenView} */
+    const view = { uploads: [...this.uploads.keys()].map((upload) => upload.view()), skipping: this.#skipping };
+    for (const port of this.#ports) port.postMessage({ view });
+  }
+
+  async #tick() {
+    // Again after a navigation, since many forms submit as soon as they have a file.
+    if (!this.#overlay && this.tabId !== chrome.tabs.TAB_ID_NONE) this.#showCard();
+    if (this.#ports.size) this.#cardSeen = Date.now();
+    if (Date.now() - this.#cardSeen > CARD_PATIENCE_MS && [...this.uploads.keys()].some((one) => one.waitsForUser)) {
+      this.#cardSeen = Infinity;
+      this.open("card");
+    }
+    // Any extension call keeps the worker alive, which would otherwise be stopped after 30 s of waiting.
+    this.#skipping = await isSkipping(this.tabId, this.#site);
+    if (this.#attended || this.#skipping) return;
+    for (const [upload, until] of this.uploads) if (until < Date.now() && this.uploads.delete(upload)) this.#publish();
+  }
+
+  #showCard() {
+    this.#overlay = chrome.tabs.connect(this.tabId, { name: "overlay", frameId: 0 });
+    this.#overlay.onDisconnect.addListener(() => {
+      void chrome.runtime.lastError; // a page that is still loading does not answer yet
+      this.#overlay = undefined;
+    });
+    this.#overlay.postMessage({ url: this.#address("card") });
+  }
+}

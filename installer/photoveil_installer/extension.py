@@ -1,0 +1,83 @@
+"""Hands out the browser extension: a folder to load and a zip for the store, for Chromium and for Firefox."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+_IN_WHEEL = Path(__file__).with_name("browser_extension")
+SOURCE = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "extension"
+_SHIPPED = {".css", ".html", ".js", ".json", ".png", ".svg"}
+_CHROMIUM_ONLY = {"incognito", "message_serialization", "minimum_chrome_version"}
+
+
+@dataclass(frozen=True)
+class Written:
+    folder: Path
+    chromium_zip: Path
+    firefox_folder: Path
+    firefox_zip: Path
+
+
+def _firefox_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    gecko = {
+        "id": "photoveil@photoveil",
+        "strict_min_version": "148.0",  # for Element.setHTML
+        "data_collection_permissions": {"required": ["none"]},
+    }
+    return {key: value for key, value in manifest.items() if key not in _CHROMIUM_ONLY} | {
+        "background": {"scripts": [manifest["background"]["service_worker"]], "type": "module"},
+        "browser_specific_settings": {"gecko": gecko},
+    }
+
+
+def _write_one(files: dict[str, bytes], folder: Path, archive: Path) -> None:
+    # A browser may have the folder loaded, so a file that is already right is left alone.
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists() or path.read_bytes() != content:
+            path.write_bytes(content)
+    with ZipFile(archive, "w") as packed:
+        for name, content in files.items():
+            packed.writestr(ZipInfo(name), content, ZIP_DEFLATED)  # undated, so the same source gives the same zip
+
+
+def write(out: Path) -> Written:
+    """Writes both builds below `out`, over earlier ones. It deletes nothing."""
+    out = out.expanduser().resolve()
+    paths = sorted(path for path in SOURCE.rglob("*") if path.suffix in _SHIPPED)
+    files = {path.relative_to(SOURCE).as_posix(): path.read_bytes() for path in paths}
+    written = Written(
+        folder=out / "photoveil-chromium",
+        chromium_zip=out / "photoveil-chromium.zip",
+        firefox_folder=out / "photoveil-firefox",
+        firefox_zip=out / "photoveil-firefox.zip",
+    )
+    for_firefox = json.dumps(_firefox_manifest(json.loads(files["manifest.json"])), indent=2).encode()
+    _write_one(files, written.folder, written.chromium_zip)
+    _write_one(files | {"manifest.json": for_firefox}, written.firefox_folder, written.firefox_zip)
+    return written
+
+
+def steps(written: Written) -> dict[str, list[str]]:
+    """How to load it, by browser."""
+    connect = "Choose Connect in the tab that opens, then confirm on Photoveil's page."
+    return {
+        "Chrome, Edge, Brave and other Chromium browsers": [
+            "Open chrome://extensions and switch on Developer mode.",
+            f"Choose Load unpacked, and pick {written.folder}",
+            f"{connect} The extension stays for as long as that folder does.",
+        ],
+        "Firefox": [
+            "Open about:debugging#/runtime/this-firefox and choose Load Temporary Add-on.",
+            f"Pick {written.firefox_zip}",
+            connect,
+            "Firefox forgets it when it closes, and photos then go unprotected. To keep it, have the zip signed at "
+            'addons.mozilla.org (free; choose "On your own") and install the signed file from about:addons. '
+            "Firefox ESR and Developer Edition take the zip unsigned, once xpinstall.signatures.required is false "
+            "in about:config.",
+        ],
+        "Safari": ["Safari is not supported. Protect photos first, with a watched folder or on Photoveil's page."],
+    }
