@@ -8,7 +8,21 @@ import typer
 
 from photoveil.errors import PhotoveilError
 from photoveil_daemon import VERSION
-from photoveil_daemon.cli import autostart, check, doctor, enroll, extension, history, models, protect, serve, split, uninstall
+from photoveil_daemon.cli import (
+    autostart,
+    check,
+    doctor,
+    enroll,
+    extension,
+    folders,
+    history,
+    models,
+    protect,
+    serve,
+    split,
+    uninstall,
+    vault,
+)
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_models.errors import ModelError
 
@@ -17,6 +31,9 @@ COMMANDS = [
     check.app,
     serve.app,
     history.app,
+    folders.app,
+    vault.app,
+    vault.vault,
     extension.app,
     enroll.app,
     models.app,
