@@ -7,9 +7,10 @@ from contextlib import suppress
 from aiohttp import web
 
 from photoveil_daemon.access import Access
-from photoveil_daemon.api import access, guard, jobs, models, page, people, protect, settings, setup, status
+from photoveil_daemon.api import access, folders, guard, jobs, models, page, people, protect, settings, setup, status
 from photoveil_daemon.api.context import DAEMON, Daemon
 from photoveil_daemon.events import Events
+from photoveil_daemon.folders.watches import watch_folders
 from photoveil_daemon.history import History
 from photoveil_daemon.home import Home
 from photoveil_daemon.jobs import Queue
@@ -31,6 +32,7 @@ async def _core(app: web.Application) -> AsyncIterator[None]:
 
 ROUTES = [
     access.routes,
+    folders.routes,
     jobs.routes,
     models.routes,
     page.routes,
@@ -42,6 +44,7 @@ ROUTES = [
 ]
 SERVICES = [  # started in this order, and stopped in the reverse
     _core,
+    watch_folders,
     models.service,
 ]
 

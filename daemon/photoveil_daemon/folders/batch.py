@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import get_args
 
 from photoveil.imaging import FORMATS
-from photoveil.imaging.formats import identify
 from photoveil.options import Options
 from photoveil.report import Reason, Report
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.folders.copies import Copies, Copy, Source, name_as, recipe_of
 from photoveil_daemon.folders.engines import Engine, Made, RefusedByDaemon
-from photoveil_daemon.folders.library import Library, Photo, located, real
+from photoveil_daemon.folders.library import Library, Photo
 from photoveil_daemon.folders.replace import read_file, stamp_of
-from photoveil_daemon.folders.walk import check_readable
+from photoveil_daemon.folders.walk import check_readable, located, real
 from photoveil_daemon.history import Entry, History
 from photoveil_daemon.outputs import digest
 from photoveil_daemon.reports import failure
@@ -84,13 +83,13 @@ class Batch:
         earlier = self._copies.of_path(located(photo.given), recipe)
         if earlier and earlier.source.stamp == stamp and (resumed := self._resume(photo, earlier)):
             return resumed
-        check_readable(path)
+        was = check_readable(path)
         data = read_file(path, stamp)
         source = Source(located(photo.given), digest(data), stamp, recipe)
         if earlier and earlier.source.digest == source.digest and (resumed := self._resume(photo, earlier)):
             return resumed
 
-        was, asked = identify(data), self._options.format
+        asked = self._options.format
         self._library.refuse_input(photo.place if asked == "same" else name_as(photo.place, asked), path)
         own = self._history.outputs.recall(source.digest, self._options, self._settings.accepted_reasons)
         made = (lambda: Made(data, own, skipped=True)) if own else self._engine.submit(data, photo.given.name)

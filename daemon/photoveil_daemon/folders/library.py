@@ -8,7 +8,7 @@ from pathlib import Path
 
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.folders.copies import Copies
-from photoveil_daemon.folders.walk import ONLINE_ONLY, companion_warning, is_photo, online_only, walk
+from photoveil_daemon.folders.walk import ONLINE_ONLY, companion_warning, is_photo, located, online_only, real, walk
 
 
 @dataclass(frozen=True)
@@ -75,16 +75,6 @@ class Library:
             path.is_relative_to(folder) and not (out and folder in out.parents and path.is_relative_to(out))
             for folder in self.folders
         )
-
-
-def real(path: Path) -> Path:
-    """Unlike `Path.resolve`, this leaves a loop of links for the read to report."""
-    return Path(os.path.realpath(path))
-
-
-def located(path: Path) -> Path:
-    """The full name of the file itself, even if it is a link."""
-    return real(path.parent) / path.name
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -58,12 +58,16 @@ def digest_at(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_file(path: Path, stamp: str) -> bytes:
+def check_size(status: os.stat_result) -> None:
+    if status.st_size > MAX_BYTES:
+        raise DaemonError("too_large", f"The file is larger than the limit of {MAX_BYTES // 10**6} MB.")
+
+
+def read_file(path: Path, stamp: str | None) -> bytes:
     """The content that goes with `stamp`."""
     try:
         with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_BYTES:
-                raise DaemonError("too_large", f"The file is larger than the limit of {MAX_BYTES // 10**6} MB.")
+            check_size(os.fstat(file.fileno()))
             data = file.read()
     except FileNotFoundError:
         raise Changed(path) from None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from photoveil_daemon.database import Database
+from photoveil_daemon.folders.replace import stamp_of
 from photoveil_daemon.home import Home
 
 VERSION = 1
@@ -67,6 +68,15 @@ class File:
     id: str = field(default_factory=lambda: secrets.token_hex(12))
     """New for each result, so that the user accepts only what they saw."""
     noted: float = field(default_factory=time.time)
+
+    @classmethod
+    def seen(cls, path: Path, folder: Path, status: os.stat_result, state: State) -> "File":
+        size, modified_ns = status.st_size, str(status.st_mtime_ns)  # a far date does not fit SQLite's integers
+        return cls(path=path, folder=folder, state=state, stamp=stamp_of(status), size=size, modified_ns=modified_ns)
+
+    def to_dict(self) -> dict[str, str | None]:
+        shown = ("id", "folder", "path", "state", "message", "code", "job", "output")
+        return {name: None if (value := getattr(self, name)) is None else str(value) for name in shown}
 
 
 _COLUMNS = [column.name for column in fields(File)]

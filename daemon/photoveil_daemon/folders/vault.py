@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -17,6 +18,7 @@ from photoveil_daemon.home import Home
 from photoveil_daemon.settings_file import change_settings, load_settings
 
 VERSION = 1
+PLAIN = "The vault holds plain originals: not protected, and not encrypted."
 _RECORD = ".photoveil.json"
 _NOTE_NAME = "About this Photoveil vault.txt"
 _NOTE = b"""These are the ORIGINALS of photos that Photoveil replaced: not protected, and not encrypted.
@@ -34,10 +36,12 @@ class Original:
     path: Path
     """Where it was taken from."""
     sha256: str
-    replaced_by: tuple[str, ...]
-    """The SHA-256 of each protected version, by which that is known under any name."""
     stored: float
     attributes: Attributes
+    replaced_by: tuple[str, ...] = ()
+    """The SHA-256 of each protected version, by which that is known under any name."""
+    completes: tuple[str, ...] = ()
+    """The SHA-256 of each stored beginning of this file, if its writer went on after a replace."""
 
 
 @contextmanager
@@ -91,7 +95,9 @@ class Vault:
 
     def create(self) -> None:
         if not (self.root / _NOTE_NAME).exists():
-            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.root.mkdir(parents=True, exist_ok=True)
+            with suppress(PermissionError):
+                self.root.chmod(0o700)
             write_file(self.root / _NOTE_NAME, _NOTE, over=None)
             sync_directory(self.root.parent)
 
@@ -121,8 +127,8 @@ class Vault:
             if fields["version"] > VERSION:
                 raise DaemonError("bad_store", f"{record} was written by a newer Photoveil.")
             attributes = Attributes(**fields["attributes"])
-            replaced_by = tuple(fields["replaced_by"])
-            return Original(name, Path(fields["path"]), fields["sha256"], replaced_by, fields["stored"], attributes)
+            links = tuple(fields["replaced_by"]), tuple(fields["completes"])
+            return Original(name, Path(fields["path"]), fields["sha256"], fields["stored"], attributes, *links)
         except (ValueError, KeyError, TypeError):
             raise DaemonError(
                 "bad_store", f"{record} is damaged. Move it and the original next to it out of the vault."
@@ -155,7 +161,7 @@ class Vault:
             self.discard(original)
         return len(doomed)
 
-    def size(self) -> dict[str, object]:
+    def size(self) -> dict[str, Any]:
         sizes = [
             entry.stat().st_size
             for entry in self._entries()
@@ -173,8 +179,9 @@ class Vault:
     def _entries(self) -> Iterator[os.DirEntry[str]]:
         if self.root.exists():
             for entry in list(os.scandir(self.root)):
-                sweep(entry)
-                if entry.is_dir() and not entry.name.startswith("."):
+                if entry.name.startswith("."):
+                    yield entry
+                elif entry.is_dir():
                     yield from list(os.scandir(entry))
 
 

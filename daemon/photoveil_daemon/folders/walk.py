@@ -60,6 +60,16 @@ def walk(
             yield from walk(Path(entry), without=without, on_error=on_error)
 
 
+def real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this leaves a loop of links for the read to report."""
+    return Path(os.path.realpath(path))
+
+
+def located(path: Path) -> Path:
+    """The full name of the file itself, even if it is a link."""
+    return real(path.parent) / path.name
+
+
 def is_link(status: os.stat_result) -> bool:
     junction = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == junction
@@ -92,11 +102,12 @@ def is_photo(path: Path) -> bool:
     return False
 
 
-def check_readable(path: Path) -> None:
-    """Refuse from the first bytes what is no image of ours. Most RAW files begin as a TIFF does: their name counts."""
-    suffix = path.suffix.lower()
-    if _format_of(path) == "tiff" and suffix in PHOTO_SUFFIXES and suffix not in _READABLE:
+def check_readable(path: Path) -> str:
+    """The format, or a refusal, from the first bytes. Most RAW files begin as a TIFF does, so their name counts."""
+    format, suffix = _format_of(path), path.suffix.lower()
+    if format == "tiff" and suffix in PHOTO_SUFFIXES and suffix not in _READABLE:
         raise unsupported(RAW)
+    return format
 
 
 def companion_warning(path: Path) -> str | None:

@@ -1,0 +1,187 @@
+"""Routes for watched folders, the files that they list, and the vault."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from aiohttp import web
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from photoveil_daemon import engine_calls
+from photoveil_daemon.api.context import DAEMON, body, query
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.folders import decisions
+from photoveil_daemon.folders.picker import directories_in
+from photoveil_daemon.folders.restore import restore
+from photoveil_daemon.folders.store import NEEDS_ATTENTION, File, State
+from photoveil_daemon.folders.synced import inbox_for, sync_service
+from photoveil_daemon.folders.vault import find_vault, move_vault, open_vault
+from photoveil_daemon.folders.walk import real
+from photoveil_daemon.folders.watches import WATCHES
+from photoveil_daemon.folders.watchlist import add_folder, check_vault, describe_folders, photos_in, remove_folder
+from photoveil_daemon.settings import Folder, FullPath, Strict
+from photoveil_daemon.settings_file import load_settings
+
+routes = web.RouteTableDef()
+
+RealPath = Annotated[FullPath, AfterValidator(real)]
+
+
+class Place(Strict):
+    path: RealPath
+
+
+class Browsing(Strict):
+    path: RealPath = Field(default_factory=Path.home)
+
+
+class NewFolder(Folder):
+    existing: bool = False
+    create: bool = False
+
+
+class FilesQuery(Strict):
+    state: Annotated[tuple[State, ...], BeforeValidator(lambda text: text.split(","))] = NEEDS_ATTENTION
+    folder: RealPath | None = None
+    limit: Annotated[int, Field(ge=1, le=500)] = 50
+    offset: Annotated[int, Field(ge=0, le=10**9)] = 0
+
+
+class ImageQuery(Strict):
+    size: Annotated[int, Field(ge=16, le=8192)] = 1024
+
+
+class Emptying(Strict):
+    confirm: Literal[True]
+    older_than_days: Annotated[int, Field(ge=1, le=36500)] | None = None
+
+
+@routes.get("/api/v1/folders")
+async def list_folders(request: web.Request) -> web.Response:
+    watches = request.app[WATCHES]
+    folders = await asyncio.to_thread(describe_folders, request.app[DAEMON].home, watches.store)
+    for folder in folders:
+        if watch := watches.of(Path(folder["path"])):
+            folder |= {"waiting": watch.waiting, "problem": folder["problem"] or watch.problem}
+    return web.json_response({"folders": folders})
+
+
+@routes.get("/api/v1/folders/inspect")
+async def inspect_folder(request: web.Request) -> web.Response:
+    path = query(request, Place).path
+
+    def inspect() -> dict[str, Any]:
+        if not path.is_dir():
+            raise DaemonError("not_found", f"{path} is not a folder.")
+        synced = sync_service(path)
+        photos = sum(1 for _ in photos_in(path))
+        return {"path": str(path), "photos": photos, "synced": synced, "inbox": synced and str(inbox_for(path))}
+
+    return web.json_response(await asyncio.to_thread(inspect))
+
+
+@routes.post("/api/v1/folders")
+async def add(request: web.Request) -> web.Response:
+    asked = await body(request, NewFolder)
+    folder = Folder(**{name: getattr(asked, name) for name in Folder.model_fields})
+    if asked.create:
+        await asyncio.to_thread(folder.path.mkdir, parents=True, exist_ok=True)
+    await asyncio.to_thread(add_folder, request.app[DAEMON].home, request.app[WATCHES].store, folder, asked.existing)
+    return await rescan(request)
+
+
+@routes.delete("/api/v1/folders")
+async def remove(request: web.Request) -> web.Response:
+    path = query(request, Place).path
+    await asyncio.to_thread(remove_folder, request.app[DAEMON].home, request.app[WATCHES].store, path)
+    return await rescan(request)
+
+
+@routes.post("/api/v1/folders/rescan")
+async def rescan(request: web.Request) -> web.Response:
+    request.app[WATCHES].rescan()
+    await asyncio.shield(request.app[WATCHES].follow_settings())
+    return await list_folders(request)
+
+
+@routes.get("/api/v1/directories")
+async def directories(request: web.Request) -> web.Response:
+    return web.json_response(await asyncio.to_thread(directories_in, query(request, Browsing).path))
+
+
+@routes.get("/api/v1/folders/files")
+async def list_files(request: web.Request) -> web.Response:
+    asked, store = query(request, FilesQuery), request.app[WATCHES].store
+    files, total = await asyncio.to_thread(store.listed, asked.state, asked.folder, asked.limit, asked.offset)
+    return web.json_response({"files": [file.to_dict() for file in files], "total": total})
+
+
+@routes.get("/api/v1/folders/files/{id}/image")
+async def image(request: web.Request) -> web.Response:
+    size, file, store = query(request, ImageQuery).size, await _file(request), request.app[WATCHES].store
+    data = await asyncio.to_thread(lambda: decisions.result_of(store, file).read_bytes())
+    jpeg, _, _ = await request.app[DAEMON].queue.call(engine_calls.preview, data, size)
+    return web.Response(body=jpeg, content_type="image/jpeg")
+
+
+@routes.post("/api/v1/folders/files/{id}/accept")
+async def accept(request: web.Request) -> web.Response:
+    file = await _file(request)
+    await asyncio.to_thread(decisions.accept, request.app[WATCHES].store, request.app[DAEMON].history, file)
+    request.app[DAEMON].events.publish("folders", "jobs")
+    return web.json_response({})
+
+
+@routes.post("/api/v1/folders/files/{id}/reject")
+async def reject(request: web.Request) -> web.Response:
+    file = await _file(request)
+    await asyncio.to_thread(decisions.reject, request.app[DAEMON].home, request.app[WATCHES].store, file)
+    request.app[DAEMON].events.publish("folders")
+    return web.json_response({})
+
+
+@routes.post("/api/v1/folders/files/{id}/retry")
+async def retry(request: web.Request) -> web.Response:
+    await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request))
+    request.app[WATCHES].rescan()
+    return web.json_response({})
+
+
+@routes.get("/api/v1/vault")
+async def show_vault(request: web.Request) -> web.Response:
+    return web.json_response(await asyncio.to_thread(lambda: find_vault(request.app[DAEMON].home).size()))
+
+
+@routes.post("/api/v1/vault/move")
+async def move(request: web.Request) -> web.Response:
+    home, root = request.app[DAEMON].home, (await body(request, Place)).path
+    await asyncio.to_thread(lambda: check_vault(load_settings(home), root))
+    await asyncio.to_thread(move_vault, home, root)
+    request.app[DAEMON].events.publish("vault")
+    return await show_vault(request)
+
+
+@routes.post("/api/v1/vault/empty")
+async def empty(request: web.Request) -> web.Response:
+    daemon, asked = request.app[DAEMON], await body(request, Emptying)
+
+    def delete() -> dict[str, object]:
+        with open_vault(daemon.home) as vault:
+            return {"deleted": vault.empty(asked.older_than_days)} | vault.size()
+
+    answer = await asyncio.to_thread(delete)
+    daemon.events.publish("vault")
+    return web.json_response(answer)
+
+
+@routes.post("/api/v1/restore")
+async def bring_back(request: web.Request) -> web.Response:
+    path = (await body(request, Place)).path
+    files = await asyncio.to_thread(restore, request.app[DAEMON].home, path, request.app[WATCHES].store.spare)
+    return web.json_response({"files": [vars(file) | {"path": str(file.path)} for file in files]})
+
+
+async def _file(request: web.Request) -> File:
+    for file in await asyncio.to_thread(request.app[WATCHES].store.where, "id = ?", request.match_info["id"]):
+        return file
+    raise DaemonError("not_found", "This file has changed or gone since it was listed.")

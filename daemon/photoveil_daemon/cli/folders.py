@@ -1,0 +1,216 @@
+"""`photoveil folders`."""
+
+import json
+import sys
+from collections.abc import Callable, Collection
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from photoveil_daemon.cli.protect import Cover, Faces, Format, Preset, Retrieval, Strength
+from photoveil_daemon.cli.terminal import printable
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.home import Home
+
+if TYPE_CHECKING:
+    from photoveil_daemon.folders.store import File, State, Store
+
+app = typer.Typer(name="folders", help="Watch folders, and protect each photo saved into them.", no_args_is_help=True)
+
+Directory = Annotated[Path, typer.Argument(metavar="DIR")]
+Listed = Annotated[Path, typer.Argument(metavar="PATH", help="A listed file, or a folder for all that are below it.")]
+
+_SHOWN = 20
+_STATE_WORDS = {
+    "done": "done",
+    "partial": "not fully protected",
+    "review": "waiting for your look",
+    "failed": "failed",
+    "unprotected": "not protected",
+    "existing": "there before, left alone",
+    "restored": "restored",
+    "dismissed": "dismissed",
+}
+_NOT_RUNNING = "Photoveil is not running. Folders are watched while `photoveil serve` is."
+
+
+@app.command()
+def add(
+    directory: Directory,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write copies here, and leave the originals.")] = None,
+    existing: Annotated[bool, typer.Option("--existing", help="Protect the photos already there too.")] = False,
+    faces: Faces = None,
+    strength: Strength = None,
+    retrieval: Retrieval = None,
+    format: Format = None,
+    cover: Cover = None,
+    preset: Preset = None,
+    settle: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="How long a file must rest first. Default: 2.")
+    ] = None,
+) -> None:
+    """Watch a folder, or replace a watched one's options.
+
+    Without --out, each photo is replaced in place, and its original goes to the vault.
+    """
+    from photoveil_daemon.folders.store import Store
+    from photoveil_daemon.folders.vault import PLAIN, find_vault
+    from photoveil_daemon.folders.walk import real
+    from photoveil_daemon.folders.watchlist import add_folder, check_folder, photos_in, watched
+    from photoveil_daemon.settings import Folder, validate
+    from photoveil_daemon.settings_file import load_settings
+
+    home = Home.find()
+    settings = load_settings(home)
+    named = {"faces": faces, "strength": strength, "retrieval": retrieval, "format": format, "cover": cover}
+    asked = {"path": real(directory), "out": out and real(out), "options": named | {"preset": preset}}
+    folder = validate(Folder, asked if settle is None else asked | {"settle": settle})
+    check_folder(home, settings, folder)
+    if inbox := _offer_inbox(folder.path, folder.out):
+        inbox.mkdir(parents=True, exist_ok=True)
+        folder = folder.model_copy(update={"path": real(inbox), "out": folder.out or folder.path})
+    new = all(other.path != folder.path for other in watched(settings))
+    if new and not existing and (photos := sum(1 for _ in photos_in(folder.path, folder.out))):
+        typer.echo(f"The folder already holds {photos:,} photo{'s' if photos > 1 else ''}.")
+        existing = _agrees("Protect what is there too?")
+        if not existing:
+            typer.echo("Only new photos will be protected. Add the folder with --existing to protect all.")
+    with closing(Store(home)) as store:
+        add_folder(home, store, folder, existing)
+    typer.echo(f"Watching {printable(folder.path)}.")
+    if folder.out:
+        typer.echo(f"Protected copies go to {printable(folder.out)}.")
+    else:
+        typer.echo(f"Photos are replaced in place. Originals go to {printable(find_vault(home).root)}. {PLAIN}")
+    _tell_daemon(home)
+
+
+@app.command("list")
+def list_(
+    everything: Annotated[bool, typer.Option("--all", help=f"List more than {_SHOWN} files for a folder.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each folder.")] = False,
+) -> None:
+    """Show the watched folders, and the files that need your attention."""
+    from photoveil_daemon.client import connect
+    from photoveil_daemon.folders.store import NEEDS_ATTENTION, Store
+    from photoveil_daemon.folders.watchlist import describe_folders
+
+    home = Home.find()
+    daemon = connect(home)
+    with closing(Store(home)) as store:
+        folders = daemon.request("GET", "/folders")["folders"] if daemon else describe_folders(home, store)
+        for folder in folders:
+            limit = -1 if everything or as_json else _SHOWN
+            files, total = store.listed(NEEDS_ATTENTION, Path(folder["path"]), limit, 0)
+            if as_json:
+                typer.echo(json.dumps(folder | {"files": [file.to_dict() for file in files]}))
+                continue
+            counts = [f"{folder['counts'][s]:,} {words}" for s, words in _STATE_WORDS.items() if s in folder["counts"]]
+            notes = [
+                ", ".join(f"{name} {value}" for name, value in folder["options"].items()),
+                folder["problem"] and folder["problem"]["message"],
+                folder["synced"] and f"Synced by {folder['synced']}, which gets each original before Photoveil does.",
+                "; ".join(counts + [f"{folder['waiting']:,} to do"] * bool(folder["waiting"])),
+            ]
+            for file in files:
+                notes += [f"{file.path.relative_to(file.folder)}: {_STATE_WORDS[file.state]}", f"  {file.message}"]
+                notes += [file.held and f"  Held at {store.held / file.held}"]
+            notes += [total > len(files) and f"And {total - len(files):,} more. --all lists them."]
+            notes += [files and "Decide with `photoveil folders accept`, `reject` or `retry`."]
+            typer.echo(printable(folder["path"] + (f" -> {folder['out']}" if folder["out"] else " (in place)")))
+            typer.echo("".join(f"  {printable(note)}\n" for note in notes if note), nl=False)
+    if not folders or not daemon:
+        typer.echo(_NOT_RUNNING if folders else "No folder is watched.", err=as_json)
+
+
+@app.command()
+def remove(directory: Directory) -> None:
+    """Stop watching a folder. Its photos and the vault stay, and its held results go."""
+    from photoveil_daemon.folders.store import Store
+    from photoveil_daemon.folders.walk import real
+    from photoveil_daemon.folders.watchlist import remove_folder
+
+    home = Home.find()
+    with closing(Store(home)) as store:
+        remove_folder(home, store, real(directory))
+    _tell_daemon(home, needed=False)
+    typer.echo(f"No longer watching {printable(real(directory))}.")
+
+
+@app.command()
+def accept(path: Listed) -> None:
+    """Release a result that waits, or take a warning off the list."""
+    from photoveil_daemon.folders import decisions
+    from photoveil_daemon.folders.store import NEEDS_ATTENTION
+    from photoveil_daemon.history import History
+
+    with closing(History(Home.find())) as history:
+        _decide(path, NEEDS_ATTENTION, "Accepted", lambda store, file: decisions.accept(store, history, file))
+
+
+@app.command()
+def reject(path: Listed) -> None:
+    """Drop a result that waits. In place, the original comes back."""
+    from photoveil_daemon.folders import decisions
+    from photoveil_daemon.folders.store import WAITING
+
+    _decide(path, WAITING, "Rejected", lambda store, file: decisions.reject(Home.find(), store, file))
+
+
+@app.command()
+def retry(path: Listed) -> None:
+    """Protect a file with its folder's present options, or all failed and partial ones below a folder."""
+    from photoveil_daemon.folders import decisions
+
+    _decide(path, ("failed", "partial"), "Queued", decisions.retry)
+
+
+def _decide(given: Path, states: Collection["State"], done: str, decide: Callable[["Store", "File"], None]) -> None:
+    from photoveil_daemon.folders.store import Store
+    from photoveil_daemon.folders.walk import located, real
+
+    home = Home.find()
+    with closing(Store(home)) as store:
+        if given.is_dir():
+            files = [file for file in store.listed(states, None, -1, 0)[0] if file.path.is_relative_to(real(given))]
+        else:
+            files = store.where("path = ?", located(given))
+        if not files:
+            raise DaemonError("not_found", f"No watched folder lists {printable(given)}. See `photoveil folders list`.")
+        for file in files:
+            decide(store, file)
+            typer.echo(f"{done} {printable(file.path)}")
+    _tell_daemon(home, needed=done == "Queued")
+
+
+def _offer_inbox(path: Path, out: Path | None) -> Path | None:
+    from photoveil_daemon.folders.synced import inbox_for, sync_service
+
+    service = sync_service(path)
+    if not service:
+        return None
+    inbox, target = printable(inbox_for(path)), printable(out or path)
+    typer.echo(f"This folder is synced by {service}, which uploads each original before Photoveil can protect it.")
+    typer.echo(f"Save photos to an inbox outside it instead, such as {inbox}, and have them arrive in {target}.")
+    if _agrees("Watch that inbox instead?", default=True):
+        return inbox_for(path)
+    typer.echo(
+        f'To do so later, remove this folder, make the inbox, and run: photoveil folders add "{inbox}" --out "{target}"'
+    )
+    return None
+
+
+def _agrees(question: str, default: bool = False) -> bool:
+    """With nobody to ask, the answer is no."""
+    return sys.stdin.isatty() and typer.confirm(question, default=default)
+
+
+def _tell_daemon(home: Home, needed: bool = True) -> None:
+    from photoveil_daemon.client import connect
+
+    if daemon := connect(home):
+        daemon.request("POST", "/folders/rescan")
+    elif needed:
+        typer.echo(_NOT_RUNNING)
