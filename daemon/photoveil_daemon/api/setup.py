@@ -1,0 +1,45 @@
+"""Routes for the page's first-run guide."""
+
+import asyncio
+
+from aiohttp import web
+
+from photoveil_daemon.api.context import DAEMON, body
+from photoveil_daemon.autostart import start_at_login
+from photoveil_daemon.settings import Strict
+from photoveil_installer import extension
+from photoveil_installer.autostart import login_item
+
+routes = web.RouteTableDef()
+
+
+class _Switch(Strict):
+    on: bool
+
+
+@routes.get("/api/v1/autostart")
+async def autostart(_: web.Request) -> web.Response:
+    return web.json_response({"on": await asyncio.to_thread(login_item().is_on)})
+
+
+@routes.put("/api/v1/autostart")
+async def switch_autostart(request: web.Request) -> web.Response:
+    daemon = request.app[DAEMON]
+    if (await body(request, _Switch)).on:
+        await asyncio.to_thread(start_at_login, daemon.home, daemon.port)
+    else:
+        await asyncio.to_thread(login_item().turn_off)
+    daemon.events.publish("autostart")
+    return await autostart(request)
+
+
+@routes.post("/api/v1/extension")
+async def write_extension(request: web.Request) -> web.Response:
+    written = await asyncio.to_thread(extension.write, request.app[DAEMON].home.root / "extension")
+    return web.json_response({"folder": str(written.folder), "steps": extension.steps(written)})
+
+
+@routes.get("/api/v1/outputs/{digest}")
+async def output(request: web.Request) -> web.Response:
+    made = await asyncio.to_thread(request.app[DAEMON].history.outputs.made, request.match_info["digest"])
+    return web.json_response({"made": made})
