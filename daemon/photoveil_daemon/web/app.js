@@ -1,0 +1,156 @@
+/** Signs in, and shows the screen that the address names. */
+
+import { get, onSignInElsewhere, post, proveDaemon, Refusal, session, signIn } from "./api.js";
+import { follow, listen, live } from "./live.js";
+import { downloadNotice } from "./parts/models.js";
+import { watchPairings } from "./parts/pairing.js";
+import { foldersScreen } from "./screens/folders.js";
+import { historyScreen } from "./screens/history.js";
+import { settingsScreen } from "./screens/settings.js";
+import { guideIsOver, startScreen } from "./screens/start.js";
+import { tryPhoto, tryScreen } from "./screens/try.js";
+import { badge, button, notice } from "./ui/controls.js";
+import { toast, toasts } from "./ui/dialogs.js";
+import { h, inputOf, update } from "./ui/dom.js";
+import { icon } from "./ui/icons.js";
+import { count } from "./words.js";
+
+/**
+ * @import {Status} from "./types.js"
+ * @type {Record<string, [title: string, icon: import("./ui/icons.js").Icon, screen: (until: AbortSignal) => Node[]]>}
+ */
+const SCREENS = {
+  "#/start": ["Get started", "flag", startScreen],
+  "#/try": ["Try a photo", "photo", tryScreen],
+  "#/history": ["History", "clock", historyScreen],
+  "#/folders": ["Folders", "folder", foldersScreen],
+  "#/settings": ["Settings", "sliders", settingsScreen],
+};
+
+const logo = (/** @type {number} */ side) => h("img", { src: "icon.svg", alt: "", width: side, height: side });
+
+/** @param {Status} status */
+function stateOf(status) {
+  if (status.problem) return h("p.state.bad", "Not protecting");
+  if (status.paused) return h("p.state.warn", "Folders paused");
+  if (status.queued) return h("p.state.good", `Working on ${count(status.queued, "photo")}`);
+  return status.worker === "starting" ? h("p.state.warn", "Loading models") : h("p.state.good", "Ready");
+}
+
+/** @param {AbortSignal} until */
+function showShell(until) {
+  const [screen, offline, state] = [h("div.screen"), h("div.live", { role: "alert" }), h("div")];
+  const links = Object.entries(SCREENS).map(([href, [title, name]]) => h("a", { href }, icon(name), h("span", title)));
+  const waiting = links[3].appendChild(h("span.live"));
+  follow(until, ["folders"], async () => {
+    const { total } = await get("/folders/files", { state: "partial,review,failed", limit: 1 });
+    update(waiting, total > 0 && badge("warn", [String(total), h("span.unseen", " waiting for you")]));
+  });
+  const problem = live(until, ["status", "settings", "queue"], async () => {
+    const status = await get("/status");
+    update(state, stateOf(status));
+    return status.problem && notice("bad", status.problem.message);
+  });
+  document.body.replaceChildren(
+    h(
+      "div.shell",
+      h(
+        "aside",
+        h("div.brand", logo(28), "Photoveil"),
+        h("nav", { "aria-label": "Screens" }, links),
+        h("div.standing", state, h("p.hint", "Your originals stay with you.")),
+      ),
+      h("main", offline, problem, downloadNotice(until), screen, toasts),
+    ),
+  );
+
+  let leaving = new AbortController();
+  function route() {
+    if (!(location.hash in SCREENS)) history.replaceState(null, "", guideIsOver() ? "#/try" : "#/start");
+    const [title, , show] = SCREENS[location.hash];
+    leaving.abort();
+    leaving = new AbortController();
+    document.title = `${title} · Photoveil`;
+    for (const link of links) link.ariaCurrent = link.getAttribute("href") === location.hash ? "page" : null;
+    screen.replaceChildren(...show(AbortSignal.any([until, leaving.signal])));
+    scrollTo(0, 0);
+  }
+  route();
+  const options = { signal: until };
+  addEventListener(
+    "hashchange",
+    () => {
+      route();
+      screen.querySelector("h1")?.focus();
+    },
+    options,
+  );
+  takePhotos(options);
+  watchPairings(until);
+  listen(until, (connected) => {
+    update(
+      offline,
+      !connected &&
+        notice("bad", "Photoveil has stopped. Start it again the way you did before. Until then, uploads are held."),
+    );
+    if (!connected) update(state, h("p.state.bad", "Stopped"));
+  });
+}
+
+/** A photo dropped or pasted anywhere is tried; the browser would otherwise leave the page to show it. @param {AddEventListenerOptions} options */
+function takePhotos(options) {
+  /** @param {Event} event @param {DataTransfer | null} data */
+  function take(event, data) {
+    if (!data?.files.length || inputOf(event).type === "file") return;
+    event.preventDefault();
+    if (!document.querySelector("dialog")) tryPhoto([...data.files]);
+  }
+  addEventListener("dragover", (event) => event.preventDefault(), options);
+  addEventListener("drop", (event) => take(event, event.dataTransfer), options);
+  addEventListener("paste", (event) => take(event, event.clipboardData), options);
+}
+
+function showSignedOut() {
+  async function open() {
+    const { opened } = await post("/open");
+    if (!opened) toast("warn", "No browser could be opened just now. Try again, or run “photoveil serve” for a link.");
+  }
+  document.body.replaceChildren(
+    h(
+      "main.gate.card.stack",
+      logo(48),
+      h("h1", "Sign in to Photoveil"),
+      h(
+        "p.muted",
+        "There is no password. Photoveil opens a tab in your usual browser, which shows that you are at this computer.",
+      ),
+      button("Open Photoveil", open, { class: "primary" }),
+      toasts,
+    ),
+  );
+}
+
+let signedIn = new AbortController();
+session.addEventListener("signedout", () => {
+  signedIn.abort();
+  showSignedOut();
+});
+
+async function begin() {
+  signedIn.abort();
+  await signIn();
+  await proveDaemon();
+  signedIn.abort();
+  signedIn = new AbortController();
+  showShell(signedIn.signal);
+}
+
+// So that a handler need not catch what the daemon refuses.
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  if (event.reason.code !== "unauthorized") toast("bad", event.reason.message);
+});
+addEventListener("hashchange", () => location.hash.startsWith("#code=") && begin());
+onSignInElsewhere(begin);
+begin();

@@ -1,0 +1,83 @@
+/** Asks how a folder is to be watched. */
+
+import { get, post, Refusal } from "../api.js";
+import { button, notice, row, segmented, toggle } from "../ui/controls.js";
+import { dialog } from "../ui/dialogs.js";
+import { h, update } from "../ui/dom.js";
+import { count, lastPart } from "../words.js";
+import { overrideRows } from "./options.js";
+import { pathBox, pickFolder } from "./picker.js";
+
+/** @import {Folder, Options} from "../types.js" */
+
+const MODES = { place: "Replace them", copy: "Copy them to another folder" };
+
+export const addFolder = () => pickFolder("Choose a folder to watch", (path) => setUpFolder({ path }));
+
+/** @param {Partial<Folder>} folder a watched one, or only a path */
+export async function setUpFolder(folder) {
+  const { path, photos, synced, inbox } = await get("/folders/inspect", { path: folder.path });
+  const isNew = !folder.options;
+  const body = h("div.stack");
+  let plan = {
+    path,
+    out: folder.out ?? null,
+    options: folder.options ?? {},
+    settle: folder.settle,
+    existing: false,
+    create: false,
+  };
+
+  /** @param {Partial<typeof plan>} change */
+  function show(change) {
+    plan = { ...plan, ...change };
+    const copies = plan.out !== null;
+    const chooseInbox = () => show({ path: inbox, out: path, create: true, existing: false });
+    update(
+      body,
+      h("p.path", plan.path),
+      synced &&
+        plan.path === path &&
+        notice(
+          "warn",
+          `${synced} uploads a photo before Photoveil can replace it. Save your photos to an inbox outside it instead, and only the protected copies arrive here.`,
+          isNew && button("Use an inbox", chooseInbox),
+        ),
+      h(
+        "div.field",
+        "When photos arrive",
+        segmented("When photos arrive", MODES, copies ? "copy" : "place", (mode) =>
+          show({ out: mode === "copy" ? `${plan.path} protected` : null }),
+        ),
+      ),
+      copies
+        ? h(
+            "div.field",
+            "Protected copies go to",
+            pathBox("Folder for the copies", plan.out, (out) => show({ out })),
+          )
+        : h("p.hint", "Each original moves to the vault first, so you can always bring it back."),
+      h(
+        "div.card.rows",
+        photos > 0 &&
+          plan.path === path &&
+          row(
+            `${count(photos, "photo")} already here`,
+            "Protect them too? Otherwise only new photos are touched.",
+            toggle("Protect the photos that are already here", plan.existing, (existing) => show({ existing })),
+          ),
+        overrideRows(plan.options, (/** @type {Options} */ option) =>
+          show({ options: { ...plan.options, ...option } }),
+        ),
+      ),
+    );
+  }
+
+  function submit() {
+    if (plan.out === "") throw new Refusal("bad_request", "Choose a folder for the copies.");
+    return post("/folders", plan);
+  }
+
+  show({});
+  dialog({ title: `Watch ${lastPart(path)}`, body, confirm: isNew ? "Start watching" : "Save", submit });
+}

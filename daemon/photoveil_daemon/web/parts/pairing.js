@@ -1,0 +1,68 @@
+/** Browsers that ask to pair, and those that have. */
+
+import { get, post, remove } from "../api.js";
+import { follow, live } from "../live.js";
+import { button, row } from "../ui/controls.js";
+import { confirmLoss, dialog } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { moment } from "../words.js";
+
+/** @import {Pairing} from "../types.js" */
+
+/** @param {boolean} confirmed @returns {Promise<Pairing[]>} */
+export const pairings = async (confirmed) =>
+  (await get("/pairings")).pairings.filter((/** @type {Pairing} */ pairing) => pairing.confirmed === confirmed);
+
+/** Puts each request to the user, on whatever screen they are. @param {AbortSignal} until */
+export function watchPairings(until) {
+  /** @type {Map<string, HTMLDialogElement>} */
+  const asked = new Map();
+  follow(until, ["pairings"], async () => {
+    const pending = await pairings(false);
+    for (const [id, question] of asked) if (!pending.some((pairing) => pairing.id === id)) question.close("gone");
+    for (const pairing of pending) if (!asked.has(pairing.id)) asked.set(pairing.id, ask(pairing));
+  });
+}
+
+/** @param {Pairing} pairing */
+function ask({ id, name, code }) {
+  const question = dialog({
+    title: "Pair this browser?",
+    body: [
+      h(
+        "p.muted",
+        h("strong", name),
+        " asks to have its uploads protected. Confirm only if Photoveil's extension shows the same code.",
+      ),
+      h("p.code", code),
+    ],
+    confirm: "Confirm",
+    cancel: "Decline",
+    submit: () => post(`/pairings/${id}/confirm`),
+  });
+  question.addEventListener("close", () => question.returnValue || remove(`/pairings/${id}`));
+  return question;
+}
+
+/** @param {AbortSignal} until */
+export const pairedBrowsers = (until) =>
+  live(until, ["pairings"], async () => {
+    const paired = await pairings(true);
+    const revoke = (/** @type {Pairing} */ { id, name }) =>
+      confirmLoss(`Revoke ${name}?`, "Its uploads are held until you pair it again.", "Revoke", () =>
+        remove(`/pairings/${id}`),
+      );
+    return paired.length
+      ? paired.map((pairing) =>
+          row(
+            pairing.name,
+            `Paired ${moment(pairing.created)}`,
+            button("Revoke", () => revoke(pairing), { "aria-label": `Revoke ${pairing.name}` }),
+          ),
+        )
+      : row(
+          "No browser is paired",
+          "Uploads are not protected until one is.",
+          h("a.button", { href: "#/start" }, "Add the extension"),
+        );
+  });

@@ -1,0 +1,137 @@
+/** A job's report, for someone who has never heard of an embedding. */
+
+import { badge, folded, notice, TONE_ICONS } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { detailOf, LIMITS, outcomeOf, percent, verdictOf } from "../words.js";
+
+/**
+ * @import {Face, Job, Recogniser, Search} from "../types.js"
+ * @import {Child} from "../ui/dom.js"
+ * @import {Tone} from "../ui/controls.js"
+ */
+
+/** @type {Record<string, [Tone, string]>} */
+const SEARCH_VERDICTS = {
+  hidden: ["good", "Hidden in our test"],
+  still_matches: ["warn", "Can still be found"],
+  unavailable: ["warn", "Could not be hidden"],
+  kept: ["plain", "Left as it is"],
+};
+
+/** @param {Child} title @param {Child} aside @param {...Child} content */
+const block = (title, aside, ...content) => h("section.score", h("div.spread", h("h3", title), aside), ...content);
+
+/** How alike the face is, on a bar that shows where this recogniser says "same person". @param {Face} face @param {Recogniser} model */
+function likeness(face, { name, role, threshold }) {
+  const [before, after] = [face.similarity_before[name] ?? 1, face.similarity[name]];
+  const [from, to, line] = [before, after, threshold].map(percent);
+  const words = `Likeness ${from} before and ${to} after. Above ${line}, ${name} says same person.`;
+  return h(
+    `div.likeness.${after > threshold ? "warn" : "good"}`,
+    h("div.spread", h("span.muted", "Likeness"), h("span.figures", `${from} → `, h("strong", to))),
+    h(
+      "div.gauge",
+      { role: "img", "aria-label": words, style: `--before: ${from}; --after: ${to}; --line-at: ${line}` },
+      h("i.moved"),
+      h("i.before"),
+      h("i.after"),
+    ),
+    h("div.scale", { "aria-hidden": "true" }, h("span", "Stranger"), h("span", `Same person, from ${line}`)),
+    h("p.hint", role === "check" ? `Checked by ${name}, which had no part in the cloak.` : `Made with ${name}.`),
+  );
+}
+
+/** @param {Job} job @param {Face} face @param {number} index @param {Child} controls */
+function faceBlock(job, face, index, controls) {
+  const measured = job.models.filter((model) => model.name in face.similarity);
+  const closeness = (/** @type {Recogniser} */ model) => face.similarity[model.name] - model.threshold;
+  // The worst of the checks leads: it is the one that the verdict rests on.
+  const [lead] = measured.filter((model) => model.role === "check").sort((a, b) => closeness(b) - closeness(a));
+  const others = measured.filter((model) => model !== lead);
+  return block(
+    `Face ${index + 1}${face.frame ? `, frame ${face.frame + 1}` : ""}`,
+    badge(...verdictOf(face)),
+    lead && likeness(face, lead),
+    controls,
+    others.length > 0 &&
+      folded(
+        "The other models",
+        h(
+          "div.stack",
+          others.map((model) => likeness(face, model)),
+        ),
+      ),
+  );
+}
+
+/** @param {Search} search */
+const searchLines = (search) =>
+  h(
+    "div",
+    h(
+      "div.spread",
+      h("span.muted", "Test searches that find it"),
+      h("span.figures", `${search.retrieved_before} → `, h("strong", String(search.retrieved_after))),
+    ),
+    h(
+      "p.hint",
+      `Of ${search.references.toLocaleString("en")}, with ${search.name}, which ${search.in_loss ? "helped to make" : "had no part in"} the change. `,
+      `Its fingerprint of the photo moved by ${search.hamming_distance}; up to ${search.threshold} is a match.`,
+    ),
+  );
+
+/** @param {Job} job */
+function qualityBlock({ ssim, psnr, faces }) {
+  if (psnr === null || ssim === null) return block("Visual quality", badge("plain", "Unchanged"));
+  const cloaked = faces.flatMap((face) => (face.action === "cloak" && face.ssim !== null ? [face.ssim] : []));
+  const share = (/** @type {number} */ value) => `${(Math.floor(value * 1000) / 10).toFixed(1)}%`;
+  return block(
+    "Visual quality",
+    h("span.figures", h("strong", share(ssim))),
+    h(
+      "p.hint",
+      "How much it still looks like the original",
+      cloaked.length > 0 && `; ${share(Math.min(...cloaked))} on the most changed face`,
+      `. Measured as SSIM; the PSNR is ${psnr.toFixed(0)} dB.`,
+    ),
+  );
+}
+
+/** @param {Job} job */
+export function outcome(job) {
+  const [tone, words] = outcomeOf(job);
+  return h(
+    `div.outcome.${tone}`,
+    h("span.medallion", icon(TONE_ICONS[tone])),
+    h("div.grow", h("h2", words), h("p.muted", detailOf(job))),
+  );
+}
+
+export const limits = () => h("p.limits", h("strong", "What this cannot do. "), LIMITS);
+
+/** @param {Job} job @param {(face: Face, index: number) => Child} [controlsFor] @returns {Child} */
+export function scores(job, controlsFor) {
+  if (job.error) return null;
+  const removed = job.removed_metadata;
+  return [
+    h(
+      "div.live",
+      job.skipped &&
+        notice("plain", "Photoveil made this photo earlier, so it was left as it is. These are the scores from then."),
+      job.warnings.map((warning) => notice("warn", warning)),
+    ),
+    h(
+      "div.live",
+      job.faces.map((face, index) => faceBlock(job, face, index, controlsFor?.(face, index))),
+    ),
+    job.retrieval &&
+      block("Image search", badge(...SEARCH_VERDICTS[job.retrieval.verdict]), job.retrieval.models.map(searchLines)),
+    qualityBlock(job),
+    block(
+      "Metadata",
+      badge(removed.length ? "good" : "plain", removed.length ? "Removed" : "There was none"),
+      removed.length > 0 && h("p.hint.sentence", `${removed.join(", ")}.`),
+    ),
+  ];
+}

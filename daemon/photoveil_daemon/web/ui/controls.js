@@ -1,0 +1,108 @@
+/** The page's few kinds of control. */
+
+import { h, inputOf } from "./dom.js";
+import { icon } from "./icons.js";
+
+/**
+ * @import {Child, Props} from "./dom.js"
+ * @import {Icon} from "./icons.js"
+ * @typedef {"good" | "warn" | "bad" | "plain"} Tone
+ * @typedef {(value: string) => unknown} Pick
+ */
+
+/** @type {Record<Tone, Icon>} */
+export const TONE_ICONS = { good: "shield", warn: "alert", bad: "alert", plain: "info" };
+
+/** @param {Child} label @param {(event: Event) => unknown} onclick @param {Props} [props] */
+export const button = (label, onclick, props) => h("button", { type: "button", onclick, ...props }, label);
+
+/** @param {Icon} name @param {string} label @param {() => unknown} onclick @param {Props} [props] */
+export const iconButton = (name, label, onclick, props) =>
+  button(icon(name), onclick, { class: "quiet square", "aria-label": label, title: label, ...props });
+
+/** @param {Child} label @param {(files: File[]) => unknown} onFiles @param {Props & {multiple?: boolean}} [props] */
+export function photoButton(label, onFiles, { multiple, ...props } = {}) {
+  const onchange = (/** @type {Event} */ event) => {
+    const files = [...(inputOf(event).files ?? [])];
+    return files.length && onFiles(files);
+  };
+  const accept = "image/*,.heic,.heif";
+  return button(label, () => h("input", { type: "file", accept, multiple, onchange }).click(), props);
+}
+
+/** @param {Tone} tone @param {Child} words */
+export const badge = (tone, words) => h(`span.badge.${tone}`, words);
+
+/** @param {Tone} tone @param {Child} words @param {...Child} actions */
+export const notice = (tone, words, ...actions) =>
+  h(`div.notice.${tone}`, icon(TONE_ICONS[tone]), h("p.grow", words), actions.flat());
+
+/** @param {string} label @param {Record<string, string>} choices @param {unknown} value @param {Pick} onPick */
+export function segmented(label, choices, value, onPick) {
+  const radios = Object.entries(choices).map(([choice, words]) =>
+    h(
+      "label",
+      h("input", { type: "radio", name: label, checked: choice === value, onchange: () => onPick(choice) }),
+      words,
+    ),
+  );
+  return h("div.segmented", { role: "radiogroup", "aria-label": label }, radios);
+}
+
+/** @param {string} label @param {Record<string, string>} choices @param {unknown} value @param {Pick} onPick */
+export function select(label, choices, value, onPick) {
+  const current = String(value ?? "");
+  // A value that was written into the settings file by hand is shown as it is.
+  const options = Object.entries(current in choices ? choices : { ...choices, [current]: current }).map(
+    ([choice, words]) => h("option", { value: choice, selected: choice === current }, words),
+  );
+  return h(
+    "select",
+    { "aria-label": label, onchange: (/** @type {Event} */ event) => onPick(inputOf(event).value) },
+    options,
+  );
+}
+
+/** @param {string} label @param {unknown} checked @param {(on: boolean) => unknown} onFlip */
+export const toggle = (label, checked, onFlip) =>
+  h("input.switch", {
+    type: "checkbox",
+    role: "switch",
+    "aria-label": label,
+    checked,
+    onchange: (/** @type {Event} */ event) => onFlip(inputOf(event).checked),
+  });
+
+/** @param {string} label @param {string | null} value @param {Pick} onChange @param {Props} [props] */
+export const textBox = (label, value, onChange, props) =>
+  h("input", {
+    type: "text",
+    "aria-label": label,
+    spellcheck: "false",
+    value,
+    onchange: (/** @type {Event} */ event) => onChange(inputOf(event).value.trim()),
+    ...props,
+  });
+
+/** One line of a list: what it is, a word about it, and its controls. @param {Child} title @param {Child} hint @param {...Child} controls */
+export const row = (title, hint, ...controls) =>
+  h("div.row", h("div.grow", h("div.title", title), hint && h("p.hint", hint)), h("div.actions", ...controls));
+
+/** @param {string} title @param {Child} hint @param {...Child} content */
+export const section = (title, hint, ...content) =>
+  h("section.section", h("h2", title), hint && h("p.muted", hint), h("div.card.rows", ...content));
+
+/** @param {string} summary @param {...Child} content */
+export const folded = (summary, ...content) => h("details", h("summary", summary), ...content);
+
+/** @param {string} title @param {string} lead @param {...Child} actions */
+export const heading = (title, lead, ...actions) =>
+  h(
+    "header.heading",
+    h("div.grow", h("h1", { tabindex: -1 }, title), h("p.muted", lead)),
+    h("div.actions", ...actions),
+  );
+
+/** @param {Icon} name @param {string} title @param {string} words @param {...Child} actions */
+export const empty = (name, title, words, ...actions) =>
+  h("div.empty", h("span.medallion", icon(name)), h("h2", title), h("p.muted", words), ...actions);

@@ -1,0 +1,35 @@
+/** Plays a web site, and tells from the bytes that it was given whether the extension swapped them. */
+
+import { get, proveDaemon, Refusal, sha256 } from "./api.js";
+import { notice } from "./ui/controls.js";
+import { inputOf, update } from "./ui/dom.js";
+import { outcomeOf } from "./words.js";
+
+let since = Date.now() / 1000;
+
+/** @param {File} file */
+async function judge(file) {
+  await proveDaemon();
+  const { made } = await get(`/outputs/${await sha256(await file.arrayBuffer())}`);
+  const { jobs } = await get("/jobs", { source: "upload", site: location.origin, since, limit: 1 });
+  since = Date.now() / 1000;
+  return made && jobs.length
+    ? notice(
+        outcomeOf(jobs[0])[0],
+        `It works: this page was given Photoveil's copy, not your original. ${jobs[0].summary}`,
+      )
+    : notice(
+        "bad",
+        "This page was given the file just as you chose it. Check that the extension is added to this browser, paired and not paused, then reload this page.",
+      );
+}
+
+addEventListener("change", async (event) => {
+  const file = inputOf(event).files?.[0];
+  if (!file) return;
+  const outcome = await judge(file).catch((error) => {
+    if (error instanceof Refusal) return notice("bad", error.message);
+    throw error;
+  });
+  update(/** @type {Element} */ (document.querySelector("#outcome")), outcome);
+});
