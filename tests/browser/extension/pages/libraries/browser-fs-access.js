@@ -1,0 +1,1 @@
+export { fileOpen } from "browser-fs-access";

@@ -1,0 +1,1 @@
+export { Dropzone } from "dropzone";

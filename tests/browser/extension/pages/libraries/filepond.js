@@ -1,0 +1,3 @@
+import "filepond/dist/filepond.css";
+
+export { create } from "filepond";

@@ -1,0 +1,3 @@
+import "uppy/dist/uppy.min.css";
+
+export { DragDrop, Uppy, XHRUpload } from "uppy";

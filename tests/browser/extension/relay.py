@@ -1,0 +1,61 @@
+"""Stands between the extension and the real daemon, to make the faults that cannot be had on demand."""
+
+import hmac
+import json
+import threading
+from urllib.parse import parse_qs, urlsplit
+
+import requests
+
+from tests.browser.extension.site import Server
+
+
+class Relay(Server):
+    def __init__(self, daemon):
+        self.daemon = daemon
+        self.requests = []
+        self.knows_token = True
+        self.cloaks_fail = False
+        self.jobs_may_end = threading.Event()
+        self.jobs_may_end.set()
+        self.answers = threading.Event()
+        self.answers.set()
+        super().__init__()
+
+    def __exit__(self, *_):
+        self.jobs_may_end.set()
+        self.answers.set()
+        super().__exit__()
+
+    def handle_error(self, *_):
+        """The extension hangs up on a job that it cancels."""
+
+    @property
+    def photos(self):
+        return [body for path, _, body in self.requests if path == "/api/v1/protect"]
+
+    def answer(self, request, body):
+        url = urlsplit(request.path)
+        self.requests.append((url.path, request.headers, body))
+        self.answers.wait()
+        if url.path == "/api/v1/health" and self.knows_token:
+            text = f"photoveil:{self.server_port}:{parse_qs(url.query)['nonce'][0]}"
+            proof = hmac.new(self.daemon.token.encode(), text.encode(), "sha256").hexdigest()
+            return 200, {}, json.dumps({"proof": proof}).encode()
+        if url.path == "/api/v1/protect":
+            self.jobs_may_end.wait()
+        headers = {name: request.headers[name] for name in ("Authorization", "Content-Type")}
+        with requests.Session() as session:
+            session.trust_env = False
+            answer = session.request(request.command, self.daemon.url + request.path, data=body, headers=headers)
+        content = answer.content
+        if self.cloaks_fail and url.path.startswith("/api/v1/jobs/") and answer.ok:
+            content = json.dumps(_failed_cloak(answer.json())).encode()
+        return answer.status_code, {"Content-Type": answer.headers["Content-Type"]}, content
+
+
+def _failed_cloak(job):
+    if job["options"]["faces"] == "cover":
+        return job
+    summary = "Not fully protected. 1 face found: 1 still recognisable. Metadata removed."
+    return job | {"status": "partial", "hold": "partial", "reasons": ["face_still_matches"], "summary": summary}

@@ -1,0 +1,142 @@
+"""Site rules, the pause, leaving one upload alone, pairing, and the review."""
+
+import io
+import time
+
+import numpy as np
+import pillow_heif
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests import photos
+from tests.browser.extension.conftest import TAKEN
+
+
+def last_job(daemon):
+    return daemon.api("GET", "/jobs", limit=1).json()["jobs"][0]
+
+
+def test_one_click_sends_the_original_of_a_passport_photo(user, relay, photo):
+    relay.jobs_may_end.clear()
+    visit = user.open("input")
+    user.pick(photo)
+    user.choose("Send the original")
+    (file,) = visit.wait("uploaded")
+    assert file.data == photo.read_bytes()
+    assert file.modified_ms != str(TAKEN * 1000)
+    user.sees("Sent as it is")
+
+
+def test_skipping_leaves_one_upload_alone_and_only_the_first_is_introduced(user, photo):
+    visit = user.open("input")
+    user.pick(photo)
+    user.sees("Your first upload to this site")
+    user.choose("Leave my next upload as it is")
+    user.sees("it will go as it is")
+    for count in (2, 3):
+        user.pick(photo)
+        visit.wait("uploaded", count)
+    assert [file.protected for file in visit.uploaded] == [True, False, True]
+    user.sees("Cleaned")
+    expect(user.card.get_by_text("Your first upload")).to_have_count(0)
+
+
+def test_the_popup_sets_the_sites_rule_and_lists_recent_jobs(user, extension, daemon, photo):
+    daemon.configure(defaults={"faces": "cloak"})
+    visit = user.open("input")
+    popup = extension.popup()
+    expect(popup.get_by_role("status")).to_have_text("Running")
+    for label, rule in [("Off", "off"), ("Metadata only", "metadata")]:
+        popup.get_by_label(label).check()
+        user.until(lambda rule=rule: daemon.api("GET", "/rules").json()["sites"] == {user.site.url: rule})
+        expect(popup.get_by_text("as they are" if rule == "off" else "Photoveil removes metadata")).to_be_visible()
+        count = len(visit.uploaded)
+        user.pick(photo)
+        visit.wait("uploaded", count + 1)
+    assert [file.protected for file in visit.uploaded] == [False, True]
+    assert last_job(daemon)["options"]["faces"] == "keep"
+    popup.reload()
+    expect(popup.get_by_role("listitem").first).to_contain_text("holiday.jpg")
+
+
+def test_a_site_switched_back_on_from_the_daemons_page_is_protected_again(user, extension, photo):
+    extension.store(offSites=[user.site.url])
+    visit = user.open("input")
+    user.until(lambda: extension.stored("offSites") == [])
+    user.pick(photo)
+    assert visit.got_only_protected()
+
+
+def test_the_ask_rule_sends_nothing_before_the_answer(user, daemon, relay, photo):
+    daemon.configure(sites={user.site.url: "ask"})
+    visit = user.open("input")
+    user.pick(photo)
+    user.sees("Protect your photo?")
+    assert visit.got_nothing() and not relay.photos
+    user.choose("Protect")
+    assert visit.got_only_protected()
+
+
+def test_a_pause_ends_by_itself(user, extension, photo):
+    visit = user.open("input")
+    popup = extension.popup()
+    popup.get_by_role("button", name="10 min").click()
+    expect(popup.get_by_role("status")).to_have_text("Paused")
+    user.pick(photo)
+    assert not visit.wait("uploaded")[0].protected
+    extension.store(pausedUntil=(time.time() + 0.5) * 1000)
+    user.until(lambda: extension.own_page.evaluate("() => chrome.action.getBadgeText({})") == "")
+    user.pick(photo)
+    assert visit.wait("uploaded", 2)[1].protected
+
+
+def test_pairing_takes_one_confirmation(user, extension, daemon, photo):
+    extension.store(token="", daemonUrl="")
+    user.page.goto(f"{extension.url}/ui/welcome.html")
+    user.page.get_by_text("another port").click()
+    user.page.get_by_label("Port").fill(str(daemon.port))
+    user.page.get_by_role("button", name="Connect").click()
+    (asked,) = user.until(lambda: daemon.api("GET", "/pairings").json()["pairings"])
+    expect(user.page.get_by_text(asked["code"], exact=True)).to_be_visible()
+    daemon.api("POST", f"/pairings/{asked['id']}/confirm")
+    expect(user.page.get_by_role("heading")).to_contain_text("connected")
+    visit = user.open("input")
+    user.pick(photo)
+    assert visit.got_only_protected()
+
+    daemon.api("DELETE", f"/pairings/{asked['id']}")
+    user.pick(photo)
+    user.sees("Upload held")
+
+
+def test_the_review_shows_heic_and_sends_what_was_chosen_for_each_face(user, daemon, save):
+    daemon.configure(review=True, defaults={"faces": "cover"})
+    pillow_heif.register_heif_opener()
+    original = photos.two_people().reduce(2)
+    visit = user.open("input")
+    user.pick(save("two.heic", photos.with_gps(original, "HEIF")))
+    review = user.window("review")
+    expect(review.get_by_role("listitem")).to_have_count(2)
+    review.wait_for_selector("#boxes .box")
+    assert review.evaluate("() => Promise.all([before, after].map((one) => one.decode().then(() => one.naturalWidth)))") == [512, 512]
+
+    review.get_by_role("group", name="Face 1").get_by_label("Keep").check()
+    expect(review.get_by_text("Left as it is")).to_be_visible()
+    canvas = review.locator("#canvas").bounding_box()
+    review.mouse.move(canvas["x"] + canvas["width"] * 0.05, canvas["y"] + canvas["height"] * 0.6)
+    review.mouse.down()
+    review.mouse.move(canvas["x"] + canvas["width"] * 0.2, canvas["y"] + canvas["height"] * 0.85)
+    review.mouse.up()
+    expect(review.get_by_text("Hidden", exact=True)).to_have_count(2)
+    assert visit.got_nothing()
+    review.get_by_role("button", name="Send").click()
+
+    assert visit.got_only_protected()
+    sent = Image.open(io.BytesIO(visit.uploaded[0].data))
+    faces = last_job(daemon)["faces"]
+    assert sorted(face["action"] for face in faces) == ["cover", "cover", "keep"]
+    for face in faces:
+        x, y, width, height = face["box"]
+        before, after = (np.asarray(image.crop((x, y, x + width, y + height)), float) for image in (original, sent))
+        assert (np.abs(before - after).mean() > 20) == (face["action"] == "cover")
+    user.until(review.is_closed)

@@ -1,0 +1,22 @@
+from photoveil import Options, Protector
+from photoveil_daemon.settings import Defaults
+from tests import photos
+
+
+def test_a_photo_with_gps_reaches_the_site_cloaked_and_without_metadata(user, daemon, save):
+    daemon.configure(defaults=Defaults().model_dump())
+    original = photos.with_gps(photos.astronaut())
+    visit = user.open("input")
+    user.pick(save("me.jpg", original))
+    user.until(lambda: visit.uploaded or "held" in user.card.inner_text("body"))
+    user.sees("1 face found: 1 cloaked")
+    assert visit.got_only_protected()
+
+    report = Protector(Options(retrieval="keep")).check(original, visit.uploaded[0].data)
+    (face,) = report.faces
+    (checker,) = [model for model in report.models if model.role == "check"]
+    assert face.similarity[checker.name] < checker.threshold < face.similarity_before[checker.name]
+
+    job = daemon.api("GET", "/jobs", limit=1).json()["jobs"][0]
+    assert (job["name"], job["site"], job["status"]) == ("me.jpg", user.site.url, "protected")
+    assert job["faces"][0]["similarity"] and job["ssim"]
