@@ -263,3 +263,9 @@ def test_a_preview_is_small_upright_srgb_and_bare():
     small = opened(preview(data, 50))
     assert (small.format, small.size, dict(small.getexif())) == ("JPEG", (25, 50), {})
     assert np.asarray(small)[0, 0] == pytest.approx(seen_in_srgb(data)[0, 0], abs=3)
+
+
+@pytest.mark.parametrize("format", ["jpeg", "heic", "avif"])
+def test_full_colour_resolution_stays(format):
+    stripes = np.tile(np.array([(220, 30, 30), (30, 30, 220)], np.uint8), (64, 32, 1))
+    assert difference(seen(rebuilt(file(Image.fromarray(stripes), format, subsampling="4:4:4"))[0]), stripes) < 8

@@ -70,7 +70,8 @@ def _is_grey(pixels: np.ndarray, tolerance: int) -> bool:
 def _compression(source: Source, file_size: int) -> Compression:
     image = source.image
     if not isinstance(image, JpegImageFile) or image.mode == "CMYK":
-        return Compression(file_size, source.parts.lossless)
+        full_chroma = source.parts.full_chroma or image.mode == "CMYK"
+        return Compression(file_size, source.parts.lossless, (), "4:4:4" if full_chroma else "4:2:0")
     sideways = source.orientation in SIDEWAYS
     tables = [np.reshape(image.quantization[layer[3]], (8, 8)) for layer in image.layer[:2]]
     # Turned on its side, 4:2:2 would be 4:4:0, which Pillow cannot write.

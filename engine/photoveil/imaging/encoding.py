@@ -10,10 +10,11 @@ import pillow_heif
 from PIL import GifImagePlugin, Image, ImageChops
 from PIL.JpegImagePlugin import JpegImageFile
 
+from photoveil.errors import PhotoveilError
 from photoveil.imaging import colour, metadata
 from photoveil.imaging.containers import Patch, bmp, gif, jpeg, png, webp
 from photoveil.imaging.formats import FORMATS
-from photoveil.imaging.limits import POSTED_LONGEST
+from photoveil.imaging.limits import POSTED_LONGEST, out_of_memory
 from photoveil.imaging.photo import Encoded, Photo, Timing
 from photoveil.options import OutputFormat
 
@@ -174,7 +175,7 @@ def _gif(photo: Photo, credit: Credit) -> bytes:
             frames.append(_gif_frame(image, clear, (0, 0), duration=duration, disposal=2))
     else:
         for image, before, corner, duration in _changes(photo):
-            same = before and Image.fromarray((np.atleast_3d(image) == np.atleast_3d(before)).all(axis=2))
+            same = before and Image.fromarray(np.atleast_3d(np.asarray(image) == np.asarray(before)).all(axis=2))
             frames.append(_gif_frame(image, same, corner, duration=duration, disposal=1))
     return gif.animate(frames, photo.frames[0].shape[1::-1], timing.plays)
 
@@ -187,6 +188,7 @@ def _heic(photo: Photo, credit: Credit) -> bytes:
     pages.save(
         file,
         quality=_QUALITIES["heic"][0],
+        subsampling=photo.compression.subsampling,
         save_nclx_profile=not profile,  # It would say sRGB, and some readers believe it before the profile.
         exif=b"Exif\0\0" + metadata.fresh_exif(credit) if credit else None,
         # One HEVC picture has a largest size, and tiles need far less memory.
@@ -198,7 +200,9 @@ def _heic(photo: Photo, credit: Credit) -> bytes:
 
 def _avif(photo: Photo, credit: Credit) -> bytes:
     first, *rest = (image.convert("RGBA") if image.mode == "LA" else image for image in images(photo))
-    options = {"icc_profile": _profile(photo), "exif": metadata.fresh_exif(credit), "speed": 8}
+    options: dict[str, Any] = {"icc_profile": _profile(photo), "exif": metadata.fresh_exif(credit), "speed": 8}
+    if not photo.grey:
+        options["subsampling"] = photo.compression.subsampling
     if photo.timing:
         options |= {"save_all": True, "append_images": rest, "duration": list(map(round, photo.timing.durations))}
     return _within_budget(photo, "avif", lambda quality: saved(first, "AVIF", quality=quality, **options))
@@ -261,4 +265,11 @@ def encode(photo: Photo, format: OutputFormat, *, keep_credit: bool) -> Encoded:
     target, warnings = _target(photo, format)
     credit = photo.credit if keep_credit and target not in ("gif", "bmp") else {}
     removed = tuple(word for word in photo.removed_metadata if word not in credit)
-    return Encoded(_WRITERS[target](photo, credit), target, (*photo.warnings, *warnings), removed)
+    try:
+        data = _WRITERS[target](photo, credit)
+    except MemoryError as error:
+        raise out_of_memory() from error
+    except (OSError, RuntimeError, ValueError) as error:  # Encoders have limits of their own, by shape and by size.
+        message = f"This image cannot be written as {FORMATS[target].title}. Choose the format PNG."
+        raise PhotoveilError("unsupported_format", message) from error
+    return Encoded(data, target, (*photo.warnings, *warnings), removed)

@@ -18,6 +18,10 @@ def too_many_pixels() -> PhotoveilError:
     return too_large(f"{MAX_PIXELS // 10**6} megapixels, counted over all its frames")
 
 
+def out_of_memory() -> PhotoveilError:
+    return PhotoveilError("out_of_memory", "There is not enough memory for this image.")
+
+
 def check_bytes(count: int) -> None:
     if count > MAX_BYTES:
         raise too_large(f"{MAX_BYTES // 10**6} MB a file")

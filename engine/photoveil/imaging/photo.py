@@ -31,9 +31,9 @@ class Compression:
 
     file_size: int
     lossless: bool
-    tables: tuple[np.ndarray, ...] = ()
+    tables: tuple[np.ndarray, ...]
     """A JPEG's upright 8 x 8 quantisation steps, for luminance and chrominance."""
-    subsampling: str = "4:2:0"
+    subsampling: str
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -78,7 +78,7 @@ def refusing_damage() -> Iterator[None]:
     except PhotoveilError:
         raise
     except MemoryError as error:
-        raise PhotoveilError("out_of_memory", "There is not enough memory for this image.") from error
+        raise limits.out_of_memory() from error
     except Image.DecompressionBombError as error:
         raise limits.too_many_pixels() from error
     except Exception as error:  # Decoders answer damage with any exception at all.

@@ -22,6 +22,7 @@ class Parts:
     """The end mark, if the file stopped without one. Only a decoder can tell whether pixels are missing too."""
     bits: int = 8
     lossless: bool = False
+    full_chroma: bool = False
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,11 @@ def split(data: bytes) -> Parts:
     if colour := re.search(rb"colrnclx\0(.)\0(.)", index, re.DOTALL):
         blocks.append(("cicp", colour[1] + colour[2]))
     depth = re.search(rb"pixi\0{4}.(.)", index, re.DOTALL)
-    return Parts(data, [*blocks, ("trailer", data[position:])], bits=depth[1][0] if depth else 8)
+    # AV1's flags for grey and for subsampling, and HEVC's chroma format.
+    full_chroma = any(flags[0] & 0x1C == 0 for flags in re.findall(rb"av1C..(.)", index, re.DOTALL))
+    full_chroma |= bool(re.search(rb"hvcC.{16}\xff", index, re.DOTALL))
+    blocks.append(("trailer", data[position:]))
+    return Parts(data, blocks, bits=depth[1][0] if depth else 8, full_chroma=full_chroma)
 
 
 def without_exif(picture: bytes) -> bytes:

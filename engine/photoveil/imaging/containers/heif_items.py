@@ -102,7 +102,9 @@ def _properties(iprp: bytes) -> dict[int, list[tuple[bytes, bytes, bool]]]:
             own = properties.setdefault(table.id(1), [])
             for _ in range(table.number(1)):
                 essential, index = divmod(table.number(size), 256**size // 2)
-                own += [(*shared[index - 1], bool(essential))] if index else []
+                if index:
+                    name, body = shared[index - 1]
+                    own.append((name, body, bool(essential)))
     return properties
 
 
