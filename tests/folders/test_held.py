@@ -1,0 +1,54 @@
+import io
+
+from PIL import Image
+
+from tests.folders.watched import files_in, is_clean, photo, portrait
+
+
+def test_a_partial_result_stays_out_of_the_output_folder_until_it_is_accepted(folder):
+    folder.watch(out=True)
+    for name in ("yes.jpg", "no.jpg"):
+        folder.drop(name, photo() + b"partial")
+    yes, no = folder.until("yes.jpg", "partial"), folder.until("no.jpg", "partial")
+    assert yes["message"].startswith("Not fully protected") and files_in(folder.out) == []
+    (folder / "yes.jpg").unlink()  # the result outlives its original
+    folder.decide(no, "reject")
+    folder.catch_up()
+    folder.decide(yes, "accept")
+    assert files_in(folder.out) == ["yes.jpg"] and is_clean(folder.out / "yes.jpg")
+    assert files_in(folder.daemon.home.root / "held") == []
+    assert folder.daemon.api("GET", f"/jobs/{yes['job']}").json()["output"] == str(folder.out / "yes.jpg")
+
+
+def test_only_the_result_that_the_user_saw_can_be_accepted(folder):
+    folder.watch(out=True)
+    folder.drop("a.jpg", photo() + b"partial")
+    seen = folder.until("a.jpg", "partial")
+    folder.drop("a.jpg", photo() + b"partial")
+    folder.catch_up()
+    assert folder.daemon.api("POST", f"/folders/files/{seen['id']}/accept").status_code == 404
+    assert files_in(folder.out) == []
+
+
+def test_in_place_a_partial_result_is_flagged_once_and_rejecting_it_brings_the_original_back(folder):
+    folder.watch()
+    original = folder.drop("a.jpg", photo() + b"partial")
+    folder.until("a.jpg", "partial")
+    assert is_clean(folder / "a.jpg")
+    (folder / "a.jpg").rename(folder / "b.jpg")
+    folder.decide(folder.until("b.jpg", "partial"), "reject")
+    folder.catch_up()
+    assert (folder / "b.jpg").read_bytes() == original
+    assert list(folder.listed("restored")) == ["b.jpg"] and len(folder.jobs()) == 1
+
+
+def test_under_the_high_risk_preset_each_photo_waits_for_a_look(folder):
+    folder.watch(out=True, options={"preset": "high-risk"})
+    folder.drop("me.jpg", portrait())
+    waiting = folder.until("me.jpg", "review")
+    shown = Image.open(io.BytesIO(folder.daemon.api("GET", f"/folders/files/{waiting['id']}/image").content))
+    darkest, lightest = shown.crop((85, 80, 125, 120)).convert("L").getextrema()
+    assert lightest - darkest < 10 and files_in(folder.out) == []
+    assert "me.jpg: waiting for your look" in folder.daemon.cli("folders", "list").stdout
+    assert folder.daemon.cli("folders", "accept", folder.path).returncode == 0
+    assert files_in(folder.out) == ["me.jpg"]

@@ -1,0 +1,94 @@
+import json
+import os
+import subprocess
+
+import pytest
+
+from photoveil_daemon.folders.synced import sync_service
+from tests.daemon_process import PHOTOVEIL, wait_for
+from tests.folders.watched import is_clean, photo
+
+
+def test_the_commands_add_list_and_remove_a_folder_while_the_daemon_runs(folder):
+    cli, old = folder.daemon.cli, folder.drop("old.jpg")
+    added = cli("folders", "add", folder.path, "--settle", 0.05).stdout
+    assert "already holds 1 photo" in added and "--existing" in added and "plain originals" in added
+    folder.drop("new.jpg")
+    folder.until("new.jpg")
+    assert "1 done; 1 there before" in cli("folders", "list").stdout
+    assert cli("folders", "remove", folder.path).returncode == 0
+    assert folder.daemon.api("GET", "/folders").json() == {"folders": []}
+    assert is_clean(folder / "new.jpg") and (folder / "old.jpg").read_bytes() == old
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a terminal")
+def test_a_synced_folder_is_offered_an_inbox(make_daemon, tmp_path):
+    import pty
+
+    home, synced = make_daemon(), tmp_path / "Dropbox/Family"
+    synced.mkdir(parents=True)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\n")
+    command, env = [*PHOTOVEIL, "folders", "add", synced], home.env | {"HOME": str(tmp_path)}
+    said = subprocess.run(command, env=env, stdin=terminal, capture_output=True, text=True).stdout
+    assert "synced by Dropbox" in said
+    listed = json.loads(home.cli("folders", "list", "--json").stdout)
+    assert (listed["path"], listed["out"]) == (str(tmp_path / "Photoveil inbox/Family"), str(synced))
+
+
+def test_synced_folders_are_known_by_name_or_marker(tmp_path):
+    (tmp_path / "share/.stfolder").mkdir(parents=True)
+    services = {
+        "OneDrive - Acme/Pictures": "OneDrive",
+        "Library/Mobile Documents/com~apple~CloudDocs": "iCloud",
+        "Library/CloudStorage/GoogleDrive-me@example.com/x": "Google Drive",
+        "share/photos": "Syncthing",
+        "Pictures/dropboxes": None,
+    }
+    assert {name: sync_service(tmp_path / name) for name in services} == services
+
+
+def test_folders_that_would_leak_or_loop_are_refused(folder, tmp_path):
+    folder.watch(out=True)
+    other = tmp_path / "other"
+    for path in other / "inner", folder / "inner":
+        path.mkdir(parents=True)
+    refused = [
+        {"path": tmp_path / "missing"},
+        {"path": "relative"},
+        {"path": folder / "inner"},
+        {"path": folder.out},
+        {"path": other, "out": folder.path},
+        {"path": other / "inner", "out": other},
+        {"path": folder.daemon.home.root.parent},
+        {"path": other, "options": {"format": "png"}},
+    ]
+    for asked in refused:
+        answer = folder.daemon.api("POST", "/folders", data=json.dumps(asked, default=str))
+        assert answer.status_code in (400, 404, 409), asked
+    assert len(folder.daemon.api("GET", "/folders").json()["folders"]) == 1
+
+
+def test_broken_settings_stop_a_folder_and_one_added_by_hand_keeps_its_photos(folder):
+    settings, old = folder.daemon.home.settings, folder.drop("old.jpg")
+    sound = json.loads(settings.read_text()) | {"folders": [{"path": str(folder.path), "settle": 0.05}]}
+    settings.write_text(json.dumps(sound))
+    folder.until("old.jpg", "existing")
+    settings.write_text("{")
+    new = folder.drop("new.jpg")
+    try:
+        wait_for(lambda: folder.daemon.api("GET", "/status").json()["problem"])
+        assert (folder / "new.jpg").read_bytes() == new
+    finally:
+        settings.write_text(json.dumps(sound))
+    folder.until("new.jpg")
+    assert (folder / "old.jpg").read_bytes() == old
+
+
+def test_the_picker_lists_directories_only(shared_daemon, tmp_path):
+    for name in ("b", "A <i>", ".hidden"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "a.jpg").write_bytes(photo())
+    listing = shared_daemon.api("GET", f"/directories?path={tmp_path}").json()
+    assert [each["name"] for each in listing["directories"]] == ["A <i>", "b"]
+    assert listing["parent"] == str(tmp_path.parent)
