@@ -1,0 +1,67 @@
+"""What the pipeline calls: load the hash models, hide a frame, and measure the result."""
+
+import time
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from photoveil.errors import PhotoveilError
+from photoveil.hiding.search import EFFORTS, find_change
+from photoveil.hiding.surrogate import smoothed
+from photoveil.hiding.verify import clearance, code_of, compare
+from photoveil.options import Strength
+from photoveil.report import RetrievalReport
+from photoveil_models.errors import ModelError
+from photoveil_models.hash_models import HELD_OUT, IN_LOSS, HashModel, load_hash_model
+from photoveil_models.hub import HubError
+
+RETRY_SECONDS = 300
+_failure: tuple[float, str] | None = None
+"""When the hub last failed, and why: the photos that follow do not wait for it again."""
+
+
+class HidingUnavailable(Exception):
+    """The message tells the user why, and what to do."""
+
+
+class Hider:
+    def __init__(self, in_loss: HashModel, held_out: HashModel | None) -> None:
+        self.in_loss, self.held_out = in_loss, held_out
+        self.surrogate = smoothed(in_loss.backbone)
+
+    def change(
+        self, pixels: np.ndarray, spare: np.ndarray | None, *, strength: Strength, grey: bool, seed: int | None
+    ) -> torch.Tensor:
+        """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1."""
+        return find_change(self.in_loss, self.surrogate, pixels, spare, EFFORTS[strength], grey=grey, seed=seed)
+
+    def verify(self, original: np.ndarray, posted: np.ndarray) -> RetrievalReport:
+        """The verdict is that of the model in the loss. The other one's figures show how far it carries over."""
+        models = filter(None, (self.in_loss, self.held_out))
+        reports = tuple(compare(model, code_of(model, original), code_of(model, posted)) for model in models)
+        return RetrievalReport(verdict="hidden" if clearance(reports[0]) > 0 else "still_matches", models=reports)
+
+
+def load_hider(index: Path | None, device: torch.device) -> Hider:
+    """Cached, until the index file changes."""
+    global _failure
+    if _failure and time.monotonic() - _failure[0] < RETRY_SECONDS:
+        raise HidingUnavailable(_failure[1])
+    try:
+        return _load(index, device, index.stat().st_mtime_ns if index and index.exists() else None)
+    except ModelError as error:
+        raise PhotoveilError("bad_model", str(error)) from error
+    except HubError as error:
+        _failure = (time.monotonic(), f"Hiding from image search needs a model. {error}")
+        raise HidingUnavailable(_failure[1]) from error
+
+
+@lru_cache(maxsize=1)
+def _load(index: Path | None, device: torch.device, _modified: int | None) -> Hider:
+    in_loss, held_out = load_hash_model(IN_LOSS, index, device), None
+    with suppress(HubError):  # Hiding works without it. The report then lacks its figures.
+        held_out = load_hash_model(HELD_OUT, index, device)
+    return Hider(in_loss, held_out)
