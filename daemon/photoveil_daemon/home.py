@@ -48,6 +48,11 @@ class Home:
         return self.root / "people.json"
 
     @property
+    def index(self) -> Path:
+        """The user's own reference set for image search."""
+        return self.root / "index.safetensors"
+
+    @property
     def pack(self) -> Path:
         """The recommended models, as a models folder."""
         return self.root / "pack"
