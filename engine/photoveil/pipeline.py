@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 
 from photoveil.anonymize.cover import REVERSIBLE, cover
 from photoveil.cloak.canvas import Canvases
@@ -16,6 +15,7 @@ from photoveil.cloak.wear import wear
 from photoveil.errors import PhotoveilError
 from photoveil.faces.align import SIDE
 from photoveil.faces.plan import Target, plan
+from photoveil.hiding import HidingUnavailable, load_hider
 from photoveil.imaging import Photo, as_posted, clean, decode, encode, shrink
 from photoveil.model_set import load_models
 from photoveil.optimize.stretch import add_stretched
@@ -51,18 +51,6 @@ def _spare(targets: Sequence[Target], shape: tuple[int, ...]) -> np.ndarray | No
     return (2 * blur(mask, 1.5)).clamp(max=1).maximum(mask).numpy()
 
 
-def _thumbnail(pixels: np.ndarray) -> np.ndarray:
-    return np.asarray(Image.fromarray(pixels).resize((64, 64)), dtype=int)
-
-
-def _counterparts(frames: Sequence[np.ndarray], saved: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
-    """Each frame in the saved file, where an encoder may have merged equal frames or kept only the first."""
-    if len(frames) == len(saved):
-        return saved
-    thumbnails = np.stack([_thumbnail(frame) for frame in saved])
-    return [saved[np.abs(thumbnails - _thumbnail(frame)).sum((1, 2, 3)).argmin()] for frame in frames]
-
-
 class _Run:
     """One photo's models, randomness and warnings."""
 
@@ -74,12 +62,6 @@ class _Run:
         self.generator.manual_seed(self.generator.seed() if options.seed is None else options.seed % 2**63)
         self.hider = None
         if options.retrieval == "hide":
-            try:
-                from photoveil.hiding import HidingUnavailable, load_hider
-            except ImportError:
-                self.options = replace(options, retrieval="keep")
-                self.warnings.append("Hiding from image search was not done.")
-                return
             try:
                 self.hider = load_hider(None if options.index is None else Path(options.index), self.models.device)
             except HidingUnavailable as error:
@@ -95,8 +77,9 @@ class _Run:
             def tick(share: float, first: int = first, count: int = len(batch)) -> None:
                 progress("cloaking faces", 0.15 + 0.55 * (first + share * count) / len(cloaked))
 
-            canvases = Canvases.cut(pixels, [target.face for target in batch], self.models.device, grey=photo.grey)
-            cloaks = search(canvases, [t.person for t in batch], self.models, options.strength, self.generator, tick)
+            canvases = Canvases.cut(pixels, [target.face for target in batch], self.models.device)
+            people = [target.person for target in batch]
+            cloaks = search(canvases, people, self.models, options, self.generator, tick, self.warnings.append)
             for target, cloak in zip(batch, cloaks, strict=True):
                 wear(pixels, target.face, cloak)
 
@@ -159,9 +142,9 @@ def protect(
     else:
         file = clean(data, options.format, keep_credit=options.keep_credit)
     measured = []
-    for frame, saved in enumerate(_counterparts(photo.frames, decode(file.data).frames)):
+    for frame, (original, saved) in enumerate(zip(originals, decode(file.data).frames, strict=True)):
         progress("checking", 0.9 + 0.1 * frame / len(photo.frames))
-        measured.append(run.measure(originals[frame], saved, frame, photo.frames[frame]))
+        measured.append(run.measure(original, saved, frame, photo.frames[frame]))
     report = run.report(measured, file.warnings)
     return Result(file.data, replace(report, format=file.format, removed_metadata=file.removed_metadata))
 
@@ -169,11 +152,14 @@ def protect(
 @_refusing_when_memory_ends()
 def check(original: bytes, protected: bytes, options: Options) -> Report:
     before, after = decode(original), decode(protected)
+    if len(before.frames) != len(after.frames):
+        message = (
+            f"The original has {len(before.frames)} frames and the copy {len(after.frames)}: they cannot be compared."
+        )
+        raise PhotoveilError("bad_option", message)
     run = _Run(options)
     measured = []
-    for frame, (pixels, saved) in enumerate(
-        zip(before.frames, _counterparts(before.frames, after.frames), strict=True)
-    ):
+    for frame, (pixels, saved) in enumerate(zip(before.frames, after.frames, strict=True)):
         # Whatever was done to a face, the question is the same: does it still match?
         targets = plan(run.models, pixels, replace(options, faces="cloak", people=()), ())
         measured.append(run.measure(Original.of(run.models, pixels, targets), saved, frame, None))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from photoveil_models.cards import Role
 
-BUILT_IN_ROLES: dict[str, Role] = {"dense": "cloak", "separable": "cloak", "bottleneck": "check"}
+BUILT_IN_ROLES: dict[str, Role] = {"separable": "cloak", "bottleneck": "cloak", "dense": "check"}
 
 
 def built_in_path(name: str) -> Path:

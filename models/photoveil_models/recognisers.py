@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 import torch
 from safetensors import safe_open
@@ -46,7 +46,10 @@ class _Normalise(nn.Module):
         return ((faces[:, self.order] - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
 
-def frozen(net: nn.Module, device: torch.device) -> nn.Module:
+Net = TypeVar("Net", bound=nn.Module)
+
+
+def frozen(net: Net, device: torch.device) -> Net:
     return net.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -20,7 +20,7 @@ def wear(pixels: np.ndarray, face: Face, cloak: Tensor) -> None:
     cloak = cloak[None].cpu()
     if abs(face.step) > 2:  # Straight lines between the canvas's pixels would show on a large face.
         cloak = F.interpolate(cloak, scale_factor=4, mode="bicubic")
-    reach = int(cloak[0, 3:].norm(dim=0).max() * abs(face.step)) + 3
+    reach = int(cloak[0, 1:].norm(dim=0).max() * abs(face.step)) + 3
     strip = max(1, STRIP_PIXELS // max(1, width))
     for first in range(0, height, strip):
         last = min(first + strip, height)
@@ -28,7 +28,7 @@ def wear(pixels: np.ndarray, face: Face, cloak: Tensor) -> None:
         on_canvas = (places + complex(left, top) - face.centre) / (face.step * CANVAS / 2)
         here = F.grid_sample(cloak, torch.view_as_real(on_canvas)[None], align_corners=False)[0]
         low, high = max(0, first - reach), min(height, last + reach)
-        origins = torch.view_as_real(places - low * 1j + torch.complex(here[3], here[4]) * face.step)
+        origins = torch.view_as_real(places - low * 1j + torch.complex(here[1], here[2]) * face.step)
         grid = origins * torch.tensor([2 / width, 2 / (high - low)]) - 1
         warped = F.grid_sample(to_tensor(source[low:high]), grid[None], "bicubic", "border", False)[0]
-        region[first:last] = (warped + here[:3]).round_().clamp_(0, 255).permute(1, 2, 0).numpy()
+        region[first:last] = (warped + here[0]).round_().clamp_(0, 255).permute(1, 2, 0).numpy()

@@ -91,7 +91,7 @@ def verify_faces(
     """A face counts by the worse of two copies: the saved one, which some sites keep whole, and the posted one.
 
     `painted` is the frame as it went to the encoder, when covers are opaque: the face under such a cover is
-    gone if the cover is in the saved file, whatever a recogniser makes of a blank. `search` looks for the faces
+    gone if the saved file is far closer to the cover than the original is, whatever a recogniser makes of a blank. `search` looks for the faces
     all over a copy that someone else made.
     """
     faces = [target.face for target in original.targets]
@@ -109,7 +109,8 @@ def verify_faces(
         similarity = _row(after, index)
         matches = any(similarity[r.name] > r.threshold for r in models.recognisers)
         if target.action == "cover" and painted is not None and crops:
-            matches &= np.abs(crop(painted, target.face).astype(int) - crops[index]).mean() > 16
+            intended = crop(painted, target.face).astype(int)
+            matches &= np.abs(crops[index] - intended).mean() >= np.abs(original.crops[index] - intended).mean() / 2
         quality = ssim(to_tensor(original.crops[index]), to_tensor(crops[index])).item() if crops else None
         reports.append(
             FaceReport(

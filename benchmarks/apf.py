@@ -1,0 +1,62 @@
+"""The APF paper's comparison of its modules, on the judges: attack success rate and face SSIM."""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmarks.judging import Scraper, aligned, opened, pairs, posted, similarity
+from photoveil import Options
+from photoveil.cloak.attack import Attack
+from photoveil.cloak.canvas import Canvases
+from photoveil.cloak.search import PROBE_STEPS
+from photoveil.cloak.wear import wear
+from photoveil.faces.align import Face
+from photoveil.model_set import load_models
+from photoveil.optimize.descent import unit
+from photoveil_models.instant_net import load_instant
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--people", type=int, default=60)
+    parser.add_argument("--ssim", type=float, default=0.94)
+    args = parser.parse_args()
+
+    models, scraper = load_models(Options()), Scraper(args.shared, "judges")
+    net, generator = load_instant(models.device), torch.Generator().manual_seed(0)
+    successes, ssims = defaultdict(list), defaultdict(list)
+    for first, second in pairs(args.shared, "lfw", args.people):
+        a, b = opened(first), opened(second)
+        in_a, in_b = scraper.landmarks(a), scraper.landmarks(b)
+        if in_a is None or in_b is None:
+            continue
+        reference = scraper.embed(b, in_b)
+        before = scraper.matches(scraper.embed(a, in_a), reference).astype(int)
+        face = Face.from_landmarks((0, 0, *a.size), (in_a * a.size + 0.5) @ np.array([1, 1j]))
+        probe = Attack.against(
+            models.in_role("cloak")[:1], Canvases.cut(np.asarray(a), [face], models.device), generator
+        )
+        noises = {"u": net.universal}
+        for kind, steps in (("one-step", 0), ("iterative", PROBE_STEPS)):
+            g = unit(probe.iterate(probe.one_step(), args.ssim, steps))
+            noises |= {f"g, {kind}": g, f"T(g), {kind}": net.transfer(g), f"s, {kind}": net(g)}
+        for name, noise in noises.items():
+            pixels = np.array(a)
+            wear(pixels, face, probe.canvases.cloaks(probe.fit(unit(noise), args.ssim))[0])
+            cloaked = Image.fromarray(pixels)
+            successes[name].append(before - scraper.matches(scraper.embed(posted(cloaked), in_a), reference))
+            ssims[name].append(similarity(aligned(a, in_a), aligned(cloaked, in_a)))
+
+    print(f"ASR on {len(ssims['u'])} people".ljust(20), *(f"{r.name:>22}" for r in scraper.recognisers), " face SSIM")
+    for name, rows in successes.items():
+        print(f"{name:20}", *(f"{rate:22.1%}" for rate in np.mean(rows, 0)), f"{np.mean(ssims[name]):10.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from photoveil import FaceChoice, Options, PhotoveilError, Protector, pipeline
+from photoveil.faces.align import TEMPLATE, Face, crop
+from photoveil.faces.detect import find_faces
+from photoveil.model_set import load_models
+from tests import photos
+
+COVER = Options(faces="cover", retrieval="keep")
+
+
+def found(image):
+    return find_faces(load_models(COVER).detector, np.asarray(image))
+
+
+def test_a_face_that_lies_on_the_template_is_cut_out_unchanged():
+    pixels = np.asarray(photos.astronaut())
+    face = Face.from_landmarks((0, 0, 1, 1), TEMPLATE + 0.5 + 0.5j + 170 + 60j)
+    assert np.abs(crop(pixels, face).astype(int) - pixels[60:172, 170:282]).max() <= 1
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_sideways_face_is_found_and_aligned_upright(degrees):
+    upright, turned = photos.hopper(), photos.hopper().rotate(degrees, expand=True)
+    (first,), (second,) = found(upright), found(turned)
+    difference = crop(np.asarray(upright), first).astype(int) - crop(np.asarray(turned), second)
+    assert np.abs(difference).mean() < 18
+
+
+@pytest.mark.parametrize(("scale", "frame"), [(0.3, (1000, 700)), (0.5, (4000, 3000)), (12, (1500, 1700))])
+def test_small_and_huge_faces_are_found(scale, frame):
+    head = photos.astronaut().crop((160, 40, 290, 190))
+    photo = Image.new("RGB", frame, "grey")
+    photo.paste(head.resize((round(head.width * scale), round(head.height * scale))))
+    (face,) = found(photo)
+    assert face.box[2] == pytest.approx(90 * scale, rel=0.25)
+
+
+def test_boxes_are_in_upright_pixels():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    data = photos.saved(photos.hopper().rotate(90, expand=True), exif=exif.tobytes())
+    (face,) = Protector(COVER).protect(data).report.faces
+    assert face.box == pytest.approx(found(photos.hopper())[0].box, abs=8)
+
+
+def test_a_small_face_whose_cloak_fails_is_reported_as_too_small(monkeypatch):
+    monkeypatch.setattr(pipeline, "wear", lambda *_: None)
+    data = photos.saved(photos.astronaut().resize((150, 150)), "PNG")
+    report = Protector(Options(retrieval="keep", strength="light")).protect(data).report
+    assert (report.status, report.reasons, report.faces[0].verdict) == ("partial", ("face_too_small",), "too_small")
+
+
+def test_each_face_can_have_its_own_action_and_a_missed_one_a_drawn_box(pair):
+    original, result = pair
+    choices = [FaceChoice(result.report.faces[0].box, "keep"), FaceChoice((40, 400, 60, 70), "cover")]
+    result = Protector(COVER).protect(original, choices=choices)
+    outcomes = [(face.action, face.verdict) for face in result.report.faces]
+    assert outcomes == [("keep", "kept"), ("cover", "hidden"), ("cover", "hidden")]
+    assert np.asarray(Image.open(io.BytesIO(result.data)))[405:465, 45:95].std((0, 1)).max() < 2
+
+
+def test_a_box_outside_the_photo_is_refused(pair):
+    with pytest.raises(PhotoveilError, match="outside the photo"):
+        Protector(COVER).protect(pair[0], choices=[FaceChoice((5000, 0, 50, 50), "cover")])
+
+
+def test_a_cover_that_does_not_reach_the_file_is_not_called_protected(pair, monkeypatch):
+    monkeypatch.setattr(pipeline, "encode", lambda photo, *args, **kwargs: pipeline.clean(pair[0], *args, **kwargs))
+    assert Protector(COVER).protect(pair[0]).report.reasons == ("face_still_matches",)
+
+
+def test_a_cover_that_misses_the_face_is_not_called_protected(pair, monkeypatch):
+    monkeypatch.setattr(pipeline, "cover", lambda *_: None)
+    assert Protector(COVER).protect(pair[0]).report.reasons == ("face_still_matches",)
+
+
+def test_a_reversible_cover_comes_with_a_warning(pair):
+    assert "A blur can be reversed" in Protector(replace(COVER, cover="blur")).protect(pair[0]).report.warnings[0]
+
+
+def test_cloak_me_and_cover_everyone_else(pair):
+    mirrored = photos.saved(photos.hopper().transpose(Image.Transpose.FLIP_LEFT_RIGHT).reduce(2))
+    me = Protector(COVER).enroll("Me", [mirrored])
+    report = Protector(replace(COVER, people=(me,))).protect(pair[0]).report
+    assert [(face.action, face.verdict) for face in report.faces] == [("cover", "hidden"), ("cloak", "hidden")]
+
+
+def test_an_enrolled_persons_cloak_moves_away_from_their_other_photos():
+    options = Options(retrieval="keep", seed=1)
+    photo, other = photos.saved(photos.hopper()), photos.saved(photos.hopper().convert("L").reduce(8))
+    me = Protector(options).enroll("Me", [other])
+    likeness = []
+    for people in ((), (me,)):
+        cloaked = Protector(replace(options, people=people, strength="light")).protect(photo).data
+        seen = Protector(options).enroll("?", [cloaked]).embeddings
+        likeness.append(sum(np.dot(seen[model], me.embeddings[model]) for model in seen))
+    assert likeness[1] < likeness[0]
+
+
+def test_enrolment_refuses_a_photo_without_one_main_face():
+    twins = Image.new("RGB", (1024, 512))
+    for left in (0, 512):
+        twins.paste(photos.astronaut(), (left, 0))
+    for image, words in ((photos.landscape(), "No face"), (twins, "shows 2 faces")):
+        with pytest.raises(PhotoveilError, match=words):
+            Protector(COVER).enroll("Me", [photos.saved(image)])

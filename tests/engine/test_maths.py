@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from skimage.metrics import structural_similarity
+from torch.nn import functional as F
+
+from photoveil.cloak.canvas import CANVAS, Canvases
+from photoveil.cloak.wear import wear
+from photoveil.faces.align import SIDE, Face, crop
+from photoveil.optimize.descent import descend
+from photoveil.optimize.stretch import add_stretched
+from photoveil.optimize.visibility import ssim, to_tensor
+from photoveil_models.face_nets import ARCHITECTURES, FaceNet
+from photoveil_models.instant_net import SHAPE
+from tests import photos
+from training.export import calibrate
+
+seeded = settings(max_examples=15, derandomize=True, deadline=None, database=None)
+
+
+@seeded
+@given(st.integers(0, 400), st.integers(7, 100), st.floats(0, 60))
+def test_ssim_is_scikit_images(corner, side, noise):
+    first = np.asarray(photos.astronaut())[corner : corner + side, corner : corner + side + 3]
+    second = (first + np.random.default_rng(0).normal(2, noise, first.shape)).clip(0, 255).astype(np.uint8)
+    expected = structural_similarity(first, second, channel_axis=2)
+    assert ssim(to_tensor(first), to_tensor(second)).item() == pytest.approx(expected, abs=2e-4)
+
+
+def test_descent_spends_its_budget_and_no_more_on_lowering_the_loss():
+    torch.manual_seed(0)
+    image = to_tensor(np.asarray(photos.astronaut().reduce(8)))
+    wanted, start = torch.randn_like(image), torch.randn_like(image)
+    change = descend(
+        start, lambda p: image + 4 * p, lambda x, _: -(x * wanted).sum((1, 2, 3)), image, least_ssim=0.95, steps=12
+    )
+    assert ssim(image + 4 * change, image).item() == pytest.approx(0.95, abs=0.002)
+    assert F.cosine_similarity(change.flatten(), wanted.flatten(), dim=0) > 0.6
+
+
+@pytest.mark.parametrize(("scale", "turn"), [(1, 1), (9, 1), (3, 0.6 + 0.8j)])
+def test_the_photo_wears_the_cloak_that_was_searched_for(scale, turn):
+    pixels = np.array(photos.astronaut().crop((120, 10, 330, 220)).resize((210 * scale,) * 2))
+    face = Face((0, 0, 1, 1), (105 + 105j) * scale, scale * turn)
+    canvases = Canvases.cut(pixels, [face], torch.device("cpu"))
+    parameters = 3 * torch.randn(1, *SHAPE, generator=torch.Generator().manual_seed(0))
+    wear(pixels, face, canvases.cloaks(parameters)[0])
+    worn, planned = to_tensor(crop(pixels, face, CANVAS, SIDE / CANVAS)), canvases.wearing(parameters)
+    assert F.mse_loss(worn, planned) < 0.1 * F.mse_loss(canvases.pixels, planned)
+
+
+def test_stretching_strip_by_strip_equals_stretching_at_once():
+    change = 5 * torch.randn(3, 20, 30, generator=torch.Generator().manual_seed(0))
+    pixels = np.full((900, 1300, 3), 250, np.uint8)
+    add_stretched(pixels, change)
+    expected = (250 + F.interpolate(change[None], (900, 1300), mode="bicubic")).clamp(max=255)
+    assert (to_tensor(pixels) - expected).abs().max() < 0.51
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_fusing_a_net_keeps_its_answers(architecture):
+    faces, net = torch.rand(2, 3, 112, 112) * 255, FaceNet(architecture)
+    net(faces)  # gives the batch norms statistics to fold
+    expected = net.eval()(faces)
+    assert torch.allclose(net.fused()(faces), expected, atol=1e-3)
+
+
+def test_calibration_lets_one_stranger_in_a_thousand_through():
+    torch.manual_seed(0)
+    people = torch.arange(400) // 2
+    embeddings = F.normalize(torch.randn(200, 64)[people] + 0.3 * torch.randn(400, 64))
+    threshold, true_matches = calibrate(embeddings, people)
+    strangers = (embeddings @ embeddings.T)[people[:, None] != people]
+    assert (strangers > threshold).float().mean() == pytest.approx(0.001, abs=1e-4)
+    assert true_matches == 1

@@ -1,0 +1,80 @@
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+from photoveil import Options, PhotoveilError, Protector
+from photoveil.model_set import load_models
+from photoveil_models.built_in import built_in_path
+from tests import photos
+
+
+def roles(**options):
+    return {model.name: model.role for model in Protector(Options(retrieval="keep", **options)).warm()}
+
+
+def test_the_built_in_weights_are_small_and_are_no_pickles():
+    files = [path for path in built_in_path("any").parent.iterdir() if path.suffix != ".md"]
+    assert {path.suffix for path in files} == {".safetensors"}
+    assert sum(path.stat().st_size for path in files) < 32e6
+
+
+def test_a_folders_recognisers_replace_the_built_in_ones_of_their_role(models_folder):
+    assert roles(models=models_folder()) == {"mine": "cloak", "photoveil-dense": "check"}
+    cloaking = {"photoveil-separable": "cloak", "photoveil-bottleneck": "cloak"}
+    assert roles(models=models_folder(role="check")) == cloaking | {"mine": "check"}
+
+
+def test_the_packs_recognisers_join_the_built_in_ones(models_folder):
+    assert roles(pack=models_folder()) == roles() | {"mine": "cloak"}
+
+
+def test_an_onnx_recogniser_answers_as_onnx_runtime_does(models_folder):
+    folder = models_folder()
+    faces = torch.rand(3, 3, 112, 112, generator=torch.Generator().manual_seed(0)) * 255
+    session = onnxruntime.InferenceSession(folder / "mine.onnx")
+    expected = np.concatenate([session.run(None, {"data": (f[None].flip(1).numpy() - 127.5) / 64})[0] for f in faces])
+    (mine,) = load_models(Options(models=folder, device="cpu")).in_role("cloak")
+    assert np.allclose(mine.embed(faces), expected / np.linalg.norm(expected, axis=1, keepdims=True), atol=1e-4)
+
+
+def test_a_cloak_is_made_with_the_folders_recogniser(models_folder):
+    options = Options(retrieval="keep", strength="light", models=models_folder(), seed=0)
+    (face,) = Protector(options).protect(photos.saved(photos.astronaut())).report.faces
+    assert face.similarity["mine"] < face.similarity_before["mine"] - 0.02
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_card_saved_by_a_windows_editor_is_read(models_folder, encoding):
+    card = models_folder() / "mine.json"
+    card.write_text(card.read_text().replace(",", ",\r\n"), encoding=encoding)
+    assert "mine" in roles(models=card.rename(card.with_suffix(".JSON")).parent)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"threshold": "high"}, "threshold"),
+        ({"std": 0}, "std"),
+        ({"version": 2}, "version"),
+        ({"sha256": "0" * 64}, "damaged"),
+        ({"file": "gone.onnx"}, "gone.onnx cannot be read"),
+        ({"file": "mine.json"}, "does not run"),
+        ({"size": 224}, "does not run"),
+    ],
+)
+def test_a_wrong_card_is_refused_with_its_cause(models_folder, changes, words):
+    with pytest.raises(PhotoveilError, match=words) as refusal:
+        roles(models=models_folder(**changes))
+    assert refusal.value.code == "bad_model"
+
+
+def test_a_folder_without_cards_is_refused(tmp_path):
+    with pytest.raises(PhotoveilError, match="no model card"):
+        roles(models=tmp_path / "nowhere")
+
+
+def test_with_a_damaged_pack_the_built_in_models_carry_on(models_folder):
+    options = Options(retrieval="keep", faces="cover", pack=models_folder(sha256="0" * 64))
+    report = Protector(options).protect(photos.saved(photos.astronaut())).report
+    assert report.status == "protected" and "photoveil models get" in report.warnings[0]
