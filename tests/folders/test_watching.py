@@ -10,7 +10,7 @@ from PIL import Image
 
 from photoveil_daemon.folders.walk import online_only
 from tests.daemon_process import wait_for
-from tests.folders.watched import files_in, is_clean, photo, portrait
+from tests.folders.watched import Watched, files_in, is_clean, photo, portrait
 
 posix = pytest.mark.skipif(os.name != "posix", reason="links, modes and names that only POSIX has")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="Linux only")
@@ -186,6 +186,19 @@ def test_a_cleaned_photo_is_protected_from_its_original_when_more_is_asked(folde
     assert folder.jobs()[0]["removed_metadata"]
     assert folder.restore() == {"me.jpg": "restored"}
     assert (folder / "me.jpg").read_bytes() == original
+
+
+def test_a_result_moved_into_another_folder_is_not_traded_for_its_original(folder, tmp_path):
+    folder.watch()
+    folder.drop("a.png", photo("PNG"))
+    folder.until("a.png")
+    (tmp_path / "second").mkdir()
+    second = Watched(folder.daemon, tmp_path / "second")
+    second.watch(options={"faces": "cover"})
+    (folder / "a.png").rename(second / "a.png")
+    second.until("a.png")
+    second.unwatch()
+    assert not second.jobs()[0]["removed_metadata"]
 
 
 @pytest.mark.parametrize("fault", ["no-events", "no-watches"])

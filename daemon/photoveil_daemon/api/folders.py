@@ -57,7 +57,7 @@ class Emptying(Strict):
 
 
 @routes.get("/api/v1/folders")
-async def list_folders(request: web.Request) -> web.Response:
+async def list_folders(request: web.Request) -> web.StreamResponse:
     watches = request.app[WATCHES]
     folders = await asyncio.to_thread(describe_folders, request.app[DAEMON].home, watches.store)
     for folder in folders:
@@ -67,7 +67,7 @@ async def list_folders(request: web.Request) -> web.Response:
 
 
 @routes.get("/api/v1/folders/inspect")
-async def inspect_folder(request: web.Request) -> web.Response:
+async def inspect_folder(request: web.Request) -> web.StreamResponse:
     path = query(request, Place).path
 
     def inspect() -> dict[str, Any]:
@@ -81,7 +81,7 @@ async def inspect_folder(request: web.Request) -> web.Response:
 
 
 @routes.post("/api/v1/folders")
-async def add(request: web.Request) -> web.Response:
+async def add(request: web.Request) -> web.StreamResponse:
     asked = await body(request, NewFolder)
     folder = Folder(**{name: getattr(asked, name) for name in Folder.model_fields})
     if asked.create:
@@ -91,33 +91,33 @@ async def add(request: web.Request) -> web.Response:
 
 
 @routes.delete("/api/v1/folders")
-async def remove(request: web.Request) -> web.Response:
+async def remove(request: web.Request) -> web.StreamResponse:
     path = query(request, Place).path
     await asyncio.to_thread(remove_folder, request.app[DAEMON].home, request.app[WATCHES].store, path)
     return await rescan(request)
 
 
 @routes.post("/api/v1/folders/rescan")
-async def rescan(request: web.Request) -> web.Response:
+async def rescan(request: web.Request) -> web.StreamResponse:
     request.app[WATCHES].rescan()
     await asyncio.shield(request.app[WATCHES].follow_settings())
     return await list_folders(request)
 
 
 @routes.get("/api/v1/directories")
-async def directories(request: web.Request) -> web.Response:
+async def directories(request: web.Request) -> web.StreamResponse:
     return web.json_response(await asyncio.to_thread(directories_in, query(request, Browsing).path))
 
 
 @routes.get("/api/v1/folders/files")
-async def list_files(request: web.Request) -> web.Response:
+async def list_files(request: web.Request) -> web.StreamResponse:
     asked, store = query(request, FilesQuery), request.app[WATCHES].store
     files, total = await asyncio.to_thread(store.listed, asked.state, asked.folder, asked.limit, asked.offset)
     return web.json_response({"files": [file.to_dict() for file in files], "total": total})
 
 
 @routes.get("/api/v1/folders/files/{id}/image")
-async def image(request: web.Request) -> web.Response:
+async def image(request: web.Request) -> web.StreamResponse:
     size, file, store = query(request, ImageQuery).size, await _file(request), request.app[WATCHES].store
     data = await asyncio.to_thread(lambda: decisions.result_of(store, file).read_bytes())
     jpeg, _, _ = await request.app[DAEMON].queue.call(engine_calls.preview, data, size)
@@ -125,7 +125,7 @@ async def image(request: web.Request) -> web.Response:
 
 
 @routes.post("/api/v1/folders/files/{id}/accept")
-async def accept(request: web.Request) -> web.Response:
+async def accept(request: web.Request) -> web.StreamResponse:
     file = await _file(request)
     await asyncio.to_thread(decisions.accept, request.app[WATCHES].store, request.app[DAEMON].history, file)
     request.app[DAEMON].events.publish("folders", "jobs")
@@ -133,7 +133,7 @@ async def accept(request: web.Request) -> web.Response:
 
 
 @routes.post("/api/v1/folders/files/{id}/reject")
-async def reject(request: web.Request) -> web.Response:
+async def reject(request: web.Request) -> web.StreamResponse:
     file = await _file(request)
     await asyncio.to_thread(decisions.reject, request.app[DAEMON].home, request.app[WATCHES].store, file)
     request.app[DAEMON].events.publish("folders")
@@ -141,19 +141,19 @@ async def reject(request: web.Request) -> web.Response:
 
 
 @routes.post("/api/v1/folders/files/{id}/retry")
-async def retry(request: web.Request) -> web.Response:
+async def retry(request: web.Request) -> web.StreamResponse:
     await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request))
     request.app[WATCHES].rescan()
     return web.json_response({})
 
 
 @routes.get("/api/v1/vault")
-async def show_vault(request: web.Request) -> web.Response:
+async def show_vault(request: web.Request) -> web.StreamResponse:
     return web.json_response(await asyncio.to_thread(lambda: find_vault(request.app[DAEMON].home).size()))
 
 
 @routes.post("/api/v1/vault/move")
-async def move(request: web.Request) -> web.Response:
+async def move(request: web.Request) -> web.StreamResponse:
     home, root = request.app[DAEMON].home, (await body(request, Place)).path
     await asyncio.to_thread(lambda: check_vault(load_settings(home), root))
     await asyncio.to_thread(move_vault, home, root)
@@ -162,7 +162,7 @@ async def move(request: web.Request) -> web.Response:
 
 
 @routes.post("/api/v1/vault/empty")
-async def empty(request: web.Request) -> web.Response:
+async def empty(request: web.Request) -> web.StreamResponse:
     daemon, asked = request.app[DAEMON], await body(request, Emptying)
 
     def delete() -> dict[str, object]:
@@ -175,7 +175,7 @@ async def empty(request: web.Request) -> web.Response:
 
 
 @routes.post("/api/v1/restore")
-async def bring_back(request: web.Request) -> web.Response:
+async def bring_back(request: web.Request) -> web.StreamResponse:
     path = (await body(request, Place)).path
     files = await asyncio.to_thread(restore, request.app[DAEMON].home, path, request.app[WATCHES].store.spare)
     return web.json_response({"files": [vars(file) | {"path": str(file.path)} for file in files]})

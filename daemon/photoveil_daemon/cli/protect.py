@@ -76,7 +76,7 @@ def protect(
             engine = stack.enter_context(cluster_at(scheduler, options))
         else:
             daemon = connect(home) if options == usual else None  # its models and device are those of the settings
-            engine = ThisMachine(stack.enter_context(Worker(home)), options, bool(library.folders), daemon)
+            engine = ThisMachine(stack.enter_context(Worker(home)), options, bool(library.folders), daemon, overrides)
         code = show(Batch(library, settings, options, engine, history, copies), library, as_json)
     if settings.high_risk(overrides):
         typer.echo("Look at each copy before you post it: a face that was not found is not covered.", err=True)

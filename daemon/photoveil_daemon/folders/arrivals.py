@@ -25,7 +25,7 @@ from photoveil_daemon.folders.replace import (
     stamp_of,
     write_file,
 )
-from photoveil_daemon.folders.store import WAITING, File, Store, path_from
+from photoveil_daemon.folders.store import WAITING, File, State, Store, path_from
 from photoveil_daemon.folders.vault import find_vault
 from photoveil_daemon.folders.walk import (
     ONLINE_ONLY,
@@ -86,7 +86,9 @@ class Arrivals:
     def read(self, arrival: Arrival) -> Unprotected:
         file = arrival.file
         data = read_file(file.path, file.stamp)
-        return Unprotected(data) if self._folder.out else unprotected(self._home, self._store, file.path, data)
+        if self._folder.out:
+            return Unprotected(data)
+        return unprotected(self._home, self._store, file.folder, file.path, data)
 
     def deliver(self, arrival: Arrival, photo: Unprotected, outcome: Outcome) -> Path | None:
         """Where the result went: None if it is held."""
@@ -193,7 +195,6 @@ class Arrivals:
         return replace(file, output=self._copies.write(source, file.output, data))
 
     def _replace(self, file: File, arrival: Arrival, photo: Unprotected, data: bytes) -> File:
-        assert file.stamp
         file = replace(file, output=file.path)
         if digest(data) == file.digest:
             return file
@@ -207,7 +208,7 @@ def _unprotected(file: File, code: str, message: str) -> File:
 
 
 def _failed(file: File, error: dict[str, str]) -> File:
-    state = "unprotected" if error["code"] == "unsupported_format" else "failed"
+    state: State = "unprotected" if error["code"] == "unsupported_format" else "failed"
     return replace(file, state=state, code=error["code"], message=error["message"])
 
 

@@ -27,27 +27,40 @@ class Cluster:
         self._client, self._options = client, options
 
     def width(self) -> int:
-        return 3 * max(1, len(self._client.nthreads()))
+        with _reaching():
+            return 3 * max(1, len(self._client.nthreads()))
 
     def submit(self, data: bytes, name: str) -> Callable[[], Made]:
         # The photo travels inside the task, so that the scheduler can hand it out again when a worker dies.
-        future = self._client.submit(_protect, data, self._options, key=f"photoveil-{secrets.token_hex(12)}")
+        with _reaching():
+            future = self._client.submit(_protect, data, self._options, key=f"photoveil-{secrets.token_hex(12)}")
         return lambda: self._result(future)
 
     def _result(self, future: Any) -> Made:
-        from distributed import KilledWorker
+        with _reaching():
+            while not future.done():
+                try:
+                    future.exception(timeout=10)
+                except TimeoutError:
+                    _wait_for_a_worker(self._client)
+            data, report = future.result()
+        if report.error:
+            raise DaemonError(**report.error)
+        return Made(data, report)
 
-        while True:
-            try:
-                data, report = future.result(timeout=10)
-            except TimeoutError:
-                _wait_for_a_worker(self._client)
-            except KilledWorker:
-                raise DaemonError("worker_crashed", "Several of the cluster's workers died on this photo.") from None
-            else:
-                if report.error:
-                    raise DaemonError(**report.error)
-                return Made(data, report)
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except DaemonError:
+        raise
+    except KilledWorker:
+        raise DaemonError("worker_crashed", "Several of the cluster's workers died on this photo.") from None
+    except Exception as error:
+        raise DaemonError("unreachable", f"The cluster cannot be used: {str(error) or type(error).__name__}") from None
 
 
 @contextmanager
@@ -60,15 +73,13 @@ def cluster_at(address: str, options: Options) -> Iterator[Cluster]:
         raise DaemonError("bad_option", 'A cluster needs an extra: pip install "photoveil[cluster]".') from None
 
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
-        security = Security(require_encryption=address.startswith("tls://"))
+        security: Any = Security(require_encryption=address.startswith("tls://"))
         if security.require_encryption and not (security.tls_ca_file and security.tls_client_cert):
             raise DaemonError(
                 "bad_option", "TLS needs distributed.comm.tls.ca-file and .client.cert in dask's settings."
             )
-        try:
+        with _reaching():
             client = Client(address, security=security, set_as_default=False)
-        except (OSError, ValueError, RuntimeError) as error:
-            raise DaemonError("unreachable", f"No scheduler answers at {address}: {error}") from None
         with client:
             _wait_for_a_worker(client)
             # Reached through loopback, a cluster may still pass photos on in the clear.

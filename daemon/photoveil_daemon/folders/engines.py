@@ -35,9 +35,14 @@ class Engine(Protocol):
         """The answer waits for the result."""
 
 
+@dataclass
 class ThisMachine:
-    def __init__(self, worker: Worker, options: Options, background: bool, daemon: Client | None) -> None:
-        self._worker, self._options, self._background, self._daemon = worker, options, background, daemon
+    worker: Worker
+    options: Options
+    background: bool
+    daemon: Client | None
+    asked: Overrides
+    """What makes the daemon arrive at `options`."""
 
     def width(self) -> int:
         return 1
@@ -46,17 +51,13 @@ class ThisMachine:
         return lambda: self._protect(data, name)
 
     def _protect(self, data: bytes, name: str) -> Made:
-        if self._daemon:
-            # Every option by name, so that a change of the settings in mid-run changes nothing.
-            asked = Overrides(
-                **{key: value for key, value in vars(self._options).items() if key in Overrides.model_fields}
-            )
+        if self.daemon:
             try:
-                protected, job = self._daemon.protect(data, asked, name)
+                protected, job = self.daemon.protect(data, self.asked, name)
                 return Made(protected, report_from(job), job["skipped"], job["id"])
             except DaemonError as error:
                 if error.code not in ("unreachable", "busy"):
                     raise RefusedByDaemon(error.code, error.message) from None
-                self._daemon = None
-        result = self._worker.call(engine_calls.protect, data, self._options, background=self._background)
+                self.daemon = None
+        result = self.worker.call(engine_calls.protect, data, self.options, background=self.background)
         return Made(result.data, result.report)

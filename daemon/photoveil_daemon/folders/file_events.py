@@ -24,10 +24,11 @@ class FileEvents(events.FileSystemEventHandler):
     def __init__(self, folder: Folder, changed: Callable[[Path | None], object]) -> None:
         self._folder, self._changed = folder, changed
         self._observer: BaseObserver | None = None
+        self._closed = False
 
     def start(self) -> bool:
-        """False if the system has no watches left, or none for this drive."""
-        self.stop()
+        """Starts afresh. False if the system has no watches left, or none for this drive."""
+        self._stop()
         observer = Observer()
         try:
             observer.schedule(self, str(self._folder.path), recursive=True, event_filter=_WANTED)
@@ -35,9 +36,15 @@ class FileEvents(events.FileSystemEventHandler):
         except OSError:
             return False
         self._observer = observer
+        if self._closed:  # meanwhile, by another thread
+            self._stop()
         return True
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _stop(self) -> None:
         observer, self._observer = self._observer, None
         if observer:
             observer.stop()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from photoveil_daemon.folders.replace import Attributes, Changed, stamp_at, write_file
-from photoveil_daemon.folders.store import Store
+from photoveil_daemon.folders.store import Store, path_from
 from photoveil_daemon.folders.vault import Original, name_for, open_vault
 from photoveil_daemon.home import Home
 from photoveil_daemon.outputs import digest
@@ -29,11 +29,12 @@ def replaced_here(store: Store, content: str) -> bool:
     return bool(store.query("SELECT 1 FROM replacements WHERE digest = ?", content))
 
 
-def unprotected(home: Home, store: Store, path: Path, data: bytes) -> Unprotected:
+def unprotected(home: Home, store: Store, folder: Path, path: Path, data: bytes) -> Unprotected:
     """A file's bytes, unless they begin with a replacement of ours. Then the vault has the real photo.
 
     Cloaking a cloak would be verified against the wrong face. And a slow writer that went on after the replace
-    has added to our version what belongs to the original.
+    has added to our version what belongs to the original. A replacement from another folder is taken as it is:
+    going back to its original could uncover what that folder had covered.
     """
     candidates = store.query(
         "SELECT * FROM replacements WHERE (path = ? OR head = ?) AND size <= ? "
@@ -41,7 +42,10 @@ def unprotected(home: Home, store: Store, path: Path, data: bytes) -> Unprotecte
         *(path, digest(data[:_HEAD]), len(data), path),
     )
     for row in candidates:
-        if digest(data[: row["size"]]) == row["digest"]:
+        replaced = path_from(row["path"])
+        same_file = replaced == path or stamp_at(replaced) is None
+        ours = replaced.is_relative_to(folder) and (same_file or len(data) == row["size"])
+        if ours and digest(data[: row["size"]]) == row["digest"]:
             with open_vault(home) as vault:
                 if stored := vault.find(os.fsdecode(row["original"])):
                     whole = vault.read(stored) + data[row["size"] :]
@@ -51,7 +55,9 @@ def unprotected(home: Home, store: Store, path: Path, data: bytes) -> Unprotecte
     return Unprotected(data)
 
 
-def replace_photo(home: Home, store: Store, path: Path, stamp: str, photo: Unprotected, protected: bytes) -> str | None:
+def replace_photo(
+    home: Home, store: Store, path: Path, stamp: str | None, photo: Unprotected, protected: bytes
+) -> str | None:
     """Returns the file's new stamp, as `write_file` does."""
     attributes, content, replacement = Attributes.of(path.lstat()), digest(photo.data), digest(protected)
     original = photo.stored or Original(name_for(path, content), path, content, time.time(), attributes)

@@ -173,4 +173,5 @@ def _row(file: File) -> dict[str, Any]:
 
 def _file(row: sqlite3.Row) -> File:
     values: dict[str, Any] = dict(row)
-    return File(**values | {key: read(values[key]) for key, read in _AS_BYTES.items() if values[key]})
+    values |= {key: read(values[key]) for key, read in _AS_BYTES.items() if values[key]}
+    return File(**values)

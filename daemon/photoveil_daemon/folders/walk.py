@@ -14,7 +14,7 @@ from photoveil_daemon.folders.replace import sweep
 
 # Hidden files, unfinished downloads and saves, and the private folders of systems and photo managers.
 _PASSED_OVER = re.compile(
-    r"\..*|~.*|.*~|.*\.(tmp|temp|part|partial|filepart|crdownload|download|opdownload|photoslibrary|lrdata|lrlibrary)"
+    r"\..*|~\$.*|.*~|.*\.(tmp|temp|part|partial|filepart|crdownload|download|opdownload|photoslibrary|lrdata|lrlibrary)"
     r"|@eaDir|\$RECYCLE\.BIN|System Volume Information|lost\+found|Thumbs\.db|desktop\.ini",
     re.IGNORECASE | re.DOTALL,
 )

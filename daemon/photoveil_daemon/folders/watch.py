@@ -52,12 +52,16 @@ class Watch:
         self._work, self._rescan = asyncio.Event(), asyncio.Event()
         self._missing: set[Path] = set()
         self._listening_to: tuple[int, int] | None = None
-        self._poll_until = 0.0
+        self._deaf, self._distrust_until = False, 0.0
         self.problem: dict[str, str] | None = None
 
     @property
     def waiting(self) -> int:
         return len(self._fresh) + len(self._backlog) + bool(self._current)
+
+    @property
+    def _polling(self) -> bool:
+        return self._deaf or time.monotonic() < self._distrust_until
 
     def rescan(self) -> None:
         self._rescan.set()
@@ -66,7 +70,7 @@ class Watch:
         try:
             await asyncio.gather(self._keep_scanning(), self._keep_working())
         finally:
-            self._events.stop()
+            self._events.close()
 
     def _heard(self, path: Path | None) -> None:
         if path is None:
@@ -95,8 +99,7 @@ class Watch:
             if problem != self.problem:
                 self.problem = problem
                 self._daemon.events.publish("folders")
-            polling = time.monotonic() < self._poll_until
-            pause = max(5 * self._folder.settle, cost * (_PAUSE_WITHOUT if polling else _PAUSE_WITH_EVENTS))
+            pause = max(5 * self._folder.settle, cost * (_PAUSE_WITHOUT if self._polling else _PAUSE_WITH_EVENTS))
             least = min(pause, max(self._folder.settle, cost * _LEAST_PAUSE))
             await asyncio.sleep(least)
             asked = await _wait(self._rescan, pause - least)
@@ -109,9 +112,7 @@ class Watch:
         status = folder.path.stat()
         if self._listening_to != (status.st_dev, status.st_ino):
             self._listening_to = (status.st_dev, status.st_ino)
-            self._poll_until = min(self._poll_until, time.monotonic() + _SECONDS_OF_DISTRUST)
-            if not self._events.start():
-                self._poll_until = float("inf")
+            self._deaf = not self._events.start()
         return scan(store, folder)
 
     async def _take_in(self, found: Scan, expected: bool) -> None:
@@ -126,13 +127,15 @@ class Watch:
             self._work.set()
             self._daemon.events.publish("folders")
             if not expected:
-                self._poll_until = max(self._poll_until, time.monotonic() + _SECONDS_OF_DISTRUST)
-                self._listening_to = None
+                if not self._polling:
+                    self._listening_to = None  # a new observer may hear what this one missed
+                self._distrust_until = time.monotonic() + _SECONDS_OF_DISTRUST
         # Gone means missing twice: a file that moves while a scan runs can escape it.
         gone, self._missing = found.gone & self._missing, found.gone
         if found.gone - gone:
             self.rescan()
-        if gone and await asyncio.to_thread(self._forget, gone, found.files == 0):
+        forgot = await asyncio.to_thread(self._forget, gone, found.files == 0)
+        if forgot:
             self._daemon.events.publish("folders")
 
     def _forget(self, paths: set[Path], maybe_unmounted: bool) -> bool:
