@@ -36,7 +36,8 @@ async def switch_autostart(request: web.Request) -> web.Response:
 @routes.post("/api/v1/extension")
 async def write_extension(request: web.Request) -> web.Response:
     written = await asyncio.to_thread(extension.write, request.app[DAEMON].home.root / "extension")
-    return web.json_response({"folder": str(written.folder), "steps": extension.steps(written)})
+    places = {"folder": str(written.folder), "firefox_zip": str(written.firefox_zip)}
+    return web.json_response(places | {"steps": extension.steps(written)})
 
 
 @routes.get("/api/v1/outputs/{digest}")

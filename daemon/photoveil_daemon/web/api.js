@@ -6,6 +6,7 @@
  */
 
 const TOKEN = "photoveil.token";
+const PUBLIC = ["/health", "/sign-in", "/open"];
 
 /** Fires `changed` after this page has changed something, and `signedout` when its token is no longer good. */
 export const session = new EventTarget();
@@ -21,14 +22,15 @@ export class Refusal extends Error {
 
 /** @param {string} method @param {string} path @param {Call} call */
 export async function send(method, path, { query = {}, json, body, signal } = {}) {
-  if (body) await proveDaemon();
+  const open = PUBLIC.includes(path);
+  if (!open) await proveDaemon();
   const fields = Object.entries(query).flatMap(([name, given]) =>
     [given ?? []].flat().map((value) => [name, String(value)]),
   );
   const response = await fetch(`/api/v1${path}?${new URLSearchParams(fields)}`, {
     method,
     signal,
-    headers: path === "/health" ? {} : { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` },
+    headers: open ? {} : { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` },
     body: body ?? JSON.stringify(json),
   }).catch((error) => {
     throw signal?.aborted ? error : new Refusal("unreachable", "Photoveil does not answer. Is it still running?");
@@ -57,8 +59,18 @@ const hex = (bytes) => Array.from(new Uint8Array(bytes), (byte) => byte.toString
 /** @param {BufferSource} bytes */
 export const sha256 = async (bytes) => hex(await crypto.subtle.digest("SHA-256", bytes));
 
+/** @type {Promise<void> | null} Requests that start together share one proof. */
+let proving = null;
+
 /** Any program can take the port while a tab stays open, so the listener shows that it knows our token first. */
-export async function proveDaemon() {
+export function proveDaemon() {
+  proving ??= askForProof().finally(() => {
+    proving = null;
+  });
+  return proving;
+}
+
+async function askForProof() {
   const utf8 = new TextEncoder();
   const token = utf8.encode(localStorage.getItem(TOKEN) ?? crypto.randomUUID());
   const nonce = crypto.randomUUID();

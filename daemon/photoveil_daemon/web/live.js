@@ -1,6 +1,6 @@
 /** Keeps what is on the screen current, from the daemon's stream of changes. */
 
-import { proveDaemon, Refusal, send, session } from "./api.js";
+import { Refusal, send, session } from "./api.js";
 import { notice } from "./ui/controls.js";
 import { h, update } from "./ui/dom.js";
 
@@ -78,7 +78,6 @@ export async function listen(until, onConnection) {
     const signal = AbortSignal.any([until, hidden.signal]);
     document.addEventListener("visibilitychange", () => hidden.abort(), { signal });
     try {
-      await proveDaemon();
       const response = await send("GET", "/events", { signal });
       onConnection(true);
       announce();

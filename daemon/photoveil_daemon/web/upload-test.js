@@ -1,6 +1,6 @@
 /** Plays a web site, and tells from the bytes that it was given whether the extension swapped them. */
 
-import { get, proveDaemon, Refusal, sha256 } from "./api.js";
+import { get, Refusal, sha256 } from "./api.js";
 import { notice } from "./ui/controls.js";
 import { inputOf, update } from "./ui/dom.js";
 import { outcomeOf } from "./words.js";
@@ -9,7 +9,6 @@ let since = Date.now() / 1000;
 
 /** @param {File} file */
 async function judge(file) {
-  await proveDaemon();
   const { made } = await get(`/outputs/${await sha256(await file.arrayBuffer())}`);
   const { jobs } = await get("/jobs", { source: "upload", site: location.origin, since, limit: 1 });
   since = Date.now() / 1000;

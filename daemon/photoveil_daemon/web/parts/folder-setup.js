@@ -1,16 +1,17 @@
 /** Asks how a folder is to be watched. */
 
 import { get, post, Refusal } from "../api.js";
-import { button, notice, row, segmented, toggle } from "../ui/controls.js";
+import { button, folded, notice, row, segmented, select, toggle } from "../ui/controls.js";
 import { dialog } from "../ui/dialogs.js";
 import { h, update } from "../ui/dom.js";
 import { count, lastPart } from "../words.js";
 import { overrideRows } from "./options.js";
 import { pathBox, pickFolder } from "./picker.js";
 
-/** @import {Folder, Options} from "../types.js" */
+/** @import {Folder} from "../types.js" */
 
 const MODES = { place: "Replace them", copy: "Copy them to another folder" };
+const WAITS = { 2: "2 seconds", 10: "10 seconds", 60: "A minute" };
 
 export const addFolder = () => pickFolder("Choose a folder to watch", (path) => setUpFolder({ path }));
 
@@ -23,7 +24,7 @@ export async function setUpFolder(folder) {
     path,
     out: folder.out ?? null,
     options: folder.options ?? {},
-    settle: folder.settle,
+    settle: folder.settle ?? 2,
     existing: false,
     create: false,
   };
@@ -66,8 +67,14 @@ export async function setUpFolder(folder) {
             "Protect them too? Otherwise only new photos are touched.",
             toggle("Protect the photos that are already here", plan.existing, (existing) => show({ existing })),
           ),
-        overrideRows(plan.options, (/** @type {Options} */ option) =>
-          show({ options: { ...plan.options, ...option } }),
+        folded(
+          "Options for this folder",
+          overrideRows(plan.options, (option) => show({ options: { ...plan.options, ...option } })),
+          row(
+            "Wait for a file to be written",
+            "",
+            select("Wait for a file to be written", WAITS, plan.settle, (settle) => show({ settle: Number(settle) })),
+          ),
         ),
       ),
     );

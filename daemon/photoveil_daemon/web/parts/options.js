@@ -1,6 +1,6 @@
 /** The options of a protection, described once for the settings and for a folder. */
 
-import { folded, row, segmented, select, toggle } from "../ui/controls.js";
+import { row, segmented, select, toggle } from "../ui/controls.js";
 import { ACTIONS, STRENGTHS } from "../words.js";
 
 /**
@@ -86,15 +86,12 @@ export function overrideRows(values, onChange) {
     ...RARE,
     ["keep_credit", ...CREDIT, { true: "On", false: "Off" }],
   ];
-  return folded(
-    "Options for this folder",
-    all.map(([key, title, , choices]) =>
-      row(
-        title,
-        "",
-        select(title, { "": "As in the settings", ...choices }, values[key], (value) =>
-          onChange({ [key]: value || null }),
-        ),
+  return all.map(([key, title, , choices]) =>
+    row(
+      title,
+      "",
+      select(title, { "": "As in the settings", ...choices }, values[key], (value) =>
+        onChange({ [key]: value || null }),
       ),
     ),
   );

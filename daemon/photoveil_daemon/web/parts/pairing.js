@@ -26,6 +26,8 @@ export function watchPairings(until) {
 
 /** @param {Pairing} pairing */
 function ask({ id, name, code }) {
+  // The steps that led here have done their work.
+  /** @type {HTMLDialogElement | null} */ (document.querySelector("dialog:has(.instructions)"))?.close();
   const question = dialog({
     title: "Pair this browser?",
     body: [

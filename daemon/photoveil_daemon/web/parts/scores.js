@@ -38,7 +38,12 @@ function likeness(face, { name, role, threshold }) {
       h("i.after"),
     ),
     h("div.scale", { "aria-hidden": "true" }, h("span", "Stranger"), h("span", `Same person, from ${line}`)),
-    h("p.hint", role === "check" ? `Checked by ${name}, which had no part in the cloak.` : `Made with ${name}.`),
+    h(
+      "p.hint",
+      `Checked by ${name}`,
+      face.action === "cloak" && `, which ${role === "check" ? "had no part in" : "helped to make"} the cloak`,
+      ".",
+    ),
   );
 }
 
@@ -46,17 +51,24 @@ function likeness(face, { name, role, threshold }) {
 function faceBlock(job, face, index, controls) {
   const measured = job.models.filter((model) => model.name in face.similarity);
   const closeness = (/** @type {Recogniser} */ model) => face.similarity[model.name] - model.threshold;
-  // The worst of the checks leads: it is the one that the verdict rests on.
-  const [lead] = measured.filter((model) => model.role === "check").sort((a, b) => closeness(b) - closeness(a));
-  const others = measured.filter((model) => model !== lead);
+  const [closestCheck] = measured.filter((model) => model.role === "check").sort((a, b) => closeness(b) - closeness(a));
+  // Any model that still matches decides the verdict, so it is never folded away.
+  const shown = measured.filter(
+    (model) => model === closestCheck || (face.verdict === "still_matches" && closeness(model) > 0),
+  );
+  const others = measured.filter((model) => !shown.includes(model));
+  const makers = face.action === "cloak" && others.every((model) => model.role === "cloak");
   return block(
     `Face ${index + 1}${face.frame ? `, frame ${face.frame + 1}` : ""}`,
     badge(...verdictOf(face)),
-    lead && likeness(face, lead),
+    h(
+      "div.live",
+      shown.map((model) => likeness(face, model)),
+    ),
     controls,
     others.length > 0 &&
       folded(
-        "The other models",
+        makers ? "The models that made the cloak" : "The other models",
         h(
           "div.stack",
           others.map((model) => likeness(face, model)),

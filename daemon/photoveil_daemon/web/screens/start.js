@@ -5,9 +5,9 @@ import { live } from "../live.js";
 import { addFolder } from "../parts/folder-setup.js";
 import { pairings } from "../parts/pairing.js";
 import { limits } from "../parts/scores.js";
-import { button, heading, photoButton, segmented, textBox } from "../ui/controls.js";
+import { button, heading, photoButton, segmented } from "../ui/controls.js";
 import { dialog } from "../ui/dialogs.js";
-import { h, update } from "../ui/dom.js";
+import { h, inputOf, update } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { tryPhoto } from "./try.js";
 
@@ -25,34 +25,40 @@ async function hasWorked(source) {
   return answers.some(({ total }) => total > 0);
 }
 
+/** @param {string} path */
+function copyBox(path) {
+  async function copy(/** @type {Event} */ event) {
+    await navigator.clipboard.writeText(path);
+    update(inputOf(event), "Copied");
+  }
+  return h(
+    "div.inline",
+    h("input", { type: "text", readonly: true, value: path, "aria-label": "What to pick" }),
+    button("Copy", copy),
+  );
+}
+
 async function showExtensionSteps() {
-  /** @type {{folder: string, steps: Record<string, string[]>}} */
-  const { folder, steps } = await post("/extension");
-  const names = Object.keys(steps);
+  /** @type {{folder: string, firefox_zip: string, steps: Record<string, string[]>}} */
+  const { folder, firefox_zip, steps } = await post("/extension");
+  const browsers = Object.fromEntries(Object.keys(steps).map((names) => [names, names.split(",")[0]]));
   const body = h("div.stack");
   /** @param {string} browser */
   function show(browser) {
-    const copy = async (/** @type {Event} */ event) => {
-      const target = /** @type {HTMLElement} */ (event.currentTarget);
-      await navigator.clipboard.writeText(folder);
-      update(target, "Copied");
-    };
+    const path = [folder, firefox_zip].find((path) => steps[browser].join().includes(path));
     update(
       body,
-      segmented("Browser", Object.fromEntries(names.map((name) => [name, name])), browser, show),
+      segmented("Browser", browsers, browser, show),
+      h("p.title", browser),
       h(
         "ol.instructions",
         steps[browser].map((step) => h("li", step)),
       ),
-      browser === names[0] &&
-        h(
-          "div.inline",
-          textBox("The extension's folder", folder, () => {}, { readonly: true }),
-          button("Copy", copy),
-        ),
+      path && copyBox(path),
     );
   }
-  show(names.find((name) => navigator.userAgent.includes(name)) ?? names[0]);
+  const all = Object.keys(browsers);
+  show(all.find((names) => navigator.userAgent.includes(browsers[names])) ?? all[0]);
   dialog({ title: "Add the extension", body });
 }
 

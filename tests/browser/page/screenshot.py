@@ -1,0 +1,40 @@
+"""Makes the README's picture from a real run with the default settings: python -m tests.browser.page.screenshot"""
+
+import io
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from tests import photos
+from tests.browser.page.visit import Visit, private_daemon
+
+PICTURE = Path(__file__).parents[3] / "docs" / "images" / "page.png"
+
+
+def main():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        private_daemon(Path(folder), defaults={}) as daemon,
+        sync_playwright() as playwright,
+    ):
+        browser = playwright.chromium.launch(
+            executable_path=os.environ.get("PHOTOVEIL_BROWSER") or shutil.which("chromium")
+        )
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page.set_default_timeout(300_000)
+        with Visit(page, daemon) as visit:
+            visit.gives("Choose a photo", "astronaut.jpg", photos.with_gps(photos.astronaut().crop((0, 0, 452, 340))))
+            page.get_by_role("button", name="Face 1:").wait_for()
+            page.get_by_text("Ready").wait_for()
+            picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+            print(page.locator(".outcome").inner_text())
+    PICTURE.parent.mkdir(exist_ok=True)
+    picture.save(PICTURE, optimize=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+import csv
+import io
+import json
+import time
+
+from playwright.sync_api import expect
+
+from photoveil import Options
+from photoveil.report import FaceReport, HashReport, ModelReport, Report, RetrievalReport
+from photoveil_daemon.history import Entry, History
+from tests import photos
+from tests.browser.page.visit import MARKUP
+
+DAY = 86400
+
+
+def record_a_month(home):
+    """A job a day, each a little less alike than the one before. Every tenth did not verify."""
+    history = History(home)
+    search = HashReport(
+        name="hash",
+        in_loss=False,
+        threshold=6,
+        hamming_distance=21,
+        nearest_cluster=9,
+        references=1200,
+        retrieved_before=37,
+        retrieved_after=2,
+        expected_queries_before=32,
+        expected_queries_after=600,
+    )
+    for day in range(30):
+        face = FaceReport(
+            box=(0, 0, 90, 90),
+            action="cloak",
+            verdict="hidden" if day % 10 else "still_matches",
+            similarity={"judge": 0.1 + day / 100},
+            similarity_before={"judge": 0.98},
+        )
+        report = Report(
+            status="protected" if day % 10 else "partial",
+            reasons=() if day % 10 else ("face_still_matches",),
+            faces=(face,),
+            faces_searched=True,
+            retrieval=RetrievalReport(verdict="hidden", models=(search,)),
+            models=(ModelReport(name="judge", role="check", threshold=0.4),),
+            ssim=0.97,
+            psnr=38,
+        )
+        history.record(
+            Entry(source="cli", name=f"day {day}.jpg", created=time.time() - (day + 0.5) * DAY), Options(), report
+        )
+    history.close()
+
+
+def test_the_history_pages_filters_plots_exports_and_clears(visit, daemon):
+    page = visit.page
+    record_a_month(daemon.home)
+    visit.go("History")
+    visit.sees("1\N{EN DASH}25 of 30")
+    expect(page.get_by_role("img", name="Privacy: from 39% on")).to_be_visible()
+    expect(page.get_by_role("img", name="Visual quality: from 97% on")).to_be_visible()
+    visit.check_accessible()
+    visit.press("Older")
+    visit.press("day 29.jpg")
+    expect(page.get_by_role("dialog")).to_contain_text("Test searches that find it37 → 2")
+    expect(page.get_by_role("dialog")).to_contain_text("with hash, which had no part in the change")
+    visit.check_accessible()
+    page.keyboard.press("Escape")
+    expect(visit.button("day 29.jpg")).to_be_focused()
+
+    page.get_by_label("Period").select_option("Last 7 days")
+    visit.sees("7 of 7")
+    assert len(json.loads(visit.downloads("Export JSON")[1])) == 7
+    page.get_by_label("Period").select_option("Any time")
+    page.get_by_label("Result").select_option("Not fully protected")
+    visit.sees("3 of 3")
+    rows = csv.DictReader(io.StringIO(visit.downloads("Export CSV")[1].decode("utf-8-sig")))
+    assert {row["name"] for row in rows} == {"day 0.jpg", "day 10.jpg", "day 20.jpg"}
+
+    visit.press("Clear")
+    visit.sees("Clear 3 records?")
+    visit.press("Clear")
+    visit.sees("Nothing matches")
+    page.get_by_label("Result").select_option("Any result")
+    page.get_by_role("searchbox").fill("day 2")
+    visit.sees("10 of 10")
+
+
+def test_a_job_appears_as_it_ends_and_a_name_like_a_tag_stays_text(visit, daemon):
+    visit.go("History")
+    visit.sees("No photos yet")
+    daemon.api("POST", "/protect", data=photos.with_gps(photos.landscape()), name=MARKUP).raise_for_status()
+    visit.button(MARKUP).focus()
+    daemon.api("POST", "/protect", data=b"words", name="notes.txt")
+    expect(visit.page.get_by_role("row", name="notes.txt")).to_contain_text("Failed")
+    visit.page.keyboard.press("Enter")  # the update has left the focus where it was
+    expect(visit.page.get_by_role("dialog").get_by_role("heading").first).to_have_text(MARKUP)
+    expect(visit.page.locator("img[src=x]")).to_have_count(0)

@@ -1,0 +1,111 @@
+import http.server
+import json
+import threading
+
+from playwright.sync_api import expect
+
+from tests import photos
+from tests.browser.page.visit import MARKUP, Visit, private_daemon
+from tests.daemon_process import wait_for
+
+
+def saved(daemon):
+    return json.loads(daemon.home.settings.read_text())
+
+
+def test_a_change_is_saved_at_once_and_a_refused_one_says_why(visit, daemon):
+    page = visit.page
+    visit.go("Settings")
+    page.get_by_role("radio", name="Balanced").press("ArrowRight")
+    wait_for(lambda: saved(daemon)["defaults"].get("strength") == "strong")
+    for folded in ("More options", "All models", "Your own models"):
+        page.get_by_text(folded).click()
+    page.get_by_label("File format").select_option("PNG")
+    wait_for(lambda: saved(daemon)["defaults"]["format"] == "png")
+    answer = daemon.api("POST", "/protect", data=photos.saved(photos.landscape().reduce(4)))
+    assert answer.headers["Content-Type"] == "image/png"
+    page.get_by_label("Keep the history for").select_option("Until I clear it")
+    wait_for(lambda: saved(daemon)["retention_days"] is None)
+
+    visit.press("Add a site")
+    page.get_by_label("Site", exact=True).fill("Bank.example/passport?id=7")
+    page.get_by_label("Rule", exact=True).select_option("Off: send originals")
+    visit.press("Add")
+    expect(page.get_by_label("Rule for https://bank.example", exact=True)).to_have_value("off")
+    assert saved(daemon)["sites"] == {"https://bank.example": "off"}
+
+    page.get_by_label("Models folder", exact=True).fill("somewhere")
+    page.keyboard.press("Tab")
+    visit.sees("give the full path")
+    expect(page.get_by_label("Models folder", exact=True)).to_have_value("")
+    visit.check_accessible()
+
+    daemon.configure(neutral_names=True)
+    expect(page.get_by_label("Neutral file names")).to_be_checked()
+
+
+def test_a_broken_settings_file_is_named_by_its_line_and_left_alone(visit, daemon):
+    visit.go("Settings")
+    visit.sees("High-risk mode")
+    sound, broken = daemon.home.settings.read_text(), '{\n  "pack": false,\n  "review": yes\n}'
+    daemon.home.settings.write_text(broken)
+    visit.sees("settings.json, line 3")
+    visit.sees("Not protecting")
+    expect(visit.page.get_by_text("High-risk mode")).to_be_hidden()
+    assert daemon.home.settings.read_text() == broken
+    daemon.home.settings.write_text(sound)
+    visit.sees("High-risk mode")
+
+
+def test_a_revoked_browser_can_protect_no_more(visit, daemon):
+    token = daemon.pair()
+    visit.go("Settings")
+    visit.press("Revoke Test")
+    visit.press("Revoke")
+    visit.sees("No browser is paired")
+    assert daemon.api("GET", "/status", token=token).status_code == 401
+
+
+def test_a_person_is_enrolled_given_an_action_and_forgotten(visit, daemon):
+    page, name = visit.page, f"Zoë {MARKUP}"
+    visit.go("Settings")
+    visit.press("Add a person")
+    page.get_by_label("Name", exact=True).fill(name)
+    given = {"temple.jpg": photos.landscape(), "me.jpg": photos.astronaut()}
+    page.get_by_label("Photos", exact=True).set_input_files(
+        [{"name": file, "mimeType": "image/jpeg", "buffer": photos.saved(photo)} for file, photo in given.items()]
+    )
+    visit.press("Add")
+    visit.sees(f"1 photo of {name} added. temple.jpg:")
+    visit.choose(f"Action for {name}", "Cover")
+    wait_for(lambda: daemon.api("GET", "/people").json()["people"] == [{"name": name, "action": "cover", "photos": 1}])
+    visit.press(f"Forget {name}")
+    visit.press("Forget")
+    wait_for(lambda: daemon.api("GET", "/people").json()["people"] == [])
+
+
+def test_the_first_download_shows_its_progress_and_can_be_declined(page, tmp_path):
+    over = threading.Event()
+
+    class SlowHub(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(bytes(200_000))
+            over.wait()
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), SlowHub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        daemon = private_daemon(tmp_path, pack=True)
+        daemon.env |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "no_proxy": "127.0.0.1"}
+        try:
+            with daemon:
+                wait_for(lambda: daemon.api("GET", "/models").json()["download"]["done"] == 200_000)
+                with Visit(page, daemon) as visit:
+                    visit.sees("Downloading stronger face models: 0.2 MB of")
+                    visit.press("No thanks")
+                    expect(page.get_by_text("Downloading")).to_have_count(0)
+                    assert saved(daemon)["pack"] is False
+        finally:
+            over.set()
+            hub.shutdown()

@@ -1,0 +1,109 @@
+import base64
+import io
+import re
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests import photos
+from tests.browser.page.visit import MARKUP
+
+
+def pixels(data):
+    return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"), dtype=int)
+
+
+def newest_job(daemon):
+    return daemon.api("GET", "/jobs").json()["jobs"][0]
+
+
+def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
+    page = visit.page
+    daemon.configure(defaults={"faces": "cloak", "strength": "light"})
+    visit.go("Try a photo")
+    visit.check_accessible()
+    visit.gives("Choose a photo", f"{MARKUP}.jpg", photos.with_gps(photos.astronaut()))
+    expect(page.get_by_role("button", name="Face 1:")).to_be_visible(timeout=240_000)
+    visit.sees(f"{MARKUP}.jpg")
+    visit.sees("Location, camera")
+    visit.sees("What this cannot do")
+    visit.check_accessible()
+
+    job = newest_job(daemon)
+    (face,) = job["faces"]
+    expect(page.get_by_role("button", name="Face 1:")).to_contain_text(
+        {"hidden": "Cloaked", "still_matches": "Still recognisable"}[face["verdict"]]
+    )
+    for model in job["models"]:
+        name = model["name"]
+        label = page.locator(f".gauge[aria-label*='{name} says']").get_attribute("aria-label")
+        measured = face["similarity_before"][name], max(0, face["similarity"][name]), model["threshold"]
+        assert np.allclose([int(shown) / 100 for shown in re.findall(r"(\d+)%", label)], measured, atol=0.0051)
+
+    slider = page.get_by_role("slider")
+    slider.press("End")
+    slider.press("ArrowLeft")
+    expect(slider).to_have_attribute("aria-valuenow", "95")
+    outline = page.get_by_role("button", name="Face 1:")
+    width = outline.bounding_box()["width"]
+    visit.press("Zoom in")
+    assert abs(outline.bounding_box()["width"] - 2 * width) < 1
+
+    visit.choose("View", "The change")
+    change = pixels(base64.b64decode(page.locator(".later canvas").evaluate("c => c.toDataURL()").split(",")[1]))
+    name, saved = visit.downloads("Download anyway" if job["status"] == "partial" else "Download")
+    assert name.endswith(".protected.jpg")
+    assert b"SecretCamera" not in saved
+    real = pixels(saved) - pixels(photos.with_gps(photos.astronaut()))
+    assert np.abs(real).max() > 2
+    assert np.abs(change - (128 + 8 * real).clip(0, 255)).mean() < 1
+
+
+def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(visit, daemon):
+    page, original = visit.page, photos.saved(photos.two_people())
+    daemon.configure(defaults={"faces": "cover"})
+    visit.gives("Choose a photo", "two.jpg", original)
+    page.get_by_role("button", name="Face 2: Covered").click(timeout=240_000)
+    page.locator(".menu").get_by_role("button", name="Keep").click()
+    visit.sees("1 kept")
+
+    visit.press("Add a missed face")
+    frame = page.locator(".frame").bounding_box()
+    page.mouse.move(frame["x"] + 0.1 * frame["width"], frame["y"] + 0.6 * frame["height"])
+    page.mouse.down()
+    page.mouse.move(frame["x"] + 0.2 * frame["width"], frame["y"] + 0.8 * frame["height"])
+    page.mouse.up()
+    visit.sees("3 faces found")
+    visit.press("Add a missed face")
+    for key in ["ArrowDown"] * 8 + ["Enter"]:
+        page.keyboard.press(key)
+    visit.sees("4 faces found")
+
+    saved, faces = pixels(visit.downloads("Download")[1]), newest_job(daemon)["faces"]
+    assert sorted(face["action"] for face in faces) == ["cover", "cover", "cover", "keep"]
+    assert saved[370:470, 110:195].std(axis=(0, 1)).max() < 3
+    for face in faces:
+        x, y, width, height = face["box"]
+        difference = np.abs(saved - pixels(original))[y : y + height, x : x + width].mean()
+        assert (difference < 3) == (face["action"] == "keep")
+
+    visit.choose("Strength", "Strong")
+    visit.press("Undo my choices")
+    visit.sees("2 faces found: 2 covered")
+    assert newest_job(daemon)["options"]["strength"] == "strong"
+
+
+def test_a_dropped_photo_that_the_browser_cannot_read_is_shown_all_the_same(visit):
+    visit.sees("of 5 done")
+    drop = """async (data) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], "scan.tif"));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+    }"""
+    file = io.BytesIO()
+    photos.landscape().save(file, "TIFF")
+    visit.page.evaluate(drop, base64.b64encode(file.getvalue()).decode())
+    visit.sees("Cleaned")
+    expect(visit.page.locator(".later canvas")).to_have_attribute("width", str(photos.landscape().width))
+    assert visit.downloads("Download")[0] == "scan.protected.tiff"

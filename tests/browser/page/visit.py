@@ -1,0 +1,90 @@
+"""A user at the page, and a daemon for them that touches nothing of this machine's own user."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.browser.conftest import node_module
+from tests.daemon_process import DaemonProcess
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def private_daemon(folder, **settings):
+    daemon = DaemonProcess(folder, **settings)
+    daemon.user = folder / "user"
+    (daemon.user / "Pictures").mkdir(parents=True)
+    daemon.env |= {"HOME": str(daemon.user), "XDG_CONFIG_HOME": str(daemon.user / ".config")}
+    daemon.env.pop("SUDO_USER", None)
+    daemon.env.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+    return daemon
+
+
+class Visit:
+    def __init__(self, page, daemon):
+        self.page, self.daemon = page, daemon
+        self.faults = []
+        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("console", lambda line: "Content Security" in line.text and self.faults.append(line.text))
+        page.on("request", self._note_foreign)
+        page.emulate_media(reduced_motion="reduce")
+        page.goto(daemon.sign_in_url())
+
+    def _note_foreign(self, request):
+        if request.url.startswith("http") and not request.url.startswith(f"{self.daemon.url}/"):
+            self.faults.append(request.url)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        assert self.faults == []
+
+    def go(self, screen):
+        self.page.get_by_role("navigation").get_by_role("link", name=screen).click()
+        expect(self.page).to_have_title(f"{screen} · Photoveil")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def press(self, name):
+        """In the topmost dialog, if one is open."""
+        self.button(name).last.click()
+
+    def choose(self, group, choice):
+        self.page.get_by_role("radiogroup", name=group, exact=True).get_by_label(choice).click()
+
+    def sees(self, words):
+        expect(self.page.get_by_text(words).first).to_be_visible()
+
+    def gives(self, button, name, data, media_type="image/jpeg"):
+        with self.page.expect_file_chooser() as chooser:
+            self.press(button)
+        chooser.value.set_files({"name": name, "mimeType": media_type, "buffer": data})
+
+    def downloads(self, button):
+        with self.page.expect_download() as download:
+            self.press(button)
+        return download.value.suggested_filename, download.value.path().read_bytes()
+
+    def picks_folder(self, path):
+        box = self.page.get_by_label("Path", exact=True)
+        box.fill(str(path))
+        self.press("Choose this folder")
+
+    def check_accessible(self):
+        """Dark and narrow, then light and wide: axe-core finds nothing serious, and nothing sticks out."""
+        self.page.evaluate(
+            f"() => {{ if (!window.axe) {{ {node_module('axe-core/axe.min.js').read_text('utf-8')} }} }}"
+        )
+        size = self.page.viewport_size
+        for scheme, width in ("dark", 360), ("light", size["width"]):
+            self.page.emulate_media(color_scheme=scheme)
+            self.page.set_viewport_size(size | {"width": width})
+            found = self.page.evaluate("axe.run({resultTypes: ['violations']}).then((result) => result.violations)")
+            serious = [rule for rule in found if rule["impact"] in ("serious", "critical")]
+            assert [
+                (rule["id"], node["html"], node["failureSummary"]) for rule in serious for node in rule["nodes"]
+            ] == []
+            too_wide = "all => all.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.tagName)"
+            assert self.page.locator("html, dialog").evaluate_all(too_wide) == []
