@@ -6,10 +6,12 @@ from pathlib import Path
 
 from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
+from photoveil_models.errors import ModelError
+
 KNOCK_SECONDS = 5
 
 
-class HubError(Exception):
+class HubError(ModelError):
     """The message says which file cannot be had, and why."""
 
 

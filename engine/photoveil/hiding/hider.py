@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from photoveil.errors import PhotoveilError
-from photoveil.hiding.search import EFFORTS, find_change
+from photoveil.hiding.canvas import make_canvas
+from photoveil.hiding.search import EFFORTS, Search
 from photoveil.hiding.surrogate import smoothed
 from photoveil.hiding.verify import clearance, code_of, compare
 from photoveil.options import Strength
@@ -32,11 +33,14 @@ class Hider:
         self.in_loss, self.held_out = in_loss, held_out
         self.surrogate = smoothed(in_loss.backbone)
 
+    @torch.no_grad()
     def change(
         self, pixels: np.ndarray, spare: np.ndarray | None, *, strength: Strength, grey: bool, seed: int | None
     ) -> torch.Tensor:
         """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1."""
-        return find_change(self.in_loss, self.surrogate, pixels, spare, EFFORTS[strength], grey=grey, seed=seed)
+        effort, device = EFFORTS[strength], self.in_loss.head.weight.device
+        canvas = make_canvas(pixels, spare, gain=effort.gain, most=effort.most, grey=grey, device=device)
+        return Search(self.in_loss, self.surrogate, pixels, canvas, effort, seed).run()
 
     def verify(self, original: np.ndarray, posted: np.ndarray) -> RetrievalReport:
         """The verdict is that of the model in the loss. The other one's figures show how far it carries over."""
@@ -52,11 +56,11 @@ def load_hider(index: Path | None, device: torch.device) -> Hider:
         raise HidingUnavailable(_failure[1])
     try:
         return _load(index, device, index.stat().st_mtime_ns if index and index.exists() else None)
-    except ModelError as error:
-        raise PhotoveilError("bad_model", str(error)) from error
     except HubError as error:
         _failure = (time.monotonic(), f"Hiding from image search needs a model. {error}")
         raise HidingUnavailable(_failure[1]) from error
+    except ModelError as error:
+        raise PhotoveilError("bad_model", str(error)) from error
 
 
 @lru_cache(maxsize=1)
