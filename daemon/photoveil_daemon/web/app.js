@@ -106,6 +106,9 @@ function takePhotos(options) {
     if (!document.querySelector("dialog")) tryPhoto([...data.files]);
   }
   addEventListener("dragover", (event) => event.preventDefault(), options);
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    addEventListener(type, () => document.body.classList.toggle("dragging", type === "dragover"), options);
+  }
   addEventListener("drop", (event) => take(event, event.dataTransfer), options);
   addEventListener("paste", (event) => take(event, event.clipboardData), options);
 }

@@ -5,13 +5,19 @@ import { live } from "../live.js";
 import { addFolder } from "../parts/folder-setup.js";
 import { pairings } from "../parts/pairing.js";
 import { limits } from "../parts/scores.js";
-import { button, heading, photoButton, segmented } from "../ui/controls.js";
+import { button, photoButton, segmented } from "../ui/controls.js";
 import { dialog } from "../ui/dialogs.js";
 import { h, inputOf, update } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { tryPhoto } from "./try.js";
 
 const OVER = "photoveil.guide-over";
+const PROMISES = /** @type {const} */ ([
+  ["person", "Faces cloaked"],
+  ["globe", "Location removed"],
+  ["shield", "Each result measured"],
+  ["lock", "All on this computer"],
+]);
 
 export const guideIsOver = () => localStorage.getItem(OVER) !== null;
 
@@ -109,9 +115,14 @@ async function steps() {
 export const startScreen = (until) => [
   h(
     "div.column",
-    heading(
-      "Welcome to Photoveil",
-      "Share your photos without feeding face search. Setting up takes about five minutes.",
+    h(
+      "header.hero",
+      h("h1", { tabindex: -1 }, "Welcome to Photoveil"),
+      h("p", "Share your photos without feeding face search. Setting up takes about five minutes."),
+      h(
+        "ul",
+        PROMISES.map(([name, words]) => h("li", icon(name), words)),
+      ),
     ),
     live(until, ["jobs", "pairings", "folders", "autostart"], async () => {
       const all = await steps();
@@ -124,7 +135,7 @@ export const startScreen = (until) => [
           { class: `row ${done ? "done" : index === next ? "next" : ""}` },
           h("span.step", done ? icon("check") : String(index + 1)),
           h("div.grow", h("h2.title", title, done && h("span.unseen", " (done)")), h("p.hint", words)),
-          control({ class: index === next ? "primary" : done ? "quiet" : "" }),
+          control({ class: index === next ? "primary" : "" }),
         ),
       );
       return [

@@ -1,0 +1,43 @@
+import json
+import re
+import socket
+
+
+def findings(done):
+    """(level, subject) to what is said of it, advice included."""
+    found = re.findall(r"^(\w+) +(\w+) +(.*(?:\n +.*)?)", done.stdout, re.MULTILINE)
+    return {(level, subject): words for level, subject, words in found}
+
+
+def test_a_sound_installation_has_no_problem(idle):
+    with idle:
+        idle.pair()
+        done = idle.cli("doctor")
+    said = findings(done)
+    assert done.returncode == 0, done.stdout
+    assert str(idle.port) in said["ok", "Port"]
+    assert "Test" in said["ok", "Extension"]
+    assert "(check)" in said["ok", "Models"]
+    assert ("ok", "Device") in said or "NVIDIA" in said["note", "Device"]
+
+
+def test_each_fault_is_named_with_how_to_mend_it(idle, tmp_path):
+    settings = {"device": "cuda:99", "vault": tmp_path / "unplugged", "folders": [{"path": tmp_path / "gone"}]}
+    idle.home.settings.write_text(json.dumps(settings, default=str))
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        done = idle.cli("doctor", "--port", other.getsockname()[1])
+    said = findings(done)
+    assert done.returncode == 1
+    assert "photoveil serve --port N" in said["problem", "Port"]
+    assert "photoveil extension" in said["note", "Extension"]
+    assert "gone is not a folder" in said["problem", "Folders"]
+    assert "Connect its drive" in said["problem", "Vault"]
+    assert "photoveil models get" in said["note", "Models"]
+    assert "Set the device to auto" in said["problem", "Device"]
+
+
+def test_broken_settings_are_named_by_their_line(idle):
+    idle.home.settings.write_text('{\n"review": maybe}')
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        done = idle.cli("doctor", "--port", other.getsockname()[1])
+    assert "line 2" in findings(done)["problem", "Settings"]
