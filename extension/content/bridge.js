@@ -31,17 +31,15 @@ function transferOf(files) {
  * Has the parcel rebuilt on the page's side, where alone its files can be given their paths and folders.
  * @param {Parcel} parcel
  * @param {"label" | "transfer"} what
- * @returns {DataTransfer}
  */
 function handOver({ files, paths, strings }, what) {
-  let transfer = transferOf(files);
-  const carrier = Object.assign(document.createElement("input"), { type: "file", files: transfer.files });
+  const built = { dataTransfer: transferOf(files), paste: new Event("paste") }; // stays where the page runs no script
+  const carrier = Object.assign(document.createElement("input"), { type: "file", files: built.dataTransfer.files });
   carrier.dataset.parcel = JSON.stringify({ paths, strings });
-  carrier.addEventListener("drop", (event) => {
-    transfer = event.dataTransfer ?? transfer;
-  });
+  carrier.addEventListener("drop", ({ dataTransfer }) => Object.assign(built, { dataTransfer }));
+  carrier.addEventListener("paste", (paste) => Object.assign(built, { paste }));
   bridge?.dispatchEvent(new FocusEvent(what, { relatedTarget: carrier }));
-  return transfer;
+  return built;
 }
 
 /** @param {EventTarget} node */

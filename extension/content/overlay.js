@@ -37,10 +37,8 @@ function showOverlay(port) {
       place();
     }
     if (height) Object.assign(frame.style, { height: `${height}px`, boxShadow: OVERLAY_SHADOW });
-    if (focus && document.activeElement !== host) {
-      focusedBefore = document.activeElement;
-      frame.focus();
-    }
+    if (focus && document.activeElement !== host) focusedBefore = document.activeElement;
+    if (focus) frame.focus();
     if (focus === false) returnFocus();
   });
   port.onDisconnect.addListener(() => {

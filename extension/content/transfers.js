@@ -107,7 +107,7 @@ function onDrop(event) {
   intercept(event, event.dataTransfer, underPointer, async (first, parcel) => {
     // A "drop here" overlay may be gone by now.
     const target = first.isConnected ? first : innermost(underPointer(document) ?? document.body, underPointer);
-    const dataTransfer = parcel ? handOver(parcel, "transfer") : new DataTransfer();
+    const dataTransfer = parcel ? handOver(parcel, "transfer").dataTransfer : new DataTransfer();
     const init = { ...BUBBLING, clientX, clientY, screenX, screenY, altKey, ctrlKey, metaKey, shiftKey, dataTransfer };
     if (!target.dispatchEvent(new DragEvent(parcel ? "drop" : "dragleave", init)) || !parcel) return;
     if (isFileInput(target)) {
@@ -131,10 +131,8 @@ function onPaste(event) {
     if (!parcel) return;
     focused.focus({ preventScroll: true }); // the user may have clicked elsewhere since
     const target = first.isConnected ? first : focused;
-    const clipboardData = handOver(parcel, "transfer");
-    if (target.dispatchEvent(new ClipboardEvent("paste", { ...BUBBLING, clipboardData }))) {
-      await insert(focused, parcel, { inputType: "insertFromPaste", dataTransfer: clipboardData });
-    }
+    const { paste, dataTransfer } = handOver(parcel, "transfer");
+    if (target.dispatchEvent(paste)) await insert(focused, parcel, { inputType: "insertFromPaste", dataTransfer });
   });
 }
 

@@ -72,9 +72,11 @@
     tell("reopened");
     return opened;
   });
+  const { write } = Document.prototype;
   for (const name of ["write", "writeln"]) {
     wrap(Document.prototype, name, (native, self, args) => {
-      if (self === document && self.readyState !== "loading" && !self.currentScript) self.open();
+      write.call(self); // opens the document if this write would have
+      tell("reopened");
       return native.apply(self, args);
     });
   }
@@ -220,6 +222,9 @@
       dataTransfer.items.add(file);
     }
     dispatch.call(carrier, new DragEvent("drop", { dataTransfer }));
+    // Firefox's constructor ignores clipboardData, and a property is the page's only if it is set on this side.
+    const paste = new ClipboardEvent("paste", { bubbles: true, cancelable: true, composed: true });
+    dispatch.call(carrier, Object.defineProperty(paste, "clipboardData", { value: dataTransfer }));
   });
 
   // The File System Access pickers and the clipboard, each answered through a file input

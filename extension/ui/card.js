@@ -206,10 +206,17 @@ function show(view) {
     fill(cards, ...uploads.map((upload) => cardOf(upload, view.skipping)));
     rearm();
     reportSize();
+    if (document.hasFocus()) focusQuestion();
   }
   for (const { id, progress } of uploads) {
     document.getElementById(`progress ${id}`)?.setAttribute("value", String(Math.max(progress, 0.04)));
   }
+}
+
+/** The question itself takes the keyboard, not a button: the user may be in the middle of typing. */
+function focusQuestion() {
+  const question = /** @type {HTMLElement | null} */ (cards.querySelector("[role=alertdialog]"));
+  if (!cards.contains(document.activeElement)) question?.focus();
 }
 
 function reportSize() {
@@ -219,9 +226,5 @@ function reportSize() {
 onMessage.addListener(({ view }) => view && show(view));
 new ResizeObserver(reportSize).observe(cards);
 addEventListener("keydown", ({ key }) => key === "Escape" && uploads.length && leave(uploads[uploads.length - 1]));
-// The question itself takes the keyboard, not a button: the user may be in the middle of typing.
-addEventListener("focus", () => {
-  if (!cards.contains(document.activeElement))
-    /** @type {HTMLElement | null} */ (cards.querySelector("[role=alertdialog]"))?.focus();
-});
+addEventListener("focus", focusQuestion);
 cards.onpointerenter = cards.onpointerleave = ({ type }) => send({ type: "attend", on: type === "pointerenter" });

@@ -7,6 +7,7 @@ import { NOTICES, treatment, verdictOf } from "./words.js";
 
 /** @type {Record<SiteRule, string>} */
 const RULES = { protect: "Protect", metadata: "Metadata only", ask: "Ask", off: "Off" };
+const ALL_SITES = { origins: ["http://*/*", "https://*/*"] };
 const PAUSES = { "10 min": 10, "1 hour": 60 };
 /** @type {Record<string, string>} */
 const STATES = {
@@ -57,7 +58,7 @@ function problemSection({ code, message }) {
   const remedy = ["unpaired", "stranger"].includes(code)
     ? button("Connect", () => chrome.runtime.openOptionsPage(), "link")
     : button("Check again", () => load(), "link");
-  return warning(`${message} Photos are held until that is mended.`, remedy);
+  return warning(`${message} Photos are held meanwhile.`, remedy);
 }
 
 /** @param {DaemonRules} rules */
@@ -121,11 +122,12 @@ function jobRow(job) {
 
 async function draw() {
   const { rules, jobs, problem } = daemonState;
-  const [until, skipping, waiting, badge] = await Promise.all([
+  const [until, skipping, waiting, badge, everywhere] = await Promise.all([
     pausedUntil(),
     isSkipping(tabId, site),
     chrome.runtime.sendMessage({ type: "isWaiting", tabId }),
     site && chrome.action.getBadgeText({ tabId }),
+    chrome.permissions.contains(ALL_SITES),
   ]);
   const state = until
     ? "Paused"
@@ -139,6 +141,11 @@ async function draw() {
   fill(
     byId("sections"),
     problem && problemSection(problem),
+    !everywhere &&
+      warning(
+        "The browser keeps Photoveil off some sites, where photos go unprotected.",
+        button("Allow it on all sites", () => chrome.permissions.request(ALL_SITES).then(draw), "link"),
+      ),
     waiting && warning("An upload is under way in this tab.", button("Show it", popOut, "link")),
     badge === "!" &&
       warning(

@@ -47,6 +47,6 @@ export function batchVerdictOf(photos) {
 export function treatment({ defaults }, metadataOnly = false) {
   const faces = { cloak: "subtly alters faces against face search", cover: "covers faces", keep: "" }[defaults.faces];
   const changes = metadataOnly ? [] : [faces, defaults.retrieval === "hide" ? "hinders image search" : ""];
-  const all = [...changes.filter(Boolean), "removes metadata such as the place"];
+  const all = [...changes.filter(Boolean), "removes metadata such as location"];
   return `Photoveil ${new Intl.ListFormat("en-GB").format(all)}.`;
 }

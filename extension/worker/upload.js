@@ -98,7 +98,8 @@ export class Upload {
         return this.#settle();
       case "review":
         this.reviewing = true;
-        if (this.state !== "asking") return this.state === "held" ? this.#settle() : undefined;
+        if (this.state === "held") return this.#settle();
+        if (this.state !== "asking") return this.changed();
         this.#rule = "protect";
         break;
       case "protect":

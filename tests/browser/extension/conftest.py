@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from photoveil_installer.extension import SOURCE
 from tests import photos
 from tests.browser.conftest import TIMEOUT_MS, node_module
+from tests.browser.extension.long_waits import sit_out_long_waits
 from tests.browser.extension.relay import Relay
 from tests.browser.extension.site import PAGES, Site
 from tests.browser.extension.user import User
@@ -46,7 +48,8 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="package")
 def libraries(site):
     sources = [str(path) for path in (PAGES / "libraries").iterdir()]
-    script = "require(process.argv[1]).buildSync({bundle: true, format: 'esm', minify: true, outdir: process.argv[2], entryPoints: process.argv.slice(3)})"
+    script = """const [esbuild, outdir, ...entryPoints] = process.argv.slice(1);
+        require(esbuild).buildSync({bundle: true, format: "esm", minify: true, outdir, entryPoints})"""
     subprocess.run(["node", "-e", script, node_module("esbuild"), site.libraries, *sources], check=True)
 
 
@@ -65,7 +68,9 @@ class Extension:
         return self.own_page.evaluate("key => chrome.storage.local.get(key)", key).get(key)
 
     def reset(self, daemon):
-        self.own_page.evaluate("() => Promise.all([chrome.storage.local.clear(), chrome.storage.session.remove('skip')])")
+        self.own_page.evaluate(
+            "() => Promise.all([chrome.storage.local.clear(), chrome.storage.session.remove('skip')])"
+        )
         self.store(daemonUrl=daemon.url, token=daemon.token)
 
     def popup(self):
@@ -75,13 +80,11 @@ class Extension:
         return opened.value
 
 
-def extension_arguments(launch_options):
-    return [*launch_options["args"], f"--disable-extensions-except={SOURCE}", f"--load-extension={SOURCE}"]
-
-
 @pytest.fixture(scope="package")
 def extension(chromium, launch_options, tmp_path_factory):
-    options = launch_options | {"args": extension_arguments(launch_options)}
+    options = launch_options | {
+        "args": [*launch_options["args"], f"--disable-extensions-except={SOURCE}", f"--load-extension={SOURCE}"]
+    }
     with chromium.launch_persistent_context(tmp_path_factory.mktemp("profile"), **options) as context:
         context.set_default_timeout(TIMEOUT_MS)
         yield Extension(context)
@@ -102,6 +105,18 @@ def unprotected_user(browser, site):
     with browser.new_context() as context:
         context.set_default_timeout(TIMEOUT_MS)
         yield User(context.new_page(), site)
+
+
+@pytest.fixture(scope="package")
+def long_waits(launch_options, site, tmp_path_factory):
+    with ThreadPoolExecutor() as thread:
+        yield thread.submit(sit_out_long_waits, launch_options, site, tmp_path_factory.mktemp("waits"), SETTINGS)
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _wait_while_the_other_tests_run(request):
+    if any("long_waits" in item.fixturenames for item in request.session.items):
+        request.getfixturevalue("long_waits")
 
 
 @pytest.fixture

@@ -29,7 +29,9 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(request):
-                status, headers, body = self.answer(request, request.rfile.read(int(request.headers["Content-Length"] or 0)))
+                status, headers, body = self.answer(
+                    request, request.rfile.read(int(request.headers["Content-Length"] or 0))
+                )
                 request.send_response(status)
                 for name, value in (headers | {"Content-Length": len(body)}).items():
                     request.send_header(name, value)
@@ -113,7 +115,9 @@ def _files(content_type, body):
         return [body]
     parts = message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body)
     return [
-        Received(part.get_filename(), part.get_param("name", header="content-disposition"), part.get_payload(decode=True))
+        Received(
+            part.get_filename(), part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
+        )
         for part in parts.walk()
         if part.get_filename() is not None
     ]

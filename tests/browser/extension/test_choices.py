@@ -118,7 +118,9 @@ def test_the_review_shows_heic_and_sends_what_was_chosen_for_each_face(user, dae
     review = user.window("review")
     expect(review.get_by_role("listitem")).to_have_count(2)
     review.wait_for_selector("#boxes .box")
-    assert review.evaluate("() => Promise.all([before, after].map((one) => one.decode().then(() => one.naturalWidth)))") == [512, 512]
+    assert review.evaluate(
+        "() => Promise.all([before, after].map((one) => one.decode().then(() => one.naturalWidth)))"
+    ) == [512, 512]
 
     review.get_by_role("group", name="Face 1").get_by_label("Keep").check()
     expect(review.get_by_text("Left as it is")).to_be_visible()

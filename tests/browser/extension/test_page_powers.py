@@ -1,7 +1,10 @@
 """What a site cannot do."""
 
+import base64
+
 from playwright.sync_api import expect
 
+from tests import photos
 from tests.browser.extension.test_held import RAW
 
 FORGE = """async () => {
@@ -29,7 +32,10 @@ def test_a_page_finds_neither_the_card_nor_a_way_to_the_extension(user, extensio
     visit = user.open("input")
     user.pick(save("a.raf", RAW))
     user.sees("Upload held")
-    assert user.page.evaluate("() => [frames.length, typeof chrome.runtime, typeof chrome.storage]") == [0, *["undefined"] * 2]
+    assert user.page.evaluate("() => [frames.length, typeof chrome.runtime, typeof chrome.storage]") == [
+        0,
+        *["undefined"] * 2,
+    ]
     assert "extension" not in user.page.content()
 
     user.page.evaluate("url => void add('iframe', {src: url, id: 'copy'})", f"{extension.url}/ui/card.html?key=guess")
@@ -65,3 +71,34 @@ def test_a_card_that_the_page_removes_comes_back(user, save):
     user.page.evaluate("() => document.documentElement.lastElementChild.remove()")
     user.until(first.is_detached)
     user.sees("Upload held")
+
+
+def test_a_page_that_may_read_the_clipboard_gets_no_image_unless_the_user_just_acted(user, relay):
+    user.open("input")
+    user.copy("image/png", photos.saved(photos.landscape().reduce(4), "PNG"))
+    # Playwright's own evaluate counts as the user's act, so the page waits until that has lapsed.
+    user.page.evaluate("""async () => {
+      while (navigator.userActivation.isActive) await new Promise((resolve) => setTimeout(resolve, 100));
+      window.items = (await navigator.clipboard.read()).length;
+    }""")
+    assert user.page.evaluate("items") == 0
+    assert not relay.photos
+
+
+def test_a_drag_of_the_pages_own_image_is_left_alone_on_that_page_only(user, photo):
+    visit = user.open("drop")
+    user.page.evaluate(
+        """async (data) => {
+      await add("img", {src: `data:image/jpeg;base64,${data}`}).decode();
+      addEventListener("dragstart", ({dataTransfer}) => { window.types = dataTransfer.types });
+    }""",
+        base64.b64encode(photo.read_bytes()).decode(),
+    )
+    user.page.drag_and_drop("img", "img", target_position={"x": 9, "y": 9})
+    # Automation loses the file of a real drag, so its end is played again with the file.
+    items = [{"mimeType": kind, "data": "1"} for kind in user.page.evaluate("types") if kind.startswith("application/")]
+    user.drop(photo, items=items)
+    assert visit.wait("uploaded")[0].data == photo.read_bytes()
+    elsewhere = user.open("drop")
+    user.drop(photo, items=items)
+    assert elsewhere.got_only_protected()

@@ -7,6 +7,12 @@ from playwright.sync_api import expect
 from tests.browser.extension.site import CORNER
 
 
+def copying(kind, data):
+    """A script that puts the bytes on the clipboard."""
+    blob = f"new Blob([Uint8Array.fromBase64('{base64.b64encode(data).decode()}')], {{type: '{kind}'}})"
+    return f"navigator.clipboard.write([new ClipboardItem({{'{kind}': {blob}}})])"
+
+
 class User:
     def __init__(self, page, site):
         self.page, self.site = page, site
@@ -43,10 +49,7 @@ class User:
 
     def copy(self, kind, data):
         self.page.context.grant_permissions(["clipboard-read", "clipboard-write"], origin=self.site.url)
-        self.page.evaluate(
-            "([type, data]) => navigator.clipboard.write([new ClipboardItem({[type]: new Blob([Uint8Array.fromBase64(data)], {type})})])",
-            [kind, base64.b64encode(data).decode()],
-        )
+        self.page.evaluate(copying(kind, data))
 
     def paste(self):
         self.click()
@@ -63,4 +66,6 @@ class User:
         self.card.get_by_role("button", name=label, exact=True).click()
 
     def window(self, name):
-        return self.until(lambda: next((page for page in self.page.context.pages if f"/ui/{name}.html" in page.url), None))
+        return self.until(
+            lambda: next((page for page in self.page.context.pages if f"/ui/{name}.html" in page.url), None)
+        )

@@ -6,12 +6,15 @@ let reporting = Promise.resolve();
 
 /** Reports go in order, so that all that was seen has arrived once the upload has. */
 function report(route, body) {
-  reporting = reporting.then(() => fetch(`${SITE}/${ASKED.get("visit")}/${route}`, { method: "POST", body, mode: "no-cors" })).catch(() => {});
+  reporting = reporting
+    .then(() => fetch(`${SITE}/${ASKED.get("visit")}/${route}`, { method: "POST", body, mode: "no-cors" }))
+    .catch(() => {});
 }
 
 function formOf(files) {
   const form = new FormData();
-  for (const file of files) form.append(String(file.lastModified), file, file.place || file.webkitRelativePath || file.name);
+  for (const file of files)
+    form.append(String(file.lastModified), file, file.place || file.webkitRelativePath || file.name);
   return form;
 }
 

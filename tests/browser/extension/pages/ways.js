@@ -78,7 +78,8 @@ const WAYS = {
       input.remove();
     }),
   "stopped-click": () => fileInput().addEventListener("click", (event) => event.stopImmediatePropagation()),
-  "late-options": () => fileInput(document.body, { multiple: false, onclick: ({ target }) => target.toggleAttribute("multiple") }),
+  "late-options": () =>
+    fileInput(document.body, { multiple: false, onclick: ({ target }) => target.toggleAttribute("multiple") }),
   "open-shadow": () => fileInput(shadow("open")),
   "closed-shadow": () => fileInput(shadow("closed", shadow("closed"))),
   "shadow-dispatch": () => {
@@ -118,17 +119,28 @@ const WAYS = {
   "scripted-form": () => form((element) => ({ type: "button", onclick: () => element.submit() })),
 
   "open-file-picker": () =>
-    button(async () => upload((await Promise.all((await showOpenFilePicker({ multiple: true })).map((one) => fromHandle(one)))).flat())),
+    button(async () =>
+      upload((await Promise.all((await showOpenFilePicker({ multiple: true })).map((one) => fromHandle(one)))).flat()),
+    ),
   "directory-picker": () => button(async () => upload(await fromHandle(await showDirectoryPicker()))),
-  "directory-editor": () => button(() => showDirectoryPicker({ mode: "readwrite" }).catch(({ name }) => report("cancelled", name))),
+  "directory-editor": () =>
+    button(() => showDirectoryPicker({ mode: "readwrite" }).catch(({ name }) => report("cancelled", name))),
 
   drop: () => dropZone(({ files }) => [...files]),
-  "drop-entries": () => dropZone(async ({ items }) => (await Promise.all([...items].map((item) => fromEntry(item.webkitGetAsEntry())))).flat()),
+  "drop-entries": () =>
+    dropZone(async ({ items }) =>
+      (await Promise.all([...items].map((item) => fromEntry(item.webkitGetAsEntry())))).flat(),
+    ),
   "drop-handles": () =>
-    dropZone(async ({ items }) => (await Promise.all([...items].map(async (item) => fromHandle(await item.getAsFileSystemHandle())))).flat()),
+    dropZone(async ({ items }) =>
+      (await Promise.all([...items].map(async (item) => fromHandle(await item.getAsFileSystemHandle())))).flat(),
+    ),
   "drop-closed-shadow": () => dropZone(({ files }) => [...files], shadow("closed")),
 
-  paste: () => add("textarea", { onpaste: ({ clipboardData }) => upload([...clipboardData.files, ...embedded(clipboardData.getData("text/html"))]) }),
+  paste: () =>
+    add("textarea", {
+      onpaste: ({ clipboardData }) => upload([...clipboardData.files, ...embedded(clipboardData.getData("text/html"))]),
+    }),
   editor: () => add("div", { contentEditable: true, oninput: ({ target }) => upload(embedded(target.innerHTML)) }),
   "clipboard-read": () =>
     button(async () => {
@@ -145,16 +157,31 @@ const WAYS = {
   },
   uppy: () =>
     library("uppy", ({ Uppy, DragDrop, XHRUpload }, target) =>
-      new Uppy({ autoProceed: true }).use(DragDrop, { target, width: 300, height: 200 }).use(XHRUpload, { endpoint: `${SITE}/${ASKED.get("visit")}/uploaded`, fieldName: "0" }),
+      new Uppy({ autoProceed: true })
+        .use(DragDrop, { target, width: 300, height: 200 })
+        .use(XHRUpload, { endpoint: `${SITE}/${ASKED.get("visit")}/uploaded`, fieldName: "0" }),
     ),
   filepond: () =>
     library("filepond", async ({ create }, element) => {
-      const pond = create(add("input", { type: "file" }, element), { name: "0", allowMultiple: true, server: `${SITE}/${ASKED.get("visit")}/uploaded` });
+      const pond = create(add("input", { type: "file" }, element), {
+        name: "0",
+        allowMultiple: true,
+        server: `${SITE}/${ASKED.get("visit")}/uploaded`,
+      });
       await new Promise((resolve) => pond.on("init", resolve));
+      // It grows to its size over several frames.
+      while (!document.elementFromPoint(40, 60).closest(".filepond--drop-label"))
+        await new Promise(requestAnimationFrame);
     }),
-  dropzone: () => library("dropzone", ({ Dropzone }, element) => new Dropzone(element, { url: `${SITE}/${ASKED.get("visit")}/uploaded`, paramName: "0" })),
+  dropzone: () =>
+    library(
+      "dropzone",
+      ({ Dropzone }, element) =>
+        new Dropzone(element, { url: `${SITE}/${ASKED.get("visit")}/uploaded`, paramName: "0" }),
+    ),
 };
 
 (async () => {
-  if (!(await WAYS[ASKED.get("way")]())?.nested) requestAnimationFrame(() => requestAnimationFrame(() => report("ready")));
+  if (!(await WAYS[ASKED.get("way")]())?.nested)
+    requestAnimationFrame(() => requestAnimationFrame(() => report("ready")));
 })();
