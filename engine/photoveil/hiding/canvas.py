@@ -54,8 +54,8 @@ def _texture(photo: Tensor, size: tuple[int, ...]) -> Tensor:
     stretch = min(photo.shape[-1] / size[-1], photo.shape[-2] / size[-2])
     fine = _resized(photo.mean(1, keepdim=True), tuple(round(side * min(max(stretch, 1), 2)) for side in size))
     reach = min(int(stretch), 3)
-    least = -max_pool2d(-local_contrast(fine, 1.2), 2 * reach + 1, 1, reach)
-    return (1 + reach / 2) * blur(_resized(least, size), 0.7)
+    least = -max_pool2d(-local_contrast(fine, 1.0), 2 * reach + 1, 1, reach)
+    return (1 + 0.6 * reach) * blur(_resized(least, size), 0.7)
 
 
 def make_canvas(
@@ -68,6 +68,6 @@ def make_canvas(
     hidden = (gain * _texture(photo, size)).clamp(max=most)
     spared = torch.zeros(1, 1) if spare is None else torch.tensor(spare, dtype=torch.float32)
     # Widened by the reach of the bicubic stretch that follows.
-    free = (1 - max_pool2d(_resized(spared[None, None], size), 5, 1, 2)).clamp(min=0)
+    free = 1 - max_pool2d(interpolate(spared[None, None], size, mode="nearest-exact"), 5, 1, 2)
     image = _resized(photo, size).contiguous()
     return Canvas(image.to(device), hidden.to(device), free.to(device), 0 if grey else COLOUR)

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
 from photoveil.hiding.canvas import Canvas
-from photoveil.hiding.cwdm import cwdm_loss, hamming_distance
+from photoveil.hiding.cwdm import cwdm_loss, hamming_distance, hdm_loss
 from photoveil.hiding.verify import clearance, code_of, compare
 from photoveil.imaging import as_posted
 from photoveil.optimize.descent import descend
@@ -43,6 +43,7 @@ SAFE_BITS = 3
 """The clearance that ends the search: the file's own encoding may still cost a bit or two."""
 AIM_BITS = 9
 """The clearance that the loss asks of the soft code."""
+HDM_WEIGHT = 200
 SITE_SHAPES = (1.0, 4 / 5)
 
 
@@ -91,7 +92,9 @@ class Search:
         codes = head(features.float()).tanh()
         distances = hamming_distance(codes, torch.cat([self.code, references.centres]))
         shortfall = (head.threshold + AIM_BITS - distances).relu()
-        return (shortfall**3).sum(1) + cwdm_loss(codes, references) / len(references.codes) * len(references.centres)
+        clusters = cwdm_loss(codes, references) * len(references.centres) / len(references.codes)
+        # Without HDM, the shortest way out of the decoy's cluster is back, which undoes the disguise.
+        return clusters + (shortfall**3).sum(1) + HDM_WEIGHT * hdm_loss(codes, self.code)
 
     def post(self, parameters: Tensor) -> tuple[Tensor, np.ndarray]:
         """The change, and the photo as a site would show it."""

@@ -1,0 +1,71 @@
+import pytest
+import torch
+
+from photoveil.hiding import cwdm
+from photoveil_models.hash_models import BITS
+from training.hashnet import train_head
+
+
+@pytest.fixture
+def classes():
+    """Four classes of 50 codes, each a centre with a few bits flipped."""
+    torch.manual_seed(0)
+    centres, labels = torch.randn(4, BITS).sign(), torch.arange(200) % 4
+    return centres, centres[labels] * torch.where(torch.rand(200, BITS) < 0.02, -1, 1), labels
+
+
+def minimised(loss, start):
+    outputs = (0.5 * start + 0.1 * torch.randn_like(start)).requires_grad_()
+    optimiser = torch.optim.Adam([outputs], lr=0.05)
+    for step in range(150):
+        optimiser.zero_grad()
+        loss((outputs * (1 + step / 10)).tanh()).sum().backward()
+        optimiser.step()
+    return outputs.detach().sign()
+
+
+def test_hamming_distance_counts_the_bits_that_differ(classes):
+    centres, codes, _ = classes
+    assert torch.equal(cwdm.hamming_distance(codes, centres), (codes[:, None] != centres).sum(2).float())
+
+
+@pytest.mark.parametrize("cluster", [lambda codes: cwdm.k_means(codes, 4), lambda codes: cwdm.dbscan(codes, 3.5)])
+def test_both_clusterings_find_the_classes(classes, cluster):
+    centres, codes, _ = classes
+    found = cwdm.fit_references(codes, cluster(codes)).centres
+    assert sorted(found.tolist()) == sorted(centres.tolist())
+
+
+def test_the_quadratic_is_the_least_squares_fit_of_the_counts(classes):
+    centres, codes, labels = classes
+    distances = (codes[labels == 0] != centres[0]).sum(1)
+    powers = torch.arange(31.0)[:, None] ** torch.arange(3)
+    residual = powers @ cwdm.fit_references(codes, labels).quadratics[0] - distances.bincount(minlength=31)
+    assert (powers.T @ residual).abs().max() < 0.1
+
+
+def test_cwdm_leaves_a_code_that_no_reference_retrieves(classes):
+    _, codes, labels = classes
+    references = cwdm.fit_references(codes, labels)
+    assert (cwdm.lowest_points(references) > references.radii + 10).all()  # the premise of Property 2
+    hidden = minimised(lambda soft: cwdm.cwdm_loss(soft, references), codes[:8])
+    assert cwdm.hamming_distance(hidden, codes).min() > 10
+
+
+def test_hdm_flips_every_bit(classes):
+    codes = classes[1][:8]
+    assert torch.equal(minimised(lambda soft: cwdm.hdm_loss(soft, codes), codes), -codes)
+
+
+def test_expected_queries_is_a_finite_bound_when_nothing_retrieves():
+    assert cwdm.expected_queries(1000, 50) == 20
+    assert cwdm.expected_queries(1000, 0, photos=5) == 5000
+
+
+def test_a_trained_head_retrieves_a_photos_own_class(classes, monkeypatch):
+    monkeypatch.setattr("training.hashnet.STEPS", 100)
+    _, features, labels = classes
+    head = train_head(features, labels)
+    codes = head.codes(features)
+    retrieved = cwdm.hamming_distance(codes, codes) <= head.threshold
+    assert (retrieved == (labels[:, None] == labels)).float().mean() > 0.98

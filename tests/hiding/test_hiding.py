@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from photoveil import Options, Protector
+from photoveil.hiding import search
+from photoveil.hiding.canvas import make_canvas
+from photoveil.imaging import as_posted
+from photoveil.optimize.stretch import add_stretched
+from photoveil.optimize.visibility import to_tensor
+from tests.photos import hopper, landscape, saved
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """For promises that hold however short the search."""
+    monkeypatch.setattr(search, "STASH_ROUNDS", ((1, 0.2),))
+    monkeypatch.setitem(search.EFFORTS, "light", search.Effort(0.95, gain=1, most=20, disguise_steps=1))
+
+
+def changed(hider, pixels, spare=None, *, grey=False, seed=0):
+    result = pixels.copy()
+    add_stretched(result, hider.change(pixels, spare, strength="light", grey=grey, seed=seed))
+    return result
+
+
+def test_a_saved_and_recompressed_photo_is_hidden_and_both_kinds_of_model_are_reported(hider):
+    protector, original = Protector(Options(faces="keep", seed=0)), saved(landscape())
+    result = protector.protect(original)
+    assert result.report.status == "protected"
+    assert result.report.ssim > 0.95
+    ours, held_out = result.report.retrieval.models
+    assert (ours.in_loss, held_out.in_loss) == (True, False)
+    assert min(ours.hamming_distance, ours.nearest_cluster) > ours.threshold
+    assert ours.expected_queries_after > 10 * ours.expected_queries_before
+    assert protector.check(original, result.data).retrieval == result.report.retrieval
+
+
+def test_a_portrait_is_hidden_without_touching_its_face(hider):
+    pixels, spare = np.array(hopper()), np.zeros((60, 51), np.float32)
+    spare[9:36, 14:39] = 1
+    result = pixels.copy()
+    add_stretched(result, hider.change(pixels, spare, strength="balanced", grey=False, seed=0))
+    assert np.array_equal(result[90:360, 141:391], pixels[90:360, 141:391])
+    assert hider.verify(pixels, as_posted(result)).verdict == "hidden"
+
+
+def test_a_photo_that_was_only_recompressed_is_not_called_hidden(hider):
+    pixels = np.array(landscape())
+    assert hider.verify(pixels, as_posted(pixels)).verdict == "still_matches"
+
+
+def test_a_photo_that_lands_in_another_cluster_is_not_called_hidden(hider):
+    report = hider.verify(np.array(landscape()), np.array(hopper().crop((130, 90, 400, 370))))
+    assert report.models[0].hamming_distance > report.models[0].threshold
+    assert report.verdict == "still_matches"
+
+
+def test_a_clear_sky_moves_by_one_level_at_most_even_beside_an_edge():
+    pixels = np.full((810, 1080, 3), 200, np.uint8)
+    pixels[405:] = 40
+    pixels[600:] = np.random.default_rng(0).integers(0, 255, (70, 360, 1)).repeat(3, 0).repeat(3, 1)
+    effort = search.EFFORTS["balanced"]
+    canvas = make_canvas(pixels, None, gain=effort.gain, most=effort.most, grey=False, device=torch.device("cpu"))
+    result = pixels.copy()
+    add_stretched(result, canvas.bound[0].expand(3, -1, -1))
+    moved = np.abs(result.astype(int) - pixels)
+    assert moved[:500].max() == 1
+    assert moved[650:].mean() > 5
+
+
+def test_a_grey_photo_stays_grey(hider, brief):
+    pixels = np.array(landscape().convert("L").convert("RGB"))
+    result = changed(hider, pixels, grey=True)
+    assert not np.array_equal(result, pixels)
+    assert np.ptp(result, axis=2).max() == 0
+
+
+def test_a_seed_repeats_the_change(hider, brief):
+    pixels = np.array(landscape().resize((96, 64)))
+    assert np.array_equal(changed(hider, pixels), changed(hider, pixels))
+    assert not np.array_equal(changed(hider, pixels), changed(hider, pixels, seed=1))
+
+
+@pytest.mark.parametrize(("size", "spared"), [((1, 1), 0), ((1080, 3), 0), ((64, 64), 1)])
+def test_a_blank_photo_of_any_shape_gets_a_small_finite_change(hider, brief, size, spared):
+    pixels = np.array(Image.new("RGB", size))
+    change = hider.change(pixels, np.full((4, 4), spared, np.float32), strength="light", grey=False, seed=0)
+    assert change.abs().max() <= 1 - spared
+
+
+def test_the_surrogate_sees_what_the_backbone_sees(hider):
+    inputs = hider.surrogate.prepare(to_tensor(np.array(landscape())))
+    assert torch.allclose(hider.surrogate.net(inputs), hider.in_loss.backbone.net(inputs), atol=1e-4)
