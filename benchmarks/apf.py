@@ -12,7 +12,7 @@ from benchmarks.judging import Scraper, aligned, opened, pairs, posted, similari
 from photoveil import Options
 from photoveil.cloak.attack import Attack
 from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import PROBE_STEPS
+from photoveil.cloak.search import PROBE_STEPS, probe_of
 from photoveil.cloak.wear import wear
 from photoveil.faces.align import Face
 from photoveil.model_set import load_models
@@ -25,7 +25,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("--people", type=int, default=60)
-    parser.add_argument("--ssim", type=float, default=0.94)
+    parser.add_argument("--ssim", type=float, default=0.95)
     args = parser.parse_args()
 
     models, scraper = load_models(Options()), Scraper(args.shared, "judges")
@@ -39,9 +39,7 @@ def main() -> None:
         reference = scraper.embed(b, in_b)
         before = scraper.matches(scraper.embed(a, in_a), reference).astype(int)
         face = Face.from_landmarks((0, 0, *a.size), (in_a * a.size + 0.5) @ np.array([1, 1j]))
-        probe = Attack.against(
-            models.in_role("cloak")[:1], Canvases.cut(np.asarray(a), [face], models.device), generator
-        )
+        probe = Attack.against([probe_of(models.device)], Canvases.cut(np.asarray(a), [face], models.device), generator)
         noises = {"u": net.universal}
         for kind, steps in (("one-step", 0), ("iterative", PROBE_STEPS)):
             g = unit(probe.iterate(probe.one_step(), args.ssim, steps))

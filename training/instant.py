@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from photoveil import Options
 from photoveil.cloak.attack import Attack
 from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import PROBE_STEPS
+from photoveil.cloak.search import PROBE_STEPS, probe_of
 from photoveil.model_set import load_models
 from photoveil.optimize.descent import unit
 from photoveil_models.built_in import built_in_path
@@ -20,7 +20,7 @@ from photoveil_models.instant_net import InstantNet
 from training import checkpoints
 from training.celeba import load_faces
 
-SSIM = 0.94
+SSIM = 0.95
 REPLAYS = 4
 """The teachers' gradients are dear and the U-Net is cheap, so each of its steps sees earlier gradients too."""
 
@@ -29,7 +29,7 @@ def _cases(shared: Path, device: str, batch: int) -> Iterator[tuple[Attack, Atta
     """For ever: random faces, as the probe and as the teachers would attack them."""
     faces, generator = load_faces(shared, held_out=False).pixels, torch.Generator()
     generator.seed()
-    probe = load_models(Options(device=device)).in_role("cloak")[:1]
+    probe = [probe_of(torch.device(device))]
     teachers = load_models(Options(device=device, models=shared / "models" / "teachers")).in_role("cloak")
     while True:
         pixels = faces[torch.randint(len(faces), (batch,))].to(device).float()

@@ -1,9 +1,10 @@
 """Face recognisers, built in or from ONNX, behind one interface."""
 
+import tempfile
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import torch
 from safetensors import safe_open
@@ -62,18 +63,39 @@ def load_built_in(architecture: str, device: torch.device) -> Recogniser:
     return Recogniser(f"photoveil-{architecture}", BUILT_IN_ROLES[architecture], threshold, frozen(net.fused(), device))
 
 
-def load_onnx(name: str, card: RecogniserCard, folder: Path, device: torch.device) -> Recogniser:
+def _converted(data: bytes) -> nn.Module:
     # Imported here, as they take a second that the built-in models need not wait for.
     import onnx
     import onnx2torch
-    from torch.fx.experimental.optimization import fuse
+    import onnxruntime
 
     warnings.filterwarnings("ignore", module="onnx2torch")
+    model = onnx.load_from_string(data)
+    weights = {initializer.name for initializer in model.graph.initializer}
+    (image,) = (value for value in model.graph.input if value.name not in weights)
+    image.type.tensor_type.shape.dim[0].dim_param = "faces"
+    graph = onnx.helper.make_graph(model.graph.node, "faces", [image], model.graph.output, model.graph.initializer)
+    model.graph.CopyFrom(graph)
+    model.ir_version = max(model.ir_version, 4)  # from which weights need not be listed as inputs
+    # ONNX Runtime folds constants, which onnx2torch cannot take as weights, and fuses the batch norms.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.log_severity_level = 3
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = str(Path(folder, "fused.onnx"))
+        onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+        model = onnx.load(options.optimized_model_filepath)
+    for node in model.graph.node:
+        while node.input and not node.input[-1]:  # onnx2torch takes a blank optional input for a name
+            node.input.pop()
+    return onnx2torch.convert(model)
+
+
+def load_onnx(name: str, card: RecogniserCard, folder: Path, device: torch.device) -> Recogniser:
     data = card.read(folder)
     role = card.role_on_gpu if card.role_on_gpu and device.type == "cuda" else card.role
     try:
-        graph = onnx2torch.convert(onnx.load_from_string(data)).eval()
-        net = nn.Sequential(_Normalise(card), cast(nn.Module, fuse(graph, inplace=True, no_trace=True)))
+        net = nn.Sequential(_Normalise(card), _converted(data))
         recogniser = Recogniser(name, role, card.threshold, frozen(net, device), card.size, card.zoom)
         if len(recogniser.embed(torch.zeros(2, 3, card.size, card.size, device=device))) != 2:
             raise ValueError("it takes only one face at a time")

@@ -25,6 +25,7 @@ def _graph(batch):
         weights |= {f"{name}{index}": random.uniform(0.5, 1.5, width) * (index % 3 == 0 or 0.01) for index in range(4)}
     node = helper.make_node
     nodes = [
+        node("Constant", [], ["w2"], value=numpy_helper.from_array(np.float32(weights.pop("w2")))),
         node("Sub", ["data", "shift"], ["s"]),
         node("Mul", ["s", "scale"], ["m"]),
         node("Conv", ["m", "w1"], ["c"], strides=[8, 8]),

@@ -83,12 +83,11 @@ def test_a_stronger_cloak_moves_the_face_further():
 
 
 def test_a_face_that_still_matches_gets_every_round_and_an_easy_one_only_the_first(monkeypatch):
-    ssims = []
+    ssims, effort = [], search.EFFORTS["balanced"]
     for margin in (2, -2):
-        monkeypatch.setattr(search, "MARGIN", margin)
+        monkeypatch.setitem(search.EFFORTS, "balanced", replace(effort, margin=margin))
         ssims.append(protect(photos.astronaut()).report.faces[0].ssim)
-    rounds = search.ROUNDS["balanced"]
-    assert ssims == pytest.approx([rounds[-1].ssim, rounds[0].ssim], abs=0.012)
+    assert ssims == pytest.approx([effort.rounds[-1][0], effort.rounds[0][0]], abs=0.012)
 
 
 def test_the_checking_recogniser_is_never_in_the_loss(monkeypatch):

@@ -12,8 +12,6 @@ from photoveil.optimize.descent import descend, fit_budget, unit
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser
 
-S = dict(rate=0.5, momentum=0.5, turns=False, noise=0.3, start=0.5, mirror=True)
-
 
 @dataclass(frozen=True)
 class Attack:
@@ -26,7 +24,7 @@ class Attack:
     @classmethod
     @torch.no_grad()
     def against(cls, recognisers: Sequence[Recogniser], canvases: Canvases, generator: torch.Generator) -> "Attack":
-        """x_e is the face itself, averaged with its mirror image, which leaves more of the person and less of the pose."""
+        """x_e is the face and its mirror image, whose mean has more of the person and less of the pose."""
         views = torch.cat([canvases.pixels, canvases.pixels.flip(3)])
         both = Canvases(views, canvases.softness.repeat(2))
         identities = {r: F.normalize(both.seen_by(r, views).unflatten(0, (2, -1)).sum(0)) for r in recognisers}
@@ -35,17 +33,13 @@ class Attack:
     def of_faces(self, rows: Tensor) -> "Attack":
         return replace(self, canvases=self.canvases[rows], identities={r: e[rows] for r, e in self.identities.items()})
 
-    def of_probe(self) -> "Attack":
-        """The same with the first recogniser alone."""
-        return replace(self, identities=dict([next(iter(self.identities.items()))]))
+    def by(self, *recognisers: Recogniser) -> "Attack":
+        return replace(self, identities={recogniser: self.identities[recogniser] for recogniser in recognisers})
 
     def likeness(self, images: Tensor, step: int = 0) -> Tensor:
         """The loss: each face's summed cosine to its owner, which falls as the paper's distance grows."""
         self.on_step()
-        items = list(self.identities.items())
-        if S["turns"]:
-            items = [items[step % len(items)]]
-        cosines = [self.canvases.seen_by(r, images, self.generator) * e for r, e in items]
+        cosines = [self.canvases.seen_by(r, images, self.generator) * e for r, e in self.identities.items()]
         return torch.cat(cosines, 1).sum(1)
 
     def gradient(self, parameters: Tensor) -> Tensor:
@@ -56,8 +50,8 @@ class Attack:
 
     def one_step(self) -> Tensor:
         """Taken from noise, as the gradient at the face itself is next to zero."""
-        noise = torch.randn(len(self.canvases), *SHAPE, generator=self.generator) * S["noise"]
-        return self.gradient(noise.to(self.canvases.pixels.device)) * S["start"]
+        noise = torch.randn(len(self.canvases), *SHAPE, generator=self.generator) * 0.3
+        return self.gradient(noise.to(self.canvases.pixels.device)) * 0.5
 
     def fit(self, parameters: Tensor, least_ssim: float) -> Tensor:
         """The paper's clip: the same direction, at the length that gives this face SSIM."""
@@ -65,13 +59,4 @@ class Attack:
 
     def iterate(self, start: Tensor, least_ssim: float, steps: int) -> Tensor:
         render, faces = self.canvases.wearing, self.canvases.faces
-        return descend(
-            start,
-            render,
-            self.likeness,
-            faces,
-            least_ssim=least_ssim,
-            steps=steps,
-            rate=S["rate"],
-            momentum=S["momentum"],
-        )
+        return descend(start, render, self.likeness, faces, least_ssim=least_ssim, steps=steps, momentum=0.6)

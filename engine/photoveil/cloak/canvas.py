@@ -19,25 +19,22 @@ from photoveil_models.recognisers import Recogniser
 CANVAS = 128
 """The aligned square with 8 px around it, which realignment brings into view. Lengths here are in its pixels."""
 
-T = dict(
-    shade_blur=1.0,
-    warp_blur=4.0,
-    floor=1.5,
-    slope=0.6,
-    cap=18.0,
-    warp=1.3,
-    warp_gain=2.0,
-    csig=1.5,
-    jitter=0.015,
-    edge=14.0,
-)
+# Shading alone scars smooth skin, and a free warp bends mouths. These values were set by eye, on large faces.
+_SHADE_ON_SKIN, _SHADE_PER_CONTRAST, _MOST_SHADE = 1.2, 0.6, 16.0  # grey levels
+_MOST_WARP = 1.5
+_BLURS = (1.0, 4.5, 4.5)
+_GAINS = (1.0, 0.7, 0.7)
+_LOPSIDED = (1.0, 0.3, 0.3)  # how freely the left and right of each plane may differ
+_MIRRORED = (1.0, -1.0, 1.0)
+_FADE = 22
+_JITTER = 0.02
 
 
 def _window(device: torch.device) -> Tensor:
     """One on the face, fading to nothing in the background."""
     places = (torch.arange(CANVAS, device=device) + 0.5 - CANVAS / 2).abs()
     radius = (places[:, None] ** 3 + (places * 1.1) ** 3) ** (1 / 3)
-    return torch.sin(((CANVAS / 2 - 1 - radius) / T["edge"]).clamp(0, 1) * torch.pi / 2) ** 2
+    return torch.sin(((CANVAS / 2 - 1 - radius) / _FADE).clamp(0, 1) * torch.pi / 2) ** 2
 
 
 @dataclass(frozen=True)
@@ -70,14 +67,19 @@ class Canvases:
     def _spread(self) -> Tensor:
         """N x 3 x CANVAS x cells: stretches and blurs one axis of each plane of parameters."""
         stretch = F.interpolate(torch.eye(SHAPE[1], device=self.pixels.device)[None], CANVAS, mode="linear")[0].T
-        sigmas = self.softness.new_tensor([T["shade_blur"], T["warp_blur"], T["warp_blur"]])
-        gains = self.softness.new_tensor([1, T["warp_gain"], T["warp_gain"]]).sqrt().view(3, 1, 1)
-        return gains * blur_matrix(CANVAS, (self.softness[:, None] ** 2 + sigmas**2).sqrt()) @ stretch
+        sigmas = self.softness.new_tensor(_BLURS)
+        return blur_matrix(CANVAS, (self.softness[:, None] ** 2 + sigmas**2).sqrt()) @ stretch
+
+    @cached_property
+    def _mix(self) -> tuple[Tensor, Tensor]:
+        """The weights of each plane and of its mirror image."""
+        gains, lopsided, signs = self.softness.new_tensor([_GAINS, _LOPSIDED, _MIRRORED])[..., None, None]
+        return gains * (1 + lopsided) / 2, gains * signs * (1 - lopsided) / 2
 
     @cached_property
     def _bounds(self) -> Tensor:
-        shade = (T["floor"] + T["slope"] * local_contrast(self.pixels, T["csig"])).clamp(max=T["cap"])
-        warp = torch.full_like(shade, T["warp"])
+        shade = (_SHADE_ON_SKIN + _SHADE_PER_CONTRAST * local_contrast(self.pixels)).clamp(max=_MOST_SHADE)
+        warp = torch.full_like(shade, _MOST_WARP)
         return torch.cat([shade, warp, warp], 1) * _window(self.pixels.device)
 
     @cached_property
@@ -95,7 +97,9 @@ class Canvases:
 
     def cloaks(self, parameters: Tensor) -> Tensor:
         """N x SHAPE -> N x 3 x CANVAS x CANVAS: grey levels to add, and the warp's x and y."""
-        return self._bounds * torch.tanh(self._spread @ parameters @ self._spread.mT)
+        own, mirrored = self._mix
+        planes = own * parameters + mirrored * parameters.flip(3)
+        return self._bounds * torch.tanh(self._spread @ planes @ self._spread.mT)
 
     def wearing(self, parameters: Tensor) -> Tensor:
         shade, warp = self.cloaks(parameters).split([1, 2], 1)
@@ -106,7 +110,7 @@ class Canvases:
         """Embeddings of these faces after a site's shrinking and, with `jitter`, a scraper's own alignment."""
         pose = torch.eye(2, 3).repeat(len(images), 1, 1) * SIDE / (CANVAS * recogniser.zoom)
         if jitter is not None:
-            pose += torch.randn(pose.shape, generator=jitter) * T["jitter"]
+            pose += torch.randn(pose.shape, generator=jitter) * _JITTER
         shape = [len(images), 3, recogniser.size, recogniser.size]
         grid = F.affine_grid(pose.to(images.device), shape, align_corners=False)
         views = F.grid_sample(self._soften @ images @ self._soften.mT, grid, "bilinear", "reflection", False)

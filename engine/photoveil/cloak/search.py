@@ -11,25 +11,33 @@ from torch.nn import functional as F
 from photoveil.cloak.attack import Attack
 from photoveil.cloak.canvas import Canvases
 from photoveil.cloak.instant import enhance, enhance_remotely
-from photoveil.model_set import ModelSet
+from photoveil.model_set import ModelSet, built_in
 from photoveil.options import Options, Person, Strength
+from photoveil_models.recognisers import Recogniser
 
 PROBE_STEPS = 3
-MARGIN = 0.05
-"""How far below a checker's threshold a face must be for the search to stop."""
 
 
 @dataclass(frozen=True)
-class Round:
-    ssim: float
-    steps: int
+class Effort:
+    rounds: tuple[tuple[float, int], ...]
+    """Each round's face SSIM and steps."""
+    margin: float
+    """A face has had enough rounds when it is this far below every checker's threshold."""
 
 
-ROUNDS: dict[Strength, tuple[Round, ...]] = {
-    "light": (Round(0.965, 10), Round(0.95, 5)),
-    "balanced": (Round(0.93, 12), Round(0.90, 6)),
-    "strong": (Round(0.89, 20), Round(0.85, 10)),
+EFFORTS: dict[Strength, Effort] = {
+    "light": Effort(((0.972, 8), (0.962, 4)), 0.05),
+    "balanced": Effort(((0.955, 8), (0.935, 4), (0.91, 4)), 0.12),
+    "strong": Effort(((0.92, 14), (0.885, 8)), 0.25),
 }
+FULL_SIZE_SHARE = 0.55
+"""Of the loss of SSIM, when no built-in net cloaks: full-size recognisers protect as well with less change."""
+
+
+def probe_of(device: torch.device) -> Recogniser:
+    """The one whose gradients the U-Net has learnt to read, whichever recognisers refine the cloak."""
+    return built_in(device).in_role("cloak")[0]
 
 
 def _enrol(attack: Attack, people: Sequence[Person | None]) -> None:
@@ -40,13 +48,13 @@ def _enrol(attack: Attack, people: Sequence[Person | None]) -> None:
                 row.copy_(F.normalize(row + row.new_tensor(enrolled), dim=0))
 
 
-def _still_matching(models: ModelSet, canvases: Canvases, parameters: Tensor) -> Tensor:
+def _still_matching(models: ModelSet, canvases: Canvases, parameters: Tensor, margin: float) -> Tensor:
     worn = canvases.wearing(parameters)
     leads = [
         (canvases.seen_by(checker, worn) * canvases.seen_by(checker, canvases.pixels)).sum(1) - checker.threshold
         for checker in models.in_role("check")
     ]
-    return torch.stack(leads).amax(0) > -MARGIN
+    return torch.stack(leads).amax(0) > -margin
 
 
 @torch.no_grad()
@@ -60,27 +68,29 @@ def search(
     warn: Callable[[str], None],
 ) -> Tensor:
     """Each face's cloak, as `Canvases.cloaks` gives it."""
-    rounds, done = ROUNDS[options.strength], itertools.count()
-    total = 1 + PROBE_STEPS + sum(round.steps for round in rounds)
-    attack = Attack.against(models.in_role("cloak"), canvases, generator)
+    effort, ensemble, probe = EFFORTS[options.strength], models.in_role("cloak"), probe_of(models.device)
+    share = 1 if probe in ensemble else FULL_SIZE_SHARE
+    rounds = [(1 - (1 - ssim) * share, steps) for ssim, steps in effort.rounds]
+    done, total = itertools.count(), 1 + PROBE_STEPS + sum(steps for _, steps in rounds)
+    attack = Attack.against(list(dict.fromkeys((probe, *ensemble))), canvases, generator)
     attack = replace(attack, on_step=lambda: progress(next(done) / total))
     _enrol(attack, people)
 
-    probe = attack.of_probe()
-    gradient = probe.iterate(probe.one_step(), rounds[0].ssim, PROBE_STEPS)
+    first_ssim = rounds[0][0]
+    gradient = attack.by(probe).iterate(attack.by(probe).one_step(), first_ssim, PROBE_STEPS)
     parameters, rows = None, torch.arange(len(canvases), device=models.device)
     if options.split:
         try:
-            parameters = attack.fit(enhance_remotely(gradient, options.split), rounds[0].ssim)
-            rows = rows[_still_matching(models, canvases, parameters)]
+            parameters = attack.fit(enhance_remotely(gradient, options.split), first_ssim)
+            rows = rows[_still_matching(models, canvases, parameters, effort.margin)]
         except OSError as error:
             warn(f"The other machine could not be used ({error}), so the cloak was made here.")
     if parameters is None:
-        parameters = attack.fit(enhance(gradient), rounds[0].ssim)
+        parameters = attack.fit(enhance(gradient), first_ssim)
 
-    for round in rounds:
+    for ssim, steps in rounds:
         if len(rows):
-            rest = attack.of_faces(rows)
-            parameters[rows] = rest.iterate(parameters[rows], round.ssim, round.steps)
-            rows = rows[_still_matching(models, rest.canvases, parameters[rows])]
+            rest = attack.by(*ensemble).of_faces(rows)
+            parameters[rows] = rest.iterate(parameters[rows], ssim, steps)
+            rows = rows[_still_matching(models, rest.canvases, parameters[rows], effort.margin)]
     return canvases.cloaks(parameters)
