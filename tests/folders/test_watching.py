@@ -189,16 +189,17 @@ def test_a_cleaned_photo_is_protected_from_its_original_when_more_is_asked(folde
 
 
 def test_a_result_moved_into_another_folder_is_not_traded_for_its_original(folder, tmp_path):
-    folder.watch()
+    folder.watch(options={"keep_credit": True})
     folder.drop("a.png", photo("PNG"))
     folder.until("a.png")
     (tmp_path / "second").mkdir()
     second = Watched(folder.daemon, tmp_path / "second")
-    second.watch(options={"faces": "cover"})
+    second.watch()
     (folder / "a.png").rename(second / "a.png")
     second.until("a.png")
     second.unwatch()
-    assert not second.jobs()[0]["removed_metadata"]
+    [job] = second.jobs()
+    assert not job["skipped"] and not job["removed_metadata"]
 
 
 @pytest.mark.parametrize("fault", ["no-events", "no-watches"])

@@ -53,7 +53,12 @@ class Watch:
         self._missing: set[Path] = set()
         self._listening_to: tuple[int, int] | None = None
         self._deaf, self._distrust_until = False, 0.0
-        self.problem: dict[str, str] | None = None
+        self._scan_problem: dict[str, str] | None = None
+        self._put_off: dict[str, str] | None = None
+
+    @property
+    def problem(self) -> dict[str, str] | None:
+        return self._scan_problem or self._put_off
 
     @property
     def waiting(self) -> int:
@@ -96,8 +101,8 @@ class Watch:
                 first = False
             except Exception as error:
                 problem, self._listening_to = explain(error), None
-            if problem != self.problem:
-                self.problem = problem
+            if problem != self._scan_problem:
+                self._scan_problem = problem
                 self._daemon.events.publish("folders")
             pause = max(5 * self._folder.settle, cost * (_PAUSE_WITHOUT if self._polling else _PAUSE_WITH_EVENTS))
             least = min(pause, max(self._folder.settle, cost * _LEAST_PAUSE))
@@ -117,6 +122,8 @@ class Watch:
 
     async def _take_in(self, found: Scan, expected: bool) -> None:
         due = time.monotonic() + self._folder.settle
+        if not found.changed:
+            self._put_off = None
         unheard = {
             path: (stamp, due)
             for path, stamp in found.changed.items()
@@ -160,9 +167,12 @@ class Watch:
             self._current = path
             try:
                 await self._attend(path, stamp, line)
-            except Exception as error:  # the next scan brings the file back
-                if not isinstance(error, FileNotFoundError):
-                    log.error("A watched file was put off: %s", explain(error)["message"], exc_info=error)
+            except FileNotFoundError:
+                pass
+            except Exception as error:  # not even its failure could be noted; the next scan brings the file back
+                self._put_off = explain(error)
+                log.error("A watched file was put off: %s", self._put_off["message"], exc_info=error)
+                self._daemon.events.publish("folders")
             finally:
                 self._current = None
 
@@ -181,6 +191,7 @@ class Watch:
             if path not in self._fresh:
                 line[path] = (stamp, time.monotonic() + self._folder.settle)
             return
+        self._put_off = None
         self._daemon.events.publish("folders")
         known = await asyncio.to_thread(self._store.at, path)
         pause = self._retry_after.pop(path, 5 * self._folder.settle)
