@@ -58,6 +58,7 @@ def cli(make_daemon):
 
 
 @pytest.fixture
-def not_root():
-    if os.name != "posix" or os.geteuid() == 0:
+def bound_by_modes(tmp_path):
+    (tmp_path / "probe").touch(mode=0)
+    if os.access(tmp_path / "probe", os.R_OK):
         pytest.skip("needs a user whom file modes bind")

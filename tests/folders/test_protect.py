@@ -135,11 +135,13 @@ def test_a_full_disk_and_a_kill_leave_nothing_half_written_and_the_next_run_goes
 
 
 @posix
-def test_unreadable_and_unwritable_places_are_named(home, not_root):
+def test_unreadable_and_unwritable_places_are_named(home, bound_by_modes):
     put({"in/a.jpg": photo(), "in/closed/b.jpg": photo(), "in/c.jpg": photo()})
     for name, mode in {"in/closed": 0, "in/c.jpg": 0, "in": 0o500}.items():
         Path(name).chmod(mode)
     lines = protect(home, "in", code=1)
+    for name in ("in", "in/closed"):
+        Path(name).chmod(0o700)
     assert len(lines) == 3 and all("Permission denied" in line["error"]["message"] for line in lines.values())
 
 
