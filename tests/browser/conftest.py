@@ -36,6 +36,7 @@ def launch_options(chromium):
         "executable_path": found or chromium.executable_path,
         "args": [
             "--disable-background-networking",
+            "--disable-gpu",
             "--no-proxy-server",
             "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
         ],

@@ -47,4 +47,4 @@ function watch(target) {
 }
 
 watch(window);
-setInterval(look, 5);
+setInterval(look, 10);
