@@ -28,12 +28,13 @@ def main():
         page.set_default_timeout(300_000)
         with Visit(page, daemon) as visit:
             visit.gives("Choose a photo", "astronaut.jpg", photos.with_gps(photos.astronaut().crop((0, 0, 452, 340))))
-            page.get_by_role("button", name="Face 1:").wait_for()
-            page.get_by_text("Ready").wait_for()
+            page.locator(".verdict > :is(.outcome, .notice)").wait_for()
+            print(page.locator(".verdict").inner_text())
+            assert page.get_by_role("button", name="Face 1:").is_visible()
+            page.get_by_text("Ready", exact=True).wait_for()
             picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-            print(page.locator(".outcome").inner_text())
     PICTURE.parent.mkdir(exist_ok=True)
-    picture.save(PICTURE, optimize=True)
+    picture.resize((1024, 640), Image.Resampling.LANCZOS).save(PICTURE, optimize=True)
 
 
 if __name__ == "__main__":

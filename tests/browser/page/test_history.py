@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import time
+from dataclasses import replace
 
 from playwright.sync_api import expect
 
@@ -19,7 +20,7 @@ def record_a_month(home):
     history = History(home)
     search = HashReport(
         name="hash",
-        in_loss=False,
+        in_loss=True,
         threshold=6,
         hamming_distance=21,
         nearest_cluster=9,
@@ -29,6 +30,7 @@ def record_a_month(home):
         expected_queries_before=32,
         expected_queries_after=600,
     )
+    unfooled = replace(search, name="other", in_loss=False, hamming_distance=6)
     for day in range(30):
         face = FaceReport(
             box=(0, 0, 90, 90),
@@ -42,7 +44,7 @@ def record_a_month(home):
             reasons=() if day % 10 else ("face_still_matches",),
             faces=(face,),
             faces_searched=True,
-            retrieval=RetrievalReport(verdict="hidden", models=(search,)),
+            retrieval=RetrievalReport(verdict="hidden", models=(search, unfooled)),
             models=(ModelReport(name="judge", role="check", threshold=0.4),),
             ssim=0.97,
             psnr=38,
@@ -63,8 +65,9 @@ def test_the_history_pages_filters_plots_exports_and_clears(visit, daemon):
     visit.check_accessible()
     visit.press("Older")
     visit.press("day 29.jpg")
-    expect(page.get_by_role("dialog")).to_contain_text("Test searches that find it37 → 2")
-    expect(page.get_by_role("dialog")).to_contain_text("with hash, which had no part in the change")
+    expect(page.get_by_role("dialog")).to_contain_text("Of 1,200 test searches, 37 found it before and 2 after")
+    expect(page.get_by_role("dialog")).to_contain_text("Hidden from 1 of 2")
+    expect(page.get_by_role("dialog")).to_contain_text("otherStill knows the photo")
     visit.check_accessible()
     page.keyboard.press("Escape")
     expect(visit.button("day 29.jpg")).to_be_focused()

@@ -78,20 +78,34 @@ function faceBlock(job, face, index, controls) {
 }
 
 /** @param {Search} search */
+const stillMatches = (search) => search.hamming_distance <= search.threshold;
+
+/** @param {Search} search */
 const searchLines = (search) =>
   h(
-    "div",
+    stillMatches(search) ? "div.search.warn" : "div.search.good",
     h(
       "div.spread",
-      h("span.muted", "Test searches that find it"),
-      h("span.figures", `${search.retrieved_before} → `, h("strong", String(search.retrieved_after))),
+      h("span.muted", search.name),
+      h("strong", stillMatches(search) ? "Still knows the photo" : "No longer knows it"),
     ),
     h(
       "p.hint",
-      `Of ${search.references.toLocaleString("en")}, with ${search.name}, which ${search.in_loss ? "helped to make" : "had no part in"} the change. `,
-      `Its fingerprint of the photo moved by ${search.hamming_distance}; up to ${search.threshold} is a match.`,
+      `Of ${search.references.toLocaleString("en")} test searches, ${search.retrieved_before} found it before and ${search.retrieved_after} after. `,
+      `This model ${search.in_loss ? "helped to make" : "had no part in"} the change.`,
     ),
   );
+
+/** The verdict rests on the models that made the change, so the badge says when another is not fooled. @param {{verdict: string, models: Search[]}} retrieval */
+function searchBlock({ verdict, models }) {
+  const fooled = models.filter((search) => !stillMatches(search)).length;
+  const mixed = verdict === "hidden" && fooled < models.length;
+  return block(
+    "Image search",
+    mixed ? badge("warn", `Hidden from ${fooled} of ${models.length}`) : badge(...SEARCH_VERDICTS[verdict]),
+    models.map(searchLines),
+  );
+}
 
 /** @param {Job} job */
 function qualityBlock({ ssim, psnr, faces }) {
@@ -137,8 +151,7 @@ export function scores(job, controlsFor) {
       "div.live",
       job.faces.map((face, index) => faceBlock(job, face, index, controlsFor?.(face, index))),
     ),
-    job.retrieval &&
-      block("Image search", badge(...SEARCH_VERDICTS[job.retrieval.verdict]), job.retrieval.models.map(searchLines)),
+    job.retrieval && searchBlock(job.retrieval),
     qualityBlock(job),
     block(
       "Metadata",
