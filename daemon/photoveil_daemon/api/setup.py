@@ -23,7 +23,7 @@ async def autostart(_: web.Request) -> web.Response:
 
 
 @routes.put("/api/v1/autostart")
-async def switch_autostart(request: web.Request) -> web.Response:
+async def switch_autostart(request: web.Request) -> web.StreamResponse:
     daemon = request.app[DAEMON]
     if (await body(request, _Switch)).on:
         await asyncio.to_thread(start_at_login, daemon.home, daemon.port)
