@@ -1,4 +1,4 @@
-"""Train one built-in recogniser, from random weights, on the lessons. Run it again to resume."""
+"""Train one built-in recogniser on the lessons. Run it again to resume."""
 
 import argparse
 import time
@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from photoveil_models.built_in import built_in_path
 from photoveil_models.face_nets import ARCHITECTURES, FaceNet
 from training import checkpoints
 from training.muon import Muon
@@ -50,14 +51,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="folder for lessons and checkpoints")
     parser.add_argument("architecture", choices=ARCHITECTURES)
-    parser.add_argument("--steps", type=int, default=7000)
+    parser.add_argument("--steps", type=int, default=3000)
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--rate", type=float, default=0.01)
+    parser.add_argument("--from-built-in", action="store_true", help="go on from the weights that ship")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     args = parser.parse_args()
 
     student = Student(args.architecture).to(args.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     path = args.work / f"{args.architecture}.safetensors"
+    if args.from_built_in:
+        student.net.load_state_dict(load_file(built_in_path(args.architecture)))
     first = checkpoints.resume(path, student)
     optimiser = Muon(student.parameters())
     recent = []

@@ -62,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("work", type=Path, help="folder for checkpoints")
-    parser.add_argument("--steps", type=int, nargs=3, default=(125, 75, 200), metavar=("T", "U", "JOINT"))
+    parser.add_argument("--steps", type=int, nargs=3, default=(100, 50, 125), metavar=("T", "U", "JOINT"))
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     args = parser.parse_args()

@@ -32,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("work", type=Path, help="folder for lessons and checkpoints")
-    parser.add_argument("--shards", type=int, nargs=2, default=(0, 36), metavar=("FIRST", "END"))
+    parser.add_argument("--shards", type=int, nargs=2, default=(0, 31), metavar=("FIRST", "END"))
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     args = parser.parse_args()
 
