@@ -86,7 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("--set", choices=("lfw", "studio"), default="lfw")
-    parser.add_argument("--people", type=int, default=300)
+    parser.add_argument("--people", type=int, default=305)
     parser.add_argument("--all", type=int, default=0, metavar="N", help="every row, and the teachers, on N people")
     parser.add_argument("--strength", choices=get_args(Strength), default="balanced")
     parser.add_argument("--retrieval", choices=get_args(Retrieval), default="keep")

@@ -12,11 +12,10 @@ from skimage import data
 from benchmarks.running_daemon import PHOTOVEIL, running_daemon, temporary_home
 
 
-def group_photo() -> bytes:
-    """12 megapixels, with three faces."""
-    photo = Image.fromarray(data.coffee()).resize((4000, 3000))
-    for place in range(3):
-        photo.paste(Image.fromarray(data.astronaut()).resize((1300, 1300)), (place * 1340, 900))
+def group_photo(size: tuple[int, int] = (4000, 3000), faces: int = 3) -> bytes:
+    photo, side = Image.fromarray(data.coffee()).resize(size), size[0] // 3
+    for place in range(faces):
+        photo.paste(Image.fromarray(data.astronaut()).resize((side, side)), (place * side, size[1] // 3))
     photo.save(file := io.BytesIO(), "JPEG", quality=92)
     return file.getvalue()
 

@@ -153,9 +153,7 @@ def protect(
 def check(original: bytes, protected: bytes, options: Options) -> Report:
     before, after = decode(original), decode(protected)
     if len(before.frames) != len(after.frames):
-        message = (
-            f"The original has {len(before.frames)} frames and the copy {len(after.frames)}: they cannot be compared."
-        )
+        message = f"The original has {len(before.frames)} frames, but the copy has {len(after.frames)}."
         raise PhotoveilError("bad_option", message)
     run = _Run(options)
     measured = []

@@ -43,7 +43,7 @@ def test_descent_spends_its_budget_and_no_more_on_lowering_the_loss():
 @pytest.mark.parametrize(("scale", "turn"), [(1, 1), (9, 1), (3, 0.6 + 0.8j)])
 def test_the_photo_wears_the_cloak_that_was_searched_for(scale, turn):
     pixels = np.array(photos.astronaut().crop((120, 10, 330, 220)).resize((210 * scale,) * 2))
-    face = Face((0, 0, 1, 1), (105 + 105j) * scale, scale * turn)
+    face = Face((0, 0, 1, 1), (105 + 105j) * scale, complex(scale * turn))
     canvases = Canvases.cut(pixels, [face], torch.device("cpu"))
     parameters = 3 * torch.randn(1, *SHAPE, generator=torch.Generator().manual_seed(0))
     wear(pixels, face, canvases.cloaks(parameters)[0])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -39,9 +41,11 @@ def test_an_onnx_recogniser_answers_as_onnx_runtime_does(models_folder):
 
 
 def test_a_cloak_is_made_with_the_folders_recogniser(models_folder):
-    options = Options(retrieval="keep", strength="light", models=models_folder(), seed=0)
-    (face,) = Protector(options).protect(photos.saved(photos.astronaut())).report.faces
-    assert face.similarity["mine"] < face.similarity_before["mine"] - 0.02
+    photo, built_in = photos.saved(photos.astronaut(), "PNG"), Options(retrieval="keep", strength="light", seed=0)
+    mine = Protector(replace(built_in, models=models_folder()))
+    cloaks = (protector.protect(photo).data for protector in (mine, Protector(built_in)))
+    with_mine, without = (mine.check(photo, cloak).faces[0].similarity["mine"] for cloak in cloaks)
+    assert with_mine < without
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -90,9 +90,9 @@ def verify_faces(
 ) -> list[FaceReport]:
     """A face counts by the worse of two copies: the saved one, which some sites keep whole, and the posted one.
 
-    `painted` is the frame as it went to the encoder, when covers are opaque: the face under such a cover is
-    gone if the saved file is far closer to the cover than the original is, whatever a recogniser makes of a blank. `search` looks for the faces
-    all over a copy that someone else made.
+    `painted` is the frame as it went to the encoder, when covers are opaque. The face under such a cover is gone
+    if the saved file is far closer to the cover than the original is, whatever a recogniser makes of a blank.
+    `search` looks for the faces all over a copy that someone else made.
     """
     faces = [target.face for target in original.targets]
     copies, crops = [], []
