@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 from PIL import Image
@@ -92,12 +93,11 @@ def main() -> None:
             pairing = {"daemonUrl": f"http://127.0.0.1:{client.port}", "token": home.token.read_text()}
             worker.evaluate("pairing => chrome.storage.local.set(pairing)", pairing)
             with_it = browse(context, photo, asked.runs)
-        jobs = client.request("GET", "/jobs", limit=asked.runs)["jobs"]
-    engine = statistics.median(job["seconds"] for job in jobs) * 1000
+        daemon = median(asked.runs, lambda: timeit(lambda: client.protect(data), number=1) * 1000)
     print(f"{len(data) / 1e6:.1f} MB, metadata only, medians in ms")
     for name in without:
         print(f"{name}: {without[name]:.3f} without, {with_it[name]:.3f} with, {with_it[name] - without[name]:+.3f}")
-    print(f"of which the engine's own work on the photo: {engine:.0f}")
+    print(f"of the last, the daemon takes {daemon:.0f} when the photo is posted to it directly")
 
 
 if __name__ == "__main__":

@@ -32,12 +32,12 @@ function showOverlay(port) {
 
   const placing = setInterval(() => frame.src && place(), 500);
   port.onMessage.addListener(({ url, height, focus }) => {
+    if (document.activeElement !== host) focusedBefore = document.activeElement;
     if (url) {
       frame.src = url;
       place();
     }
     if (height) Object.assign(frame.style, { height: `${height}px`, boxShadow: OVERLAY_SHADOW });
-    if (focus && document.activeElement !== host) focusedBefore = document.activeElement;
     if (focus) frame.focus();
     if (focus === false) returnFocus();
   });

@@ -206,7 +206,7 @@ function show(view) {
     fill(cards, ...uploads.map((upload) => cardOf(upload, view.skipping)));
     rearm();
     reportSize();
-    if (document.hasFocus()) focusQuestion();
+    focusQuestion();
   }
   for (const { id, progress } of uploads) {
     document.getElementById(`progress ${id}`)?.setAttribute("value", String(Math.max(progress, 0.04)));

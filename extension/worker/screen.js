@@ -3,7 +3,8 @@
 import { isSkipping, setSkip } from "../lib/sites.js";
 import { Upload } from "./upload.js";
 
-const TICK_MS = 500;
+/** The card loads at the first tick, so that it does not compete with the photo on its way to the daemon. */
+const TICK_MS = 300;
 const VERDICT_MS = 8000;
 const FIRST_VERDICT_MS = 20_000;
 /** A page that cannot show the card, or keeps it from loading, gets a window instead. */
@@ -50,7 +51,6 @@ export class TabScreen {
     this.#site = from.site;
     this.#skipping = false;
     upload.start();
-    this.#tick();
     return upload;
   }
 

@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pillow_heif
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -65,6 +66,19 @@ def test_a_site_switched_back_on_from_the_daemons_page_is_protected_again(user, 
     user.until(lambda: extension.stored("offSites") == [])
     user.pick(photo)
     assert visit.got_only_protected()
+
+
+@pytest.mark.parametrize(("path", "gets_original"), [("/", True), ("/upload-test.html", False)])
+def test_only_the_daemons_own_app_gets_originals(user, daemon, photo, path, gets_original):
+    user.page.goto(daemon.url + path)
+    user.page.evaluate("""() => {
+      const input = Object.assign(document.createElement("input"), {type: "file"});
+      input.onchange = async () => { window.read = await input.files[0].text() };
+      addEventListener("click", () => input.click());
+    }""")
+    user.pick(photo)
+    user.until(lambda: user.page.evaluate("window.read"))
+    assert user.page.evaluate("read.includes('SecretCamera')") == gets_original
 
 
 def test_the_ask_rule_sends_nothing_before_the_answer(user, daemon, relay, photo):
