@@ -19,9 +19,9 @@ from photoveil_models.recognisers import Recogniser, load_onnx
 
 
 def pairs(shared: Path, name: str, count: int) -> Iterator[tuple[bytes, bytes]]:
-    """Photos `a` and `b` of the first `count` people of `lfw` or `studio`."""
+    """Photos `a` and `b` of the last `count` people of `lfw` or `studio`."""
     with zipfile.ZipFile(shared / "data" / f"faces-{name}.zip") as archive:
-        for first in sorted(file for file in archive.namelist() if file.endswith("_a.jpg"))[:count]:
+        for first in sorted(file for file in archive.namelist() if file.endswith("_a.jpg"))[-count:]:
             yield archive.read(first), archive.read(first.replace("_a.", "_b."))
 
 

@@ -33,7 +33,7 @@ def _cases(shared: Path, device: str, batch: int) -> Iterator[tuple[Attack, Atta
     teachers = load_models(Options(device=device, models=shared / "models" / "teachers")).in_role("cloak")
     while True:
         pixels = faces[torch.randint(len(faces), (batch,))].to(device).float()
-        canvases = Canvases(pixels, pixels.new_zeros(batch))
+        canvases = Canvases.whole(pixels)
         yield Attack.against(probe, canvases, generator), Attack.against(teachers, canvases, generator)
 
 

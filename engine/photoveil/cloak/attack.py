@@ -17,7 +17,7 @@ from photoveil_models.recognisers import Recogniser
 class Attack:
     canvases: Canvases
     identities: dict[Recogniser, Tensor]
-    """The paper's f(x_e) for each face, by recogniser."""
+    """The paper's f(x_e) for each face, by recogniser. Its length is that recogniser's weight in the loss."""
     generator: torch.Generator
     on_step: Callable[[], None] = lambda: None
 
@@ -26,15 +26,15 @@ class Attack:
     def against(cls, recognisers: Sequence[Recogniser], canvases: Canvases, generator: torch.Generator) -> "Attack":
         """x_e is the face and its mirror image, whose mean has more of the person and less of the pose."""
         views = torch.cat([canvases.pixels, canvases.pixels.flip(3)])
-        both = Canvases(views, canvases.softness.repeat(2))
+        both = canvases[torch.arange(len(canvases)).repeat(2)]
         identities = {r: F.normalize(both.seen_by(r, views).unflatten(0, (2, -1)).sum(0)) for r in recognisers}
         return cls(canvases, identities, generator)
 
     def of_faces(self, rows: Tensor) -> "Attack":
         return replace(self, canvases=self.canvases[rows], identities={r: e[rows] for r, e in self.identities.items()})
 
-    def by(self, *recognisers: Recogniser) -> "Attack":
-        return replace(self, identities={recogniser: self.identities[recogniser] for recogniser in recognisers})
+    def by(self, recogniser: Recogniser) -> "Attack":
+        return replace(self, identities={recogniser: self.identities[recogniser]})
 
     def likeness(self, images: Tensor, step: int = 0) -> Tensor:
         """The loss: each face's summed cosine to its owner, which falls as the paper's distance grows."""

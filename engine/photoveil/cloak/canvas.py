@@ -43,16 +43,25 @@ class Canvases:
 
     pixels: Tensor  # N x 3 x CANVAS x CANVAS, 0..255
     softness: Tensor  # N: the blur that stands for a site's shrinking, which a small face's cloak has to outlast
+    inside: Tensor  # N x 1 x CANVAS x CANVAS: false beyond the photo's edge, where no cloak can go
+
+    @classmethod
+    def whole(cls, pixels: Tensor) -> "Canvases":
+        """Of faces that are already aligned, at full sharpness."""
+        return cls(pixels, pixels.new_zeros(len(pixels)), torch.ones_like(pixels[:, :1], dtype=torch.bool))
 
     @classmethod
     def cut(cls, pixels: np.ndarray, faces: Sequence[Face], device: torch.device) -> "Canvases":
         crops = np.stack([crop(pixels, face, CANVAS, SIDE / CANVAS) for face in faces])
         posted = torch.tensor([abs(face.step) for face in faces]) * min(1, POSTED_LONGEST / max(pixels.shape))
         softness = 0.55 * (posted**-2 - 1).clamp(min=0).sqrt()
-        return cls(to_tensor(crops).to(device), softness.to(device))
+        offsets = np.arange(CANVAS) + 0.5 - CANVAS / 2
+        places = np.stack([face.centre + face.step * (offsets + 1j * offsets[:, None]) for face in faces])[:, None]
+        inside = (places.real > 0) & (places.real < pixels.shape[1]) & (places.imag > 0) & (places.imag < len(pixels))
+        return cls(to_tensor(crops).to(device), softness.to(device), torch.from_numpy(inside).to(device))
 
     def __getitem__(self, rows: Tensor) -> "Canvases":
-        return Canvases(self.pixels[rows], self.softness[rows])
+        return Canvases(self.pixels[rows], self.softness[rows], self.inside[rows])
 
     def __len__(self) -> int:
         return len(self.pixels)
@@ -80,7 +89,7 @@ class Canvases:
     def _bounds(self) -> Tensor:
         shade = (_SHADE_ON_SKIN + _SHADE_PER_CONTRAST * local_contrast(self.pixels)).clamp(max=_MOST_SHADE)
         warp = torch.full_like(shade, _MOST_WARP)
-        return torch.cat([shade, warp, warp], 1) * _window(self.pixels.device)
+        return torch.cat([shade, warp, warp], 1) * _window(self.pixels.device) * self.inside
 
     @cached_property
     def _fine(self) -> Tensor:

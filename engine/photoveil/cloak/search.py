@@ -27,12 +27,14 @@ class Effort:
 
 
 EFFORTS: dict[Strength, Effort] = {
-    "light": Effort(((0.972, 8), (0.962, 4)), 0.05),
-    "balanced": Effort(((0.955, 8), (0.935, 4), (0.91, 4)), 0.12),
-    "strong": Effort(((0.92, 14), (0.885, 8)), 0.25),
+    "light": Effort(((0.966, 10), (0.957, 4)), 0.1),
+    "balanced": Effort(((0.94, 10), (0.92, 4), (0.895, 4)), 0.15),
+    "strong": Effort(((0.905, 14), (0.875, 8)), 0.27),
 }
-FULL_SIZE_SHARE = 0.55
+FULL_SIZE_SHARE = 0.6
 """Of the loss of SSIM, when no built-in net cloaks: full-size recognisers protect as well with less change."""
+PROBE_WEIGHT = 2.0
+"""Beside those, the probe stays in the loss. Alone they are content with faint patterns that a checker ignores."""
 
 
 def probe_of(device: torch.device) -> Recogniser:
@@ -76,6 +78,9 @@ def search(
     attack = replace(attack, on_step=lambda: progress(next(done) / total))
     _enrol(attack, people)
 
+    if probe not in ensemble:
+        attack.identities[probe] *= PROBE_WEIGHT
+
     first_ssim = rounds[0][0]
     gradient = attack.by(probe).iterate(attack.by(probe).one_step(), first_ssim, PROBE_STEPS)
     parameters, rows = None, torch.arange(len(canvases), device=models.device)
@@ -90,7 +95,7 @@ def search(
 
     for ssim, steps in rounds:
         if len(rows):
-            rest = attack.by(*ensemble).of_faces(rows)
+            rest = attack.of_faces(rows)
             parameters[rows] = rest.iterate(parameters[rows], ssim, steps)
             rows = rows[_still_matching(models, rest.canvases, parameters[rows], effort.margin)]
     return canvases.cloaks(parameters)
