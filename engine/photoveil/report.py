@@ -105,8 +105,9 @@ class Report:
             words.append(f"{found}: {', '.join(f'{count} {outcome}' for outcome, count in outcomes.items())}.")
         else:
             words.append("No face was found." if self.faces_searched else "Faces were left as they are.")
-        if hidden:
-            words.append("Hidden from our image search test.")
+        if self.retrieval and hidden:
+            found = any(model.hamming_distance <= model.threshold for model in self.retrieval.models)
+            words.append(f"Hidden from our own image search{', but a second one still finds it' if found else ''}.")
         words += [REASON_WORDS[reason] for reason in self.reasons if reason.startswith("retrieval")]
         words.append("Metadata removed." if self.removed_metadata else "There was no metadata to remove.")
         return " ".join(words)
