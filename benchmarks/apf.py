@@ -40,7 +40,7 @@ def main() -> None:
         before = scraper.matches(scraper.embed(a, in_a), reference).astype(int)
         face = Face.from_landmarks((0, 0, *a.size), (in_a * a.size + 0.5) @ np.array([1, 1j]))
         probe = Attack.against([probe_of(models.device)], Canvases.cut(np.asarray(a), [face], models.device), generator)
-        noises = {"u": net.universal}
+        noises: dict[str, torch.Tensor] = {"u": net.universal}
         for kind, steps in (("one-step", 0), ("iterative", PROBE_STEPS)):
             g = unit(probe.iterate(probe.one_step(), args.ssim, steps))
             noises |= {f"g, {kind}": g, f"T(g), {kind}": net.transfer(g), f"s, {kind}": net(g)}

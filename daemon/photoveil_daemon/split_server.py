@@ -4,8 +4,8 @@ import asyncio
 import secrets
 
 from aiohttp import web
-from photoveil.cloak.instant import answer
 
+from photoveil.cloak.instant import answer
 from photoveil.optimize.device import choose_device
 from photoveil_daemon.split import ROUTE
 

@@ -106,8 +106,8 @@ class Report:
         else:
             words.append("No face was found." if self.faces_searched else "Faces were left as they are.")
         if self.retrieval and hidden:
-            found = any(model.hamming_distance <= model.threshold for model in self.retrieval.models)
-            words.append(f"Hidden from our own image search{', but a second one still finds it' if found else ''}.")
+            seen = any(model.hamming_distance <= model.threshold for model in self.retrieval.models)
+            words.append(f"Hidden from our own image search{', but a second one still finds it' if seen else ''}.")
         words += [REASON_WORDS[reason] for reason in self.reasons if reason.startswith("retrieval")]
         words.append("Metadata removed." if self.removed_metadata else "There was no metadata to remove.")
         return " ".join(words)

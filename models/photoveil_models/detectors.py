@@ -140,7 +140,7 @@ class YuNet:
             raise ModelError(f"{folder / card.file} does not run as a YuNet detector: {error}") from error
 
     def _look(self, image: Image.Image) -> Tensor:
-        padded = image.crop((0, 0, *(-(-side // 32) * 32 for side in image.size)))
+        padded = image.crop((0, 0, image.width + -image.width % 32, image.height + -image.height % 32))
         feed = {self._session.get_inputs()[0].name: _tensor(padded).flip(1).contiguous().numpy()}
         names = [f"{part}_{stride}" for stride in self._STRIDES for part in ("cls", "obj", "bbox", "kps")]
         outputs = iter(torch.from_numpy(output[0]) for output in self._session.run(names, feed))

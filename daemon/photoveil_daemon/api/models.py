@@ -92,7 +92,7 @@ async def models(request: web.Request) -> web.Response:
 
 @routes.post("/api/v1/models/download")
 @routes.delete("/api/v1/models/download")
-async def choose(request: web.Request) -> web.Response:
+async def choose(request: web.Request) -> web.StreamResponse:
     daemon, wanted = request.app[DAEMON], request.method == "POST"
     await asyncio.to_thread(change_settings, daemon.home, lambda _: {"pack": wanted})
     request.app[_DOWNLOAD].start() if wanted else await request.app[_DOWNLOAD].stop()

@@ -53,10 +53,10 @@ class Attack:
         noise = torch.randn(len(self.canvases), *SHAPE, generator=self.generator) * 0.3
         return self.gradient(noise.to(self.canvases.pixels.device)) * 0.5
 
-    def fit(self, parameters: Tensor, least_ssim: float) -> Tensor:
+    def fit(self, parameters: Tensor, least_ssim: float | Tensor) -> Tensor:
         """The paper's clip: the same direction, at the length that gives this face SSIM."""
         return fit_budget(parameters, self.canvases.wearing, self.canvases.faces, least_ssim)
 
-    def iterate(self, start: Tensor, least_ssim: float, steps: int) -> Tensor:
+    def iterate(self, start: Tensor, least_ssim: float | Tensor, steps: int) -> Tensor:
         render, faces = self.canvases.wearing, self.canvases.faces
         return descend(start, render, self.likeness, faces, least_ssim=least_ssim, steps=steps, momentum=0.6)

@@ -44,24 +44,27 @@ class Canvases:
     pixels: Tensor  # N x 3 x CANVAS x CANVAS, 0..255
     softness: Tensor  # N: the blur that stands for a site's shrinking, which a small face's cloak has to outlast
     inside: Tensor  # N x 1 x CANVAS x CANVAS: false beyond the photo's edge, where no cloak can go
+    scale: Tensor  # N: the photo's pixels to one of the canvas
 
     @classmethod
     def whole(cls, pixels: Tensor) -> "Canvases":
         """Of faces that are already aligned, at full sharpness."""
-        return cls(pixels, pixels.new_zeros(len(pixels)), torch.ones_like(pixels[:, :1], dtype=torch.bool))
+        ones = pixels.new_ones(len(pixels))
+        return cls(pixels, 0 * ones, torch.ones_like(pixels[:, :1], dtype=torch.bool), ones)
 
     @classmethod
     def cut(cls, pixels: np.ndarray, faces: Sequence[Face], device: torch.device) -> "Canvases":
         crops = np.stack([crop(pixels, face, CANVAS, SIDE / CANVAS) for face in faces])
-        posted = torch.tensor([abs(face.step) for face in faces]) * min(1, POSTED_LONGEST / max(pixels.shape))
+        scale = torch.tensor([abs(face.step) for face in faces])
+        posted = scale * min(1, POSTED_LONGEST / max(pixels.shape))
         softness = 0.55 * (posted**-2 - 1).clamp(min=0).sqrt()
         offsets = np.arange(CANVAS) + 0.5 - CANVAS / 2
         places = np.stack([face.centre + face.step * (offsets + 1j * offsets[:, None]) for face in faces])[:, None]
         inside = (places.real > 0) & (places.real < pixels.shape[1]) & (places.imag > 0) & (places.imag < len(pixels))
-        return cls(to_tensor(crops).to(device), softness.to(device), torch.from_numpy(inside).to(device))
+        return cls(*(part.to(device) for part in (to_tensor(crops), softness, torch.from_numpy(inside), scale)))
 
     def __getitem__(self, rows: Tensor) -> "Canvases":
-        return Canvases(self.pixels[rows], self.softness[rows], self.inside[rows])
+        return Canvases(self.pixels[rows], self.softness[rows], self.inside[rows], self.scale[rows])
 
     def __len__(self) -> int:
         return len(self.pixels)

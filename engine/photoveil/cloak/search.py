@@ -24,17 +24,22 @@ class Effort:
     """Each round's face SSIM and steps."""
     margin: float
     """A face has had enough rounds when it is this far below every checker's threshold."""
+    close_up: float
+    """The share of that loss of SSIM which a close-up gets."""
 
 
 EFFORTS: dict[Strength, Effort] = {
-    "light": Effort(((0.966, 10), (0.957, 4)), 0.1),
-    "balanced": Effort(((0.94, 10), (0.92, 4), (0.895, 4)), 0.15),
-    "strong": Effort(((0.905, 14), (0.875, 8)), 0.27),
+    "light": Effort(((0.966, 10), (0.957, 4)), 0.1, 0.72),
+    "balanced": Effort(((0.94, 10), (0.92, 4), (0.895, 4)), 0.15, 0.86),
+    "strong": Effort(((0.905, 14), (0.875, 8)), 0.27, 0.85),
 }
 FULL_SIZE_SHARE = 0.6
 """Of the loss of SSIM, when no built-in net cloaks: full-size recognisers protect as well with less change."""
+CLOSE_UP_SCALE = 3.5
+"""A warp also moves a large face's pores and hairs, which the canvas cannot see. So such a face gets a smaller
+budget and, when the photo has only such faces, twice the steps to make up for it."""
 PROBE_WEIGHT = 2.0
-"""Beside those, the probe stays in the loss. Alone they are content with faint patterns that a checker ignores."""
+"""Beside full-size recognisers the probe stays in the loss. Alone they are content with faint patterns that a checker ignores."""
 
 
 def probe_of(device: torch.device) -> Recogniser:
@@ -71,8 +76,9 @@ def search(
 ) -> Tensor:
     """Each face's cloak, as `Canvases.cloaks` gives it."""
     effort, ensemble, probe = EFFORTS[options.strength], models.in_role("cloak"), probe_of(models.device)
-    share = 1 if probe in ensemble else FULL_SIZE_SHARE
-    rounds = [(1 - (1 - ssim) * share, steps) for ssim, steps in effort.rounds]
+    close_up = canvases.scale > CLOSE_UP_SCALE
+    share = torch.where(close_up, effort.close_up, 1).clamp(max=1 if probe in ensemble else FULL_SIZE_SHARE)
+    rounds = [(1 - (1 - ssim) * share, steps * (2 if close_up.all() else 1)) for ssim, steps in effort.rounds]
     done, total = itertools.count(), 1 + PROBE_STEPS + sum(steps for _, steps in rounds)
     attack = Attack.against(list(dict.fromkeys((probe, *ensemble))), canvases, generator)
     attack = replace(attack, on_step=lambda: progress(next(done) / total))
@@ -96,6 +102,6 @@ def search(
     for ssim, steps in rounds:
         if len(rows):
             rest = attack.of_faces(rows)
-            parameters[rows] = rest.iterate(parameters[rows], ssim, steps)
+            parameters[rows] = rest.iterate(parameters[rows], ssim[rows], steps)
             rows = rows[_still_matching(models, rest.canvases, parameters[rows], effort.margin)]
     return canvases.cloaks(parameters)

@@ -26,13 +26,15 @@ def _damage(images: Tensor, originals: Tensor) -> Tensor:
     return 1 - ssim(images[..., top : top + originals.shape[2], left : left + originals.shape[3]], originals)
 
 
-def _rescaled(parameters: Tensor, damage: Tensor, least_ssim: float) -> Tensor:
+def _rescaled(parameters: Tensor, damage: Tensor, least_ssim: float | Tensor) -> Tensor:
     # Damage grows as the square of a small change, and more slowly as the pixels' bounds set in.
     factor = ((1 - least_ssim) / damage.clamp(min=1e-6)).pow(0.6).clamp(max=2)
     return parameters * factor.view(-1, *[1] * (parameters.ndim - 1))
 
 
-def fit_budget(parameters: Tensor, render: Render, originals: Tensor, least_ssim: float, rounds: int = 3) -> Tensor:
+def fit_budget(
+    parameters: Tensor, render: Render, originals: Tensor, least_ssim: float | Tensor, rounds: int = 3
+) -> Tensor:
     """Scale each change until its image has that SSIM."""
     for _ in range(rounds):
         parameters = _rescaled(parameters, _damage(render(parameters), originals), least_ssim)
@@ -46,7 +48,7 @@ def descend(
     loss: Callable[[Tensor, int], Tensor],
     originals: Tensor,
     *,
-    least_ssim: float,
+    least_ssim: float | Tensor,
     steps: int,
     rate: float = 0.5,
     momentum: float = 0.5,
