@@ -90,6 +90,24 @@ def test_a_face_that_still_matches_gets_every_round_and_an_easy_one_only_the_fir
     assert ssims == pytest.approx([effort.rounds[-1][0], effort.rounds[0][0]], abs=0.012)
 
 
+def test_the_instant_cloak_needs_no_refinement_to_move_a_face(monkeypatch):
+    monkeypatch.setitem(search.EFFORTS, "balanced", replace(search.EFFORTS["balanced"], rounds=((0.94, 0),)))
+    (face,) = protect(photos.astronaut()).report.faces
+    assert face.ssim > 0.93 and face.similarity["photoveil-dense"] < 0.6
+
+
+def test_one_frame_with_an_unprotected_face_makes_an_animation_partial(monkeypatch):
+    cover = pipeline.cover
+    monkeypatch.setattr(pipeline, "cover", lambda photo, frame, *args: frame == 1 or cover(photo, frame, *args))
+    frames = [photos.astronaut().crop((left, 20, left + 200, 220)) for left in (120, 125, 130)]
+    data = photos.saved(frames[0], "GIF", save_all=True, append_images=frames[1:], duration=100)
+    report = Protector(replace(CLOAK, faces="cover")).protect(data).report
+    assert (report.status, [face.verdict for face in report.faces]) == (
+        "partial",
+        ["hidden", "still_matches", "hidden"],
+    )
+
+
 def test_the_checking_recogniser_is_never_in_the_loss(monkeypatch):
     used, likeness = set(), Attack.likeness
     monkeypatch.setattr(Attack, "likeness", lambda self, *args: used.update(self.identities) or likeness(self, *args))
