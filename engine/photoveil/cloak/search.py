@@ -39,7 +39,7 @@ CLOSE_UP_SCALE = 3.5
 """A warp also moves a large face's pores and hairs, which the canvas cannot see. So such a face gets a smaller
 budget and, when the photo has only such faces, twice the steps to make up for it."""
 PROBE_WEIGHT = 2.0
-"""Beside full-size recognisers the probe stays in the loss. Alone they are content with faint patterns that a checker ignores."""
+"""The probe stays in the loss beside full-size recognisers, whose faint patterns alone leave a checker unmoved."""
 
 
 def probe_of(device: torch.device) -> Recogniser:
