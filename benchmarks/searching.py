@@ -1,0 +1,108 @@
+"""The adversary: a hash model of its own, and photos to query with."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from photoveil.hiding.cwdm import expected_queries, hamming_distance
+from photoveil_models.backbones import Backbone, load_resnet
+from photoveil_models.hash_models import Head
+from photoveil_models.hub import HubFile, fetch
+from training.hashnet import train_head
+from training.retrieval_sets import Photos, cached_features, features_of
+
+DINOV2 = HubFile(
+    "facebook/dinov2-small",
+    "model.safetensors",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+)
+_TIMM_NAMES = {
+    "embeddings.patch_embeddings.projection": "patch_embed.proj",
+    "embeddings.position_embeddings": "pos_embed",
+    "embeddings.": "",
+    "encoder.layer": "blocks",
+    "attention.output.dense": "attn.proj",
+    "attention.attention.query": "attn.qkv",
+    "layer_scale": "ls",
+    "lambda1": "gamma",
+    "layernorm": "norm",
+}
+NEAREST = 10
+FEW = 100 / 50_000
+"""The paper calls a photo safe when fewer than 100 of about 50,000 images retrieve it."""
+
+
+def _load_dinov2(side: int) -> Backbone:
+    stored, weights = load_file(fetch(DINOV2)), {}
+    for key, value in stored.items():
+        if ".query." in key:
+            value = torch.cat([stored[key.replace("query", part)] for part in ("query", "key", "value")])
+        for old, new in _TIMM_NAMES.items():
+            key = key.replace(old, new)
+        weights[key] = value
+    net = timm.create_model("vit_small_patch14_dinov2", num_classes=0, dynamic_img_size=True)
+    net.load_state_dict({key: weights[key] for key in net.state_dict()})
+    return Backbone(net, side)
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("shared", type=Path)
+    arguments.add_argument("--cache", type=Path, default=Path(".features_cache"), help="for backbone features")
+    return arguments
+
+
+@dataclass(frozen=True)
+class Adversary:
+    """The first `private` test photos are the ones to protect. It queries with the rest."""
+
+    backbone: Backbone
+    head: Head
+    train_features: Tensor
+    train_labels: Tensor
+    query_codes: Tensor
+    query_labels: Tensor
+    private_features: Tensor
+    private_labels: Tensor
+
+    @classmethod
+    def train(cls, name: str, side: int, train: Photos, test: Photos, private: int, cache: Path) -> "Adversary":
+        backbone = _load_dinov2(side) if name == "dinov2" else load_resnet(name, side)
+        known, unseen = (cached_features(backbone, name, photos, cache) for photos in (train, test))
+        head = train_head(known, train.labels)
+        queries = head.codes(unseen[private:]), test.labels[private:]
+        return cls(backbone, head, known, train.labels, *queries, unseen[:private], test.labels[:private])
+
+    def codes(self, photos: list[np.ndarray]) -> Tensor:
+        return self.head.codes(features_of(self.backbone, photos))
+
+    def _compare(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        return hamming_distance(codes, self.query_codes), self.private_labels[: len(codes), None] == self.query_labels
+
+    def accuracy(self, codes: Tensor) -> float:
+        """The share of each photo's nearest queries that are of its own class."""
+        distances, same_class = self._compare(codes)
+        return float(same_class.gather(1, distances.argsort(stable=True)[:, :NEAREST]).float().mean())
+
+    def queries(self, codes: Tensor, threshold: int, *, strong: bool) -> str:
+        """The weak adversary queries the photo's own class, the strong one every class."""
+        distances, same_class = self._compare(codes)
+        asked = torch.ones_like(same_class) if strong else same_class
+        found = int((asked & (distances <= threshold)).sum())
+        return f"{'' if found else '>'}{expected_queries(int(asked.sum()), found):,.1f}".removesuffix(".0")
+
+    def safe_share(self, codes: Tensor) -> float:
+        """The paper's black-box success rate."""
+        found = (self._compare(codes)[0] <= self.head.threshold).sum(1)
+        return float((found < FEW * len(self.query_codes)).float().mean())
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
