@@ -61,7 +61,8 @@ def _still_matching(models: ModelSet, canvases: Canvases, parameters: Tensor, ma
         (canvases.seen_by(checker, worn) * canvases.seen_by(checker, canvases.pixels)).sum(1) - checker.threshold
         for checker in models.in_role("check")
     ]
-    return torch.stack(leads).amax(0) > -margin
+    # A site's JPEG takes more from a small face's cloak than the canvas's blur shows.
+    return torch.stack(leads).amax(0) > -margin - 0.2 * canvases.softness.clamp(max=1)
 
 
 @torch.no_grad()
