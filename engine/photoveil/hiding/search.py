@@ -37,8 +37,8 @@ EFFORTS: dict[Strength, Effort] = {
     "balanced": Effort(0.965, gain=0.55, most=14, disguise_steps=12),
     "strong": Effort(0.951, gain=0.9, most=24, disguise_steps=24),
 }
-STASH_ROUNDS = ((5, 0.08), (5, 0.12), (5, 0.4), (8, 0.5), (8, 0.3))
-"""Steps and rate. Short, gentle rounds come first, as they leave most of the disguise in place."""
+STASH_ROUNDS = ((4, 0.25), (5, 0.35), (8, 0.5), (8, 0.3))
+"""Steps and rate. Short, gentle rounds come first, as they leave more of the disguise in place."""
 SAFE_BITS = 3
 """The clearance that ends the search: the file's own encoding may still cost a bit or two."""
 AIM_BITS = 9
@@ -121,6 +121,6 @@ class Search:
             attempts.append((bits, change))
             if bits >= SAFE_BITS:
                 break
-            if bits < -2 and len(attempts) > 1:
+            if bits < -2:
                 self.canvas = self.canvas.loosened()
         return max(attempts, key=lambda attempt: attempt[0])[1]
