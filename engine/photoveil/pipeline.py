@@ -83,6 +83,9 @@ class _Run:
             for target, cloak in zip(batch, cloaks, strict=True):
                 wear(pixels, target.face, cloak)
 
+        if cloaked and options.strength == "light":
+            self.warnings.append("A light cloak can pass this check and still be matched by other recognisers.")
+
         covered = [target for target in targets if target.action == "cover"]
         for target in covered:
             cover(photo, frame, target.face.box, options.cover)

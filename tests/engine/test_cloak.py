@@ -82,6 +82,10 @@ def test_a_stronger_cloak_moves_the_face_further():
     assert all(strong.similarity[model] < light.similarity[model] for model in light.similarity)
 
 
+def test_a_light_cloak_comes_with_a_warning():
+    assert "still be matched by other" in protect(photos.astronaut(), strength="light").report.warnings[0]
+
+
 def test_a_face_that_still_matches_gets_every_round_and_an_easy_one_only_the_first(monkeypatch):
     ssims, effort = [], search.EFFORTS["balanced"]
     for margin in (2, -2):
