@@ -6,6 +6,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from photoveil import Options, Protector
+from photoveil.cloak.attack import Attack
 from tests import photos
 
 
@@ -14,6 +15,19 @@ def pair():
     """Two people in one JPEG with a location, and its default cloak."""
     original = photos.with_gps(photos.two_people())
     return original, Protector(Options(retrieval="keep", seed=1)).protect(original)
+
+
+@pytest.fixture
+def in_the_loss(monkeypatch):
+    """The names of the recognisers that any step has descended on."""
+    names, likeness = set(), Attack.likeness
+
+    def watched(attack, *args):
+        names.update(recogniser.name for recogniser in attack.identities)
+        return likeness(attack, *args)
+
+    monkeypatch.setattr(Attack, "likeness", watched)
+    return names
 
 
 def _graph(batch):

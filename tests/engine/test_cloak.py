@@ -9,8 +9,6 @@ from PIL import Image
 import photoveil
 from photoveil import Options, PhotoveilError, Protector, pipeline
 from photoveil.cloak import canvas, search
-from photoveil.cloak.attack import Attack
-from photoveil.model_set import load_models
 from tests import photos
 
 CLOAK = Options(retrieval="keep", seed=1)
@@ -112,11 +110,9 @@ def test_one_frame_with_an_unprotected_face_makes_an_animation_partial(monkeypat
     )
 
 
-def test_the_checking_recogniser_is_never_in_the_loss(monkeypatch):
-    used, likeness = set(), Attack.likeness
-    monkeypatch.setattr(Attack, "likeness", lambda self, *args: used.update(self.identities) or likeness(self, *args))
+def test_the_checking_recogniser_is_never_in_the_loss(in_the_loss):
     protect(photos.astronaut(), strength="light")
-    assert used == set(load_models(CLOAK).in_role("cloak")) and len(used) == 2
+    assert in_the_loss == {"photoveil-separable", "photoveil-bottleneck"}
 
 
 def test_a_photo_without_a_face_is_cleaned_and_says_so():

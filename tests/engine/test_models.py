@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import onnxruntime
 import pytest
@@ -40,12 +38,11 @@ def test_an_onnx_recogniser_answers_as_onnx_runtime_does(models_folder):
     assert np.allclose(mine.embed(faces), expected / np.linalg.norm(expected, axis=1, keepdims=True), atol=1e-4)
 
 
-def test_a_cloak_is_made_with_the_folders_recogniser(models_folder):
-    photo, built_in = photos.saved(photos.astronaut(), "PNG"), Options(retrieval="keep", strength="light", seed=0)
-    mine = Protector(replace(built_in, models=models_folder()))
-    cloaks = (protector.protect(photo).data for protector in (mine, Protector(built_in)))
-    with_mine, without = (mine.check(photo, cloak).faces[0].similarity["mine"] for cloak in cloaks)
-    assert with_mine < without
+def test_a_cloak_is_made_with_the_folders_recogniser_and_the_probe(models_folder, in_the_loss):
+    options = Options(retrieval="keep", strength="light", models=models_folder())
+    (face,) = Protector(options).protect(photos.saved(photos.astronaut())).report.faces
+    assert in_the_loss == {"mine", "photoveil-separable"}
+    assert set(face.similarity) == {"mine", "photoveil-dense"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
