@@ -153,7 +153,12 @@ def test_a_terminal_shows_the_time_left_and_ctrl_c_says_how_to_go_on(home):
     put({f"in/{number}.jpg": data for number in range(3000)})
     screen, terminal = pty.openpty()
     command, env = [*PHOTOVEIL, "protect", "in"], home.env | {"TERM": "xterm", "NO_COLOR": "1"}
-    with subprocess.Popen(command, env=env, stdout=terminal, stderr=terminal) as run:
+
+    def heed_ctrl_c():  # a shell that starts the tests in the background has them ignore it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, env=env, stdout=terminal, stderr=terminal, preexec_fn=heed_ctrl_c) as run:
+        os.close(terminal)  # so that reading fails once the command has ended
         shown = b""
         while not re.search(rb"/3000 \d+:\d\d:\d\d left", shown):
             shown += os.read(screen, 65536)
