@@ -58,9 +58,11 @@ class Firefox:
         press = [{"type": step, "button": 0} for step in ("pointerDown", "pointerUp")]
         self.perform("pointer", [{"type": "pointerMove", "x": x, "y": y}, *press], context)
 
-    def pick(self, *paths):
+    def pick(self, *paths, in_frame=False):
         (tab,) = self.call("browsingContext.getTree", {"root": self.tab})["contexts"]
-        self.click(context=(tab["children"] or [tab])[0]["context"])
+        # The extension's card is a frame too, and the previous page's can linger in the tree.
+        frames = [frame for frame in tab["children"] if not frame["url"].startswith("moz-extension:")]
+        self.click(context=frames[-1]["context"] if in_frame else self.tab)
         dialog = self.remote.take(method="input.fileDialogOpened")["params"]
         files = [str(path) for path in paths]
         self.call("input.setFiles", {"context": dialog["context"], "element": dialog["element"], "files": files})
@@ -117,7 +119,7 @@ def firefox(tmp_path_factory, site, shared_daemon):
 )
 def test_a_picked_photo_arrives_protected(firefox, daemon, libraries, photo, way):
     visit = firefox.open(way)
-    firefox.pick(photo)
+    firefox.pick(photo, in_frame=way.endswith("-frame"))
     assert visit.got_only_protected()
 
 
