@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import shutil
+import os
 import statistics
 import tempfile
 import time
@@ -43,8 +44,8 @@ def median(runs: int, measure: Callable[[], float]) -> float:
 
 def browse(context: BrowserContext, photo: Path, runs: int) -> dict[str, float]:
     """Milliseconds."""
-    context.route(SITE, lambda route: route.fulfill(body=PAGE, content_type="text/html"))
     page = context.new_page()
+    page.route(SITE, lambda route: route.fulfill(body=PAGE, content_type="text/html"))
 
     def loaded(expression: str) -> float:
         page.goto(SITE)
@@ -70,6 +71,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--megabytes", type=float, default=10)
     asked = parser.parse_args()
+    # Or Playwright copies each request of the extension's worker, photo and all, and that is what gets timed.
+    os.environ["PLAYWRIGHT_DISABLE_SERVICE_WORKER_NETWORK"] = "1"
     with (
         tempfile.TemporaryDirectory() as folder,
         temporary_home(defaults={"faces": "keep", "retrieval": "keep"}) as home,
