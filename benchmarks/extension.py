@@ -4,7 +4,6 @@ import argparse
 import io
 import os
 import shutil
-import os
 import statistics
 import tempfile
 import time
