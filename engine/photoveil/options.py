@@ -1,5 +1,6 @@
 """What the user asks for."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,20 @@ Retrieval = Literal["hide", "keep"]
 OutputFormat = Literal["same", "jpeg", "png", "webp"]
 CoverStyle = Literal["solid", "emoji", "mosaic", "blur"]
 Detection = Literal["normal", "eager"]
+Attribute = Literal[
+    "smile",
+    "age",
+    "arched-eyebrows",
+    "bushy-eyebrows",
+    "eye-bags",
+    "big-nose",
+    "pointy-nose",
+    "full-lips",
+    "make-up",
+    "lipstick",
+    "stubble",
+]
+"""What a replaced face may change. Hair, sex, glasses and the rest stay as they are."""
 Box = tuple[int, int, int, int]
 """x, y, width and height, in upright pixels."""
 
@@ -58,6 +73,12 @@ class Options:
     cover: CoverStyle = "solid"
     detection: Detection = "normal"
     """`eager` accepts doubtful faces too."""
+    closeness: float = 0.2
+    """The t of a replaced face: it flips each attribute whose frequency among like faces is this unusual."""
+    epsilon: float = 2.0
+    """The differential privacy spent on each attribute of a replaced face. Less is more random."""
+    pinned: tuple[Attribute, ...] = ("smile",)
+    """Attributes that a replaced face keeps."""
     keep_credit: bool = False
     """Keep the author, copyright and caption."""
     people: tuple[Person, ...] = ()
@@ -74,3 +95,10 @@ class Options:
 
     def __post_init__(self) -> None:
         _check_choices(self)
+        if not 0 <= self.closeness <= 1:
+            raise PhotoveilError("bad_option", f"closeness must be from 0 to 1, not {self.closeness!r}.")
+        if not 0 <= self.epsilon < math.inf:
+            raise PhotoveilError("bad_option", f"epsilon must be a number from 0 up, not {self.epsilon!r}.")
+        if not set(self.pinned) <= set(get_args(Attribute)):
+            names = ", ".join(get_args(Attribute))
+            raise PhotoveilError("bad_option", f"pinned must list some of {names}, not {self.pinned!r}.")

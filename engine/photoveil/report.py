@@ -73,12 +73,30 @@ class RetrievalReport:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AttributeReport:
+    """The privacy of a reference population's attributes after selection under these options.
+
+    It describes attributes, not pixels, and no face of this photo: a face's own figures would tell its attributes.
+    """
+
+    population: int
+    k_anonymity: int
+    l_diversity: int
+    entropy_l_diversity: float
+    t_closeness: float
+    epsilon: float
+    """Spent on all of a face's unpinned attributes together."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     status: Status
     reasons: tuple[Reason, ...] = ()
     faces: tuple[FaceReport, ...] = ()
     faces_searched: bool = False
     retrieval: RetrievalReport | None = None
+    attribute_privacy: AttributeReport | None = None
+    """When a face was replaced."""
     models: tuple[ModelReport, ...] = ()
     removed_metadata: tuple[str, ...] = ()
     format: str | None = None
