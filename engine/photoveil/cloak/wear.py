@@ -1,19 +1,25 @@
 """Carry a cloak from its canvas to the photo, touching only the pixels under it."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.cloak.canvas import CANVAS
 from photoveil.faces.align import Face
 from photoveil.optimize.stretch import STRIP_PIXELS
 from photoveil.optimize.visibility import to_tensor
 
 
-def wear(pixels: np.ndarray, face: Face, cloak: Tensor) -> None:
-    """Apply one of `Canvases.cloaks` to H x W x 3 bytes, in place."""
-    left, top, right, bottom = face.bounds(CANVAS, pixels.shape)
+def _shade(warped: Tensor, planes: Tensor) -> Tensor:
+    return warped + planes[0]
+
+
+def wear(pixels: np.ndarray, face: Face, cloak: Tensor, paint: Callable[[Tensor, Tensor], Tensor] = _shade) -> None:
+    """Apply one of `Canvases.cloaks` to H x W x 3 bytes, in place. Another `paint` may read further planes."""
+    side = cloak.shape[-1]
+    left, top, right, bottom = face.bounds(side, pixels.shape)
     region = pixels[top:bottom, left:right]
     source = region.copy()
     height, width = source.shape[:2]
@@ -25,10 +31,10 @@ def wear(pixels: np.ndarray, face: Face, cloak: Tensor) -> None:
     for first in range(0, height, strip):
         last = min(first + strip, height)
         places = torch.arange(width) + 0.5 + 1j * (torch.arange(first, last)[:, None] + 0.5)
-        on_canvas = (places + complex(left, top) - face.centre) / (face.step * CANVAS / 2)
+        on_canvas = (places + complex(left, top) - face.centre) / (face.step * side / 2)
         here = F.grid_sample(cloak, torch.view_as_real(on_canvas)[None], align_corners=False)[0]
         low, high = max(0, first - reach), min(height, last + reach)
         origins = torch.view_as_real(places - low * 1j + torch.complex(here[1], here[2]) * face.step)
         grid = origins * torch.tensor([2 / width, 2 / (high - low)]) - 1
         warped = F.grid_sample(to_tensor(source[low:high]), grid[None], "bicubic", "border", False)[0]
-        region[first:last] = (warped + here[0]).round_().clamp_(0, 255).permute(1, 2, 0).numpy()
+        region[first:last] = paint(warped, here).round_().clamp_(0, 255).permute(1, 2, 0).numpy()
