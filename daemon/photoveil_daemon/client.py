@@ -35,7 +35,8 @@ class Client:
         return protected, self.request("GET", f"/jobs/{response.headers['Photoveil-Job']}")
 
     def _send(self, method: str, path: str, body: bytes | None, query: dict[str, Any]) -> tuple[HTTPResponse, bytes]:
-        fields = urlencode({key: value for key, value in query.items() if value is not None}, errors="replace")
+        given = {key: ",".join(value) if isinstance(value, tuple) else value for key, value in query.items()}
+        fields = urlencode({key: value for key, value in given.items() if value is not None}, errors="replace")
         try:
             with closing(self._proven_connection()) as connection:
                 connection.request(method, f"/api/v1{path}?{fields}", body, {"Authorization": f"Bearer {self.token}"})

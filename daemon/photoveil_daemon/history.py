@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from photoveil.options import Options
+from photoveil.options import FaceAction, Options
 from photoveil.report import Report, Status
 from photoveil_daemon.database import Database
 from photoveil_daemon.home import Home
@@ -27,6 +27,10 @@ Job = dict[str, Any]
 
 _SCORES = ("similarity_before", "similarity", "ssim", "psnr")
 _STATUSES = ("protected", "partial", "failed")
+_HAS_A_FACE_WITH_ACTION = (
+    "EXISTS (SELECT 1 FROM details, json_each(job, '$.faces') "
+    "WHERE details.number = jobs.number AND json_extract(value, '$.action') = ?)"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +54,7 @@ class Entry:
 class Filter(Strict):
     status: Status | None = None
     source: Source | None = None
+    faces: FaceAction | None = None
     site: Origin | None = None
     search: Annotated[str, Field(min_length=1)] | None = None
     since: Moment | None = None
@@ -181,6 +186,7 @@ def _where(filter: Filter, owner: str | None) -> tuple[str, list[Any]]:
         "status = ?": filter.status,
         "source = ?": filter.source,
         "site = ?": filter.site,
+        _HAS_A_FACE_WITH_ACTION: filter.faces,
         "instr(search, ?)": _fold(filter.search) if filter.search else None,
         "created >= ?": filter.since and filter.since.timestamp(),
         "created < ?": filter.until and filter.until.timestamp(),

@@ -76,12 +76,27 @@ def _faces_met(then: dict[str, Any], report: Report, now: dict[str, Any]) -> boo
     if not report.faces_searched or not same_search or then["people"] != now["people"]:
         return False
     strengths = get_args(Strength)
-    strong_enough = strengths.index(then["strength"]) >= strengths.index(now["strength"])
+    strong_enough = then["pack"] == now["pack"] and strengths.index(then["strength"]) >= strengths.index(
+        now["strength"]
+    )
     # The same request would treat each face the same way again, the enrolled ones too.
     same_actions = then["faces"] == now["faces"] and not then["chosen_by_hand"]
     met = {
         "cover": then["cover"] in ("solid", now["cover"]),
-        "cloak": (same_actions or now["faces"] == "cloak") and strong_enough and then["pack"] == now["pack"],
+        "anonymize": (same_actions or now["faces"] in ("cloak", "anonymize"))
+        and strong_enough
+        and _as_private(then, now),
+        "cloak": (same_actions or now["faces"] == "cloak") and strong_enough,
         "keep": same_actions,
     }
     return all(met.get(face.action, False) for face in report.faces)
+
+
+def _as_private(then: dict[str, Any], now: dict[str, Any]) -> bool:
+    """Whether a face was replaced under limits as strict as today's. A record from before these options has none."""
+    return (
+        "pinned" in then
+        and then["closeness"] <= now["closeness"]
+        and then["epsilon"] <= now["epsilon"]
+        and set(then["pinned"]) <= set(now["pinned"])
+    )

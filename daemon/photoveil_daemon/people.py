@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, get_args
 
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from photoveil.options import Person
+from photoveil.options import FaceAction, Person
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.home import Home, write_private
 
-Action = Literal["keep", "cloak", "cover"]
-"""From the weakest to the strongest."""
+_WEAKEST_FIRST = ("keep", *(action for action in get_args(FaceAction) if action != "keep"))
 
 
 class Enrolled(BaseModel):
-    action: Action = "cloak"
+    action: FaceAction = "cloak"
     photos: int = 0
     embeddings: dict[str, tuple[float, ...]] = {}
 
@@ -46,7 +45,7 @@ def _changing(home: Home, existing: str | None = None) -> Iterator[dict[str, Enr
         write_private(home.people, _People(people=people).model_dump_json())
 
 
-def add(home: Home, person: Person, photos: int, action: Action | None = None) -> Enrolled:
+def add(home: Home, person: Person, photos: int, action: FaceAction | None = None) -> Enrolled:
     """Enrol someone, or add these photos' mean embeddings to what is known of them."""
     with _changing(home) as people:
         known = people.setdefault(person.name, Enrolled())
@@ -58,7 +57,7 @@ def add(home: Home, person: Person, photos: int, action: Action | None = None) -
         return known
 
 
-def set_action(home: Home, name: str, action: Action) -> Enrolled:
+def set_action(home: Home, name: str, action: FaceAction) -> Enrolled:
     with _changing(home, name) as people:
         people[name].action = action
         return people[name]
@@ -69,13 +68,12 @@ def forget(home: Home, name: str) -> None:
         del people[name]
 
 
-def for_engine(home: Home, asked: Action | None) -> tuple[Person, ...]:
+def for_engine(home: Home, asked: FaceAction | None) -> tuple[Person, ...]:
     """`asked` is an action that one request names for all faces. It may strengthen a person's own, never weaken it;
     but `keep` is a request to leave every face alone."""
     if asked == "keep":
         return ()
-    order = ["keep", "cloak", "cover"].index
     return tuple(
-        Person(name, known.embeddings, max(known.action, asked or "keep", key=order))
+        Person(name, known.embeddings, max(known.action, asked or "keep", key=_WEAKEST_FIRST.index))
         for name, known in load_people(home).items()
     )

@@ -5,19 +5,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+)
 from yarl import URL
 
-from photoveil.options import CoverStyle, Detection, Options, OutputFormat, Retrieval, Strength
+from photoveil.options import Attribute, CoverStyle, Detection, FaceAction, Options, OutputFormat, Retrieval, Strength
 from photoveil.report import Reason, Report
 from photoveil_daemon import people
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.home import Home
 from photoveil_daemon.split import load_remote
 
-Faces = Literal["cloak", "cover", "keep"]
 Preset = Literal["standard", "high-risk"]
-SiteRule = Literal["protect", "metadata", "ask", "off"]
+SiteRule = Literal["protect", "anonymize", "cover", "metadata", "ask", "off"]
 Hold = Literal["partial", "review"]
 
 _HIGH_RISK = {"faces": "cover", "cover": "solid", "detection": "eager"}
@@ -41,8 +49,20 @@ def _absolute(path: Path) -> Path:
     return path
 
 
+def _listed(names: object) -> object:
+    """A flag or a query gives a list as `smile,age`, or as `none`."""
+    if not isinstance(names, str):
+        return names
+    return () if names in ("", "none") else [name.strip() for name in names.split(",")]
+
+
 Origin = Annotated[str, AfterValidator(origin_of)]
 FullPath = Annotated[Path, AfterValidator(_absolute)]
+Closeness = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+Epsilon = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Pinned = Annotated[
+    tuple[Attribute, ...], BeforeValidator(_listed), AfterValidator(lambda names: tuple(sorted(set(names))))
+]
 
 
 class Strict(BaseModel):
@@ -52,12 +72,15 @@ class Strict(BaseModel):
 
 
 class Defaults(Strict):
-    faces: Faces = "cloak"
+    faces: FaceAction = "cloak"
     strength: Strength = "balanced"
     retrieval: Retrieval = "hide"
     format: OutputFormat = "same"
     cover: CoverStyle = "solid"
     detection: Detection = "normal"
+    closeness: Closeness = Options.closeness
+    epsilon: Epsilon = Options.epsilon
+    pinned: Pinned = Options.pinned
     keep_credit: bool = False
 
 
@@ -65,12 +88,15 @@ class Overrides(Strict):
     """What one request, command or folder asks for. None leaves it to the settings."""
 
     preset: Preset | None = None
-    faces: Faces | None = None
+    faces: FaceAction | None = None
     strength: Strength | None = None
     retrieval: Retrieval | None = None
     format: OutputFormat | None = None
     cover: CoverStyle | None = None
     detection: Detection | None = None
+    closeness: Closeness | None = None
+    epsilon: Epsilon | None = None
+    pinned: Pinned | None = None
     keep_credit: bool | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
 

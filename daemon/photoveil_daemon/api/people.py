@@ -4,6 +4,7 @@ import asyncio
 
 from aiohttp import web
 
+from photoveil.options import FaceAction
 from photoveil_daemon import engine_calls, people
 from photoveil_daemon.api.context import DAEMON, body
 from photoveil_daemon.api.protect import read_image
@@ -14,7 +15,7 @@ routes = web.RouteTableDef()
 
 
 class _Change(Strict):
-    action: people.Action
+    action: FaceAction
 
 
 def _described(name: str, known: people.Enrolled) -> dict[str, object]:

@@ -17,14 +17,14 @@ from photoveil_daemon.api.guard import error_response
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.history import Entry
 from photoveil_daemon.jobs import Order
-from photoveil_daemon.settings import Faces, Origin, Overrides, Strict
+from photoveil_daemon.settings import Origin, Overrides, Strict
 from photoveil_daemon.turns import Priority
 from photoveil_daemon.worker import cancellation
 
 routes = web.RouteTableDef()
 
 _SECONDS_OF_STALL = 60
-_FACE = re.compile(rf"(-?\d{{1,9}}),(-?\d{{1,9}}),([1-9]\d{{0,8}}),([1-9]\d{{0,8}}),({'|'.join(get_args(Faces))})")
+_FACE = re.compile(rf"(-?\d{{1,9}}),(-?\d{{1,9}}),([1-9]\d{{0,8}}),([1-9]\d{{0,8}}),({'|'.join(get_args(FaceAction))})")
 
 
 def _face_choice(text: str) -> FaceChoice:

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from aiohttp import web
 from pydantic import Field
 
+from photoveil.options import Attribute
 from photoveil.report import REASON_WORDS, Reason
 from photoveil_daemon.api.context import DAEMON, allow, body, json_object
 from photoveil_daemon.errors import DaemonError
@@ -62,7 +63,8 @@ async def put_rules(request: web.Request) -> web.Response:
 def _rules(settings: Settings) -> web.Response:
     return web.json_response(
         settings.model_dump(include={"sites", "accepted_reasons", "neutral_names"})
-        | {"review": settings.review or settings.high_risk(), "defaults": settings.chosen(), "reasons": REASON_WORDS}
+        | {"review": settings.review or settings.high_risk(), "defaults": settings.chosen()}
+        | {"reasons": REASON_WORDS, "attributes": get_args(Attribute)}
     )
 
 

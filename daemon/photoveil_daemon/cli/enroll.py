@@ -1,11 +1,12 @@
 """`photoveil enroll`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from photoveil.errors import PhotoveilError
+from photoveil.options import FaceAction
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.home import Home
 
@@ -16,9 +17,7 @@ app = typer.Typer()
 def enroll(
     name: Annotated[str, typer.Argument(help="A person's name; or `list`; or `forget`, and then a name.")],
     photos: Annotated[list[str] | None, typer.Argument(help="Photos in which theirs is the main face.")] = None,
-    action: Annotated[
-        Literal["cloak", "cover", "keep"] | None, typer.Option(help="What to do with their face.")
-    ] = None,
+    action: Annotated[FaceAction | None, typer.Option(help="What to do with their face.")] = None,
 ) -> None:
     """Teach Photoveil a person's face, so that cloaks move away from the person and not from one photo."""
     from photoveil import Protector

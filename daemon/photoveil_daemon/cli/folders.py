@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from photoveil_daemon.cli.protect import Cover, Faces, Format, Preset, Retrieval, Strength
+from photoveil_daemon.cli import flags
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.home import Home
@@ -38,15 +38,19 @@ _NOT_RUNNING = "Photoveil is not running. Folders are watched while `photoveil s
 
 @app.command()
 def add(
+    context: typer.Context,
     directory: Directory,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write copies here, and leave the originals.")] = None,
     existing: Annotated[bool, typer.Option("--existing", help="Protect the photos already there too.")] = False,
-    faces: Faces = None,
-    strength: Strength = None,
-    retrieval: Retrieval = None,
-    format: Format = None,
-    cover: Cover = None,
-    preset: Preset = None,
+    faces: flags.Faces = None,
+    strength: flags.Strength = None,
+    retrieval: flags.Retrieval = None,
+    format: flags.Format = None,
+    cover: flags.Cover = None,
+    preset: flags.Preset = None,
+    closeness: flags.Closeness = None,
+    epsilon: flags.Epsilon = None,
+    pinned: flags.Pinned = None,
     settle: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="How long a file must rest first. Default: 2.")
     ] = None,
@@ -64,8 +68,7 @@ def add(
 
     home = Home.find()
     settings = load_settings(home)
-    named = {"faces": faces, "strength": strength, "retrieval": retrieval, "format": format, "cover": cover}
-    asked = {"path": real(directory), "out": out and real(out), "options": named | {"preset": preset}}
+    asked = {"path": real(directory), "out": out and real(out), "options": flags.asked_for(context)}
     folder = validate(Folder, asked if settle is None else asked | {"settle": settle})
     check_folder(home, settings, folder)
     if inbox := _offer_inbox(folder.path, folder.out):
@@ -109,7 +112,7 @@ def list_(
                 continue
             counts = [f"{folder['counts'][s]:,} {words}" for s, words in _STATE_WORDS.items() if s in folder["counts"]]
             notes = [
-                ", ".join(f"{name} {value}" for name, value in folder["options"].items()),
+                ", ".join(f"{name} {_as_typed(value)}" for name, value in folder["options"].items()),
                 folder["problem"] and folder["problem"]["message"],
                 folder["synced"] and f"Synced by {folder['synced']}, which gets each original before Photoveil does.",
                 "; ".join(counts + [f"{folder['waiting']:,} to do"] * bool(folder["waiting"])),
@@ -183,6 +186,10 @@ def _decide(given: Path, states: Collection["State"], done: str, decide: Callabl
             decide(store, file)
             typer.echo(f"{done} {printable(file.path)}")
     _tell_daemon(home, needed=done == "Queued")
+
+
+def _as_typed(value: object) -> object:
+    return (",".join(value) or "none") if isinstance(value, list | tuple) else value
 
 
 def _offer_inbox(path: Path, out: Path | None) -> Path | None:

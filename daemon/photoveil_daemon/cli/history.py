@@ -4,10 +4,11 @@ import sys
 from collections.abc import Iterable
 from contextlib import closing
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
+from photoveil.options import FaceAction
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.home import Home
 
@@ -20,6 +21,10 @@ _SHOWN = 20
 def history(
     status: Annotated[str | None, typer.Option(metavar="protected|partial|failed")] = None,
     source: Annotated[str | None, typer.Option(metavar="upload|page|api|cli|folder")] = None,
+    faces: Annotated[
+        str | None,
+        typer.Option(metavar="|".join(get_args(FaceAction)), help="Photos with a face that got this action."),
+    ] = None,
     site: Annotated[str | None, typer.Option(metavar="ORIGIN", help="Such as https://example.com.")] = None,
     search: Annotated[str | None, typer.Option(metavar="TEXT", help="Part of the name, path or site.")] = None,
     since: Annotated[datetime | None, typer.Option(metavar="DATE", help="Such as 2026-01-31, in local time.")] = None,
@@ -41,7 +46,7 @@ def history(
     if to_csv + to_json + clear > 1 or (clear and limit):
         raise typer.BadParameter("Choose one of --csv, --json and --clear. --clear takes no --limit.")
     given = {"status": status, "source": source, "site": site, "search": search, "since": since, "until": until}
-    asked = validate(Filter, given)
+    asked = validate(Filter, given | {"faces": faces})
     home = Home.find()
     with closing(History(home)) as jobs:
         if not clear:

@@ -7,31 +7,27 @@ from typing import Annotated
 
 import typer
 
+from photoveil_daemon.cli import flags
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.home import Home
 
 app = typer.Typer()
 
-Faces = Annotated[str | None, typer.Option(metavar="cloak|cover|keep", help="What to do with faces. Default: cloak.")]
-Strength = Annotated[str | None, typer.Option(metavar="light|balanced|strong", help="Default: balanced.")]
-Retrieval = Annotated[str | None, typer.Option(metavar="hide|keep", help="Hide from image search. Default: hide.")]
-Format = Annotated[str | None, typer.Option(metavar="same|jpeg|png|webp", help="Default: same.")]
-Cover = Annotated[str | None, typer.Option(metavar="solid|emoji|mosaic|blur", help="The look of --faces cover.")]
-Preset = Annotated[
-    str | None, typer.Option(metavar="standard|high-risk", help="high-risk covers every face, doubtful ones too.")
-]
-
 
 @app.command()
 def protect(
+    context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False, help="Photos and folders.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", file_okay=False, help="Where the copies go.")] = None,
-    faces: Faces = None,
-    strength: Strength = None,
-    retrieval: Retrieval = None,
-    format: Format = None,
-    cover: Cover = None,
-    preset: Preset = None,
+    faces: flags.Faces = None,
+    strength: flags.Strength = None,
+    retrieval: flags.Retrieval = None,
+    format: flags.Format = None,
+    cover: flags.Cover = None,
+    preset: flags.Preset = None,
+    closeness: flags.Closeness = None,
+    epsilon: flags.Epsilon = None,
+    pinned: flags.Pinned = None,
     models: Annotated[Path | None, typer.Option(metavar="DIR", help="ONNX models with their cards.")] = None,
     device: Annotated[str | None, typer.Option(metavar="auto|cpu|cuda|mps")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="For a repeatable result.")] = None,
@@ -58,9 +54,8 @@ def protect(
 
     home = Home.find()
     settings = load_settings(home)
-    named = {"faces": faces, "strength": strength, "retrieval": retrieval, "format": format, "cover": cover}
     try:
-        overrides = validate(Overrides, named | {"preset": preset, "seed": seed})
+        overrides = validate(Overrides, flags.asked_for(context))
         usual = engine_options(home, settings, overrides)
         device = validate(Settings, {"device": device or usual.device}).device
     except DaemonError as error:

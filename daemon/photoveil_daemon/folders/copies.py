@@ -94,6 +94,9 @@ def recipe_of(options: Options, place: Path) -> str:
     folders = [Path(folder) for folder in (options.models, options.pack, options.index) if folder]
     files = [file for folder in folders for file in (sorted(folder.rglob("*")) if folder.is_dir() else [folder])]
     asked = vars(options) | {"device": None, "people": [vars(person) for person in options.people]}
+    if "anonymize" not in (options.faces, *(person.action for person in options.people)):
+        # They change nothing then, and copies from before these options must keep their recipe.
+        del asked["closeness"], asked["epsilon"], asked["pinned"]
     return digest(json.dumps([VERSION, place, asked, [stamp_at(file) for file in files]], default=str).encode())
 
 
