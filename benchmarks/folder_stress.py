@@ -108,6 +108,7 @@ def run(root: Path, files: int, kills: int) -> bool:
         jobs = daemon.api("GET", "/jobs/export", format="json", status="protected").json()
         times = Counter(job["name"].partition(".")[0] for job in jobs)
         faults = {"protected more than once": sum(count > 1 for count in times.values())}
+        faults["missing from the history"] = files - len(times)
         for name, folder, wanted in ("in place", in_place, originals[::2]), ("copies", out, originals[1::2]):
             results = contents(folder)
             faults |= astray(name, Counter(map(pixels_of, results)), Counter(map(pixels_of, wanted)))
@@ -120,7 +121,6 @@ def run(root: Path, files: int, kills: int) -> bool:
     print(f"{files:,} files, {kills} kills")
     for name, count in faults.items():
         print(f"  {name:<28}{count}")
-    print(f"Saved, but killed before the history had it: {files - len(times)}")
     print("Memory in MB, daemon + worker:", *memory, sep="\n  ")
     return not any(faults.values())
 

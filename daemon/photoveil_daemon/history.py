@@ -2,11 +2,13 @@
 
 import json
 import secrets
+import sqlite3
 import time
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -27,6 +29,8 @@ Job = dict[str, Any]
 
 _SCORES = ("similarity_before", "similarity", "ssim", "psnr")
 _STATUSES = ("protected", "partial", "failed")
+# Not part of the versioned schema: a history without this table is whole, and one with it opens in any version.
+_ANNOUNCED = "CREATE TABLE IF NOT EXISTS announced (digest TEXT PRIMARY KEY, id TEXT, created REAL, job TEXT)"
 _HAS_A_FACE_WITH_ACTION = (
     "EXISTS (SELECT 1 FROM details, json_each(job, '$.faces') "
     "WHERE details.number = jobs.number AND json_extract(value, '$.action') = ?)"
@@ -67,18 +71,41 @@ class History:
     def __init__(self, home: Home) -> None:
         self._database = Database(home.history)
         self.outputs = Outputs(self._database)
+        with self._database.transaction() as sql:
+            sql.execute(_ANNOUNCED)
 
     def close(self) -> None:
         self._database.close()
 
     def record(self, entry: Entry, options: Options | None, report: Report) -> Job:
-        job: Job = entry.to_dict() | {"state": "done", "options": options and describe(options)} | report.to_dict()
-        row: dict[str, Any] = {"owner": entry.owner, "search": _search_text(job), **scores(job)}
-        row |= {key: job[key] for key in ("id", "created", "source", "status", "site")}
+        job = _job(entry, options, report)
         with self._database.transaction() as sql:
-            added = sql.execute(f"INSERT INTO jobs ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
-            sql.execute("INSERT INTO details VALUES (?, ?)", (added.lastrowid, json.dumps(job)))
+            _add(sql, job, entry.owner)
         return job
+
+    def announce(self, digest: str, entry: Entry, options: Options | None, report: Report) -> None:
+        """Before a result is saved to a file. If a kill comes between that and `record`, `confirm` makes up for it."""
+        row = (digest, entry.id, entry.created, json.dumps(_job(entry, options, report)))
+        with self._database.transaction() as sql:
+            sql.execute("INSERT OR REPLACE INTO announced VALUES (?, ?, ?, ?)", row)
+
+    def unconfirmed(self) -> dict[str, str]:
+        """The id of each job that was announced and never recorded, by its result's digest."""
+        with self._database.transaction() as sql:
+            return dict(sql.execute("SELECT digest, id FROM announced").fetchall())
+
+    def confirm(self, digest: str, output: Path | None, source: Path | None = None) -> str | None:
+        """This result was found saved: record its job, if that was only announced, and return its id.
+
+        `source` tells apart photos that give the same result.
+        """
+        with self._database.transaction() as sql:
+            for (text,) in sql.execute("SELECT job FROM announced WHERE digest = ?", (digest,)).fetchall():
+                job = json.loads(text) | {"output": output and str(output)}
+                if source is None or job["input"] == str(source):
+                    _add(sql, job, None)
+                    return job["id"]
+        return None
 
     def amend(self, id: str, **fields: str | None) -> None:
         """Change a job's `input`, `output` or `hold`, as when a held photo is released."""
@@ -127,23 +154,25 @@ class History:
             return {"step": step, "points": [dict(row) for row in rows]}
 
     def clear(self, filter: Filter) -> int:
-        return self._delete(*_where(filter, None))
+        return self._delete(*_where(filter, None), announced_before=time.time())
 
     def prune(self, retention_days: int | None) -> int:
         if retention_days is None:
             return 0
-        return self._delete("created < ?", [time.time() - retention_days * 86400])
+        oldest = time.time() - retention_days * 86400
+        return self._delete("created < ?", [oldest], announced_before=oldest)
 
     def revision(self) -> int:
         """Changes when another process writes."""
         with self._database.transaction() as sql:
             return sql.execute("PRAGMA data_version").fetchone()[0]
 
-    def _delete(self, where: str, values: list[Any]) -> int:
+    def _delete(self, where: str, values: list[Any], announced_before: float) -> int:
         with self._database.transaction() as sql:
+            dropped = sql.execute("DELETE FROM announced WHERE created < ?", (announced_before,)).rowcount
             deleted = sql.execute(f"DELETE FROM jobs WHERE {where}", values).rowcount
             sql.commit()
-            if deleted:
+            if deleted or dropped:
                 sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # or the names would stay readable in the log
         return deleted
 
@@ -169,6 +198,18 @@ def scores(job: Mapping[str, Any]) -> dict[str, float | None]:
         for key in ("similarity_before", "similarity")
     }
     return worst | {"ssim": job["ssim"], "psnr": job["psnr"]}
+
+
+def _job(entry: Entry, options: Options | None, report: Report) -> Job:
+    return entry.to_dict() | {"state": "done", "options": options and describe(options)} | report.to_dict()
+
+
+def _add(sql: sqlite3.Connection, job: Job, owner: str | None) -> None:
+    row: dict[str, Any] = {"owner": owner, "search": _search_text(job), **scores(job)}
+    row |= {key: job[key] for key in ("id", "created", "source", "status", "site")}
+    added = sql.execute(f"INSERT INTO jobs ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+    sql.execute("INSERT INTO details VALUES (?, ?)", (added.lastrowid, json.dumps(job)))
+    sql.execute("DELETE FROM announced WHERE id = ?", (job["id"],))
 
 
 def _fold(text: str) -> str:

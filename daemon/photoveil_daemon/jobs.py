@@ -177,9 +177,11 @@ class Queue:
 
     async def _finish(self, job: _Live, outcome: Outcome) -> Outcome:
         job.stage, job.progress = "saving", 1.0
-        output = None
+        entry, output = replace(job.order.entry, hold=outcome.hold, skipped=outcome.skipped), None
         if job.order.deliver and outcome.report.status != "failed":
             try:
+                result = await asyncio.to_thread(digest, outcome.data)
+                await asyncio.to_thread(self._history.announce, result, entry, job.options, outcome.report)
                 output = await job.order.deliver(outcome)
             except Withdrawn:
                 raise

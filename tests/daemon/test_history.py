@@ -5,11 +5,12 @@ import sqlite3
 import time
 from contextlib import closing
 from dataclasses import replace
+from typing import get_args
 
 import pytest
 
-from photoveil.options import FaceChoice, Options, Person
-from photoveil.report import FaceReport, ModelReport, Report, RetrievalReport
+from photoveil.options import Attribute, FaceChoice, Options, Person
+from photoveil.report import AttributeReport, FaceReport, ModelReport, Report, RetrievalReport
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.history import Entry, History
 from photoveil_daemon.home import Home
@@ -19,6 +20,9 @@ from tests.daemon_process import wait_for
 
 DAY = 86400
 NOW = float(int(time.time()))
+ATTRIBUTES = AttributeReport(
+    population=1200, k_anonymity=14, l_diversity=2, entropy_l_diversity=1.4, t_closeness=0.18, epsilon=20
+)
 ALICE = Person("Alice", {"judge": (0.123456, 0.5)}, "keep")
 
 
@@ -43,6 +47,8 @@ PARTIAL = replace(
     CLOAKED, status="partial", reasons=("face_still_matches",), faces=(face(), face("cloak", "still_matches", 0.5))
 )
 COVERED = replace(CLOAKED, faces=(face("cover"),))
+REPLACED = replace(CLOAKED, faces=(face("anonymize"),), attribute_privacy=ATTRIBUTES)
+ANONYMIZE = {"faces": "anonymize"}
 KEPT = replace(CLOAKED, faces=(face("keep", "kept"),))
 
 
@@ -69,6 +75,8 @@ def names(daemon, **query):
         ({"limit": 1, "offset": 1}, ["100%.jpg"]),
         ({"status": "failed"}, ["c.raw"]),
         ({"source": "cli"}, ["Été.jpg"]),
+        ({"faces": "cloak", "status": "partial"}, ["100%.jpg"]),
+        ({"faces": "anonymize"}, []),
         ({"site": "https://a.example/page"}, ["100%.jpg"]),
         ({"search": "e\u0301TÉ"}, ["Été.jpg"]),
         ({"search": "%"}, ["100%.jpg"]),
@@ -117,11 +125,12 @@ def test_the_list_prints_names_and_obeys_none(daemon, history):
 
 
 def test_clearing_asks_first_and_leaves_no_trace_on_disk(daemon, history):
+    history.announce("digest", Entry(source="folder", name="never-saved.jpg"), Options(), CLOAKED)
     assert daemon.cli("history", "--clear", input="n\n").returncode == 1
     assert daemon.cli("history", "--clear", "--source", "upload", input="y\n").returncode == 0
     assert names(daemon) == ["c.raw", "Été.jpg"]
     stored = b"".join(file.read_bytes() for file in daemon.home.root.glob("history.sqlite*") if "shm" not in file.name)
-    assert b"c.raw" in stored and b"100%.jpg" not in stored
+    assert b"c.raw" in stored and b"100%.jpg" not in stored and b"never-saved" not in stored
 
 
 def test_jobs_past_the_retention_go(daemon, history):
@@ -165,6 +174,16 @@ def test_a_newer_or_damaged_history_is_refused_and_left_alone(tmp_path):
         ({}, replace(CLOAKED, retrieval=RetrievalReport(verdict="unavailable")), {}, False),
         ({"keep_credit": True}, CLOAKED, {}, False),
         ({"faces": "keep"}, replace(CLOAKED, faces=(), faces_searched=False), {}, False),
+        ({}, CLOAKED, {"closeness": 0, "epsilon": 0, "pinned": ()}, True),
+        ({}, CLOAKED, ANONYMIZE, False),
+        (ANONYMIZE, REPLACED, {}, True),
+        (ANONYMIZE, REPLACED, ANONYMIZE | {"closeness": 1, "epsilon": 99, "pinned": get_args(Attribute)}, True),
+        (ANONYMIZE, REPLACED, ANONYMIZE | {"closeness": 0}, False),
+        (ANONYMIZE, REPLACED, ANONYMIZE | {"epsilon": 0}, False),
+        (ANONYMIZE, REPLACED, ANONYMIZE | {"pinned": ()}, False),
+        (ANONYMIZE, REPLACED, ANONYMIZE | {"strength": "strong"}, False),
+        (ANONYMIZE, REPLACED, {"faces": "cover"}, False),
+        ({"faces": "cover"}, COVERED, ANONYMIZE, True),
         ({"faces": "cover"}, COVERED, {}, True),
         ({"faces": "cover", "cover": "blur"}, COVERED, {"faces": "cover"}, False),
         ({"people": (ALICE,)}, KEPT, {"people": (ALICE,)}, True),

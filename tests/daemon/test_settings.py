@@ -57,7 +57,9 @@ def test_a_file_reads_the_same_however_an_editor_saved_it(home, encoding, newlin
     [
         ('"cover",', '"cover"', "line 5: Expecting ','"),
         ('"cover"', "“cover”", "line 4: Expecting value"),
-        ('"cover"', '"anonymize"', "line 4: defaults.faces cannot be 'anonymize'"),
+        ('"cover"', '"replace"', "line 4: defaults.faces cannot be 'replace'"),
+        ('"strength": "strong"', '"epsilon": Infinity', "line 5: defaults.epsilon cannot be inf"),
+        ('"strength": "strong"', '"pinned": [\n"hair"]', "line 6: defaults.pinned.0 cannot be 'hair'"),
         ('"strength"', '"strenght"', "line 5: defaults.strenght is not a known name"),
         ('"strength": "strong"', '"faces": "keep"', "line 5: faces is given twice"),
         ('"cloak"}', '"cloak",\n"faces": "keep"}', "line 11: faces is given twice"),

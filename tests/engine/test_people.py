@@ -55,14 +55,15 @@ def test_version_1_opens_and_a_later_one_is_left_alone(home):
 @pytest.mark.parametrize(
     ("asked", "actions"),
     [
-        ({}, ["keep", "cloak", "cover"]),
-        ({"faces": "cloak"}, ["cloak", "cloak", "cover"]),
-        ({"preset": "high-risk"}, ["cover"] * 3),
+        ({}, ["keep", "cloak", "anonymize", "cover"]),
+        ({"faces": "cloak"}, ["cloak", "cloak", "anonymize", "cover"]),
+        ({"faces": "anonymize"}, ["anonymize", "anonymize", "anonymize", "cover"]),
+        ({"preset": "high-risk"}, ["cover"] * 4),
         ({"faces": "keep"}, []),
     ],
 )
 def test_a_request_can_strengthen_a_persons_action(home, asked, actions):
-    for action in ("keep", "cloak", "cover"):
+    for action in ("keep", "cloak", "anonymize", "cover"):
         people.add(home, Person(action, {}), 1, action)
     assert [person.action for person in engine_options(home, Settings(), Overrides(**asked)).people] == actions
 

@@ -9,7 +9,7 @@ from tests.daemon_process import wait_for
 from tests.folders.watched import files_in, is_clean, photo
 
 
-def test_a_kill_at_each_step_of_a_replace_leaves_the_original_and_no_stray_file(own_folder, faults):
+def test_a_kill_at_each_step_of_a_replace_leaves_the_original_one_record_and_no_stray_file(own_folder, faults):
     folder, daemon = own_folder, own_folder.daemon
     folder.watch()
     originals = {"first.jpg": folder.drop("first.jpg")}
@@ -30,6 +30,8 @@ def test_a_kill_at_each_step_of_a_replace_leaves_the_original_and_no_stray_file(
     assert files_in(folder.path) == sorted(originals)
     assert len(files_in(daemon.home.vault)) == 2 * len(originals) + 1
     assert all(is_clean(folder / name) for name in originals)
+    wait_for(lambda: not daemon.api("GET", "/queue").json()["jobs"])
+    assert sorted(job["output"] for job in folder.jobs()) == sorted(str(folder / name) for name in originals)
     folder.restore()
     assert {name: (folder / name).read_bytes() for name in files_in(folder.path)} == originals
 
@@ -41,16 +43,19 @@ def _done(folder, name):
         return False
 
 
-def test_a_kill_while_a_copy_is_written_leaves_exactly_one(own_folder, faults):
+def test_a_kill_while_a_copy_is_written_leaves_exactly_one_with_its_record(own_folder, faults):
     folder = own_folder
     folder.watch(out=True)
-    for step in (1, 2):  # before and after the rename
-        (faults / "kill").write_text(str(step))
+    for step, fault in (1, "kill"), (2, "kill"), (3, "kill-before-record"):  # 1 is before the rename, 2 after it
+        (faults / fault).write_text(str(step))
         folder.drop(f"{step}.jpg")
         folder.daemon.process.wait(90)
+        (faults / fault).unlink()
         folder.daemon.start()
-        folder.until(f"{step}.jpg")
-    assert files_in(folder.out) == ["1.jpg", "2.jpg"]
+        noted = folder.until(f"{step}.jpg")
+        [job] = wait_for(lambda step=step: [job for job in folder.jobs() if job["name"] == f"{step}.jpg"])
+        assert (job["id"], job["output"], job["status"]) == (noted["job"], noted["output"], "protected")
+    assert files_in(folder.out) == ["1.jpg", "2.jpg", "3.jpg"]
 
 
 def test_a_disk_that_fills_at_any_step_loses_nothing_and_the_work_goes_on_later(own_folder, faults):

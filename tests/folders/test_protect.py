@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from photoveil_daemon.history import Filter, History
-from tests.daemon_process import PHOTOVEIL
+from tests.daemon_process import PHOTOVEIL, wait_for
 from tests.folders.watched import files_in, is_clean, photo
 
 posix = pytest.mark.skipif(os.name != "posix", reason="links, signals and terminals as POSIX has them")
@@ -123,6 +123,18 @@ def test_the_table_says_what_was_done_and_a_partial_result_exits_with_3(home):
     assert files_in(Path("in/out")) == ["[red]a.jpg", "b.jpg"]
 
 
+def test_a_copy_that_was_saved_just_before_a_kill_gets_its_own_record(home, faults):
+    put(dict.fromkeys(("in/a.jpg", "in/twin.jpg"), photo()))
+    (faults / "kill").write_text("5")
+    assert home.cli("protect", "in", "--out", "out").returncode not in (0, 1, 3)
+    assert all(line["resumed"] for line in protect(home, "in", "--out", "out").values())
+    with closing(History(home.home)) as history:
+        assert [(job["name"], Path(job["output"]).name) for job in history.all(Filter())] == [
+            ("twin.jpg", "twin.jpg"),
+            ("a.jpg", "a.jpg"),
+        ]
+
+
 def test_a_full_disk_and_a_kill_leave_nothing_half_written_and_the_next_run_goes_on(home, faults):
     put({f"in/{number}.jpg": photo() for number in range(4)})
     (faults / "full").write_text("0")
@@ -180,6 +192,20 @@ def test_a_running_daemon_does_the_work_and_logs_each_photo_once(shared_daemon, 
     assert [line["status"] for line in lines.values()] == ["partial", "failed", "protected"]
     jobs = shared_daemon.api("GET", "/jobs", search="for-the-daemon").json()["jobs"]
     assert len(jobs) == 3 and jobs[0]["output"] == str(tmp_path / "for-the-daemon.protected.jpg")
+
+
+@pytest.mark.parametrize(("typed", "pinned"), [("smile, age", ["age", "smile"]), ("none", [])])
+def test_the_options_of_a_replaced_face_reach_the_daemon_from_a_run_and_a_folder(folder, tmp_path, typed, pinned):
+    daemon, flags = folder.daemon, ("--closeness", 0.5, "--epsilon", 0, "--pinned", typed)
+    assert daemon.cli("folders", "add", folder.path, "--settle", 0.05, *flags).returncode == 0
+    folder.drop("a.jpg")
+    put({tmp_path / "b.jpg": photo()})
+    protect(daemon, tmp_path / "b.jpg", *flags)
+    wait_for(folder.jobs)
+    jobs = daemon.api("GET", "/jobs", search=tmp_path).json()["jobs"]
+    assert [[job["options"][key] for key in ("closeness", "epsilon", "pinned")] for job in jobs] == [
+        [0.5, 0, pinned]
+    ] * 2
 
 
 def test_an_unknown_value_is_refused_before_any_photo(home):

@@ -163,9 +163,12 @@ class Arrivals:
         if recipe:  # a kill may have come between the copy and its note
             for copy in self._copies.of_content(file.digest, recipe):
                 if copy.source.path == file.path or stamp_at(copy.source.path) is None:
-                    return replace(file, output=copy.target)
+                    job = self._history.confirm(copy.digest, copy.target, copy.source.path)
+                    return replace(file, output=copy.target, job=job)
             return None
-        accepted = get_args(Reason) if replaced_here(self._store, file.digest) else settings.accepted_reasons
+        accepted = settings.accepted_reasons
+        if replaced_here(self._store, file.digest):  # or between the replacement and its note
+            accepted, file = get_args(Reason), replace(file, job=self._history.confirm(file.digest, file.path))
         report = self._history.outputs.recall(file.digest, options, accepted)
         if report is None:
             return None

@@ -99,12 +99,16 @@ class Batch:
         report = self._history.outputs.recall(copy.digest, self._options, get_args(Reason))
         if report is None:
             return None
+        self._history.confirm(copy.digest, copy.target, copy.source.path)
         return _Started(photo, lambda: Finished(photo.given, photo.place.with_name(copy.target.name), report, True))
 
     def _save(self, photo: Photo, source: Source, was: str, made: Made) -> Finished:
         report, format = made.report, made.report.format or was
-        if not made.skipped and not made.job:
-            self._history.outputs.remember(digest(made.data), self._options, report)
+        entry, result = replace(_entry(photo), skipped=made.skipped), digest(made.data)
+        if not made.job:
+            if not made.skipped:
+                self._history.outputs.remember(result, self._options, report)
+            self._history.announce(result, entry, self._options, report)
         wanted = photo.place if (self._options.format, format) == ("same", was) else name_as(photo.place, format)
         target = self._copies.write(
             source, located(wanted), made.data, lambda target: self._library.refuse_input(target, source.path)
@@ -116,9 +120,7 @@ class Batch:
         if made.job:
             self._history.amend(made.job, input=str(source.path), output=str(target))
         else:
-            self._history.record(
-                replace(_entry(photo), output=str(target), skipped=made.skipped), self._options, report
-            )
+            self._history.record(replace(entry, output=str(target)), self._options, report)
         return Finished(photo.given, wanted.with_name(target.name), report, skipped=made.skipped)
 
     def _failed(self, photo: Photo, report: Report, recorded: bool = False) -> Finished:

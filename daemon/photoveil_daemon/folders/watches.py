@@ -79,6 +79,10 @@ class Watches:
 
     def _tidy(self) -> None:
         self.store.tidy()
+        history = self._daemon.history
+        for result, job in history.unconfirmed().items():  # killed between a file's note and the job's record
+            for file in self.store.where("job = ?", job):
+                history.confirm(result, None if file.held else file.output)
         with open_vault(self._daemon.home) as vault:
             vault.tidy()
 

@@ -16,6 +16,10 @@ def armed(name):
         return None
 
 
+def kill():
+    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+
+
 def with_faults(function):
     """Each sync and rename of a user's file is a step. The fault `kill` or `full` holds the number of one."""
 
@@ -25,7 +29,7 @@ def with_faults(function):
                 if (left := armed(fault)) is not None:
                     (FAULTS / fault).write_text(str(int(left) - 1))
                     if left == "0" and fault == "kill":
-                        os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+                        kill()
                     if left == "0":
                         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             if function.__name__ == "replace" and Path(args[1]).name == armed("locked"):
@@ -51,6 +55,11 @@ if "serve" in sys.orig_argv:
         queue.get() if armed("no-events") is not None else dispatch(observer, queue)
 
     BaseObserver.start, BaseObserver.dispatch_events = start_unless_out_of_watches, drop_events
+
+    from photoveil_daemon.history import History
+
+    record = History.record
+    History.record = lambda *args: record(*args) if armed("kill-before-record") is None else kill()
 
 if "worker_process" in sys.orig_argv[-1]:  # the worker
     from dataclasses import replace
