@@ -61,6 +61,7 @@ def main() -> None:
         "last page": ("/jobs", {"offset": max(0, jobs - 50)}),
         "partial only": ("/jobs", {"status": "partial"}),
         "search": ("/jobs", {"search": "img_000007"}),
+        "covered only": ("/jobs", {"faces": "cover"}),
         "plots": ("/jobs/series", {}),
     }
     with temporary_home(defaults={"faces": "keep", "retrieval": "keep"}) as home:

@@ -3,7 +3,7 @@
  *
  * @typedef {{code: string, message: string}} Problem
  * @typedef {[x: number, y: number, width: number, height: number]} Box
- * @typedef {Record<string, string | number | boolean | null>} Options
+ * @typedef {Record<string, string | number | boolean | string[] | null>} Options
  * @typedef {{name: string, role: string, threshold: number}} Recogniser
  *
  * @typedef {object} Face
@@ -24,6 +24,14 @@
  * @property {number} retrieved_before
  * @property {number} retrieved_after
  *
+ * @typedef {object} AttributePrivacy
+ * @property {number} population
+ * @property {number} k_anonymity
+ * @property {number} l_diversity
+ * @property {number} entropy_l_diversity
+ * @property {number} t_closeness
+ * @property {number} epsilon
+ *
  * @typedef {object} Job
  * @property {string} id
  * @property {number} created
@@ -42,6 +50,7 @@
  * @property {Face[]} faces
  * @property {boolean} faces_searched
  * @property {{verdict: string, models: Search[]} | null} retrieval
+ * @property {AttributePrivacy | null} [attribute_privacy]
  * @property {Recogniser[]} models
  * @property {string[]} removed_metadata
  * @property {string | null} format
@@ -61,6 +70,8 @@
  * @property {string} device
  * @property {string | null} models
  * @property {string | null} index
+ *
+ * @typedef {{defaults: Options, reasons: Record<string, string>, attributes: string[]}} Rules
  *
  * @typedef {object} Folder
  * @property {string} path

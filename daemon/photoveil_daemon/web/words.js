@@ -7,7 +7,9 @@
  */
 
 /** @type {Names} */
-export const ACTIONS = { cloak: "Cloak", cover: "Cover", keep: "Keep" };
+export const ACTIONS = { cloak: "Cloak", anonymize: "Anonymise", cover: "Cover", keep: "Keep" };
+/** @type {Names} */
+export const ACTIONS_DONE = { cloak: "Cloaked", anonymize: "Replaced", cover: "Covered", keep: "Kept" };
 /** @type {Names} */
 export const STRENGTHS = { light: "Light", balanced: "Balanced", strong: "Strong" };
 /** @type {Names} */
@@ -16,6 +18,10 @@ export const SOURCES = { upload: "Upload", folder: "Folder", page: "This page", 
 export const LIMITS =
   "A cloak misleads face recognisers, not people, and a recogniser that we did not test, or a future one, may still " +
   "match it. It does nothing for photos that are already online, so where being recognised is dangerous, cover the face.";
+
+export const REPLACEMENT_LIMITS =
+  "Anonymising replaces the face with a different one. Hair, body, clothes and place stay, so someone who knows the " +
+  "person may still tell. A cover is the safe choice.";
 
 /** "Protected" is kept for a photo in which something was measured as hidden. @param {Job} job @returns {[Tone, string]} */
 export function outcomeOf(job) {
@@ -32,9 +38,9 @@ export const detailOf = (job) => job.summary.replace(`${outcomeOf(job)[1]}. `, "
 export function verdictOf(face) {
   /** @type {Record<string, [Tone, string]>} */
   const verdicts = {
-    hidden: ["good", face.action === "cover" ? "Covered" : "Cloaked"],
+    hidden: ["good", ACTIONS_DONE[face.action]],
     still_matches: ["warn", "Still recognisable"],
-    too_small: ["warn", "Too small to cloak"],
+    too_small: ["warn", `Too small to ${face.action === "anonymize" ? "replace" : "cloak"}`],
     negligible: ["plain", "Too small to recognise"],
     kept: ["plain", "Kept as it is"],
   };
@@ -58,6 +64,11 @@ const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeSty
 
 /** @param {number} seconds since 1970 */
 export const moment = (seconds) => MOMENT.format(seconds * 1000);
+
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+
+/** @param {number} seconds since 1970 */
+export const day = (seconds) => DAY.format(seconds * 1000);
 
 /** @param {string} path */
 export const lastPart = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;

@@ -21,9 +21,16 @@ def test_a_folder_is_added_its_original_restored_and_the_vault_emptied(visit, da
     visit.sees("2 photos already here")
     page.get_by_role("switch").check()
     page.get_by_text("Options for this folder").click()
+    page.get_by_label("Strength").select_option("Strong")
+    page.get_by_text("Anonymised faces").click()
+    page.get_by_label("Privacy budget").fill("0")
+    visit.press("Smile")
     visit.check_accessible()
     visit.press("Start watching")
     visit.sees("2 photos done")
+    visit.sees("Strength: Strong")
+    options = daemon.api("GET", "/folders").json()["folders"][0]["options"]
+    assert options == {"strength": "strong", "epsilon": 0, "pinned": []}
     visit.sees("2 originals")
     visit.sees(str(folder))
     assert b"SecretCamera" not in (folder / "a.jpg").read_bytes()

@@ -11,6 +11,7 @@ from photoveil.report import FaceReport, HashReport, ModelReport, Report, Retrie
 from photoveil_daemon.history import Entry, History
 from tests import photos
 from tests.browser.page.visit import MARKUP
+from tests.daemon.test_history import ATTRIBUTES
 
 DAY = 86400
 
@@ -34,7 +35,7 @@ def record_a_month(home):
     for day in range(30):
         face = FaceReport(
             box=(0, 0, 90, 90),
-            action="cloak",
+            action="anonymize" if day == 29 else "cloak",
             verdict="hidden" if day % 10 else "still_matches",
             similarity={"judge": 0.1 + day / 100},
             similarity_before={"judge": 0.98},
@@ -46,6 +47,7 @@ def record_a_month(home):
             faces_searched=True,
             retrieval=RetrievalReport(verdict="hidden", models=(search, unfooled)),
             models=(ModelReport(name="judge", role="check", threshold=0.4),),
+            attribute_privacy=ATTRIBUTES if day == 29 else None,
             ssim=0.97,
             psnr=38,
         )
@@ -68,10 +70,18 @@ def test_the_history_pages_filters_plots_exports_and_clears(visit, daemon):
     expect(page.get_by_role("dialog")).to_contain_text("Of 1,200 test searches, 37 found it before and 2 after")
     expect(page.get_by_role("dialog")).to_contain_text("Hidden from 1 of 2")
     expect(page.get_by_role("dialog")).to_contain_text("otherStill knows the photo")
+    visit.sees("someone who knows the person may still tell")
+    expect(page.get_by_text("k-anonymity")).to_be_hidden()
+    page.get_by_text("Privacy of the traits").click()
+    visit.sees("k-anonymity14")
+    visit.sees("population of 1,200 faces. They do not describe the pixels")
     visit.check_accessible()
     page.keyboard.press("Escape")
     expect(visit.button("day 29.jpg")).to_be_focused()
 
+    page.get_by_label("Faces", exact=True).select_option("Replaced faces")
+    visit.sees("1 of 1")
+    page.get_by_label("Faces", exact=True).select_option("Any faces")
     page.get_by_label("Period").select_option("Last 7 days")
     visit.sees("7 of 7")
     assert len(json.loads(visit.downloads("Export JSON")[1])) == 7

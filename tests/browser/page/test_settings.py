@@ -1,9 +1,11 @@
 import http.server
 import json
 import threading
+from typing import get_args
 
 from playwright.sync_api import expect
 
+from photoveil.options import Attribute, FaceAction, Options
 from tests import photos
 from tests.browser.page.visit import MARKUP, Visit, private_daemon
 from tests.daemon_process import wait_for
@@ -18,12 +20,22 @@ def test_a_change_is_saved_at_once_and_a_refused_one_says_why(visit, daemon):
     visit.go("Settings")
     page.get_by_role("radio", name="Balanced").press("ArrowRight")
     wait_for(lambda: saved(daemon)["defaults"].get("strength") == "strong")
-    for folded in ("More options", "All models", "Your own models"):
+    for folded in ("More options", "Anonymised faces", "All models", "Your own models"):
         page.get_by_text(folded).click()
     page.get_by_label("File format").select_option("PNG")
     wait_for(lambda: saved(daemon)["defaults"]["format"] == "png")
     answer = daemon.api("POST", "/protect", data=photos.saved(photos.landscape().reduce(4)))
     assert answer.headers["Content-Type"] == "image/png"
+    traits = page.get_by_role("group", name="Traits to keep").get_by_role("button")
+    expect(traits).to_have_count(len(get_args(Attribute)))
+    traits.last.click()
+    wait_for(lambda: set(saved(daemon)["defaults"]["pinned"]) == {*Options.pinned, get_args(Attribute)[-1]})
+    for typed in ("0,5", "7"):
+        page.get_by_label("Closeness").fill(typed)
+        page.keyboard.press("Tab")
+        wait_for(lambda: saved(daemon)["defaults"]["closeness"] == 0.5)
+    visit.sees("less than or equal to 1")
+    expect(page.get_by_role("radiogroup", name="Faces").get_by_role("radio")).to_have_count(len(get_args(FaceAction)))
     page.get_by_label("Keep the history for").select_option("Until I clear it")
     wait_for(lambda: saved(daemon)["retention_days"] is None)
 
@@ -77,8 +89,9 @@ def test_a_person_is_enrolled_given_an_action_and_forgotten(visit, daemon):
     )
     visit.press("Add")
     visit.sees(f"1 photo of {name} added. temple.jpg:")
-    visit.choose(f"Action for {name}", "Cover")
-    wait_for(lambda: daemon.api("GET", "/people").json()["people"] == [{"name": name, "action": "cover", "photos": 1}])
+    visit.choose(f"Action for {name}", "Anonymise")
+    enrolled = [{"name": name, "action": "anonymize", "photos": 1}]
+    wait_for(lambda: daemon.api("GET", "/people").json()["people"] == enrolled)
     visit.press(f"Forget {name}")
     visit.press("Forget")
     wait_for(lambda: daemon.api("GET", "/people").json()["people"] == [])

@@ -92,6 +92,25 @@ def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(
     visit.press("Undo my choices")
     visit.sees("2 faces found: 2 covered")
     assert newest_job(daemon)["options"]["strength"] == "strong"
+    visit.choose("Action for all faces", "Keep")
+    visit.sees("2 faces found: 2 kept")
+
+
+def test_a_click_replaces_a_face_and_says_what_that_leaves(visit, daemon):
+    page, original = visit.page, photos.saved(photos.astronaut().crop((120, 20, 330, 230)))
+    daemon.configure(defaults={"faces": "cover", "strength": "light"})
+    visit.gives("Choose a photo", "one.jpg", original)
+    page.get_by_role("button", name="Face 1: Covered").click(timeout=240_000)
+    page.locator(".menu").get_by_role("button", name="Anonymise").click()
+    page.get_by_text("Privacy of the traits").click(timeout=240_000)
+    visit.sees("Hair, body, clothes and place stay")
+    job = newest_job(daemon)
+    (face,) = job["faces"]
+    assert face["action"] == "anonymize"
+    expect(page.get_by_role("button", name="Face 1:")).to_contain_text(
+        {"hidden": "Replaced", "still_matches": "Still recognisable"}[face["verdict"]]
+    )
+    visit.sees(f"k-anonymity{job['attribute_privacy']['k_anonymity']:,}")
 
 
 def test_a_dropped_photo_that_the_browser_cannot_read_is_shown_all_the_same(visit):

@@ -7,17 +7,21 @@ import { h, update } from "../ui/dom.js";
 import { count, lastPart } from "../words.js";
 import { overrideRows } from "./options.js";
 import { pathBox, pickFolder } from "./picker.js";
+import { replacementOptions } from "./replacement.js";
 
-/** @import {Folder} from "../types.js" */
+/** @import {Folder, Options} from "../types.js" */
 
-const MODES = { place: "Replace them", copy: "Copy them to another folder" };
+const MODES = { place: "Protect them in place", copy: "Put copies in another folder" };
 const WAITS = { 2: "2 seconds", 10: "10 seconds", 60: "A minute" };
 
 export const addFolder = () => pickFolder("Choose a folder to watch", (path) => setUpFolder({ path }));
 
 /** @param {Partial<Folder>} folder a watched one, or only a path */
 export async function setUpFolder(folder) {
-  const { path, photos, synced, inbox } = await get("/folders/inspect", { path: folder.path });
+  const [{ path, photos, synced, inbox }, rules] = await Promise.all([
+    get("/folders/inspect", { path: folder.path }),
+    get("/rules"),
+  ]);
   const isNew = !folder.options;
   const body = h("div.stack");
   let plan = {
@@ -28,6 +32,8 @@ export async function setUpFolder(folder) {
     existing: false,
     create: false,
   };
+
+  const setOption = (/** @type {Options} */ option) => show({ options: { ...plan.options, ...option } });
 
   /** @param {Partial<typeof plan>} change */
   function show(change) {
@@ -48,7 +54,11 @@ export async function setUpFolder(folder) {
         "div.field",
         "When photos arrive",
         segmented("When photos arrive", MODES, copies ? "copy" : "place", (mode) =>
-          show({ out: mode === "copy" ? `${plan.path} protected` : null }),
+          show(
+            mode === "copy"
+              ? { out: `${plan.path} protected` }
+              : { out: null, options: { ...plan.options, format: null } },
+          ),
         ),
       ),
       copies
@@ -69,12 +79,13 @@ export async function setUpFolder(folder) {
           ),
         folded(
           "Options for this folder",
-          overrideRows(plan.options, (option) => show({ options: { ...plan.options, ...option } })),
+          overrideRows(plan.options, setOption, copies),
           row(
             "Wait for a file to be written",
             "",
             select("Wait for a file to be written", WAITS, plan.settle, (settle) => show({ settle: Number(settle) })),
           ),
+          replacementOptions(plan.options, rules, setOption, true),
         ),
       ),
     );

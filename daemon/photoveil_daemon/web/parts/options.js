@@ -1,7 +1,7 @@
 /** The options of a protection, described once for the settings and for a folder. */
 
 import { row, segmented, select, toggle } from "../ui/controls.js";
-import { ACTIONS, STRENGTHS } from "../words.js";
+import { ACTIONS, REPLACEMENT_LIMITS, STRENGTHS } from "../words.js";
 
 /**
  * @import {Options} from "../types.js"
@@ -14,7 +14,7 @@ const COMMON = [
   [
     "faces",
     "Faces",
-    "A cloak is a faint pattern that misleads face search. A cover hides the face from people too.",
+    `A cloak is a slight change that misleads face search, not people. ${REPLACEMENT_LIMITS}`,
     ACTIONS,
   ],
   ["strength", "Strength", "A stronger cloak is harder to see through, and easier to notice.", STRENGTHS],
@@ -77,22 +77,28 @@ export const defaultRows = (values, onChange) => ({
   ],
 });
 
-/** Options that may each be left to the settings. @param {Options} values @param {Change} onChange */
-export function overrideRows(values, onChange) {
-  /** @type {Choice[]} */
-  const all = [
-    ["preset", ...HIGH_RISK, { "high-risk": "On", standard: "Off" }],
-    ...COMMON,
-    ...RARE,
-    ["keep_credit", ...CREDIT, { true: "On", false: "Off" }],
-  ];
-  return all.map(([key, title, , choices]) =>
-    row(
-      title,
-      "",
-      select(title, { "": "As in the settings", ...choices }, values[key], (value) =>
-        onChange({ [key]: value || null }),
+/** @type {Choice[]} */
+const OVERRIDES = [
+  ["preset", ...HIGH_RISK, { "high-risk": "On", standard: "Off" }],
+  ...COMMON,
+  ...RARE,
+  ["keep_credit", ...CREDIT, { true: "On", false: "Off" }],
+];
+
+/** Options that may each be left to the settings. @param {Options} values @param {Change} onChange @param {boolean} mayConvert */
+export const overrideRows = (values, onChange, mayConvert) =>
+  OVERRIDES.map(
+    ([key, title, , choices]) =>
+      (mayConvert || key !== "format") &&
+      row(
+        title,
+        values[key] === "anonymize" && REPLACEMENT_LIMITS,
+        select(title, { "": "As in the settings", ...choices }, values[key], (value) =>
+          onChange({ [key]: value || null }),
+        ),
       ),
-    ),
   );
-}
+
+/** Those that a folder has set, in words. @param {Options} values */
+export const overridesOf = (values) =>
+  OVERRIDES.flatMap(([key, title, , choices]) => (key in values ? `${title}: ${choices[String(values[key])]}` : []));

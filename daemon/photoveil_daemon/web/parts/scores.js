@@ -3,7 +3,8 @@
 import { badge, folded, notice, TONE_ICONS } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
-import { detailOf, LIMITS, outcomeOf, percent, verdictOf } from "../words.js";
+import { detailOf, LIMITS, outcomeOf, percent, REPLACEMENT_LIMITS, verdictOf } from "../words.js";
+import { attributePrivacy } from "./replacement.js";
 
 /**
  * @import {Face, Job, Recogniser, Search} from "../types.js"
@@ -18,6 +19,9 @@ const SEARCH_VERDICTS = {
   unavailable: ["warn", "Could not be hidden"],
   kept: ["plain", "Left as it is"],
 };
+
+/** What recognisers help to make, by a face's action. @type {Record<string, string | undefined>} */
+const MADE = { cloak: "the cloak", anonymize: "the new face" };
 
 /** @param {Child} title @param {Child} aside @param {...Child} content */
 const block = (title, aside, ...content) => h("section.score", h("div.spread", h("h3", title), aside), ...content);
@@ -41,7 +45,7 @@ function likeness(face, { name, role, threshold }) {
     h(
       "p.hint",
       `Checked by ${name}`,
-      face.action === "cloak" && `, which ${role === "check" ? "had no part in" : "helped to make"} the cloak`,
+      MADE[face.action] && `, which ${role === "check" ? "had no part in" : "helped to make"} ${MADE[face.action]}`,
       ".",
     ),
   );
@@ -57,7 +61,7 @@ function faceBlock(job, face, index, controls) {
     (model) => model === closestCheck || (face.verdict === "still_matches" && closeness(model) > 0),
   );
   const others = measured.filter((model) => !shown.includes(model));
-  const makers = face.action === "cloak" && others.every((model) => model.role === "cloak");
+  const makers = MADE[face.action] && others.every((model) => model.role === "cloak");
   return block(
     `Face ${index + 1}${face.frame ? `, frame ${face.frame + 1}` : ""}`,
     badge(...verdictOf(face)),
@@ -68,7 +72,7 @@ function faceBlock(job, face, index, controls) {
     controls,
     others.length > 0 &&
       folded(
-        makers ? "The models that made the cloak" : "The other models",
+        makers ? `The models that made ${MADE[face.action]}` : "The other models",
         h(
           "div.stack",
           others.map((model) => likeness(face, model)),
@@ -118,7 +122,7 @@ function qualityBlock({ ssim, psnr, faces }) {
     h(
       "p.hint",
       "How much it still looks like the original",
-      cloaked.length > 0 && `; ${share(Math.min(...cloaked))} on the most changed face`,
+      cloaked.length > 0 && `; ${share(Math.min(...cloaked))} on the most changed cloaked face`,
       `. Measured as SSIM; the PSNR is ${psnr.toFixed(0)} dB.`,
     ),
   );
@@ -146,11 +150,13 @@ export function scores(job, controlsFor) {
       job.skipped &&
         notice("plain", "Photoveil made this photo earlier, so it was left as it is. These are the scores from then."),
       job.warnings.map((warning) => notice("warn", warning)),
+      job.faces.some((face) => face.action === "anonymize") && notice("plain", REPLACEMENT_LIMITS),
     ),
     h(
       "div.live",
       job.faces.map((face, index) => faceBlock(job, face, index, controlsFor?.(face, index))),
     ),
+    job.attribute_privacy && h("section.score", attributePrivacy(job.attribute_privacy)),
     job.retrieval && searchBlock(job.retrieval),
     qualityBlock(job),
     block(

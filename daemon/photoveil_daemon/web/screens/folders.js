@@ -3,6 +3,7 @@
 import { get, post, remove, send } from "../api.js";
 import { live } from "../live.js";
 import { addFolder, setUpFolder } from "../parts/folder-setup.js";
+import { overridesOf } from "../parts/options.js";
 import { pickFolder } from "../parts/picker.js";
 import { paint } from "../parts/pictures.js";
 import { askToRestore } from "../parts/restore.js";
@@ -102,6 +103,7 @@ function folderCard(folder) {
       "Stop watching",
       () => remove("/folders", { path }),
     );
+  const own = overridesOf(folder.options);
   const tally = [
     `${count(counts.done ?? 0, "photo")} done`,
     waiting && `${waiting} to go`,
@@ -130,6 +132,11 @@ function folderCard(folder) {
       out ? `Protected copies go to ${out}.` : "Photos are replaced, and the originals go to the vault.",
       ` ${tally.filter(Boolean).join(", ")}.`,
     ),
+    own.length > 0 &&
+      h(
+        "div.actions",
+        own.map((words) => badge("plain", words)),
+      ),
     problem && notice("bad", problem.message),
     synced && notice("warn", `${synced} may upload an original from this folder before it is protected.`),
   );

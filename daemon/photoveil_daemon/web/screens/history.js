@@ -9,7 +9,7 @@ import { badge, button, empty, heading, iconButton, row, select } from "../ui/co
 import { confirmLoss, dialog, toast } from "../ui/dialogs.js";
 import { download, h, inputOf } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
-import { count, detailOf, moment, nameOf, outcomeOf, SOURCES } from "../words.js";
+import { ACTIONS_DONE, count, detailOf, moment, nameOf, outcomeOf, SOURCES } from "../words.js";
 
 /** @import {Job} from "../types.js" */
 
@@ -20,6 +20,10 @@ const STATUSES = {
   protected: "Protected or cleaned",
   partial: "Not fully protected",
   failed: "Failed",
+};
+const FACES = {
+  "": "Any faces",
+  ...Object.fromEntries(Object.entries(ACTIONS_DONE).map(([action, done]) => [action, `${done} faces`])),
 };
 const PERIODS = { "": "Any time", "1d": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days" };
 const PRIVACY = {
@@ -219,6 +223,7 @@ export function historyScreen(until) {
         oninput: search,
       }),
       select("Result", STATUSES, "", filter("status")),
+      select("Faces", FACES, "", filter("faces")),
       select("Source", { "": "Any source", ...SOURCES }, "", filter("source")),
       select("Period", PERIODS, "", filter("days")),
     ),

@@ -7,22 +7,26 @@ import { defaultRows, HIGH_RISK } from "../parts/options.js";
 import { pairedBrowsers } from "../parts/pairing.js";
 import { peopleList } from "../parts/people.js";
 import { pathBox } from "../parts/picker.js";
-import { button, folded, heading, iconButton, row, section, select, toggle } from "../ui/controls.js";
+import { replacementOptions } from "../parts/replacement.js";
+import { button, folded, heading, iconButton, notice, row, section, select, toggle } from "../ui/controls.js";
 import { dialog, toast } from "../ui/dialogs.js";
 import { h, update } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 
 /**
- * @import {Settings, Status} from "../types.js"
+ * @import {Options, Rules, Settings, Status} from "../types.js"
  * @import {Child} from "../ui/dom.js"
  */
 
 const RULES = {
   protect: "Protect",
+  anonymize: "Anonymise faces",
+  cover: "Cover faces",
   metadata: "Only remove metadata",
   ask: "Ask each time",
   off: "Off: send originals",
 };
+/** @type {Record<string, string>} */
 const DEVICES = { auto: "Automatic", cpu: "Processor", cuda: "NVIDIA graphics card", mps: "Apple graphics" };
 const RETENTIONS = { "7d": "A week", "30d": "A month", "365d": "A year", "": "Until I clear it" };
 
@@ -41,10 +45,11 @@ const saveRule = (site, rule) => saveTo("/rules", { sites: { [site]: rule } });
 /** @param {string} title @param {string} hint @param {boolean} on @param {(on: boolean) => unknown} onFlip */
 const switchRow = (title, hint, on, onFlip) => row(title, hint, toggle(title, on, onFlip));
 
-/** @param {Settings} settings @param {Record<string, string>} reasons */
-function protection({ defaults, preset, accepted_reasons }, reasons) {
-  const { common, rare } = defaultRows(defaults, (defaults) => save({ defaults }));
-  const accept = Object.entries(reasons).map(([reason, words]) =>
+/** @param {Settings} settings @param {Rules} rules */
+function protection({ defaults, preset, accepted_reasons }, rules) {
+  const saveDefaults = (/** @type {Options} */ defaults) => save({ defaults });
+  const { common, rare } = defaultRows(defaults, saveDefaults);
+  const accept = Object.entries(rules.reasons).map(([reason, words]) =>
     switchRow(
       `Accept: ${words}`,
       "Such a photo then goes ahead without asking.",
@@ -56,7 +61,9 @@ function protection({ defaults, preset, accepted_reasons }, reasons) {
   return [
     common,
     switchRow(...HIGH_RISK, preset === "high-risk", (on) => save({ preset: on ? "high-risk" : "standard" })),
+    preset === "high-risk" && notice("plain", "While this is on, faces get a solid cover, whatever is chosen above."),
     folded("More options", rare, accept),
+    replacementOptions(defaults, rules, saveDefaults),
   ];
 }
 
@@ -127,7 +134,7 @@ const ownModels = ({ models, index }) =>
 const computer = ({ device, retention_days }, status) => [
   row(
     "Device",
-    status.device ? `Working on: ${status.device}.` : "Automatic takes the fastest one.",
+    status.device ? `In use now: ${DEVICES[status.device] ?? status.device}.` : "Automatic takes the fastest one.",
     select("Device", DEVICES, device, (device) => save({ device })),
   ),
   row(
@@ -157,7 +164,7 @@ export function settingsScreen(until) {
     /** @type {Child[]} */
     const contents = answers
       ? [
-          protection(answers[0], answers[1].reasons),
+          protection(answers[0], answers[1]),
           uploads(answers[0]),
           ownModels(answers[0]),
           computer(answers[0], answers[2]),

@@ -11,6 +11,8 @@ import { h, inputOf, update } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { tryPhoto } from "./try.js";
 
+/** @import {Folder} from "../types.js" */
+
 const OVER = "photoveil.guide-over";
 const PROMISES = /** @type {const} */ ([
   ["person", "Faces cloaked"],
@@ -97,7 +99,7 @@ async function steps() {
       (props) => h("a", { href: "upload-test.html", class: `button ${props.class}` }, "Open the test page"),
     ],
     [
-      folders.length > 0,
+      folders.some((/** @type {Folder} */ folder) => !folder.problem),
       "Watch a folder",
       "Photos that you save there are protected as they arrive.",
       (props) => button("Add a folder", addFolder, props),

@@ -13,7 +13,7 @@ import { ACTIONS, STRENGTHS } from "../words.js";
 
 /**
  * @import {Box, Face, Job} from "../types.js"
- * @typedef {{strength?: string, choices: {box: Box, action: string}[]}} Wish
+ * @typedef {{strength?: string, faces?: string, choices: {box: Box, action: string}[]}} Wish
  */
 
 /** The screen's content outlives a visit to another screen, so that a result is still there on return. */
@@ -89,7 +89,14 @@ class Trial {
         this.#draw();
       });
       const face = wish.choices.map(({ box, action }) => [...box, action].join());
-      const query = { job: id, source: "page", name: this.#file.name, strength: wish.strength, face };
+      const query = {
+        job: id,
+        source: "page",
+        name: this.#file.name,
+        strength: wish.strength,
+        faces: wish.faces,
+        face,
+      };
       const photo = await (await send("POST", "/protect", { body: this.#file, query, signal })).blob();
       const [job, after] = await Promise.all([get(`/jobs/${id}`), pictureOf(photo, signal)]);
       signal.throwIfAborted();
@@ -131,14 +138,36 @@ class Trial {
     ];
   }
 
+  /** @param {Face} face */
+  #actionOf(face) {
+    return (this.#work?.wish.choices.find((choice) => sameFace(choice.box, face.box)) ?? face).action;
+  }
+
   /** @param {Face} face @param {number} index */
   #faceControls(face, index) {
-    const asked = this.#work && this.#wish.choices.find((choice) => sameFace(choice.box, face.box));
     return (
       face.frame === 0 &&
-      segmented(`Action for face ${index + 1}`, ACTIONS, (asked ?? face).action, (action) =>
+      segmented(`Action for face ${index + 1}`, ACTIONS, this.#actionOf(face), (action) =>
         this.#choose(face.box, action),
       )
+    );
+  }
+
+  /** So that a crowd need not be clicked face by face. @param {Face[]} faces */
+  #allFacesControls(faces) {
+    const wish = this.#wish;
+    const [first, ...others] = faces.map((face) => this.#actionOf(face));
+    const choose = (/** @type {string} */ action) =>
+      this.#run({
+        ...wish,
+        // This reaches an animation's later frames. With `keep` no face would be looked for, and so none listed.
+        faces: action === "keep" ? undefined : action,
+        choices: faces.flatMap(({ box, frame }) => (frame ? [] : { box, action })),
+      });
+    return h(
+      "section.score",
+      h("h3", "All faces"),
+      segmented("Action for all faces", ACTIONS, others.every((action) => action === first) && first, choose),
     );
   }
 
@@ -150,7 +179,7 @@ class Trial {
       this.#bar,
       h("p.grow.title.file", { title: this.#file.name }, this.#file.name),
       wish.choices.length > 0 &&
-        button("Undo my choices", () => this.#run({ ...wish, choices: [] }), { class: "quiet" }),
+        button("Undo my choices", () => this.#run({ strength: wish.strength, choices: [] }), { class: "quiet" }),
       segmented("Strength", STRENGTHS, wish.strength ?? job?.options.strength, (strength) =>
         this.#run({ ...wish, strength }),
       ),
@@ -164,6 +193,7 @@ class Trial {
       h("div.verdict", { role: "status" }, this.#status()),
       h(
         this.#work ? "div.scores.stale" : "div.scores",
+        job && job.faces.length > 1 && this.#allFacesControls(job.faces),
         job && scores(job, (face, index) => this.#faceControls(face, index)),
       ),
     );
@@ -179,7 +209,7 @@ export function tryPhoto(files) {
   stage.replaceChildren(
     heading(
       "Try a photo",
-      "Drag the line to compare. Click a face to cloak, cover or keep it.",
+      "Drag the line to compare. Click a face to cloak, anonymise, cover or keep it.",
       photoButton([icon("photo"), "Another photo"], tryPhoto),
     ),
     trial.element,

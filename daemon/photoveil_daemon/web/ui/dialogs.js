@@ -51,11 +51,14 @@ export function dialog({ title, body, confirm, cancel = confirm ? "Cancel" : "Cl
         // Focus starts here, so that a key pressed for something else confirms nothing.
         h("h2", { tabindex: -1, autofocus: true }, title),
         body,
-        problem,
         h(
-          "div.actions.end",
-          button(cancel, () => element.close()),
-          confirm && go,
+          "div.stack.foot",
+          problem,
+          h(
+            "div.actions.end",
+            button(cancel, () => element.close()),
+            confirm && go,
+          ),
         ),
       ),
     )

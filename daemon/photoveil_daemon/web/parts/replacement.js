@@ -1,0 +1,78 @@
+/** The options of a replaced face, and its scores. Few need either, so both are folded away. */
+
+import { button, folded, row, textBox } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+
+/**
+ * @import {AttributePrivacy, Options, Rules} from "../types.js"
+ * @import {Change} from "./options.js"
+ */
+
+const NUMBERS = {
+  closeness: ["Closeness (t)", "From 0 to 1. Lower changes more of the traits that set a face apart."],
+  epsilon: ["Privacy budget (ε)", "From 0 up, for each trait. Lower leaves more to chance, and gives less away."],
+};
+const PINNED = "Traits to keep";
+
+/** @param {string} attribute */
+const traitOf = (attribute) => attribute[0].toUpperCase() + attribute.slice(1).replace(/-(?!up$)/g, " ");
+
+/**
+ * @param {Options} values where one is missing, the default holds
+ * @param {Rules} rules @param {Change} onChange @param {boolean} [optional] whether they may be left to the settings
+ */
+export function replacementOptions(values, { defaults, attributes }, onChange, optional = false) {
+  const pinned = /** @type {string[]} */ (values.pinned ?? defaults.pinned);
+  const traits = attributes.map((name) => {
+    const on = pinned.includes(name);
+    const flip = () => onChange({ pinned: on ? pinned.filter((other) => other !== name) : [...pinned, name] });
+    return button(traitOf(name), flip, { class: "chip", "aria-pressed": String(on) });
+  });
+  return folded(
+    "Anonymised faces",
+    Object.entries(NUMBERS).map(([key, [title, hint]]) =>
+      row(
+        title,
+        hint,
+        textBox(title, String(values[key] ?? ""), (text) => onChange({ [key]: text.replace(",", ".") || null }), {
+          class: "number",
+          inputmode: "decimal",
+          placeholder: defaults[key],
+        }),
+      ),
+    ),
+    h(
+      "div.row",
+      h("div.grow", h("div.title", PINNED), h("p.hint", "Each one that is kept is a small clue to who it was.")),
+      optional && Boolean(values.pinned) && button("As in the settings", () => onChange({ pinned: null })),
+      h("div.actions.traits", { role: "group", "aria-label": PINNED }, traits),
+    ),
+  );
+}
+
+/** @param {AttributePrivacy} privacy */
+export function attributePrivacy({ population, k_anonymity, l_diversity, entropy_l_diversity, t_closeness, epsilon }) {
+  /** @type {[string, string, number][]} */
+  const figures = [
+    ["k-anonymity", "Faces in the smallest group of like faces. Higher is better.", k_anonymity],
+    ["l-diversity", "The least variety of traits in a group. Higher is better.", l_diversity],
+    ["Entropy l-diversity", "The same, counting rare traits less.", entropy_l_diversity],
+    ["t-closeness", "How far a group strays from everyone, at most. Lower is better.", t_closeness],
+    ["ε spent", "On all of a face's traits that may change. Lower is better.", epsilon],
+  ];
+  const written = (/** @type {number} */ number) => number.toLocaleString("en", { maximumFractionDigits: 2 });
+  return folded(
+    "Privacy of the traits",
+    h(
+      "div.stack.measures",
+      h(
+        "p.hint",
+        `These describe attributes, such as age and make-up, in a reference population of ${written(population)} faces. `,
+        "They do not describe the pixels, or anyone in this photo.",
+      ),
+      figures.map(([name, meaning, value]) =>
+        h("div", h("div.spread", h("span", name), h("strong.figures", written(value))), h("p.hint", meaning)),
+      ),
+    ),
+  );
+}
