@@ -1,7 +1,7 @@
 // What the extension's parts say to each other, and what the daemon answers (docs/api.md).
 
-type SiteRule = "protect" | "metadata" | "ask" | "off";
-type FaceAction = "cloak" | "cover" | "keep";
+type SiteRule = "protect" | "anonymize" | "cover" | "metadata" | "ask" | "off";
+type FaceAction = "cloak" | "anonymize" | "cover" | "keep";
 type Notice = "video" | "folder" | "unreadable" | "late";
 type Problem = { code: string; message: string };
 type FaceChoice = { box: number[]; action: FaceAction; verdict?: string };
@@ -65,7 +65,7 @@ interface UploadView {
   site: string;
   /** The first upload to this site. */
   first: boolean;
-  metadataOnly: boolean;
+  rule?: SiteRule;
   reviewing: boolean;
   rules?: DaemonRules;
   notices: Notice[];

@@ -14,6 +14,14 @@ export function siteName(site) {
   return site === "file://" ? "a local page" : site.replace(/^https?:\/\/(www\.)?/, "") || "this page";
 }
 
+/** The options that a site's rule sets over the daemon's defaults.
+ * @param {SiteRule} [rule]
+ * @returns {Partial<DaemonRules["defaults"]>} */
+export function optionsOf(rule) {
+  if (rule === "metadata") return { faces: "keep", retrieval: "keep" };
+  return rule === "anonymize" || rule === "cover" ? { faces: rule } : {};
+}
+
 /** True once for each site.
  * @param {string} site */
 export async function isFirstUpload(site) {

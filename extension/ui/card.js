@@ -1,6 +1,6 @@
 // The card: progress, the question when an upload is held, and the verdict.
 
-import { siteName } from "../lib/sites.js";
+import { optionsOf, siteName } from "../lib/sites.js";
 import { button, byId, el, fill, icon, iconButton } from "./dom.js";
 import { rearm, releaseButton } from "./release.js";
 import { inOwnWindow, onMessage, send } from "./screen-port.js";
@@ -22,9 +22,9 @@ const actions = (...buttons) => el("div", "actions", ...buttons);
 const photosOf = ({ photos }) => (photos.length === 1 ? "your photo" : counted(photos.length, "photo"));
 
 /** @param {UploadView} upload */
-function introduction({ first, rules, metadataOnly }) {
+function introduction({ first, rules, rule }) {
   if (!first || !rules) return null;
-  const text = `${treatment(rules, metadataOnly)} It all happens on this computer.`;
+  const text = `${treatment(rules, rule)} It all happens on this computer.`;
   return el("div", "note", el("strong", "", "Your first upload to this site"), text);
 }
 
@@ -49,7 +49,7 @@ const FACES = {
 
   working(upload) {
     const { id } = upload;
-    const keepsFaces = upload.metadataOnly || upload.rules?.defaults.faces === "keep";
+    const keepsFaces = (optionsOf(upload.rule).faces ?? upload.rules?.defaults.faces) === "keep";
     return {
       emblem: "shield",
       title: `${keepsFaces ? "Cleaning" : "Protecting"} ${photosOf(upload)}…`,

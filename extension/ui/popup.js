@@ -3,10 +3,11 @@
 import { connect, problemOf, syncRules } from "../lib/daemon.js";
 import { isSkipping, pausedUntil, setSkip, siteName, siteOf } from "../lib/sites.js";
 import { button, byId, el, fill, segments } from "./dom.js";
-import { NOTICES, treatment, verdictOf } from "./words.js";
+import { ACTIONS, NOTICES, treatment, verdictOf } from "./words.js";
 
-/** @type {Record<SiteRule, string>} */
 const RULES = { protect: "Protect", metadata: "Metadata only", ask: "Ask", off: "Off" };
+/** The rules that protect. */
+const FACE_RULES = { protect: "Faces as usual", anonymize: ACTIONS.anonymize, cover: ACTIONS.cover };
 const ALL_SITES = { origins: ["http://*/*", "https://*/*"] };
 const PAUSES = { "10 min": 10, "1 hour": 60 };
 /** @type {Record<string, string>} */
@@ -65,10 +66,13 @@ function problemSection({ code, message }) {
 function ruleSection(rules) {
   const rule = rules.sites[site] ?? "protect";
   const meaning = { ask: "Each upload waits for your choice.", off: "Photos go to this site as they are." };
+  const protects = rule === "protect" || rule === "anonymize" || rule === "cover";
+  const choose = (/** @type {SiteRule} */ next) => load({ sites: { [site]: next === "protect" ? null : next } });
   return section(
     el("h2", "clip", siteName(site)),
-    segments("This site", RULES, rule, (next) => load({ sites: { [site]: next === "protect" ? null : next } })),
-    el("p", "quiet", rule === "ask" || rule === "off" ? meaning[rule] : treatment(rules, rule === "metadata")),
+    segments("This site", RULES, protects ? "protect" : rule, choose),
+    protects && segments("Faces on this site", FACE_RULES, rule, choose),
+    el("p", "quiet", rule === "ask" || rule === "off" ? meaning[rule] : treatment(rules, rule)),
   );
 }
 

@@ -5,14 +5,13 @@ import { siteName } from "../lib/sites.js";
 import { button, byId, el, fill, icon, iconButton, segments } from "./dom.js";
 import { onNewBox, placeBox } from "./face-box.js";
 import { closeWindow, uploadId as id, onMessage, send } from "./screen-port.js";
-import { counted, verdictOf } from "./words.js";
+import { ACTIONS, counted, REPLACEMENT_LIMITS, verdictOf } from "./words.js";
 
-const ACTIONS = { cloak: "Cloak", cover: "Cover", keep: "Keep" };
 /** @type {Record<string, [words: string, tone: string]>} */
 const VERDICTS = {
   hidden: ["Hidden", "good"],
   still_matches: ["Still recognisable", "warn"],
-  too_small: ["Too small to cloak", "warn"],
+  too_small: ["Too small to protect", "warn"],
   negligible: ["Too small to recognise", "good"],
   kept: ["Left as it is", "warn"],
 };
@@ -82,6 +81,7 @@ function verdictFor({ job, problem }) {
     el("div", `row ${whole ? "good" : job || problem ? "warn" : ""}`, emblem, el("h2", "", title)),
     text && el("p", "", text),
     ...[...(job?.warnings ?? []), pictureProblem].map((words) => words && el("p", "note warn", words)),
+    job?.faces.some(({ action }) => action === "anonymize") && el("p", "note", REPLACEMENT_LIMITS),
   ];
 }
 

@@ -1,5 +1,20 @@
 // Verdicts, put together from the daemon's own summaries, so that the extension never claims more than was measured.
 
+import { optionsOf } from "../lib/sites.js";
+
+/** @type {Record<FaceAction, string>} */
+export const ACTIONS = { cloak: "Cloak", anonymize: "Anonymise", cover: "Cover", keep: "Keep" };
+/** @type {Record<FaceAction, string>} */
+const TREATMENTS = {
+  cloak: "subtly alters faces against face search",
+  anonymize: "replaces each face with a different one",
+  cover: "covers faces",
+  keep: "",
+};
+
+export const REPLACEMENT_LIMITS =
+  "Hair, body, clothes and place stay, so someone who knows the person may still tell. A cover is the safe choice.";
+
 /** @type {Record<Notice, {title: string, text: string}>} */
 export const NOTICES = {
   video: { title: "Video is not protected", text: "Video goes as it is, with its faces and its metadata." },
@@ -43,10 +58,15 @@ export function batchVerdictOf(photos) {
 }
 
 /** What is done to a photo under these rules.
- * @param {DaemonRules} rules */
-export function treatment({ defaults }, metadataOnly = false) {
-  const faces = { cloak: "subtly alters faces against face search", cover: "covers faces", keep: "" }[defaults.faces];
-  const changes = metadataOnly ? [] : [faces, defaults.retrieval === "hide" ? "hinders image search" : ""];
-  const all = [...changes.filter(Boolean), "removes metadata such as location"];
-  return `Photoveil ${new Intl.ListFormat("en-GB").format(all)}.`;
+ * @param {DaemonRules} rules
+ * @param {SiteRule} [rule] */
+export function treatment({ defaults }, rule) {
+  const { faces, retrieval } = { ...defaults, ...optionsOf(rule) };
+  const all = [
+    TREATMENTS[faces],
+    retrieval === "hide" ? "hinders image search" : "",
+    "removes metadata such as location",
+  ];
+  const limits = faces === "anonymize" ? ` ${REPLACEMENT_LIMITS}` : "";
+  return `Photoveil ${new Intl.ListFormat("en-GB").format(all.filter(Boolean))}.${limits}`;
 }

@@ -1,7 +1,7 @@
 // One pick, drop or paste: its photos are protected together, held together, and handed back together.
 
 import { connect, problemOf, syncRules } from "../lib/daemon.js";
-import { isFirstUpload, isSkipping, pausedUntil, setSkip } from "../lib/sites.js";
+import { isFirstUpload, isSkipping, optionsOf, pausedUntil, setSkip } from "../lib/sites.js";
 import { runJob } from "./job.js";
 import { outgoingName } from "./names.js";
 
@@ -129,7 +129,7 @@ export class Upload {
       notices,
       site: this.from.site,
       rules: this.#rules,
-      metadataOnly: this.#rule === "metadata",
+      rule: this.#rule,
       progress: photos.reduce((sum, photo) => sum + (photo.result ? 1 : photo.progress), 0) / (photos.length || 1),
       photos: photos.map((photo) => ({
         name: photo.name,
@@ -189,7 +189,7 @@ export class Upload {
   async #protect(photo, signal) {
     const { site, incognito } = this.from;
     const options = Object.entries({
-      ...(this.#rule === "metadata" && { faces: "keep", retrieval: "keep" }),
+      ...optionsOf(this.#rule),
       ...(photo.cover && { faces: "cover" }),
       ...(!incognito && { name: photo.name }),
       ...(!incognito && site && { site }),

@@ -59,6 +59,13 @@ def test_the_popup_sets_the_sites_rule_and_lists_recent_jobs(user, extension, da
     popup.reload()
     expect(popup.get_by_role("listitem").first).to_contain_text("holiday.jpg")
 
+    popup.get_by_label("Protect").check()
+    popup.get_by_label("Anonymise").check()
+    expect(popup.get_by_text("someone who knows the person may still tell")).to_be_visible()
+    user.pick(photo)
+    visit.wait("uploaded", 3)
+    assert last_job(daemon)["options"]["faces"] == "anonymize"
+
 
 def test_a_site_switched_back_on_from_the_daemons_page_is_protected_again(user, extension, photo):
     extension.store(offSites=[user.site.url])
