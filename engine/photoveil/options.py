@@ -73,7 +73,7 @@ class Options:
     cover: CoverStyle = "solid"
     detection: Detection = "normal"
     """`eager` accepts doubtful faces too."""
-    closeness: float = 0.2
+    closeness: float = 0.3
     """The t of a replaced face: it flips each attribute whose frequency among like faces is this unusual."""
     epsilon: float = 2.0
     """The differential privacy spent on each attribute of a replaced face. Less is more random."""

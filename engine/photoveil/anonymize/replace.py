@@ -1,0 +1,60 @@
+"""Replace the faces of a frame with natural ones that are nobody's."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from photoveil.anonymize.measures import measure
+from photoveil.anonymize.morph import REACH, paint
+from photoveil.anonymize.perturbation import perturb
+from photoveil.anonymize.synthesis import choose_flips, draw, population
+from photoveil.cloak.canvas import Canvases
+from photoveil.cloak.wear import wear
+from photoveil.faces.align import SIDE, Face, crop
+from photoveil.faces.detect import find_again
+from photoveil.faces.plan import Target
+from photoveil.model_set import ModelSet
+from photoveil.optimize.visibility import to_tensor
+from photoveil.options import Options
+from photoveil.report import AttributeReport
+
+_AT_ONCE = 8
+
+
+def attribute_privacy(options: Options) -> AttributeReport:
+    return measure(population(), options)
+
+
+def redraw(
+    pixels: np.ndarray, faces: Sequence[Face], models: ModelSet, options: Options, randomness: torch.Generator
+) -> torch.Tensor:
+    """The first three stages, in place. It returns the flips, which are as sensitive as the attributes."""
+    canvas = to_tensor(np.stack([crop(pixels, face, REACH, SIDE / REACH) for face in faces])).to(models.device)
+    flips = choose_flips(canvas, options, randomness)
+    for face, morph in zip(faces, draw(canvas, flips, randomness), strict=True):
+        wear(pixels, face, morph, paint)
+    return flips
+
+
+def replace_faces(
+    pixels: np.ndarray,
+    targets: Sequence[Target],
+    models: ModelSet,
+    options: Options,
+    seed: int,
+    progress: Callable[[float], None],
+) -> None:
+    """In place. The frames of an animation share a seed, so that a new face lasts from one to the next."""
+    drawing, perturbing = (torch.Generator().manual_seed(seed) for _ in range(2))
+    for first in range(0, len(targets), _AT_ONCE):
+        progress(first / len(targets))
+        batch = targets[first : first + _AT_ONCE]
+        faces = [target.face for target in batch]
+        before = Canvases.cut(pixels, faces, models.device)
+        redraw(pixels, faces, models, options, drawing)
+        faces = [find_again(models.detector, pixels, face) for face in faces]
+        after, people = Canvases.cut(pixels, faces, models.device), [target.person for target in batch]
+        perturbations = perturb(before, after, people, models, options.strength, perturbing)
+        for face, perturbation in zip(faces, perturbations, strict=True):
+            wear(pixels, face, perturbation)

@@ -1,0 +1,73 @@
+"""PPAS: which attributes a replaced face gets. Attributes are N x 40 booleans, in CelebA's order."""
+
+import math
+from collections.abc import Iterable
+from typing import get_args
+
+import torch
+from torch import Tensor
+
+from photoveil.options import Attribute, Options
+from photoveil_models.attribute_net import NAMES
+from photoveil_models.generator_net import DRAWN
+
+
+def _columns(names: Iterable[str]) -> list[int]:
+    return [NAMES.index(name) for name in names]
+
+
+DRAWN_COLUMNS = _columns(DRAWN)
+_PINS = dict(zip(get_args(Attribute), DRAWN_COLUMNS, strict=True))
+_HAIR = _columns(("Bald", "Gray_Hair", "Blond_Hair", "Black_Hair", "Brown_Hair"))
+_FAIR, _DARK = _HAIR[1:3], _HAIR[3:]
+_MALE, _YOUNG, _MAKE_UP, _LIPSTICK = _columns(("Male", "Young", "Heavy_Makeup", "Wearing_Lipstick"))
+# Under one training face in 20 of that sex has these, so the generator can only caricature them.
+_SELDOM_MALE = _columns(("Arched_Eyebrows", "Pointy_Nose", "Wearing_Lipstick"))
+_SELDOM_FEMALE = _columns(("Bushy_Eyebrows", "Bags_Under_Eyes", "Big_Nose", "5_o_Clock_Shadow"))
+
+
+def free_columns(options: Options) -> list[int]:
+    return [column for name, column in _PINS.items() if name not in options.pinned]
+
+
+def classes(attributes: Tensor) -> Tensor:
+    """A number for each face's quasi-identifiers: sex, age, and fair, dark or other hair."""
+    hair = torch.where(attributes[:, _FAIR].any(1), 2, attributes[:, _DARK].any(1).long())
+    return 4 * hair + 2 * attributes[:, _MALE] + attributes[:, _YOUNG]
+
+
+def coherent(attributes: Tensor) -> Tensor:
+    """One hair colour, make-up only with lipstick, and nothing that faces of that sex seldom show."""
+    attributes, hair, male = attributes.clone(), attributes[:, _HAIR], attributes[:, [_MALE]]
+    attributes[:, _HAIR] = hair & (hair.cumsum(1) == 1)
+    attributes[:, _SELDOM_MALE] &= ~male
+    attributes[:, _SELDOM_FEMALE] &= male
+    attributes[:, _MAKE_UP] &= attributes[:, _LIPSTICK]
+    return attributes
+
+
+def telling(attributes: Tensor, population: Tensor, closeness: float) -> Tensor:
+    """Where an attribute's frequency in the face's class is further than t from the population's.
+
+    For yes or no, the earth mover's distance is that difference. A class that nobody is in tells everything.
+    """
+    theirs = classes(population)
+    own, rows = classes(attributes).unique(return_inverse=True)
+    frequencies = torch.stack([population[theirs == number].float().mean(0) for number in own])
+    return ((frequencies - population.float().mean(0)).abs().nan_to_num(1) > closeness)[rows]
+
+
+def randomised(attributes: Tensor, epsilon: float, generator: torch.Generator) -> Tensor:
+    """Randomised response: each answer is e to the epsilon times as likely to be true as false."""
+    lie = math.exp(-epsilon) / (1 + math.exp(-epsilon))
+    return attributes ^ (torch.rand(attributes.shape, generator=generator) < lie)
+
+
+def select(attributes: Tensor, population: Tensor, options: Options, generator: torch.Generator) -> Tensor:
+    chosen = randomised(attributes ^ telling(attributes, population, options.closeness), options.epsilon, generator)
+    free, pinned = free_columns(options), [_PINS[name] for name in options.pinned]
+    selected = attributes.clone()
+    selected[:, free] = chosen[:, free]
+    selected = coherent(selected)
+    selected[:, pinned] = attributes[:, pinned]
+    return selected
