@@ -15,6 +15,7 @@ from photoveil_models.backbones import Backbone
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 """Where Debian's dataset-fashion-mnist puts it."""
+BATCH_PIXELS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def load_photos(shared: Path, name: str, split: str, per_class: int) -> Photos:
 
 @torch.no_grad()
 def features_of(backbone: Backbone, photos: list[np.ndarray]) -> torch.Tensor:
-    return torch.cat([backbone(torch.tensor(photo).permute(2, 0, 1)[None]) for photo in photos])
+    inputs = torch.cat([backbone.prepare(torch.tensor(photo).permute(2, 0, 1)[None]) for photo in photos])
+    return torch.cat([backbone.net(batch) for batch in inputs.split(max(1, BATCH_PIXELS // backbone.side**2))])
 
 
 def cached_features(backbone: Backbone, name: str, photos: Photos, cache: Path) -> torch.Tensor:

@@ -1,12 +1,12 @@
 """The ImageNet networks under the hash heads."""
 
 import torch
-import torchvision
 from safetensors.torch import load_file
 from torch import nn
 from torch.nn.functional import interpolate
 
 from photoveil_models.hub import HubFile, fetch
+from photoveil_models.resnet import ResNet
 
 RESNETS = {
     "resnet18": HubFile(
@@ -22,6 +22,7 @@ RESNETS = {
         "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
     ),
 }
+DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
 
 
 class Backbone(nn.Module):
@@ -38,18 +39,13 @@ class Backbone(nn.Module):
         self.register_buffer("deviation", 255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
         self.eval().requires_grad_(False)
 
-    def prepare(self, pixels: torch.Tensor) -> torch.Tensor:
-        resized = interpolate(pixels.float(), (self.side, self.side), mode="bilinear", antialias=True)
-        return (resized - self.mean) / self.deviation
+    def prepare(self, pixels: torch.Tensor, side: int | None = None) -> torch.Tensor:
+        resized = interpolate(pixels.float(), (side or self.side,) * 2, mode="bilinear", antialias=True)
+        return ((resized - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         return self.net(self.prepare(pixels))
 
 
 def load_resnet(name: str, side: int) -> Backbone:
-    weights = load_file(fetch(RESNETS[name]))
-    with torch.device("meta"):
-        net = torchvision.models.get_model(name)
-    net.load_state_dict(weights, assign=True)
-    net.fc = nn.Identity()
-    return Backbone(net, side)
+    return Backbone(ResNet(load_file(fetch(RESNETS[name])), DEPTHS[name]), side)

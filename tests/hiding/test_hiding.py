@@ -6,6 +6,7 @@ from PIL import Image
 from photoveil import Options, Protector
 from photoveil.hiding import search
 from photoveil.hiding.canvas import make_canvas
+from photoveil.hiding.surrogate import Surrogate
 from photoveil.imaging import as_posted
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import to_tensor
@@ -15,7 +16,7 @@ from tests.photos import hopper, landscape, saved
 @pytest.fixture
 def brief(monkeypatch):
     """For promises that hold however short the search."""
-    monkeypatch.setattr(search, "STASH_ROUNDS", ((1, 0.2),))
+    monkeypatch.setattr(search, "STASH_ROUNDS", (1,))
     monkeypatch.setitem(search.EFFORTS, "light", search.Effort(0.95, gain=1, most=20, disguise_steps=1))
 
 
@@ -62,7 +63,7 @@ def test_a_clear_sky_moves_by_one_level_at_most_even_beside_an_edge():
     pixels[405:] = 40
     pixels[600:] = np.random.default_rng(0).integers(0, 255, (70, 360, 1)).repeat(3, 0).repeat(3, 1)
     effort = search.EFFORTS["balanced"]
-    canvas = make_canvas(pixels, None, gain=effort.gain, most=effort.most, grey=False, device=torch.device("cpu"))
+    canvas = make_canvas(pixels, None, gain=effort.gain, most=effort.most, device=torch.device("cpu"))
     result = pixels.copy()
     add_stretched(result, canvas.bound[0].expand(3, -1, -1))
     moved = np.abs(result.astype(int) - pixels)
@@ -91,5 +92,6 @@ def test_a_blank_photo_of_any_shape_gets_a_small_finite_change(hider, brief, siz
 
 
 def test_the_surrogate_sees_what_the_backbone_sees(hider):
-    inputs = hider.surrogate.prepare(to_tensor(np.array(landscape())))
-    assert torch.allclose(hider.surrogate.net(inputs), hider.in_loss.backbone.net(inputs), atol=1e-4)
+    backbone = hider.in_loss.backbone
+    surrogate, inputs = Surrogate(backbone), backbone.prepare(to_tensor(np.array(landscape())))
+    assert torch.allclose(surrogate.features(surrogate.middle(inputs)), backbone.net(inputs), atol=1e-4)

@@ -2,43 +2,58 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, max_pool2d
 
+from photoveil.optimize.descent import fit_budget, unit
 from photoveil.optimize.visibility import blur, local_contrast, to_tensor
 
 SIDE = 224
 SMALLEST, LONGEST = 16, 448
 FLOOR, HIGHEST_FLOOR = 0.8, 2.0
 """Grey levels that even a clear sky may move by: at first, and in a photo too smooth to be hidden by that."""
-COLOUR = 0.25
-"""Colour fringes show far sooner than a change in brightness."""
+FULLEST = 1.5
+"""A smooth photo cannot spend the whole budget within its bounds, and trying to would saturate every pixel."""
 
 
 @dataclass(frozen=True)
 class Canvas:
+    """A change is a pattern, 1 x 1 x h x w, of brightness alone: colour shows sooner, and fools other models less."""
+
     image: Tensor  # 1 x 3 x h x w grey levels
     hidden_by_texture: Tensor  # 1 x 1 x h x w grey levels
+    cheapness: Tensor  # 1 x 1 x h x w: the grey levels that cost as much SSIM in one place as in another
     free: Tensor  # 1 x 1 x h x w, 0 on faces
-    colour: float
     floor: float = FLOOR
 
-    @property
+    @cached_property
     def bound(self) -> Tensor:
         return self.hidden_by_texture.clamp(min=self.floor) * self.free
+
+    @cached_property
+    def reach(self) -> Tensor:
+        """The grey levels that one unit of a pattern asks for."""
+        return self.cheapness.minimum(3 * self.bound) ** 0.6
 
     def loosened(self) -> "Canvas":
         return replace(self, floor=min(self.floor + 0.6, HIGHEST_FLOOR))
 
-    def render(self, parameters: Tensor) -> Tensor:
-        """Parameters are 1 x 4 x h x w: brightness, then three of colour. JPEG would erase what the blurs remove."""
-        brightness, colour = parameters[:, :1], parameters[:, 1:]
-        colour = blur(colour - colour.mean(1, keepdim=True), 2.0)
-        wanted = 2 * blur(brightness, 0.55) + 4 * self.colour * colour
-        return (self.image + self.bound * wanted.tanh()).clamp(0, 255)
+    def render(self, pattern: Tensor) -> Tensor:
+        return (self.image + self.bound * (pattern * self.reach / (self.bound + 1e-6)).tanh()).clamp(0, 255)
+
+    def downhill(self, gradient: Tensor) -> Tensor:
+        """The unit pattern that lowers a loss most, from its gradient in the image. JPEG would erase the finest."""
+        return unit(blur(-gradient.sum(1, keepdim=True) * self.reach, 0.5))
+
+    def fitted(self, pattern: Tensor, least_ssim: float, rounds: int) -> Tensor:
+        """Scaled to that SSIM."""
+        pattern = fit_budget(pattern, self.render, self.image, least_ssim, rounds)
+        fullest = FULLEST * self.bound.mean() / (self.reach.mean() + 1e-6)
+        return unit(pattern) * pattern.square().mean().sqrt().minimum(fullest)
 
 
 def _resized(images: Tensor, size: tuple[int, ...]) -> Tensor:
@@ -59,7 +74,7 @@ def _texture(photo: Tensor, size: tuple[int, ...]) -> Tensor:
 
 
 def make_canvas(
-    pixels: np.ndarray, spare: np.ndarray | None, *, gain: float, most: float, grey: bool, device: torch.device
+    pixels: np.ndarray, spare: np.ndarray | None, *, gain: float, most: float, device: torch.device
 ) -> Canvas:
     """A pixel may move by `gain` times the contrast around it, up to `most` grey levels."""
     scale = min(1, SIDE / math.sqrt(pixels.shape[0] * pixels.shape[1]))
@@ -70,4 +85,5 @@ def make_canvas(
     # Widened by the reach of the bicubic stretch that follows.
     free = 1 - max_pool2d(interpolate(spared[None, None], size, mode="nearest-exact"), 5, 1, 2)
     image = _resized(photo, size).contiguous()
-    return Canvas(image.to(device), hidden.to(device), free.to(device), 0 if grey else COLOUR)
+    cheapness = (2 * local_contrast(image, 2.0) ** 2 + (0.03 * 255) ** 2).sqrt()  # SSIM's own denominator
+    return Canvas(*(each.to(device) for each in (image, hidden, cheapness, free)))

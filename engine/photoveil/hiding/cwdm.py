@@ -17,6 +17,12 @@ def hamming_distance(first: Tensor, second: Tensor) -> Tensor:
     return (BITS - first @ second.T) / 2
 
 
+def hardened(outputs: Tensor) -> Tensor:
+    """Nearly the code, with the gradient of a far softer one, so that a bit which is firmly set can still be moved."""
+    soft = (outputs / 3).tanh()
+    return soft + ((2 * outputs).tanh() - soft).detach()
+
+
 def k_means(codes: Tensor, clusters: int) -> Tensor:
     """Each code's cluster."""
     from sklearn.cluster import KMeans  # Slow to import, and hiding a photo does not need it.

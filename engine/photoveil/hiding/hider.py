@@ -11,7 +11,6 @@ import torch
 from photoveil.errors import PhotoveilError
 from photoveil.hiding.canvas import make_canvas
 from photoveil.hiding.search import EFFORTS, Search
-from photoveil.hiding.surrogate import smoothed
 from photoveil.hiding.verify import clearance, code_of, compare
 from photoveil.options import Strength
 from photoveil.report import RetrievalReport
@@ -31,16 +30,18 @@ class HidingUnavailable(Exception):
 class Hider:
     def __init__(self, in_loss: HashModel, held_out: HashModel | None) -> None:
         self.in_loss, self.held_out = in_loss, held_out
-        self.surrogate = smoothed(in_loss.backbone)
 
     @torch.no_grad()
     def change(
         self, pixels: np.ndarray, spare: np.ndarray | None, *, strength: Strength, grey: bool, seed: int | None
     ) -> torch.Tensor:
-        """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1."""
+        """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1.
+
+        Only brightness changes, so a grey photo stays grey whatever `grey` says.
+        """
         effort, device = EFFORTS[strength], self.in_loss.head.weight.device
-        canvas = make_canvas(pixels, spare, gain=effort.gain, most=effort.most, grey=grey, device=device)
-        return Search(self.in_loss, self.surrogate, pixels, canvas, effort, seed).run()
+        canvas = make_canvas(pixels, spare, gain=effort.gain, most=effort.most, device=device)
+        return Search(self.in_loss, pixels, canvas, effort).run(seed)
 
     def verify(self, original: np.ndarray, posted: np.ndarray) -> RetrievalReport:
         """The verdict is that of the model in the loss. The other one's figures show how far it carries over."""

@@ -1,6 +1,5 @@
 """The search for a change that hides one photo: first a disguise that other networks fall for too, then CWDM."""
 
-import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,18 +7,18 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cosine_similarity
 
 from photoveil.hiding.canvas import Canvas
-from photoveil.hiding.cwdm import cwdm_loss, hamming_distance, hdm_loss
-from photoveil.hiding.verify import clearance, code_of, compare
+from photoveil.hiding.cwdm import cwdm_loss, hamming_distance, hardened
+from photoveil.hiding.disguise import Disguise
+from photoveil.hiding.surrogate import Surrogate
+from photoveil.hiding.verify import clearance, compare
 from photoveil.imaging import as_posted
-from photoveil.optimize.descent import descend
+from photoveil.optimize.descent import unit
 from photoveil.optimize.device import reduced_precision
 from photoveil.optimize.stretch import add_stretched
-from photoveil.optimize.visibility import ssim, to_tensor
+from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Strength
-from photoveil_models.backbones import Backbone
 from photoveil_models.hash_models import HashModel
 
 
@@ -33,94 +32,83 @@ class Effort:
 
 
 EFFORTS: dict[Strength, Effort] = {
-    "light": Effort(0.985, gain=0.35, most=8, disguise_steps=6),
-    "balanced": Effort(0.965, gain=0.55, most=14, disguise_steps=12),
-    "strong": Effort(0.951, gain=0.9, most=24, disguise_steps=24),
+    "light": Effort(0.985, gain=0.35, most=8, disguise_steps=2),
+    "balanced": Effort(0.965, gain=0.55, most=14, disguise_steps=4),
+    "strong": Effort(0.951, gain=0.9, most=24, disguise_steps=10),
 }
-STASH_ROUNDS = ((4, 0.25), (5, 0.35), (8, 0.5), (8, 0.3))
-"""Steps and rate. Short, gentle rounds come first, as they leave more of the disguise in place."""
+STASH_ROUNDS = (3, 2, 2, 3, 4, 6, 6)
+"""Steps between one look at the posted photo and the next."""
+STASH_RATE = 0.3
+"""The longest step, as a share of the change. Steps shorten near the aim, which leaves the disguise in place."""
+MOMENTUM = 0.3
 SAFE_BITS = 3
 """The clearance that ends the search: the file's own encoding may still cost a bit or two."""
 AIM_BITS = 9
-"""The clearance that the loss asks of the soft code."""
-HDM_WEIGHT = 200
-SITE_SHAPES = (1.0, 4 / 5)
+"""The clearance that the loss asks for."""
 
 
-def _random_crop(images: Tensor, chance: random.Random) -> Tensor:
-    """In the frame's own shape, or in one that sites crop to."""
-    height, width = images.shape[-2:]
-    shape = chance.choice((width / height, width / height, *SITE_SHAPES))
-    largest = (min(height, width / shape), min(width, height * shape))
-    rows, columns = (round(side * chance.uniform(0.75, 1)) for side in largest)
-    top, left = chance.randint(0, height - rows), chance.randint(0, width - columns)
-    return images[..., top : top + rows, left : left + columns]
+def _gradient(loss: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+    with torch.enable_grad(), reduced_precision(images.device):
+        return torch.autograd.grad(loss(images.requires_grad_()).sum(), images)[0]
 
 
 class Search:
-    def __init__(
-        self,
-        model: HashModel,
-        surrogate: Backbone,
-        pixels: np.ndarray,
-        canvas: Canvas,
-        effort: Effort,
-        seed: int | None,
-    ) -> None:
-        self.model, self.surrogate, self.pixels, self.canvas, self.effort = model, surrogate, pixels, canvas, effort
-        self.chance = random.Random(seed)
-        generator = torch.Generator().manual_seed(self.chance.getrandbits(63))
-        self.noise = torch.randn(1, 4, *canvas.image.shape[-2:], generator=generator).to(canvas.image.device)
+    def __init__(self, model: HashModel, pixels: np.ndarray, canvas: Canvas, effort: Effort) -> None:
+        self.model, self.pixels, self.canvas, self.effort = model, pixels, canvas, effort
+        self.surrogate = Surrogate(model.backbone)
         self.features = model.backbone(to_tensor(pixels).to(canvas.image.device))
         self.code = model.head.codes(self.features)
+        self.shunned = torch.cat([self.code, model.references.centres])
 
-    def disguise_loss(self, images: Tensor, _step: int) -> Tensor:
-        """Away from the photo's own features and its nearest class's, towards the second nearest class's."""
-        head = self.model.head
-        nearest, decoy = (head.codes(head.class_features) @ head(self.features)[0]).topk(2).indices
-        mean = head.class_features.mean(0)
-        with reduced_precision(images.device):
-            features = self.surrogate(_random_crop(images, self.chance))
-        likeness = cosine_similarity(features - mean, torch.cat([head.class_features, self.features]) - mean)
-        return likeness[nearest] - likeness[decoy] + 0.5 * likeness[-1]
+    def disguise(self, seed: int | None) -> Tensor:
+        """Each step spends the whole budget on the sum of the directions so far."""
+        canvas = self.canvas
+        disguise = Disguise(self.model, canvas.image, self.features, seed)
+        total, images, size = torch.zeros_like(canvas.free), canvas.image.clone(), canvas.free.new_ones(())
+        for step in range(self.effort.disguise_steps):
+            total += canvas.downhill(_gradient(partial(disguise.loss, step=step), images))
+            pattern = canvas.fitted(size * unit(total), self.effort.least_ssim, 1 if step else 2)
+            images, size = canvas.render(pattern), pattern.square().mean().sqrt()
+        return pattern
 
-    def stash_loss(self, posting: Tensor, images: Tensor, _step: int) -> Tensor:
-        """CWDM, and the pass mark itself: CWDM ignores the photo's own code, and weighs small clusters little."""
+    def stash_direction(self, images: Tensor, posting: Tensor) -> Tensor:
+        """Down CWDM's loss and the pass mark's: CWDM ignores the photo's own code, and weighs small clusters little."""
         backbone, head, references = self.model.backbone, self.model.head, self.model.references
-        with reduced_precision(images.device):
-            features = backbone.net(backbone.prepare(images) + posting)
-        codes = head(features.float()).tanh()
-        distances = hamming_distance(codes, torch.cat([self.code, references.centres]))
-        shortfall = (head.threshold + AIM_BITS - distances).relu()
-        clusters = cwdm_loss(codes, references) * len(references.centres) / len(references.codes)
-        # Without HDM, the shortest way out of the decoy's cluster is back, which undoes the disguise.
-        return clusters + (shortfall**3).sum(1) + HDM_WEIGHT * hdm_loss(codes, self.code)
+        with torch.enable_grad():
+            with reduced_precision(images.device):
+                inputs = backbone.prepare(images.requires_grad_()) + posting
+                features = self.surrogate.features(self.surrogate.middle(inputs))
+            codes = hardened(head(features))
+            shortfall = (head.threshold + AIM_BITS - hamming_distance(codes, self.shunned)).relu()
+            clusters = cwdm_loss(codes, references) * len(references.centres) / len(references.codes)
+            (gradient,) = torch.autograd.grad(clusters.sum() + (shortfall**3).sum(), images)
+        return self.canvas.downhill(gradient) * (shortfall.max() / (AIM_BITS + 3)).clamp(max=1)
 
-    def post(self, parameters: Tensor) -> tuple[Tensor, np.ndarray]:
-        """The change, and the photo as a site would show it."""
-        change, changed = (self.canvas.render(parameters) - self.canvas.image)[0], self.pixels.copy()
+    def stash(self, pattern: Tensor, posting: Tensor, steps: int) -> Tensor:
+        size, velocity = pattern.square().mean().sqrt(), torch.zeros_like(pattern)
+        for _ in range(steps):
+            velocity = MOMENTUM * velocity + self.stash_direction(self.canvas.render(pattern), posting)
+            pattern = size * unit(unit(pattern) + STASH_RATE * velocity)
+        return self.canvas.fitted(pattern, self.effort.least_ssim, 2)
+
+    def post(self, pattern: Tensor) -> tuple[Tensor, Tensor]:
+        """The change, and the hash model's input once a site has had the photo."""
+        change, changed = (self.canvas.render(pattern) - self.canvas.image)[0], self.pixels.copy()
         add_stretched(changed, change)
-        return change, as_posted(changed)
+        return change, self.model.backbone.prepare(to_tensor(as_posted(changed)).to(change.device))
 
-    def improve(self, parameters: Tensor, loss: Callable[[Tensor, int], Tensor], steps: int, rate: float) -> Tensor:
-        image, render = self.canvas.image, self.canvas.render
-        # A smooth photo cannot spend the whole budget within its bounds, and trying to would saturate every pixel.
-        least_ssim = max(self.effort.least_ssim, float(ssim(render(1.5 * self.noise), image)))
-        return descend(parameters, render, loss, image, least_ssim=least_ssim, steps=steps, rate=rate)
-
-    def run(self) -> Tensor:
-        prepare = self.model.backbone.prepare
-        parameters = self.improve(0.05 * self.noise, self.disguise_loss, self.effort.disguise_steps, 0.5)
-        (change, posted), attempts = self.post(parameters), []
-        for steps, rate in STASH_ROUNDS:
+    def run(self, seed: int | None) -> Tensor:
+        backbone, pattern = self.model.backbone, self.disguise(seed)
+        (change, posted), attempts = self.post(pattern), []
+        for done, steps in enumerate(STASH_ROUNDS):
             # Stretching, rounding and JPEG have no gradient: what they did to the last change is added as it is.
-            posting = prepare(to_tensor(posted).to(change.device)) - prepare(self.canvas.image + change)
-            parameters = self.improve(parameters, partial(self.stash_loss, posting), steps, rate)
-            change, posted = self.post(parameters)
-            bits = clearance(compare(self.model, self.code, code_of(self.model, posted)))
+            pattern = self.stash(pattern, posted - backbone.prepare(self.canvas.image + change), steps)
+            change, posted = self.post(pattern)
+            bits = clearance(compare(self.model, self.code, self.model.head.codes(backbone.net(posted))))
             attempts.append((bits, change))
             if bits >= SAFE_BITS:
                 break
-            if bits < -2:
+            if bits < -2 and done > 0:
                 self.canvas = self.canvas.loosened()
+                change, posted = self.post(pattern)
         return max(attempts, key=lambda attempt: attempt[0])[1]

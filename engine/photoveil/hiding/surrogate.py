@@ -3,37 +3,65 @@
 The idea is from Wang, Tong and He, "Rethinking the Backward Propagation for Adversarial Transferability" (2023).
 """
 
-import copy
+from typing import Any, cast
 
-from torch import Tensor, nn
+import torch
+from torch import Tensor
+from torch.autograd import Function
 from torch.nn.functional import avg_pool2d, max_pool2d
 
 from photoveil_models.backbones import Backbone
+from photoveil_models.resnet import ResNet
 
-SIDE = 192
 SOFTNESS = 0.15
 """The width of a smoothed ReLU's bend, as a share of its input's root mean square."""
+MIDDLE = 4
+"""The blocks up to the end of the second stage."""
 
 
-class _SmoothReLU(nn.Module):
-    def forward(self, inputs: Tensor) -> Tensor:
-        values = inputs.detach()
-        slope = (values / (SOFTNESS * values.square().mean().sqrt() + 1e-6)).sigmoid_()
-        return values.relu().addcmul(inputs - values, slope)  # What is added is zero, and has the gradient `slope`.
+class _SmoothReLU(Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor) -> Tensor:
+        if context.needs_input_grad[0]:
+            width = SOFTNESS * inputs[..., ::3, ::3].square().mean().sqrt() + 1e-6
+            context.save_for_backward((inputs / width).sigmoid_())
+        return inputs.relu()
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Tensor:
+        return gradients[0] * context.saved_tensors[0]
 
 
-class _SmoothPool(nn.Module):
-    def forward(self, inputs: Tensor) -> Tensor:
-        means = avg_pool2d(inputs, 3, 2, 1)
-        return max_pool2d(inputs.detach(), 3, 2, 1) + (means - means.detach())
+class _SmoothPool(Function):
+    """A ReLU and max pooling. The gradient is that of a root mean square, which every active input shares in."""
+
+    @staticmethod
+    def forward(context: Any, inputs: Tensor) -> Tensor:
+        context.save_for_backward(inputs)
+        return max_pool2d(inputs, 3, 2, 1).relu_()
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Tensor:
+        active = context.saved_tensors[0].relu()
+        shares = gradients[0] * avg_pool2d(active.square(), 3, 2, 1).add_(1e-4).rsqrt_()
+        return active.mul_(
+            torch.ops.aten.avg_pool2d_backward(shares, active, [3, 3], [2, 2], [1, 1], False, True, None)
+        )
 
 
-def smoothed(backbone: Backbone) -> Backbone:
-    surrogate = copy.deepcopy(backbone)
-    surrogate.side = SIDE
-    for stage in surrogate.net.children():
-        if isinstance(stage, nn.Sequential):
-            for block in stage:
-                block.relu = _SmoothReLU()
-    surrogate.net.maxpool = _SmoothPool()
-    return surrogate
+class Surrogate:
+    """In two halves, so that a loss can step in between. It shares the backbone's weights and keeps no state."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        self.net = cast(ResNet, backbone.net)
+
+    def middle(self, inputs: Tensor) -> Tensor:
+        values = _SmoothPool.apply(self.net.stem(inputs))
+        for block in self.net.blocks[:MIDDLE]:
+            values = block(values, _SmoothReLU.apply)
+        return values
+
+    def features(self, middle: Tensor) -> Tensor:
+        for block in self.net.blocks[MIDDLE:]:
+            middle = block(middle, _SmoothReLU.apply)
+        return middle.mean((2, 3)).float()

@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from torchvision.models import get_model
+
+from photoveil.optimize.visibility import to_tensor
+from photoveil_models.backbones import RESNETS, load_resnet
+from photoveil_models.hub import fetch
+from tests.photos import landscape
+
+
+@pytest.mark.parametrize("name", RESNETS)
+def test_our_resnet_gives_the_features_that_stored_reference_sets_were_made_with(hider, name):
+    with torch.device("meta"):
+        reference = get_model(name).eval()
+    reference.load_state_dict(load_file(fetch(RESNETS[name])), assign=True)
+    reference.fc = torch.nn.Identity()
+    backbone = load_resnet(name, 96)
+    inputs = backbone.prepare(to_tensor(np.array(landscape())))
+    assert torch.allclose(backbone.net(inputs), reference(inputs), atol=1e-3)
+
+
+def test_hiding_starts_without_the_libraries_that_are_slow_to_import():
+    code = "import sys, photoveil.hiding; print(*{'torchvision', 'timm', 'sklearn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
