@@ -9,24 +9,23 @@ import numpy as np
 import torch
 
 from photoveil.anonymize.cover import REVERSIBLE, cover
-from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import search
+from photoveil.anonymize.replace import attribute_privacy, replace_faces
+from photoveil.cloak.batches import cloak_all
 from photoveil.cloak.wear import wear
 from photoveil.errors import PhotoveilError
 from photoveil.faces.align import SIDE
+from photoveil.faces.embed import Embeddings
 from photoveil.faces.plan import Target, plan
 from photoveil.hiding import HidingUnavailable, load_hider
-from photoveil.imaging import Photo, as_posted, clean, decode, encode, shrink
+from photoveil.imaging import Encoded, Photo, as_posted, clean, decode, encode, shrink
 from photoveil.model_set import load_models
+from photoveil.optimize.lanes import both
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import blur
 from photoveil.options import FaceChoice, Options
-from photoveil.report import ModelReport, Report, Result, RetrievalReport
+from photoveil.report import FaceReport, ModelReport, Report, Result, RetrievalReport
 from photoveil.verify.faces import Original, verify_faces
 from photoveil.verify.verdict import Measured, conclude, quality
-
-FACES_AT_ONCE = 24
-"""A crowd is cloaked in batches of this many, which bounds its memory."""
 
 
 @contextmanager
@@ -67,21 +66,24 @@ class _Run:
             except HidingUnavailable as error:
                 self.warnings.append(str(error))
 
-    def edit(self, photo: Photo, frame: int, targets: Sequence[Target], progress: Callable[[str, float], None]) -> bool:
+    def edit(self, photo: Photo, frame: int, original: Original, progress: Callable[[str, float], None]) -> bool:
         """Protect one frame in place, and say whether any pixel was touched."""
-        options, pixels = self.options, photo.frames[frame]
+        options, pixels, targets = self.options, photo.frames[frame], original.targets
+        replaced = [target for target in targets if target.action == "anonymize" and not target.negligible]
         cloaked = [target for target in targets if target.action == "cloak" and not target.negligible]
-        for first in range(0, len(cloaked), FACES_AT_ONCE):
-            batch = cloaked[first : first + FACES_AT_ONCE]
+        between = 0.15 + 0.55 * len(replaced) / max(1, len(replaced) + len(cloaked))
 
-            def tick(share: float, first: int = first, count: int = len(batch)) -> None:
-                progress("cloaking faces", 0.15 + 0.55 * (first + share * count) / len(cloaked))
+        def drawn(share: float) -> None:
+            progress("replacing faces", 0.15 + (between - 0.15) * share)
 
-            canvases = Canvases.cut(pixels, [target.face for target in batch], self.models.device)
-            people = [target.person for target in batch]
-            cloaks = search(canvases, people, self.models, options, self.generator, tick, self.warnings.append)
-            for target, cloak in zip(batch, cloaks, strict=True):
-                wear(pixels, target.face, cloak)
+        def tick(share: float) -> None:
+            progress("cloaking faces", between + (0.7 - between) * share)
+
+        replace_faces(pixels, replaced, self.models, options, self.generator.initial_seed(), drawn)
+
+        cloaks = cloak_all(pixels, cloaked, self.models, options, self.generator, tick, self.warnings.append)
+        for target, cloak in zip(cloaked, cloaks, strict=True):
+            wear(pixels, target.face, cloak)
 
         if cloaked and options.strength == "light":
             self.warnings.append("A light cloak can pass this check and still be matched by other recognisers.")
@@ -95,23 +97,34 @@ class _Run:
         if self.hider:
             progress("hiding from image search", 0.7)
             spare = _spare(targets, pixels.shape)
-            change = self.hider.change(
-                shrink(pixels), spare, strength=options.strength, grey=photo.grey, seed=options.seed
-            )
+            small = shrink(pixels) if targets else original.small
+            change = self.hider.change(small, spare, strength=options.strength, grey=photo.grey, seed=options.seed)
             add_stretched(pixels, change)
-        return bool(cloaked or covered or self.hider)
+        return bool(replaced or cloaked or covered or self.hider)
 
-    def measure(self, original: Original, saved: np.ndarray, frame: int, edited: np.ndarray | None) -> Measured:
+    def measure(
+        self, original: Original, unprotected: Embeddings, saved: np.ndarray, frame: int, edited: np.ndarray | None
+    ) -> Measured:
         """`edited` is the frame as we gave it to the encoder, or None for a copy from elsewhere."""
         small = shrink(saved)
         posted = as_posted(small)
         painted = None if self.options.cover in REVERSIBLE else edited
-        faces = verify_faces(self.models, original, saved, posted, frame=frame, painted=painted, search=edited is None)
-        if self.hider:
-            retrieval = self.hider.verify(original.small, posted)
-        else:
-            retrieval = RetrievalReport(verdict="kept" if self.options.retrieval == "keep" else "unavailable")
-        return Measured(faces, retrieval, *(quality(original.small, small) if original.same_framing(saved) else ()))
+
+        def faces() -> list[FaceReport]:
+            return verify_faces(
+                self.models, original, unprotected, saved, posted, frame=frame, painted=painted, search=edited is None
+            )
+
+        def retrieval() -> RetrievalReport:
+            if self.hider:
+                return self.hider.verify(original.small, posted)
+            return RetrievalReport(verdict="kept" if self.options.retrieval == "keep" else "unavailable")
+
+        def look() -> tuple[float | None, float | None]:
+            return quality(original.small, small) if original.same_framing(saved) else (None, None)
+
+        found, (reports, scores) = both(retrieval, lambda: (faces(), look()))
+        return Measured(reports, found, *scores)
 
     def report(self, frames: Sequence[Measured], warnings: Sequence[str] = ()) -> Report:
         warnings = tuple(dict.fromkeys([*warnings, *self.warnings]))
@@ -136,19 +149,25 @@ def protect(
             progress(stage, 0.85 * (frame + share) / len(photo.frames))
 
         within_frame("finding faces", 0.05)
-        originals.append(Original.of(run.models, pixels, plan(run.models, pixels, options, choices)))
-        touched |= run.edit(photo, frame, originals[-1].targets, within_frame)
+        originals.append(Original.of(pixels, plan(run.models, pixels, options, choices)))
+        touched |= run.edit(photo, frame, originals[-1], within_frame)
+
+    def save() -> tuple[Encoded, Photo]:
+        if touched:
+            file = encode(photo, options.format, keep_credit=options.keep_credit)
+        else:
+            file = clean(data, options.format, keep_credit=options.keep_credit)
+        return file, decode(file.data)
 
     progress("saving", 0.85)
-    if touched:
-        file = encode(photo, options.format, keep_credit=options.keep_credit)
-    else:
-        file = clean(data, options.format, keep_credit=options.keep_credit)
+    (file, copy), unprotected = both(save, lambda: [original.unprotected(run.models) for original in originals])
     measured = []
-    for frame, (original, saved) in enumerate(zip(originals, decode(file.data).frames, strict=True)):
+    for frame, (original, saved) in enumerate(zip(originals, copy.frames, strict=True)):
         progress("checking", 0.9 + 0.1 * frame / len(photo.frames))
-        measured.append(run.measure(original, saved, frame, photo.frames[frame]))
+        measured.append(run.measure(original, unprotected[frame], saved, frame, photo.frames[frame]))
     report = run.report(measured, file.warnings)
+    if any(face.action == "anonymize" for face in report.faces):
+        report = replace(report, attribute_privacy=attribute_privacy(options))
     return Result(file.data, replace(report, format=file.format, removed_metadata=file.removed_metadata))
 
 
@@ -162,8 +181,8 @@ def check(original: bytes, protected: bytes, options: Options) -> Report:
     measured = []
     for frame, (pixels, saved) in enumerate(zip(before.frames, after.frames, strict=True)):
         # Whatever was done to a face, the question is the same: does it still match?
-        targets = plan(run.models, pixels, replace(options, faces="cloak", people=()), ())
-        measured.append(run.measure(Original.of(run.models, pixels, targets), saved, frame, None))
+        was = Original.of(pixels, plan(run.models, pixels, replace(options, faces="cloak", people=()), ()))
+        measured.append(run.measure(was, was.unprotected(run.models), saved, frame, None))
     left = f"The copy still holds metadata: {', '.join(after.removed_metadata)}."
     return replace(
         run.report(measured, [left] if after.removed_metadata else []),

@@ -1,21 +1,18 @@
 """The two face detectors. Each finds roughly upright faces, and answers one row a face (see `Detector`)."""
 
-import hashlib
-import io
-from importlib.resources import files
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 import torch
-from facenet_pytorch import ONet, PNet, RNet
 from PIL import Image
 from torch import Tensor
-from torchvision.ops import nms, roi_align
+from torch.nn import functional as F
 
 from photoveil_models.cards import DetectorCard
 from photoveil_models.errors import ModelError
-from photoveil_models.recognisers import frozen
+from photoveil_models.mtcnn_nets import load_stage
 
 
 class Detector(Protocol):
@@ -38,7 +35,13 @@ def _scaled(image: Image.Image, scale: float) -> Image.Image:
 
 
 def _tensor(image: Image.Image) -> Tensor:
-    return torch.from_numpy(np.array(image))[None].permute(0, 3, 1, 2).float()
+    """1 x 3 x H x W bytes."""
+    return torch.from_numpy(np.array(image))[None].permute(0, 3, 1, 2)
+
+
+def _shrunk(pixels: Tensor, scale: float) -> Tensor:
+    size = [max(1, round(side * scale)) for side in pixels.shape[2:]]
+    return F.interpolate(pixels, size, mode="bilinear", antialias=True)
 
 
 def _moved(boxes: Tensor, shifts: Tensor) -> Tensor:
@@ -50,69 +53,92 @@ def _squared(boxes: Tensor) -> Tensor:
     return torch.cat([centres - halves, centres + halves], 1)
 
 
-_MTCNN_FILES = {
-    PNet: ("pnet.pt", "a2a71925e0b9996a42f63e47efc1ca19043e69558b5c523b978d611dfae49c8f"),
-    RNet: ("rnet.pt", "bbb937de72efc9ef83b186c49f5f558467a1d7e3453a8ece0d71a886633f6a86"),
-    ONet: ("onet.pt", "165bfbe42940416ccfb977545cf0e976d5bf321f67083ae2aaaa5c764280118d"),
-}
+def suppress_overlaps(boxes: Tensor, scores: Tensor, most: float) -> Tensor:
+    """The rows, best first, that no better kept one overlaps by more than `most` of their union."""
+    by_left = boxes[:, 0].argsort()
+    corners, rows = boxes[by_left].numpy(), np.arange(len(boxes))
+    # Only pairs that share columns are compared: each box, with those that start before it ends.
+    counts = (np.searchsorted(corners[:, 0], corners[:, 2]) - rows - 1).clip(0)
+    first = rows.repeat(counts)
+    second = first + 1 + np.arange(len(first)) - (counts.cumsum() - counts).repeat(counts)
+    left, top, right, bottom = corners.T
+    height = np.minimum(bottom[first], bottom[second]) - np.maximum(top[first], top[second])
+    shared = (np.minimum(right[first], right[second]) - left[second]) * height.clip(0)
+    areas = (right - left) * (bottom - top)
+    close = shared > most * (areas[first] + areas[second] - shared)
+    rivals: list[list[int]] = [[] for _ in rows]
+    for one, other in by_left.numpy()[np.stack([first[close], second[close]], 1)].tolist():
+        rivals[one].append(other)
+        rivals[other].append(one)
+    kept: dict[int, None] = {}
+    for row in scores.argsort(descending=True, stable=True).tolist():
+        if kept.keys().isdisjoint(rivals[row]):
+            kept[row] = None
+    return torch.tensor(list(kept), dtype=torch.long)
 
 
-def _mtcnn_stage(kind: type[torch.nn.Module], device: torch.device) -> torch.nn.Module:
-    # These files predate the format that torch can load safely, so only the very bytes that we know are unpickled.
-    name, sha256 = _MTCNN_FILES[kind]
-    data = (files("facenet_pytorch") / "data" / name).read_bytes()
-    if hashlib.sha256(data).hexdigest() != sha256:
-        raise ModelError(f"The face detector's {name} is damaged. Install facenet-pytorch 2.5.3 again.")
-    net = kind(pretrained=False)
-    net.load_state_dict(torch.load(io.BytesIO(data), weights_only=False))
-    return frozen(net, device)
+def _crops(pyramid: Sequence[Tensor], boxes: Tensor, side: int) -> Tensor:
+    """Squares of the first level, averaged down from the smallest level that has twice `side` pixels across them."""
+    side *= 2
+    sizes = torch.tensor([[level.shape[3], level.shape[2]] for level in pyramid])
+    across = boxes[:, 2:3] - boxes[:, :1]
+    levels = (across * sizes[1:, 0] / sizes[0, 0] >= side).sum(1)
+    places = (boxes[:, None, :2] + across[:, None] * (torch.arange(side)[:, None] + 0.5) / side) * 2 / sizes[0] - 1
+    grids = torch.stack(torch.broadcast_tensors(places[:, None, :, 0], places[:, :, None, 1]), 3)
+    crops = pyramid[0].new_empty(len(boxes), side, side, 3)
+    for level in levels.unique().tolist():
+        (rows,) = torch.where(levels == level)
+        grid = grids[rows].flatten(0, 1)[None].to(crops.device)
+        crops[rows] = F.grid_sample(pyramid[level], grid, align_corners=False).view(3, -1, side, side).movedim(0, 3)
+    return F.avg_pool2d(crops.permute(0, 3, 1, 2), 2)
+
+
+def _score(outputs: Tensor) -> Tensor:
+    return (outputs[:, 1] - outputs[:, 0]).sigmoid()
 
 
 class Mtcnn:
-    """The cascade of Zhang et al. 2016 over facenet-pytorch's nets, with each stage's crops in one batch."""
+    """The cascade of Zhang et al. 2016, with each stage's crops in one batch."""
 
     name, sure, doubtful, sideways_doubt = "mtcnn", 0.85, 0.6, 8.0
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
-        self._propose, self._refine, self._decide = (_mtcnn_stage(kind, device) for kind in _MTCNN_FILES)
+        self._propose, self._refine, self._decide = (load_stage(name, device) for name in ("pnet", "rnet", "onet"))
 
-    def _input(self, image: Image.Image) -> Tensor:
-        return _tensor(image).to(self._device).sub_(127.5).div_(128)
+    def _pyramid(self, image: Image.Image, smallest: float) -> list[Tensor]:
+        """The image, and then the scales at which ever larger faces are 12 px wide."""
+        levels, scale = [_tensor(image)], 12 / smallest
+        while min((level := _shrunk(levels[-1], scale)).shape[2:]) >= 12:
+            levels.append(level)
+            scale = 0.709
+        return [level.to(self._device).float().sub_(127.5).div_(128) for level in levels]
 
-    def _proposals(self, image: Image.Image, smallest: float) -> Tensor:
-        found = [torch.empty(0, 5)]
-        level = _scaled(image, 12 / smallest)
-        while min(level.size) >= 12:
-            shifts, scores = (output[0].cpu() for output in self._propose(self._input(level)))
-            rows, columns = torch.where(scores[1] > 0.6)
-            corners = torch.stack([columns, rows], 1) * 2.0
-            boxes, scores = torch.cat([corners, corners + 12], 1), scores[1, rows, columns]
-            scale = torch.tensor([image.width / level.width, image.height / level.height] * 2)
-            moved = _moved(boxes, shifts[:, rows, columns].T) * scale
-            found.append(torch.cat([moved, scores[:, None]], 1)[nms(boxes, scores, 0.5)])
-            level = _scaled(level, 0.709)
+    def _proposals(self, pyramid: Sequence[Tensor]) -> Tensor:
+        found, (height, width) = [torch.empty(0, 5)], pyramid[0].shape[2:]
+        for level, outputs in [(level, self._propose(level)) for level in pyramid[1:]]:  # all queued before any is read
+            rows, columns = torch.where(_score(outputs)[0] > 0.6)
+            outputs, corners = outputs[0, :, rows, columns].T.cpu(), torch.stack([columns, rows], 1).cpu() * 2.0
+            boxes, scores = torch.cat([corners, corners + 12], 1), _score(outputs)
+            moved = _moved(boxes, outputs[:, 2:]) * torch.tensor([width / level.shape[3], height / level.shape[2]] * 2)
+            found.append(torch.cat([moved, scores[:, None]], 1)[suppress_overlaps(boxes, scores, 0.5)])
         rows = torch.cat(found)
-        return rows[nms(rows[:, :4], rows[:, 4], 0.7), :4]
-
-    def _judge(self, net: torch.nn.Module, pixels: Tensor, boxes: Tensor, side: int) -> list[Tensor]:
-        answers = [net(roi_align(pixels, [part.to(self._device)], side, aligned=True)) for part in boxes.split(128)]
-        return [torch.cat(column).cpu() for column in zip(*answers, strict=True)]
+        return rows[suppress_overlaps(rows[:, :4], rows[:, 4], 0.7), :4]
 
     def scan(self, image: Image.Image, smallest: float) -> Tensor:
         scale = min(1, 24 / smallest)
-        image = _scaled(image, scale)
-        boxes = _squared(self._proposals(image, smallest * scale))
-        pixels = self._input(image).contiguous()
+        pyramid = self._pyramid(_scaled(image, scale), smallest * scale)
+        boxes = _squared(self._proposals(pyramid))
         if len(boxes):
-            shifts, scores = self._judge(self._refine, pixels, boxes, 24)
-            kept = nms(boxes, scores[:, 1], 0.7)
-            boxes = _squared(_moved(boxes, shifts)[kept[scores[kept, 1] > 0.6]])
+            outputs = torch.cat([self._refine(_crops(pyramid, part, 24)) for part in boxes.split(256)]).cpu()
+            kept = suppress_overlaps(boxes, scores := _score(outputs), 0.7)
+            boxes = _squared(_moved(boxes, outputs[:, 2:])[kept[scores[kept] > 0.6]])
         if not len(boxes):
             return torch.empty(0, 15)
-        shifts, points, scores = self._judge(self._decide, pixels, boxes, 48)
-        points = boxes[:, None, :2] + points.view(-1, 2, 5).mT * (boxes[:, None, 2:] - boxes[:, None, :2])
-        return torch.cat([_moved(boxes, shifts) / scale, points.flatten(1) / scale, scores[:, 1:]], 1)
+        outputs = torch.cat([self._decide(_crops(pyramid, part, 48)) for part in boxes.split(64)]).cpu()
+        points = boxes[:, None, :2] + outputs[:, 6:].view(-1, 2, 5).mT * (boxes[:, None, 2:] - boxes[:, None, :2])
+        places = torch.cat([_moved(boxes, outputs[:, 2:6]), points.flatten(1)], 1)
+        return torch.cat([places / scale, _score(outputs)[:, None]], 1)
 
 
 class YuNet:
@@ -141,7 +167,7 @@ class YuNet:
 
     def _look(self, image: Image.Image) -> Tensor:
         padded = image.crop((0, 0, image.width + -image.width % 32, image.height + -image.height % 32))
-        feed = {self._session.get_inputs()[0].name: _tensor(padded).flip(1).contiguous().numpy()}
+        feed = {self._session.get_inputs()[0].name: _tensor(padded).flip(1).contiguous().float().numpy()}
         names = [f"{part}_{stride}" for stride in self._STRIDES for part in ("cls", "obj", "bbox", "kps")]
         outputs = iter(torch.from_numpy(output[0]) for output in self._session.run(names, feed))
         found = []

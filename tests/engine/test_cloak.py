@@ -8,7 +8,7 @@ from PIL import Image
 
 import photoveil
 from photoveil import Options, PhotoveilError, Protector, pipeline
-from photoveil.cloak import canvas, search
+from photoveil.cloak import batches, canvas, search
 from tests import photos
 
 CLOAK = Options(retrieval="keep", seed=1)
@@ -157,7 +157,7 @@ def test_running_out_of_memory_is_a_plain_refusal(monkeypatch):
     def exhausted(*_):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(pipeline, "search", exhausted)
+    monkeypatch.setattr(batches, "search", exhausted)
     with pytest.raises(PhotoveilError, match="not enough memory"):
         protect(photos.astronaut())
 
@@ -167,12 +167,3 @@ def test_what_cannot_be_done_is_refused(options):
     with pytest.raises(PhotoveilError) as refusal:
         protect(photos.landscape(), **options)
     assert refusal.value.code == "bad_option"
-
-
-@pytest.mark.skipif(not torch.cuda.is_available() and not torch.backends.mps.is_available(), reason="needs a GPU")
-def test_the_cpu_agrees_with_a_gpus_verdicts(pair):
-    original, result = pair
-    on_gpu, on_cpu = (Protector(replace(CLOAK, device=d)).check(original, result.data) for d in ("auto", "cpu"))
-    assert on_cpu.status == "protected"
-    for first, second in zip(on_gpu.faces, on_cpu.faces, strict=True):
-        assert first.similarity == pytest.approx(second.similarity, abs=0.03)

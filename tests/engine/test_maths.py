@@ -1,3 +1,6 @@
+from importlib.resources import files
+
+import facenet_pytorch
 import numpy as np
 import pytest
 import torch
@@ -5,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage.metrics import structural_similarity
 from torch.nn import functional as F
+from torchvision.ops import nms
 
 from photoveil.cloak.canvas import CANVAS, Canvases
 from photoveil.cloak.wear import wear
@@ -12,8 +16,11 @@ from photoveil.faces.align import SIDE, Face, crop
 from photoveil.optimize.descent import descend
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import ssim, to_tensor
+from photoveil.verify.verdict import quality
+from photoveil_models.detectors import suppress_overlaps
 from photoveil_models.face_nets import ARCHITECTURES, FaceNet
 from photoveil_models.instant_net import SHAPE
+from photoveil_models.mtcnn_nets import load_stage
 from tests import photos
 from training.export import calibrate
 
@@ -27,6 +34,17 @@ def test_ssim_is_scikit_images(corner, side, noise):
     second = (first + np.random.default_rng(0).normal(2, noise, first.shape)).clip(0, 255).astype(np.uint8)
     expected = structural_similarity(first, second, channel_axis=2)
     assert ssim(to_tensor(first), to_tensor(second)).item() == pytest.approx(expected, abs=2e-4)
+
+
+def test_ssims_gradient_is_its_slope():
+    original = to_tensor(np.asarray(photos.astronaut())[100:110, 200:211]).double().repeat(2, 1, 1, 1)
+    changed = original + 9 * torch.randn(original.shape, generator=torch.Generator().manual_seed(0))
+    assert torch.autograd.gradcheck(lambda images: ssim(images, original), changed.requires_grad_(), atol=1e-8)
+
+
+def test_a_reports_ssim_is_that_of_the_whole_frame():
+    first, second = np.asarray(photos.astronaut())[:199], np.asarray(photos.astronaut())[1:200]
+    assert quality(first, second)[0] == pytest.approx(structural_similarity(first, second, channel_axis=2), abs=1e-4)
 
 
 def test_descent_spends_its_budget_and_no_more_on_lowering_the_loss():
@@ -57,6 +75,25 @@ def test_stretching_strip_by_strip_equals_stretching_at_once():
     add_stretched(pixels, change)
     expected = (250 + F.interpolate(change[None], (900, 1300), mode="bicubic")).clamp(max=255)
     assert (to_tensor(pixels) - expected).abs().max() < 0.51
+
+
+@seeded
+@given(st.integers(0, 300), st.sampled_from([0.3, 0.5, 0.7]))
+def test_overlapping_finds_are_thinned_as_torchvision_does(count, most):
+    corners, sides, scores = torch.rand(3, count, 2, generator=torch.Generator().manual_seed(count))
+    boxes = torch.cat([50 * corners, 50 * corners + 5 + 30 * sides], 1)
+    assert suppress_overlaps(boxes, scores[:, 0], most).tolist() == nms(boxes, scores[:, 0], most).tolist()
+
+
+@pytest.mark.parametrize(("kind", "side"), [("PNet", 31), ("RNet", 24), ("ONet", 48)])
+def test_the_detectors_nets_answer_as_their_makers_do(kind, side):
+    images = torch.randn(2, 3, side, side, generator=torch.Generator().manual_seed(0))
+    net, path = getattr(facenet_pytorch, kind)(pretrained=False), files(facenet_pytorch) / f"data/{kind.lower()}.pt"
+    outputs = load_stage(kind.lower(), torch.device("cpu"))(images)  # which checks the file's hash
+    net.load_state_dict(torch.load(path, weights_only=False))
+    *places, scores = net(images)
+    ours, theirs = torch.cat([outputs[:, :2].softmax(1), outputs[:, 2:]], 1), torch.cat([scores, *places], 1)
+    assert torch.allclose(ours, theirs, atol=1e-4)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

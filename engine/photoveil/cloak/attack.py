@@ -2,15 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.cloak.canvas import Canvases
+from photoveil.cloak.canvas import Canvases, embedded
 from photoveil.optimize.descent import descend, fit_budget, unit
+from photoveil.optimize.replay import Replayed
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser
+
+
+@lru_cache(maxsize=8)
+def _cosine(recogniser: Recogniser) -> Replayed:
+    return Replayed(lambda views, identities: (embedded(recogniser, views) * identities).sum(1))
 
 
 @dataclass(frozen=True)
@@ -39,8 +46,9 @@ class Attack:
     def likeness(self, images: Tensor, step: int = 0) -> Tensor:
         """The loss: each face's summed cosine to its owner, which falls as the paper's distance grows."""
         self.on_step()
-        cosines = [self.canvases.seen_by(r, images, self.generator) * e for r, e in self.identities.items()]
-        return torch.cat(cosines, 1).sum(1)
+        views = self.canvases.views(self.identities, images, self.generator)
+        cosines = [_cosine(r)(view, e) for (r, e), view in zip(self.identities.items(), views, strict=True)]
+        return torch.stack(cosines).sum(0)
 
     def gradient(self, parameters: Tensor) -> Tensor:
         """The direction in which the likeness falls fastest."""

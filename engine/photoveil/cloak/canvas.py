@@ -1,8 +1,8 @@
 """What a cloak may be: a small smooth warp, and shading that hides in texture. Neither adds colour."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from photoveil.faces.align import SIDE, Face, crop
 from photoveil.imaging import POSTED_LONGEST
 from photoveil.optimize.device import reduced_precision
+from photoveil.optimize.stretch import enlarged
 from photoveil.optimize.visibility import blur_matrix, local_contrast, to_tensor
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser
@@ -35,6 +36,23 @@ def _window(device: torch.device) -> Tensor:
     places = (torch.arange(CANVAS, device=device) + 0.5 - CANVAS / 2).abs()
     radius = (places[:, None] ** 3 + (places * 1.1) ** 3) ** (1 / 3)
     return torch.sin(((CANVAS / 2 - 1 - radius) / _FADE).clamp(0, 1) * torch.pi / 2) ** 2
+
+
+@cache
+def _centres(size: int, device: torch.device) -> Tensor:
+    """3 x size * size: each pixel's x and y, from -1 to 1, and a one."""
+    places = (2 * torch.arange(size) + 1) / size - 1
+    return torch.stack([places.repeat(size), places.repeat_interleave(size), torch.ones(size * size)]).to(device)
+
+
+def _grids(poses: Tensor, size: int) -> Tensor:
+    """`affine_grid`, without making the pixels' places anew each time."""
+    return (poses @ _centres(size, poses.device)).mT.unflatten(1, (size, size))
+
+
+def embedded(recogniser: Recogniser, views: Tensor) -> Tensor:
+    with reduced_precision(views.device):
+        return recogniser.embed(views)
 
 
 @dataclass(frozen=True)
@@ -62,6 +80,10 @@ class Canvases:
         places = np.stack([face.centre + face.step * (offsets + 1j * offsets[:, None]) for face in faces])[:, None]
         inside = (places.real > 0) & (places.real < pixels.shape[1]) & (places.imag > 0) & (places.imag < len(pixels))
         return cls(*(part.to(device) for part in (to_tensor(crops), softness, torch.from_numpy(inside), scale)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Canvases"]) -> "Canvases":
+        return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __getitem__(self, rows: Tensor) -> "Canvases":
         return Canvases(self.pixels[rows], self.softness[rows], self.inside[rows], self.scale[rows])
@@ -97,11 +119,11 @@ class Canvases:
     @cached_property
     def _fine(self) -> Tensor:
         # Sampling this bilinearly is nearly as sharp as sampling the canvas bicubically, and much quicker.
-        return F.interpolate(self.pixels, scale_factor=3, mode="bicubic").contiguous()
+        return enlarged(self.pixels.contiguous(), 3)
 
     @cached_property
     def _grid(self) -> Tensor:
-        return F.affine_grid(torch.eye(2, 3, device=self.pixels.device)[None], [1, 1, CANVAS, CANVAS], False)
+        return _grids(torch.eye(2, 3, device=self.pixels.device)[None], CANVAS)
 
     @cached_property
     def _soften(self) -> Tensor:
@@ -118,13 +140,18 @@ class Canvases:
         grid = self._grid + warp.permute(0, 2, 3, 1) * (2 / CANVAS)
         return (F.grid_sample(self._fine, grid, align_corners=False) + shade).clamp(0, 255)
 
+    def views(self, recognisers: Iterable[Recogniser], images: Tensor, jitter: torch.Generator | None) -> list[Tensor]:
+        """What each is given of these faces after a site's shrinking and, with `jitter`, a scraper's own alignment."""
+        softened, views = self._soften @ images @ self._soften.mT, []
+        for recogniser in recognisers:
+            pose = torch.eye(2, 3).repeat(len(images), 1, 1) * SIDE / (CANVAS * recogniser.zoom)
+            if jitter is not None:
+                pose += torch.randn(pose.shape, generator=jitter) * _JITTER
+            # A blocking copy would wait for all that the GPU has queued.
+            grid = _grids(pose.to(images.device, non_blocking=images.is_cuda), recogniser.size)
+            views.append(F.grid_sample(softened, grid, "bilinear", "reflection", False))
+        return views
+
     def seen_by(self, recogniser: Recogniser, images: Tensor, jitter: torch.Generator | None = None) -> Tensor:
-        """Embeddings of these faces after a site's shrinking and, with `jitter`, a scraper's own alignment."""
-        pose = torch.eye(2, 3).repeat(len(images), 1, 1) * SIDE / (CANVAS * recogniser.zoom)
-        if jitter is not None:
-            pose += torch.randn(pose.shape, generator=jitter) * _JITTER
-        shape = [len(images), 3, recogniser.size, recogniser.size]
-        grid = F.affine_grid(pose.to(images.device), shape, align_corners=False)
-        views = F.grid_sample(self._soften @ images @ self._soften.mT, grid, "bilinear", "reflection", False)
-        with reduced_precision(images.device):
-            return recogniser.embed(views)
+        """The embeddings of one recogniser's `views`."""
+        return embedded(recogniser, *self.views([recogniser], images, jitter))

@@ -47,7 +47,7 @@ def probe_of(device: torch.device) -> Recogniser:
     return built_in(device).in_role("cloak")[0]
 
 
-def _enrol(attack: Attack, people: Sequence[Person | None]) -> None:
+def enrol(attack: Attack, people: Sequence[Person | None]) -> None:
     """Where a face's owner is enrolled, move away from them as much as from this photo of them."""
     for recogniser, identities in attack.identities.items():
         for row, person in zip(identities, people, strict=True):
@@ -55,12 +55,10 @@ def _enrol(attack: Attack, people: Sequence[Person | None]) -> None:
                 row.copy_(F.normalize(row + row.new_tensor(enrolled), dim=0))
 
 
-def _still_matching(models: ModelSet, canvases: Canvases, parameters: Tensor, margin: float) -> Tensor:
+def still_matching(canvases: Canvases, clean: dict[Recogniser, Tensor], parameters: Tensor, margin: float) -> Tensor:
+    """`clean` holds each checker's embeddings of the faces as they were."""
     worn = canvases.wearing(parameters)
-    leads = [
-        (canvases.seen_by(checker, worn) * canvases.seen_by(checker, canvases.pixels)).sum(1) - checker.threshold
-        for checker in models.in_role("check")
-    ]
+    leads = [(canvases.seen_by(checker, worn) * rows).sum(1) - checker.threshold for checker, rows in clean.items()]
     # A site's JPEG takes more from a small face's cloak than the canvas's blur shows.
     return torch.stack(leads).amax(0) > -margin - 0.2 * canvases.softness.clamp(max=1)
 
@@ -83,7 +81,7 @@ def search(
     done, total = itertools.count(), 1 + PROBE_STEPS + sum(steps for _, steps in rounds)
     attack = Attack.against(list(dict.fromkeys((probe, *ensemble))), canvases, generator)
     attack = replace(attack, on_step=lambda: progress(next(done) / total))
-    _enrol(attack, people)
+    enrol(attack, people)
 
     if probe not in ensemble:
         attack.identities[probe] *= PROBE_WEIGHT
@@ -91,18 +89,21 @@ def search(
     first_ssim = rounds[0][0]
     gradient = attack.by(probe).iterate(attack.by(probe).one_step(), first_ssim, PROBE_STEPS)
     parameters, rows = None, torch.arange(len(canvases), device=models.device)
+    clean = {checker: canvases.seen_by(checker, canvases.pixels) for checker in models.in_role("check")}
     if options.split:
         try:
             parameters = attack.fit(enhance_remotely(gradient, options.split), first_ssim)
-            rows = rows[_still_matching(models, canvases, parameters, effort.margin)]
+            rows = rows[still_matching(canvases, clean, parameters, effort.margin)]
         except OSError as error:
             warn(f"The other machine could not be used ({error}), so the cloak was made here.")
     if parameters is None:
         parameters = attack.fit(enhance(gradient), first_ssim)
 
-    for ssim, steps in rounds:
+    for number, (ssim, steps) in enumerate(rounds, 1):
         if len(rows):
-            rest = attack.of_faces(rows)
+            rest = attack if len(rows) == len(canvases) else attack.of_faces(rows)
             parameters[rows] = rest.iterate(parameters[rows], ssim[rows], steps)
-            rows = rows[_still_matching(models, rest.canvases, parameters[rows], effort.margin)]
+            if number < len(rounds):
+                theirs = {checker: embeddings[rows] for checker, embeddings in clean.items()}
+                rows = rows[still_matching(rest.canvases, theirs, parameters[rows], effort.margin)]
     return canvases.cloaks(parameters)

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from photoveil.faces.align import Face
-from photoveil.optimize.stretch import STRIP_PIXELS
+from photoveil.optimize.stretch import STRIP_PIXELS, enlarged
 from photoveil.optimize.visibility import to_tensor
 
 
@@ -25,8 +25,8 @@ def wear(pixels: np.ndarray, face: Face, cloak: Tensor, paint: Callable[[Tensor,
     height, width = source.shape[:2]
     cloak = cloak[None].cpu()
     if abs(face.step) > 2:  # Straight lines between the canvas's pixels would show on a large face.
-        cloak = F.interpolate(cloak, scale_factor=4, mode="bicubic")
-    reach = int(cloak[0, 1:].norm(dim=0).max() * abs(face.step)) + 3
+        cloak = enlarged(cloak, 4)
+    reach = int(cloak[0, 1:3].norm(dim=0).max() * abs(face.step)) + 3
     strip = max(1, STRIP_PIXELS // max(1, width))
     for first in range(0, height, strip):
         last = min(first + strip, height)

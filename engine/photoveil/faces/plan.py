@@ -1,14 +1,14 @@
 """Which faces a frame has, and what is to be done with each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from photoveil.errors import PhotoveilError
 from photoveil.faces.align import Face
 from photoveil.faces.detect import find_again, find_faces, overlap
-from photoveil.faces.embed import embed
+from photoveil.faces.embed import Embeddings, embed
 from photoveil.faces.people import identify, with_built_in
 from photoveil.model_set import ModelSet
 from photoveil.options import FaceAction, FaceChoice, Options, Person
@@ -21,6 +21,8 @@ NEGLIGIBLE_WIDTH = 10
 class Target:
     face: Face
     action: FaceAction
+    embeddings: Embeddings = field(repr=False)
+    """Of this one face, as it was."""
     person: Person | None = None
 
     @property
@@ -32,19 +34,18 @@ def _drawn(models: ModelSet, pixels: np.ndarray, choice: FaceChoice) -> Target:
     height, width = pixels.shape[:2]
     if not overlap(choice.box, (0, 0, width, height))[0]:
         raise PhotoveilError("bad_option", f"The box {choice.box} lies outside the photo, which is {width} x {height}.")
-    return Target(find_again(models.detector, pixels, Face.from_box(choice.box)), choice.action)
+    face = find_again(models.detector, pixels, Face.from_box(choice.box))
+    return Target(face, choice.action, embed(models, pixels, [face]))
 
 
 def plan(models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[FaceChoice]) -> list[Target]:
     """A choice for a face comes first, then its enrolled owner's action, then the options."""
     faces = find_faces(models.detector, pixels, eager=options.detection == "eager")
-    owners: Sequence[Person | None] = [None] * len(faces)
-    if options.people:
-        known = with_built_in(models)
-        owners = identify(known, embed(known, pixels, faces), options.people)
-    targets = [
-        Target(f, owner.action if owner else options.faces, owner) for f, owner in zip(faces, owners, strict=True)
-    ]
+    known = with_built_in(models) if options.people else models
+    embeddings, targets = embed(known, pixels, faces), []
+    for row, (face, owner) in enumerate(zip(faces, identify(known, embeddings, options.people), strict=True)):
+        own = {r.name: embeddings[r.name][row : row + 1] for r in models.recognisers}
+        targets.append(Target(face, owner.action if owner else options.faces, own, owner))
     for choice in choices:
         shares = [overlap(choice.box, face.box)[1] for face in faces]
         if max(shares, default=0) > 0.7:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from photoveil.optimize.visibility import ssim
+from photoveil.optimize.visibility import Reference
 
 Render = Callable[[Tensor], Tensor]
 """Parameters (N x ...) -> the changed images. Zero is no change, and each pixel's bound is built in."""
@@ -20,10 +20,11 @@ def unit(tensor: Tensor) -> Tensor:
     return tensor * (tensor[0].numel() / (_dot(tensor, tensor) + 1e-20)).sqrt()
 
 
-def _damage(images: Tensor, originals: Tensor) -> Tensor:
+def _damage(images: Tensor, originals: Reference) -> Tensor:
     """The loss of SSIM. Images may have a margin around the originals' size, which does not count."""
-    top, left = ((images.shape[axis] - originals.shape[axis]) // 2 for axis in (2, 3))
-    return 1 - ssim(images[..., top : top + originals.shape[2], left : left + originals.shape[3]], originals)
+    height, width = originals.images.shape[2:]
+    top, left = (images.shape[2] - height) // 2, (images.shape[3] - width) // 2
+    return 1 - originals.ssim(images[..., top : top + height, left : left + width])
 
 
 def _rescaled(parameters: Tensor, damage: Tensor, least_ssim: float | Tensor) -> Tensor:
@@ -36,8 +37,9 @@ def fit_budget(
     parameters: Tensor, render: Render, originals: Tensor, least_ssim: float | Tensor, rounds: int = 3
 ) -> Tensor:
     """Scale each change until its image has that SSIM."""
+    reference = Reference(originals)
     for _ in range(rounds):
-        parameters = _rescaled(parameters, _damage(render(parameters), originals), least_ssim)
+        parameters = _rescaled(parameters, _damage(render(parameters), reference), least_ssim)
     return parameters
 
 
@@ -58,12 +60,12 @@ def descend(
     `start` is not zero. A step's length is `rate` times the change's own, and shrinks as the search goes on.
     Nothing in the loop waits for the device.
     """
-    parameters, velocity = start, torch.zeros_like(start)
+    parameters, velocity, reference = start, torch.zeros_like(start), Reference(originals)
     for step in range(steps):
-        parameters = fit_budget(parameters, render, originals, least_ssim, rounds=1)
+        parameters = _rescaled(parameters, _damage(render(parameters), reference), least_ssim)
         with torch.enable_grad():
             images = render(parameters.requires_grad_())
-            (cost,) = torch.autograd.grad(_damage(images, originals).sum(), parameters, retain_graph=True)
+            (cost,) = torch.autograd.grad(_damage(images, reference).sum(), parameters, retain_graph=True)
             (gain,) = torch.autograd.grad(-loss(images, step).sum(), parameters)
         # The Lagrange multiplier: what the budget earns at present, which a new direction has to beat.
         price = (_dot(gain, parameters) / (_dot(cost, parameters) + 1e-12)).clamp(min=0)

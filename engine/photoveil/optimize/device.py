@@ -20,6 +20,7 @@ def choose_device(name: str) -> torch.device:
 def reduced_precision(device: torch.device) -> torch.autocast:
     """bfloat16 for a net's passes inside a search, on hardware that has it natively. Verdicts stay in float32."""
     if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16, native, cache_enabled=False)  # A CUDA graph forbids the cache.
     native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast("cpu", torch.bfloat16, native)

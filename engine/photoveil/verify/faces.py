@@ -39,13 +39,16 @@ class Original:
     small: np.ndarray
     crops: Sequence[np.ndarray]
     embeddings: Embeddings
-    unprotected: Embeddings
 
     @classmethod
-    def of(cls, models: ModelSet, pixels: np.ndarray, targets: Sequence[Target]) -> "Original":
-        faces, small = [target.face for target in targets], shrink(pixels)
-        unprotected = _as_scraped(models, as_posted(small), faces, pixels.shape[1])
-        return cls(targets, pixels.shape, small, _crops(pixels, faces), embed(models, pixels, faces), unprotected)
+    def of(cls, pixels: np.ndarray, targets: Sequence[Target]) -> "Original":
+        names = targets[0].embeddings if targets else ()
+        embeddings = {name: torch.cat([target.embeddings[name] for target in targets]) for name in names}
+        return cls(targets, pixels.shape, shrink(pixels), _crops(pixels, [t.face for t in targets]), embeddings)
+
+    def unprotected(self, models: ModelSet) -> Embeddings:
+        """The faces as a scraper would see them, had the photo been posted as it was."""
+        return _as_scraped(models, as_posted(self.small), [target.face for target in self.targets], self.shape[1])
 
     def same_framing(self, pixels: np.ndarray) -> bool:
         return abs(pixels.shape[0] - self.shape[0] * pixels.shape[1] / self.shape[1]) <= 2
@@ -54,10 +57,10 @@ class Original:
 def _verdict(target: Target, matches: bool) -> Verdict:
     if target.action == "keep":
         return "kept"
-    if target.action == "cloak" and target.negligible:
+    if target.action != "cover" and target.negligible:
         return "negligible"
     if matches:
-        return "too_small" if target.action == "cloak" and min(target.face.box[2:]) < SMALL_WIDTH else "still_matches"
+        return "too_small" if target.action != "cover" and min(target.face.box[2:]) < SMALL_WIDTH else "still_matches"
     return "hidden"
 
 
@@ -81,6 +84,7 @@ def _row(similarities: dict[str, Tensor], index: int) -> dict[str, float]:
 def verify_faces(
     models: ModelSet,
     original: Original,
+    unprotected: Embeddings,
     saved: np.ndarray,
     posted: np.ndarray,
     *,
@@ -102,7 +106,7 @@ def verify_faces(
         crops = _crops(saved, in_saved)
     if search or not copies:
         copies.append(_anywhere(models, original.embeddings, saved))
-    after, before = _closest(original.embeddings, copies), _closest(original.embeddings, [original.unprotected])
+    after, before = _closest(original.embeddings, copies), _closest(original.embeddings, [unprotected])
 
     reports = []
     for index, target in enumerate(original.targets):

@@ -28,7 +28,11 @@ def quality(original: np.ndarray, copy: np.ndarray) -> tuple[float | None, float
     """SSIM and PSNR of two frames at the size that sites show them; None where they cannot be taken."""
     height, width = min(original.shape[:2], copy.shape[:2])
     first, second = (to_tensor(np.asarray(Image.fromarray(p).resize((width, height)))) for p in (original, copy))
-    return ssim(first, second).item() if min(height, width) >= 7 else None, psnr(first, second)
+    if min(height, width) < 7:
+        return None, psnr(first, second)
+    # Strips stay in the cache. Each takes six rows of the next, so that every 7 x 7 window counts once.
+    strips = [(first[:, :, top : top + 70], second[:, :, top : top + 70]) for top in range(0, height - 6, 64)]
+    return sum(ssim(a, b).item() * (a.shape[2] - 6) for a, b in strips) / (height - 6), psnr(first, second)
 
 
 def _lowest(values: Sequence[float | None], digits: int) -> float | None:

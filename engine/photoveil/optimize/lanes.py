@@ -1,0 +1,72 @@
+"""Independent work side by side. Small nets use two cores far better as two tasks than as one task on two threads."""
+
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import torch
+
+Item = TypeVar("Item")
+First = TypeVar("First")
+Second = TypeVar("Second")
+Tick = Callable[[float], None]
+"""Is told the share done. It raises to end the work."""
+
+
+def in_turn(work: Callable[[Item, Tick], First], items: Sequence[Item], progress: Tick) -> list[First]:
+    """`work(item, tick)` for each item, on this thread."""
+
+    def tick_of(index: int) -> Tick:
+        return lambda share: progress((index + share) / len(items))
+
+    return [work(item, tick_of(index)) for index, item in enumerate(items)]
+
+
+def side_by_side(work: Callable[[Item, Tick], First], items: Sequence[Item], progress: Tick) -> list[First]:
+    """The same, with this thread's cores shared out. `progress` is still called on this thread.
+
+    The threads are new, so that they have the caller's priority. None outlives the call.
+    """
+    cores, grad = torch.get_num_threads(), torch.is_grad_enabled()
+    lanes = min(cores, len(items))
+    if lanes < 2:
+        return in_turn(work, items, progress)
+    news: queue.SimpleQueue[tuple[int, float | None]] = queue.SimpleQueue()
+    stopped = threading.Event()
+
+    def run(index: int) -> First:
+        def tick(share: float) -> None:
+            if stopped.is_set():
+                raise CancelledError
+            news.put((index, share))
+
+        if torch.get_num_threads() != cores // lanes:  # Asking first matters: a thread's first use resets the count.
+            torch.set_num_threads(cores // lanes)
+        with torch.set_grad_enabled(grad):
+            return work(items[index], tick)
+
+    pool, shares, results = ThreadPoolExecutor(lanes), [0.0] * len(items), {}
+    try:
+        futures = [pool.submit(run, index) for index in range(len(items))]
+        for index, future in enumerate(futures):
+            future.add_done_callback(lambda _, index=index: news.put((index, None)))  # type: ignore[misc]
+        while len(results) < len(items):
+            index, share = news.get()
+            if share is None:
+                results[index] = futures[index].result()
+            elif share > shares[index]:
+                shares[index] = share
+                progress(sum(shares) / len(items))
+        return [results[index] for index in range(len(items))]
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)  # The last count set is also what later threads start with.
+
+
+def both(first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
+    tasks: list[Callable[[], Any]] = [first, second]
+    one, other = side_by_side(lambda task, _: task(), tasks, lambda _: None)
+    return one, other

@@ -1,0 +1,61 @@
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+from photoveil import Options, Protector
+from photoveil.optimize.lanes import side_by_side
+from tests import photos
+
+
+@pytest.fixture
+def cores():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+def test_tasks_run_at_once_on_their_share_of_the_cores_and_give_them_back(cores):
+    cores(4)
+    met = threading.Barrier(2, timeout=60)
+
+    def work(item, _):
+        met.wait()
+        return item, torch.get_num_threads(), torch.is_grad_enabled()
+
+    with torch.no_grad():
+        assert side_by_side(work, "ab", print) == [("a", 2, False), ("b", 2, False)]
+    with ThreadPoolExecutor(1) as later:
+        assert later.submit(torch.get_num_threads).result() == torch.get_num_threads() == 4
+
+
+@pytest.mark.parametrize("culprit", ["progress", "task"])
+def test_a_cancellation_or_a_failure_ends_every_task(cores, culprit):
+    cores(2)
+
+    def work(item, tick):
+        for step in itertools.count(1):
+            if item == culprit:
+                raise LookupError
+            tick(1 - 1 / step)
+
+    def progress(_):
+        assert threading.current_thread() is threading.main_thread()
+        if culprit == "progress":
+            raise LookupError
+
+    before = threading.active_count()
+    with pytest.raises(LookupError):
+        side_by_side(work, ["endless", "task" if culprit == "task" else "endless"], progress)
+    assert threading.active_count() <= before
+
+
+def test_a_seed_gives_the_same_file_on_one_core_as_on_two(cores):
+    photo, files = photos.saved(photos.two_people().reduce(2)), []
+    for count in (1, 2):
+        cores(count)
+        result = Protector(Options(retrieval="keep", strength="light", seed=3, device="cpu")).protect(photo)
+        files.append(result.data)
+    assert len(result.report.faces) == 2 and files[0] == files[1]
