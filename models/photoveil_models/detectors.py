@@ -14,6 +14,8 @@ from photoveil_models.cards import DetectorCard
 from photoveil_models.errors import ModelError
 from photoveil_models.mtcnn_nets import load_stage
 
+_STRIP_PIXELS = 1 << 16
+
 
 class Detector(Protocol):
     name: str
@@ -114,9 +116,15 @@ class Mtcnn:
             scale = 0.709
         return [level.to(self._device).float().sub_(127.5).div_(128) for level in levels]
 
+    def _proposed(self, level: Tensor) -> Tensor:
+        """A CPU goes strip by strip, which stays in its cache. The net sees 12 rows, and moves on by two."""
+        rows = 2 * max(16, _STRIP_PIXELS // level.shape[3] // 2) if level.is_cpu else level.shape[2]
+        tops = range(0, level.shape[2] - 10, rows)
+        return torch.cat([self._propose(level[:, :, top : top + rows + 10]) for top in tops], 2)
+
     def _proposals(self, pyramid: Sequence[Tensor]) -> Tensor:
         found, (height, width) = [torch.empty(0, 5)], pyramid[0].shape[2:]
-        for level, outputs in [(level, self._propose(level)) for level in pyramid[1:]]:  # all queued before any is read
+        for level, outputs in [(level, self._proposed(level)) for level in pyramid[1:]]:  # queued before any is read
             rows, columns = torch.where(_score(outputs)[0] > 0.6)
             outputs, corners = outputs[0, :, rows, columns].T.cpu(), torch.stack([columns, rows], 1).cpu() * 2.0
             boxes, scores = torch.cat([corners, corners + 12], 1), _score(outputs)

@@ -15,7 +15,7 @@ class _Conv(nn.Sequential):
         super().__init__(conv, nn.BatchNorm2d(outputs), nn.SiLU() if act else nn.Identity())
 
 
-class _Residual(nn.Sequential):
+class Residual(nn.Sequential):
     def __init__(self, *layers: _Conv) -> None:
         super().__init__(*layers)
         nn.init.constant_(layers[-1].get_parameter("1.weight"), 0.3)
@@ -24,18 +24,18 @@ class _Residual(nn.Sequential):
         return input + super().forward(input)
 
 
-def _dense(width: int) -> _Residual:
-    return _Residual(_Conv(width, width, 3), _Conv(width, width, 3, act=False))
+def _dense(width: int) -> Residual:
+    return Residual(_Conv(width, width, 3), _Conv(width, width, 3, act=False))
 
 
-def _separable(width: int) -> _Residual:
+def _separable(width: int) -> Residual:
     wide = 2 * width
-    return _Residual(_Conv(width, wide, 1), _Conv(wide, wide, 3, groups=wide), _Conv(wide, width, 1, act=False))
+    return Residual(_Conv(width, wide, 1), _Conv(wide, wide, 3, groups=wide), _Conv(wide, width, 1, act=False))
 
 
-def _bottleneck(width: int) -> _Residual:
+def _bottleneck(width: int) -> Residual:
     narrow = width // 2
-    return _Residual(_Conv(width, narrow, 1), _Conv(narrow, narrow, 3), _Conv(narrow, width, 1, act=False))
+    return Residual(_Conv(width, narrow, 1), _Conv(narrow, narrow, 3), _Conv(narrow, width, 1, act=False))
 
 
 # The block, the first layer's kernel, and (width, blocks) at 28, 14 and 7 px.

@@ -2,9 +2,9 @@
 
 import tempfile
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import torch
 from safetensors import safe_open
@@ -17,6 +17,9 @@ from photoveil_models.cards import RecogniserCard, Role
 from photoveil_models.errors import ModelError
 from photoveil_models.face_nets import FaceNet
 
+if TYPE_CHECKING:
+    from photoveil_models.face_graphs import FaceGraphs
+
 
 @dataclass(frozen=True, eq=False)
 class Recogniser:
@@ -26,9 +29,13 @@ class Recogniser:
     net: nn.Module
     size: int = 112
     zoom: float = 1
+    graphs: "FaceGraphs | None" = None
+    """The same net, quicker."""
 
     def embed(self, faces: Tensor) -> Tensor:
         """N x 3 x size x size aligned RGB faces in 0..255 -> unit embeddings."""
+        if self.graphs and not (faces.requires_grad and torch.is_grad_enabled()):
+            return self.graphs.embed(faces)
         return F.normalize(self.net(faces.contiguous(memory_format=torch.channels_last)).flatten(1).float())
 
 
@@ -60,11 +67,17 @@ def load_built_in(architecture: str, device: torch.device) -> Recogniser:
     net.load_state_dict(load_file(path))
     with safe_open(path, "pt") as file:
         threshold = float(file.metadata()["threshold"])
-    return Recogniser(f"photoveil-{architecture}", BUILT_IN_ROLES[architecture], threshold, frozen(net.fused(), device))
+    net = frozen(net.fused(), device)
+    recogniser = Recogniser(f"photoveil-{architecture}", BUILT_IN_ROLES[architecture], threshold, net)
+    if device.type != "cpu":
+        return recogniser
+    from photoveil_models.face_graphs import FaceGraphs  # Importing onnx takes most of a second.
+
+    return replace(recogniser, graphs=FaceGraphs(net))
 
 
 def _converted(data: bytes) -> nn.Module:
-    # Imported here, as they take a second that the built-in models need not wait for.
+    # Imported here, as they take seconds that the built-in models need not wait for.
     import onnx
     import onnx2torch
     import onnxruntime

@@ -3,10 +3,13 @@ import json
 import numpy as np
 import onnx
 import pytest
+import torch
 from onnx import helper, numpy_helper
 
 from photoveil import Options, Protector
 from photoveil.cloak.attack import Attack
+from photoveil.cloak.canvas import cosine_by
+from photoveil.model_set import built_in
 from tests import photos
 
 
@@ -28,6 +31,21 @@ def in_the_loss(monkeypatch):
 
     monkeypatch.setattr(Attack, "likeness", watched)
     return names
+
+
+@pytest.fixture
+def layers_only():
+    """The built-in recognisers run in torch, as they do on a GPU."""
+    graphs = {recogniser: recogniser.graphs for recogniser in built_in(torch.device("cpu")).recognisers}
+
+    def use(graphs):
+        cosine_by.cache_clear()
+        for recogniser, its in graphs.items():
+            object.__setattr__(recogniser, "graphs", its)
+
+    use(dict.fromkeys(graphs))
+    yield
+    use(graphs)
 
 
 def _graph(batch):

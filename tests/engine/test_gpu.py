@@ -84,13 +84,13 @@ def test_a_failed_capture_is_tried_once_and_changes_no_result(monkeypatch, caplo
     assert caplog.text.count("without a CUDA graph") == 3
 
 
-def test_a_replayed_recogniser_gives_the_cloak_the_same_gradient(recorded, monkeypatch):
+def test_a_replayed_recogniser_gives_the_cloak_the_same_gradient(recorded, monkeypatch, layers_only):
     replayed = gradient_on(CPU)
     monkeypatch.delitem(replay.RECORDERS, "cpu")
     assert set(recorded) == {4} and F.cosine_similarity(replayed, gradient_on(CPU)).min() > 0.99
 
 
-def test_a_step_of_the_search_calls_nothing_that_would_wait_for_a_gpu():
+def test_a_step_of_the_search_calls_nothing_that_would_wait_for_a_gpu(layers_only):
     called = set()
 
     class Watch(TorchFunctionMode):

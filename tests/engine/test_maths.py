@@ -13,6 +13,7 @@ from torchvision.ops import nms
 from photoveil.cloak.canvas import CANVAS, Canvases
 from photoveil.cloak.wear import wear
 from photoveil.faces.align import SIDE, Face, crop
+from photoveil.model_set import built_in
 from photoveil.optimize.descent import descend
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import ssim, to_tensor
@@ -94,6 +95,27 @@ def test_the_detectors_nets_answer_as_their_makers_do(kind, side):
     *places, scores = net(images)
     ours, theirs = torch.cat([outputs[:, :2].softmax(1), outputs[:, 2:]], 1), torch.cat([scores, *places], 1)
     assert torch.allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("height", [12, 42, 43, 44, 99])
+def test_the_detector_proposes_strip_by_strip_what_it_would_at_once(height):
+    detector = built_in(torch.device("cpu")).detector
+    level = torch.randn(1, 3, height, 2100, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(detector._proposed(level), detector._propose(level), atol=1e-4, rtol=1e-4)
+
+
+def test_a_recognisers_graphs_give_its_nets_embeddings_and_gradients():
+    faces = torch.cat(
+        [to_tensor(np.asarray(photo.resize((112, 112)))) for photo in (photos.astronaut(), photos.hopper())]
+    )
+    identities = torch.randn(2, 256, generator=torch.Generator().manual_seed(0))
+    for recogniser in built_in(torch.device("cpu")).recognisers:
+        embeddings = F.normalize(recogniser.net(faces.requires_grad_()))
+        products = (embeddings * identities).sum(1)
+        expected = (embeddings, products, *torch.autograd.grad(products.sum(), faces))
+        ours = (recogniser.graphs.embed(faces), *recogniser.graphs.likeness(faces, identities))
+        for one, other in zip(ours, expected, strict=True):
+            assert one.shape == other.shape and (one - other).abs().max() < 1e-4 * other.abs().max()
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

@@ -1,8 +1,8 @@
 """What a cloak may be: a small smooth warp, and shading that hides in texture. Neither adds colour."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from photoveil.faces.align import SIDE, Face, crop
 from photoveil.imaging import POSTED_LONGEST
 from photoveil.optimize.device import reduced_precision
+from photoveil.optimize.replay import Known, Replayed
 from photoveil.optimize.stretch import enlarged
 from photoveil.optimize.visibility import blur_matrix, local_contrast, to_tensor
 from photoveil_models.instant_net import SHAPE
@@ -53,6 +54,14 @@ def _grids(poses: Tensor, size: int) -> Tensor:
 def embedded(recogniser: Recogniser, views: Tensor) -> Tensor:
     with reduced_precision(views.device):
         return recogniser.embed(views)
+
+
+@lru_cache(maxsize=8)
+def cosine_by(recogniser: Recogniser) -> Callable[[Tensor, Tensor], Tensor]:
+    """(views, identities) -> each view's likeness to its row, with a gradient, in the device's quickest way."""
+    if graphs := recogniser.graphs:
+        return lambda views, identities: Known.apply(views, *graphs.likeness(views, identities))
+    return Replayed(lambda views, identities: (embedded(recogniser, views) * identities).sum(1))
 
 
 @dataclass(frozen=True)

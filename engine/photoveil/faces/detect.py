@@ -6,6 +6,7 @@ from PIL import Image
 from torch import Tensor
 
 from photoveil.faces.align import SIDE, Face, crop
+from photoveil.optimize.lanes import both
 from photoveil.options import Box
 from photoveil_models.detectors import Detector
 
@@ -55,10 +56,12 @@ def find_faces(detector: Detector, pixels: np.ndarray, *, eager: bool = False) -
     smallest = float(np.clip(max(pixels.shape) / 100, 20, 48)) * (0.7 if eager else 1)
     factor = max(1, int(smallest / 16))
     image = Image.fromarray(pixels).reduce(factor)
-    found = _faces(detector.scan(image, smallest / factor), 0, factor, pixels.shape)
-    found += _sideways(detector, image, factor, pixels.shape)
+    upright, turned = both(
+        lambda: _faces(detector.scan(image, smallest / factor), 0, factor, pixels.shape),
+        lambda: _sideways(detector, image, factor, pixels.shape),
+    )
     faces: list[Face] = []
-    for score, face in sorted(found, key=lambda pair: -pair[0]):
+    for score, face in sorted(upright + turned, key=lambda pair: -pair[0]):
         shares = (overlap(face.box, other.box) for other in faces)
         repeated = any(larger > 0.45 or (smaller > 0.6 and larger > 0.1) for smaller, larger in shares)
         if score >= (detector.doubtful if eager else detector.sure) and not repeated:
