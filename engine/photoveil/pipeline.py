@@ -1,5 +1,7 @@
 """The way of a photo: decode, find faces, protect, encode, decode again, verify."""
 
+import secrets
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -50,15 +52,20 @@ def _spare(targets: Sequence[Target], shape: tuple[int, ...]) -> np.ndarray | No
     return (2 * blur(mask, 1.5)).clamp(max=1).maximum(mask).numpy()
 
 
+def _seed_of(photo: Photo, options: Options) -> int:
+    """One for all of a photo's frames. The pixels count, so that a user's seed does not send two photos one way."""
+    if options.seed is None:
+        return secrets.randbits(63)
+    return (options.seed * 0x9E3779B1 + zlib.crc32(photo.frames[0][::8, ::8].tobytes())) % 2**63
+
+
 class _Run:
-    """One photo's models, randomness and warnings."""
+    """One photo's models and warnings."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
         self.models = load_models(options)
         self.warnings = list(self.models.warnings)
-        self.generator = torch.Generator()
-        self.generator.manual_seed(self.generator.seed() if options.seed is None else options.seed % 2**63)
         self.hider = None
         if options.retrieval == "hide":
             try:
@@ -66,7 +73,9 @@ class _Run:
             except HidingUnavailable as error:
                 self.warnings.append(str(error))
 
-    def edit(self, photo: Photo, frame: int, original: Original, progress: Callable[[str, float], None]) -> bool:
+    def edit(
+        self, photo: Photo, frame: int, original: Original, seed: int, progress: Callable[[str, float], None]
+    ) -> bool:
         """Protect one frame in place, and say whether any pixel was touched."""
         options, pixels, targets = self.options, photo.frames[frame], original.targets
         replaced = [target for target in targets if target.action == "anonymize" and not target.negligible]
@@ -79,9 +88,9 @@ class _Run:
         def tick(share: float) -> None:
             progress("cloaking faces", between + (0.7 - between) * share)
 
-        replace_faces(pixels, replaced, self.models, options, self.generator.initial_seed(), drawn)
+        replace_faces(pixels, replaced, self.models, options, seed, drawn)
 
-        cloaks = cloak_all(pixels, cloaked, self.models, options, self.generator, tick, self.warnings.append)
+        cloaks = cloak_all(pixels, cloaked, self.models, options, seed, tick, self.warnings.append)
         for target, cloak in zip(cloaked, cloaks, strict=True):
             wear(pixels, target.face, cloak)
 
@@ -98,7 +107,7 @@ class _Run:
             progress("hiding from image search", 0.7)
             spare = _spare(targets, pixels.shape)
             small = shrink(pixels) if targets else original.small
-            change = self.hider.change(small, spare, strength=options.strength, grey=photo.grey, seed=options.seed)
+            change = self.hider.change(small, spare, strength=options.strength, seed=options.seed)
             add_stretched(pixels, change)
         return bool(replaced or cloaked or covered or self.hider)
 
@@ -142,7 +151,7 @@ def protect(
     progress("reading", 0)
     photo = decode(data)
     run = _Run(options)
-    originals, touched = [], False
+    originals, touched, seed = [], False, _seed_of(photo, options)
     for frame, pixels in enumerate(photo.frames):
 
         def within_frame(stage: str, share: float, frame: int = frame) -> None:
@@ -150,7 +159,7 @@ def protect(
 
         within_frame("finding faces", 0.05)
         originals.append(Original.of(pixels, plan(run.models, pixels, options, choices)))
-        touched |= run.edit(photo, frame, originals[-1], within_frame)
+        touched |= run.edit(photo, frame, originals[-1], seed, within_frame)
 
     def save() -> tuple[Encoded, Photo]:
         if touched:

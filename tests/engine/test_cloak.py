@@ -74,6 +74,15 @@ def test_a_seed_repeats_a_cloak_and_no_seed_does_not():
     assert seeded == again and free != other
 
 
+def test_one_seed_serves_all_of_a_photos_frames_and_another_photo_gets_another(monkeypatch):
+    seeds = []
+    monkeypatch.setattr(pipeline, "cloak_all", lambda *args: seeds.append(args[4]) or [])
+    first, second = photos.landscape().reduce(16), photos.landscape().reduce(16).rotate(180)
+    for frames in ([first, second], [second]):
+        Protector(CLOAK).protect(photos.saved(frames[0], "PNG", save_all=True, append_images=frames[1:]))
+    assert seeds[0] == seeds[1] != seeds[2]
+
+
 def test_a_stronger_cloak_moves_the_face_further():
     light, strong = (protect(photos.astronaut(), strength=s).report.faces[0] for s in ("light", "strong"))
     assert light.ssim > 0.94 > strong.ssim
@@ -148,7 +157,7 @@ def test_progress_rises_and_can_cancel(pair):
     assert shares == sorted(set(shares))
 
 
-def test_reduced_precision_cloaks_too(monkeypatch):
+def test_reduced_precision_cloaks_too(monkeypatch, layers_only):
     monkeypatch.setattr(canvas, "reduced_precision", lambda device: torch.autocast(device.type, torch.bfloat16))
     assert protect(photos.astronaut()).report.status == "protected"
 

@@ -78,7 +78,7 @@ def cloak_all(
     targets: Sequence[Target],
     models: ModelSet,
     options: Options,
-    generator: torch.Generator,
+    seed: int,
     progress: Tick,
     warn: Callable[[str], None],
 ) -> list[Tensor]:
@@ -89,7 +89,7 @@ def cloak_all(
     by_core = models.device.type == "cpu" and not pool and not options.split
     count = len(targets)
     count = min(count, 2 * math.ceil(count / (2 * ON_A_CORE))) if by_core else math.ceil(count / AT_ONCE)
-    seeds = torch.randint(2**62, (count,), generator=generator).tolist()
+    seeds = torch.randint(2**62, (count,), generator=torch.Generator().manual_seed(seed)).tolist()
 
     def cloak(number: int, tick: Tick) -> Tensor:
         batch = [targets[row] for row in np.array_split(range(len(targets)), count)[number]]
