@@ -1,6 +1,7 @@
 """What the worker is asked to do. Only there do these functions import the engine."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from photoveil.errors import PhotoveilError
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _LEAST_BYTES_A_PIXEL = 10
 """The decoded photo, its changed copy and the copy that is verified. Jobs that need less than is free are tried."""
+_AMPLE_BYTES_A_PIXEL = 25
 
 
 def protect(data: bytes, options: Options, choices: Sequence[FaceChoice] = ()) -> Result:
@@ -20,6 +22,26 @@ def protect(data: bytes, options: Options, choices: Sequence[FaceChoice] = ()) -
 
     _admit(data)
     return Protector(options).protect(data, choices=choices, progress=progress.get())
+
+
+def protect_several(photos: Sequence[bytes], options: Options) -> list[Result | None]:
+    """Side by side, so that they fill the cores and share a GPU's batches. None marks a photo to try alone."""
+    import psutil
+
+    from photoveil import Protector, imaging
+    from photoveil.optimize.lanes import Tick, side_by_side
+
+    protector, report = Protector(options), progress.get()
+    protector.warm()
+    share = psutil.virtual_memory().available / len(photos)
+
+    def attempt(data: bytes, tick: Tick) -> Result | None:
+        with suppress(PhotoveilError):
+            if imaging.inspect(data).pixels * _AMPLE_BYTES_A_PIXEL < share:
+                return protector.protect(data, progress=lambda _, done: tick(done))
+        return None
+
+    return side_by_side(attempt, photos, lambda done: report("protecting", done))
 
 
 def enroll(name: str, data: bytes, options: Options) -> Person:

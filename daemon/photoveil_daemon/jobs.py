@@ -164,7 +164,7 @@ class Queue:
             if earlier:
                 result = Result(data, earlier)
             else:
-                background = job.ticket.priority == Priority.FOLDER
+                background = order.entry.source in ("folder", "cli")
                 result = await self._in_worker(
                     engine_calls.protect, data, options, order.choices, progress=note, background=background
                 )

@@ -1,0 +1,64 @@
+"""`photoveil protect` hands its own worker several photos at once."""
+
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from photoveil import Options, PhotoveilError, Protector
+from photoveil_daemon import engine_calls
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.folders.engines import ThisMachine
+from photoveil_daemon.settings import Overrides
+from photoveil_daemon.worker_process import progress
+from tests import photos
+
+OPTIONS = Options(retrieval="keep", strength="light", seed=1, device="cpu")
+
+
+class WorkerHere:
+    """Runs in this process, and notes how many photos each call had."""
+
+    def __init__(self):
+        self.calls = []
+
+    def call(self, function, given, options, background):
+        files = given if isinstance(given, list) else [given]
+        self.calls.append(len(files))
+        if b"crash" in files:
+            raise DaemonError("worker_crashed", "")
+        progress.set(lambda *_: None)
+        return function(given, options)
+
+
+def submitted(*files):
+    machine = ThisMachine(worker := WorkerHere(), OPTIONS, True, None, Overrides())
+    assert machine.width() >= len(files)
+    return worker.calls, *[machine.submit(data, "name") for data in files]
+
+
+def view(scale):
+    return photos.saved(photos.landscape().reduce(scale))
+
+
+def test_each_photo_gets_the_file_or_the_refusal_that_it_would_get_alone():
+    head = photos.saved(photos.astronaut().crop((130, 20, 320, 220)))
+    calls, first, text, last = submitted(head, b"Dear diary", view(4))
+    assert first().data == Protector(OPTIONS).protect(head).data
+    with pytest.raises(PhotoveilError) as refusal:
+        text()
+    assert (refusal.value.code, len(last().report.faces), calls) == ("not_an_image", 0, [3, 1])
+
+
+def test_a_crash_among_several_costs_one_photo():
+    calls, crash, other = submitted(b"crash", view(8))
+    with pytest.raises(DaemonError):
+        crash()
+    assert (other().report.status, calls) == ("protected", [2, 1, 1])
+
+
+def test_a_photo_that_needs_more_than_its_share_of_the_memory_is_left_to_go_alone(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1_000_000))
+    progress.set(lambda *_: None)
+    large, small = engine_calls.protect_several([view(2), view(8)], OPTIONS)
+    assert large is None and small.report.status == "protected"
