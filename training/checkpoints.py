@@ -4,7 +4,9 @@ from pathlib import Path
 
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
-from torch import nn
+from torch import Tensor, nn
+
+from photoveil_models.built_in import built_in_path
 
 
 def save(path: Path, model: nn.Module, step: int) -> None:
@@ -19,6 +21,16 @@ def resume(path: Path, model: nn.Module) -> int:
     model.load_state_dict(load_file(path))
     with safe_open(path, "pt") as file:
         return int(file.metadata()["step"])
+
+
+def _narrow(values: Tensor) -> Tensor:
+    return (values if values.ndim < 2 else values.half() if values.is_floating_point() else values.short()).contiguous()
+
+
+def ship(name: str, model: nn.Module, **metadata: str) -> None:
+    """Write a finished model into the package, with its large arrays in 16 bits."""
+    weights = {key: _narrow(values.cpu()) for key, values in model.state_dict().items()}
+    save_file(weights, built_in_path(name), {"version": "1", **metadata})
 
 
 def rate_share(step: int, steps: int) -> float:

@@ -1,14 +1,14 @@
 """Calibrate a trained recogniser on people left out of training, and write it into the package."""
 
 import argparse
+from copy import deepcopy
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil_models.built_in import BUILT_IN_ROLES, built_in_path
+from photoveil_models.built_in import BUILT_IN_ROLES
 from photoveil_models.recognisers import frozen
 from training import checkpoints
 from training.celeba import load_faces
@@ -39,11 +39,10 @@ def main() -> None:
         steps = checkpoints.resume(args.work / f"{architecture}.safetensors", student)
         if not steps:
             raise SystemExit(f"{args.work} holds no checkpoint of {architecture}")
-        weights = {k: (v.half() if v.ndim > 1 else v.clone()).contiguous() for k, v in student.net.state_dict().items()}
-        net = frozen(student.net.fused(), torch.device("cpu"))
+        net = frozen(deepcopy(student.net).fused(), torch.device("cpu"))
         embeddings = F.normalize(torch.cat([net(batch.float()) for batch in faces.aligned().split(8)]))
         threshold, true_matches = calibrate(embeddings, faces.people)
-        save_file(weights, built_in_path(architecture), {"version": "1", "threshold": f"{threshold:.3f}"})
+        checkpoints.ship(architecture, student.net, threshold=f"{threshold:.3f}")
         print(f"{architecture}: {steps} steps, threshold {threshold:.3f}, true matches {true_matches:.1%}")
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from photoveil.anonymize.selection import classes, free_columns, select
+from photoveil.anonymize.selection import classes, free_columns, select, sensitive_columns
 from photoveil.options import Options
 from photoveil.report import AttributeReport
 
@@ -29,8 +29,8 @@ def t_closeness(groups: Tensor, sensitive: Tensor) -> float:
 
 def measure(population: Tensor, options: Options) -> AttributeReport:
     """The population after selection, in the classes that an onlooker would then put its faces in."""
-    selected, free = select(population, population, options, torch.Generator().manual_seed(0)), free_columns(options)
-    groups, sensitive = classes(selected), selected[:, free]
+    selected = select(population, population, options, torch.Generator().manual_seed(0))
+    groups, sensitive = classes(selected), selected[:, sensitive_columns(options)]
     distinct, entropy = l_diversity(groups, sensitive)
     return AttributeReport(
         population=len(population),
@@ -38,5 +38,5 @@ def measure(population: Tensor, options: Options) -> AttributeReport:
         l_diversity=distinct,
         entropy_l_diversity=round(entropy, 2),
         t_closeness=round(t_closeness(groups, sensitive), 3),
-        epsilon=options.epsilon * len(free),
+        epsilon=options.epsilon * len(free_columns(options)),
     )

@@ -30,6 +30,11 @@ def free_columns(options: Options) -> list[int]:
     return [column for name, column in _PINS.items() if name not in options.pinned]
 
 
+def sensitive_columns(options: Options) -> list[int]:
+    """Age is free, but as a quasi-identifier it tells its own class by definition."""
+    return [column for column in free_columns(options) if column != _YOUNG]
+
+
 def classes(attributes: Tensor) -> Tensor:
     """A number for each face's quasi-identifiers: sex, age, and fair, dark or other hair."""
     hair = torch.where(attributes[:, _FAIR].any(1), 2, attributes[:, _DARK].any(1).long())
@@ -64,10 +69,10 @@ def randomised(attributes: Tensor, epsilon: float, generator: torch.Generator) -
 
 
 def select(attributes: Tensor, population: Tensor, options: Options, generator: torch.Generator) -> Tensor:
-    chosen = randomised(attributes ^ telling(attributes, population, options.closeness), options.epsilon, generator)
-    free, pinned = free_columns(options), [_PINS[name] for name in options.pinned]
-    selected = attributes.clone()
-    selected[:, free] = chosen[:, free]
+    sensitive, free, selected = sensitive_columns(options), free_columns(options), attributes.clone()
+    selected[:, sensitive] ^= telling(attributes, population, options.closeness)[:, sensitive]
+    selected[:, free] = randomised(selected[:, free], options.epsilon, generator)
+    pinned = [_PINS[name] for name in options.pinned]
     selected = coherent(selected)
     selected[:, pinned] = attributes[:, pinned]
     return selected
