@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from photoveil.errors import PhotoveilError
 from photoveil.options import FaceAction, FaceChoice, Options, Person
 from photoveil.report import ModelReport, Report, Result, RetrievalReport
 
@@ -29,8 +28,6 @@ class Protector:
         `progress` is called with a stage's name and the share done; an exception that it raises ends the run.
         """
         started = time.perf_counter()
-        if "anonymize" in self._actions(choices):
-            raise PhotoveilError("bad_option", "Photoveil cannot replace a face yet. Cloak it or cover it.")
         if self._only_cleans(choices):
             result = self._clean(data)
         else:

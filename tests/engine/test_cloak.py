@@ -171,7 +171,7 @@ def test_running_out_of_memory_is_a_plain_refusal(monkeypatch):
         protect(photos.astronaut())
 
 
-@pytest.mark.parametrize("options", [{"strength": "extreme"}, {"device": "abacus"}, {"faces": "anonymize"}])
+@pytest.mark.parametrize("options", [{"strength": "extreme"}, {"device": "abacus"}])
 def test_what_cannot_be_done_is_refused(options):
     with pytest.raises(PhotoveilError) as refusal:
         protect(photos.landscape(), **options)

@@ -8,8 +8,9 @@ import torch
 from photoveil.anonymize.measures import measure
 from photoveil.anonymize.morph import REACH, paint
 from photoveil.anonymize.perturbation import perturb
-from photoveil.anonymize.synthesis import choose_flips, draw, population
+from photoveil.anonymize.synthesis import FAR_ENOUGH, FAR_ENOUGH_CLOSE_UP, choose_flips, draw, population
 from photoveil.cloak.canvas import Canvases
+from photoveil.cloak.search import CLOSE_UP_SCALE
 from photoveil.cloak.wear import wear
 from photoveil.faces.align import SIDE, Face, crop
 from photoveil.faces.detect import find_again
@@ -32,7 +33,8 @@ def redraw(
     """The first three stages, in place. It returns the flips, which are as sensitive as the attributes."""
     canvas = to_tensor(np.stack([crop(pixels, face, REACH, SIDE / REACH) for face in faces])).to(models.device)
     flips = choose_flips(canvas, options, randomness)
-    for face, morph in zip(faces, draw(canvas, flips, randomness), strict=True):
+    far_enough = [FAR_ENOUGH_CLOSE_UP if abs(face.step) > CLOSE_UP_SCALE else FAR_ENOUGH for face in faces]
+    for face, morph in zip(faces, draw(canvas, flips, randomness, canvas.new_tensor(far_enough)), strict=True):
         wear(pixels, face, morph, paint)
     return flips
 

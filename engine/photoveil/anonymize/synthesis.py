@@ -13,9 +13,10 @@ from photoveil.options import Options
 from photoveil_models.attribute_net import load_population, load_reader
 from photoveil_models.generator_net import load_generator
 
-DRAWS = 4
-FAR_ENOUGH = 0.2
-"""A face gets the first of its random identities whose cosine to its owner is below this, or else the furthest."""
+PUSHES = (0.8, 1.0, 1.0, 1.2, 1.2, 1.4, 1.4, 1.6)
+"""How hard each draw pushes a face from its owner. The generator was trained at 1."""
+FAR_ENOUGH, FAR_ENOUGH_CLOSE_UP = 0.2, 0.05
+"""The cosine to its owner below which a draw is no better. A sharp face is recognised from less."""
 
 reader, population, generator_net = cache(load_reader), cache(load_population), cache(load_generator)
 
@@ -36,16 +37,24 @@ def choose_flips(canvas: Tensor, options: Options, randomness: torch.Generator) 
     return (wanted.float() - has.float())[:, DRAWN_COLUMNS].to(canvas.device)
 
 
-def draw(canvas: Tensor, flips: Tensor, randomness: torch.Generator) -> Tensor:
-    """Each face's `morph`. The canvas holds aligned faces with any margin."""
+def _distortion(canvas: Tensor, morphs: Tensor) -> Tensor:
+    """Blotches of light or colour, and the strain of the warp."""
+    moved = warped(canvas, morphs[:, 1:3])
+    blotches = ((paint(moved, morphs).clamp(0, 255) - moved) / 40).pow(4).mean((1, 2, 3))
+    strains = torch.stack([morphs[:, 1:3].diff(dim=axis).square().mean((1, 2, 3)) for axis in (2, 3)])
+    return 2 * blotches + 4 * strains.sum(0)
+
+
+def draw(canvas: Tensor, flips: Tensor, randomness: torch.Generator, far_enough: Tensor | float = FAR_ENOUGH) -> Tensor:
+    """Each face's `morph`: the most natural of a few random ones that leave its owner. Any margin will do."""
     net = generator_net(canvas.device)
     maps, own = net.encode(centre(canvas))
     grey = (canvas.amax(1) - canvas.amin(1)).mean((1, 2)) < 2
-    tries, likeness = [], []
-    for _ in range(DRAWS):
-        planes = net(maps, net.nobody(len(canvas), randomness) - own, flips)
+    tries, costs = [], []
+    for push in PUSHES:
+        planes = net(maps, net.nobody(len(canvas), randomness) - push * own, flips)
         planes[grey, -2:] = 0
         tries.append(morph(planes, canvas))
-        likeness.append((F.normalize(net.encoder(centre(wearing(canvas, tries[-1])))) * own).sum(1))
-    chosen = torch.stack(likeness).clamp(min=FAR_ENOUGH).argmin(0)
-    return torch.stack(tries)[chosen, torch.arange(len(canvas))]
+        likeness = (F.normalize(net.encoder(centre(wearing(canvas, tries[-1])))) * own).sum(1)
+        costs.append(F.softplus(likeness - far_enough, 20) + _distortion(canvas, tries[-1]))
+    return torch.stack(tries)[torch.stack(costs).argmin(0), torch.arange(len(canvas))]

@@ -1,0 +1,128 @@
+"""Whether a replaced face is still known, still a face, and has the attributes that were chosen for it."""
+
+import argparse
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmarks.judging import Scraper, aligned, opened, pairs, posted, similarity
+from photoveil import Options, Protector
+from photoveil.anonymize.perturbation import universal
+from photoveil.anonymize.replace import redraw
+from photoveil.anonymize.selection import DRAWN_COLUMNS
+from photoveil.anonymize.synthesis import reader
+from photoveil.faces.detect import find_faces
+from photoveil.model_set import built_in, load_models
+from photoveil.optimize.visibility import to_tensor
+from photoveil_models.generator_net import DRAWN
+from training.attributes import in_batches
+from training.celeba import labelled, load_faces
+from training.universal import Classifier, replaced
+
+SHEET, TILE = (6, 5), 300
+
+
+def _unperturbed(image: Image.Image, options: Options) -> tuple[Image.Image, torch.Tensor]:
+    """The central face after the generator alone, and its flips. The public interface offers neither."""
+    pixels, models = np.array(image), load_models(options)
+    faces = sorted(find_faces(models.detector, pixels), key=lambda face: abs(face.centre - complex(*image.size) / 2))
+    if not faces:
+        return image, torch.zeros(len(DRAWN))
+    flips = redraw(pixels, faces[:1], models, options, torch.Generator().manual_seed(options.seed or 0))
+    return Image.fromarray(pixels), flips[0].cpu()
+
+
+def measure_photos(args: argparse.Namespace) -> None:
+    judges, sheet = Scraper(args.shared, "judges"), Image.new("RGB", (SHEET[0] * TILE, SHEET[1] * TILE))
+    rows: dict[str, list[np.ndarray]] = defaultdict(list)
+    known, found, seconds, ssims, promises, flips, read = [], [], [], [], [], [], []
+    for number, (first, second) in enumerate(pairs(args.shared, args.set, args.people)):
+        a, b = opened(first), opened(second)
+        in_a, in_b = judges.landmarks(a), judges.landmarks(b)
+        if in_a is None or in_b is None:
+            continue
+        reference = judges.embed(b, in_b)
+        known.append(judges.matches(judges.embed(a, in_a), reference))
+        options = Options(faces="anonymize", retrieval="keep", device=args.device, seed=number)
+        started = time.perf_counter()
+        result = Protector(options).protect(first)
+        seconds.append((time.perf_counter() - started) / max(1, len(result.report.faces)))
+        new = opened(result.data)
+        ssims.append(similarity(aligned(a, in_a), aligned(new, in_a)))
+        found.append(judges.landmarks(posted(new)) is not None)
+        scraped = judges.embed(posted(new), in_a)
+        rows["replaced"].append(judges.matches(scraped, reference))
+        if result.report.faces and result.report.status == "protected":
+            promises.append((rows["replaced"][-1] & known[-1]).any())
+        if len(known) <= SHEET[0] * SHEET[1]:
+            row, column = divmod(len(known) - 1, SHEET[0])
+            sheet.paste(Image.fromarray(aligned(new, in_a, TILE, 0.7).astype(np.uint8)), (column * TILE, row * TILE))
+
+        plain, chosen = _unperturbed(a, options)
+        plain = posted(plain)
+        rows["with every perturbation off"].append(judges.matches(judges.embed(plain, in_a), reference))
+        landmarks = judges.landmarks(plain)
+        face = to_tensor(aligned(plain, in_a if landmarks is None else landmarks))
+        flips.append(chosen)
+        read.append(reader(torch.device("cpu"))(face)[0, DRAWN_COLUMNS] > 0.5)
+        if number < args.all:
+            other = Protector(Options(faces="anonymize", retrieval="keep", seed=~number)).protect(second)
+            both = judges.matches(scraped, judges.embed(posted(opened(other.data)), in_b))
+            rows["against another replaced photo"].append(both)
+
+    print(f"{args.set}, {len(known)} people. Face SSIM {np.mean(ssims):.3f}; still found as faces {np.mean(found):.1%}")
+    print(f"Median {np.median(seconds):.2f} s a face, from bytes to bytes")
+    print(f"Called protected: {len(promises)}, of which a judge still matches {sum(promises)}")
+    print(f"{'Still matched (of those before)':32}", *(f"{r.name:>22}" for r in judges.recognisers), f"{'either':>22}")
+    for name, matches in rows.items():
+        was = np.array(known[: len(matches)])
+        still = np.array(matches) & was
+        columns = [*zip(still.T, was.T, strict=True), (still.any(1), was.any(1))]
+        print(f"{name:32}", *(f"{f'{s.sum() / w.sum():.1%} ({w.sum()})':>22}" for s, w in columns))
+    asked = torch.stack(flips) != 0
+    drawn = asked & (torch.stack(read) == (torch.stack(flips) > 0))
+    each = ", ".join(f"{n} {d}/{a}" for n, d, a in zip(DRAWN, drawn.sum(0), asked.sum(0), strict=True) if a)
+    print(f"Flips read as flipped: {drawn.sum() / asked.sum():.1%} of {asked.sum()} ({each})")
+    if args.sheet:
+        sheet.save(args.sheet)
+
+
+def measure_stages(shared: Path) -> None:
+    """On the CelebA people whom no training saw."""
+    device, held_out = torch.device("cpu"), load_faces(shared, held_out=True)
+    faces, labels = labelled(shared, held_out)
+    right, share = (in_batches(reader(device), faces, device) > 0.5) == labels, labels.float().mean(0)
+    print(f"Attributes of {len(faces)} faces: {right.float().mean():.1%} right", end="; ")
+    print(f"always saying the majority, {share.maximum(1 - share).mean():.1%}")
+    new, v = replaced(held_out.pixels[::9], device), universal(device)
+    noise = torch.zeros_like(v)
+    noise[0] = v[0].flatten()[torch.randperm(v[0].numel(), generator=torch.Generator().manual_seed(0))].view_as(v[0])
+    print(f"Universal perturbation, root mean square {v[0].square().mean().sqrt():.2f}, on {len(new)} replaced faces:")
+    for recogniser in built_in(device).recognisers:
+        classifier = Classifier.of(recogniser, held_out.pixels, device)
+        rates = (classifier.fooling_rate(new, change) for change in (v, noise))
+        print("  {}: fools {:.0%}; the same values shuffled, {:.0%}".format(recogniser.name, *rates))
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--set", choices=("lfw", "studio", "celeba"), default="lfw", help="celeba: stages 1 and 4")
+    parser.add_argument("--people", type=int, default=305)
+    parser.add_argument("--all", type=int, default=0, metavar="N", help="also replace the other photo of N people")
+    parser.add_argument("--sheet", type=Path, help="save the first 30 results as one picture")
+    parser.add_argument("--device", default="auto")
+    args = parser.parse_args()
+    if args.set == "celeba":
+        measure_stages(args.shared)
+    else:
+        measure_photos(args)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageSequence
+
+from photoveil import FaceChoice, Options, Protector, pipeline
+from photoveil.anonymize import replace as stages
+from photoveil.anonymize.synthesis import centre, draw, reader, wearing
+from photoveil.cloak.canvas import Canvases
+from photoveil.cloak.search import probe_of
+from photoveil.faces.detect import find_faces
+from photoveil.model_set import load_models
+from photoveil_models.attribute_net import NAMES
+from photoveil_models.generator_net import DRAWN
+from photoveil_models.instant_net import SHAPE
+from tests import photos
+from training.universal import Classifier
+
+REPLACE = Options(faces="anonymize", retrieval="keep", device="cpu", seed=1)
+CPU = torch.device("cpu")
+HEAD = photos.astronaut().crop((110, 0, 340, 250))
+
+
+def pixels(data):
+    return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"), dtype=int)
+
+
+def protect(image, choices=(), **options):
+    return Protector(replace(REPLACE, **options)).protect(photos.saved(image, "PNG"), choices=choices)
+
+
+@pytest.fixture(scope="module")
+def both():
+    return protect(photos.two_people())
+
+
+@pytest.fixture(scope="module")
+def canvases():
+    photo = np.array(photos.two_people())
+    return Canvases.cut(photo, find_faces(load_models(REPLACE).detector, photo), CPU)
+
+
+def test_both_people_become_someone_else_and_are_still_faces(both):
+    assert both.report.summary.startswith("Protected. 2 faces found: 2 replaced.")
+    (checker,) = [model for model in both.report.models if model.role == "check"]
+    for face in both.report.faces:
+        assert face.similarity[checker.name] < checker.threshold < face.similarity_before[checker.name]
+    assert len(find_faces(load_models(REPLACE).detector, pixels(both.data).astype(np.uint8))) == 2
+
+
+def test_the_report_has_the_populations_privacy_and_nobodys_attributes(both):
+    assert both.report.attribute_privacy == protect(HEAD).report.attribute_privacy
+    assert both.report.attribute_privacy.epsilon == 20
+    logged = json.dumps(both.report.to_dict()).lower()
+    assert not [name for name in NAMES if name.lower() in logged]
+
+
+def test_the_face_itself_changes_with_every_perturbation_off(monkeypatch):
+    monkeypatch.setattr(stages, "perturb", lambda before, *_: torch.zeros(len(before), 3, 128, 128))
+    for face in protect(photos.two_people()).report.faces:
+        assert max(face.similarity.values()) < 0.6
+
+
+def test_a_face_that_was_not_replaced_is_not_called_protected(monkeypatch):
+    monkeypatch.setattr(pipeline, "replace_faces", lambda *_: None)
+    report = protect(HEAD).report
+    assert (report.status, report.reasons) == ("partial", ("face_still_matches",))
+
+
+def test_each_face_takes_its_own_action(both):
+    first, second = (face.box for face in both.report.faces)
+    result = protect(photos.two_people(), [FaceChoice(first, "anonymize")], faces="keep")
+    assert [(face.action, face.verdict) for face in result.report.faces] == [("anonymize", "hidden"), ("keep", "kept")]
+    assert (pixels(result.data) == np.asarray(photos.two_people()))[:, second[0] :].all()
+
+
+@pytest.mark.parametrize("scale", [0.4, 6])
+def test_small_or_huge_a_face_fades_into_its_photo_with_no_seam_and_stays_grey(scale):
+    ramp = Image.linear_gradient("L").resize((400, 400))
+    ramp.paste(HEAD.convert("L"), (85, 75))
+    grey = ramp.resize((round(400 * scale),) * 2, Image.Resampling.BICUBIC).convert("RGB")
+    result = protect(grey)
+    after, (face,) = pixels(result.data), result.report.faces
+    assert face.verdict == "hidden" and (after == after[..., :1]).all()
+    change = np.abs(after - np.asarray(grey))[..., 0]
+    left, top, width, height = face.box
+    assert change[top : top + height, left : left + width].mean() > 5
+    for axis in (0, 1):
+        outermost = np.flatnonzero(change.max(axis))[[0, -1]]
+        assert 0 < outermost[0] < outermost[1] < grey.width - 1
+        assert change.mean(axis)[outermost].max() < 0.2
+
+
+def test_a_seed_repeats_a_face_and_no_seed_does_not():
+    seeded, again, free, other = (protect(HEAD, strength="light", seed=seed).data for seed in (5, 5, None, None))
+    assert seeded == again and np.abs(pixels(free) - pixels(other))[70:160, 80:150].mean() > 2
+
+
+def test_an_animation_keeps_one_new_face_from_frame_to_frame():
+    marked = HEAD.copy()
+    marked.paste("red", (0, 246, 4, 250))
+    animation = photos.saved(HEAD, "PNG", save_all=True, append_images=[marked])
+    result = Protector(replace(REPLACE, strength="light", seed=None)).protect(animation)
+    first, second = (
+        np.asarray(f.convert("RGB"), int) for f in ImageSequence.Iterator(Image.open(io.BytesIO(result.data)))
+    )
+    assert np.abs(first - second)[:200].mean() < np.abs(first - np.asarray(HEAD))[:200].mean() / 5
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(("attribute", "flip"), [("Wearing_Lipstick", 1), ("Smiling", -1), ("Young", -1)])
+def test_a_flipped_attribute_is_drawn(canvases, attribute, flip):
+    flips = torch.zeros(2, len(DRAWN))
+    flips[:, DRAWN.index(attribute)] = torch.tensor([flip, -flip])
+    face = canvases.pixels[:1]
+    new = torch.cat([wearing(face, draw(face, row[None], torch.Generator().manual_seed(0))) for row in flips])
+    asked, opposite = reader(CPU)(centre(new))[:, NAMES.index(attribute)]
+    assert (asked - opposite) * flip > 0.1
+
+
+@torch.no_grad()
+def test_a_deepfool_step_crosses_the_nearest_border_where_noise_of_its_length_does_not(canvases):
+    face, probe, nothing = canvases[torch.tensor([0])], probe_of(CPU), torch.zeros(SHAPE)
+    noise = torch.randn(3, *SHAPE, generator=torch.Generator().manual_seed(0))
+    gallery = torch.cat([face.seen_by(probe, face.wearing(v[None])) for v in (nothing, *(noise * 2))])
+    classifier = Classifier(probe, gallery)
+    step = classifier.deepfool(face, nothing, steps=6)
+    shuffled = step.flatten()[torch.randperm(step.numel(), generator=torch.Generator().manual_seed(0))].view(SHAPE)
+    assert classifier.scores(face, step).argmax() != 0 == classifier.scores(face, shuffled).argmax()

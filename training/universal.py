@@ -1,0 +1,96 @@
+"""Build the replaced faces' universal perturbation by DeepFool steps (Moosavi-Dezfooli et al. 2016, 2017)."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+from torch import Tensor
+
+from photoveil import Options
+from photoveil.anonymize.synthesis import centre, choose_flips, draw, wearing
+from photoveil.cloak.canvas import Canvases
+from photoveil.cloak.search import probe_of
+from photoveil_models.built_in import built_in_path
+from photoveil_models.instant_net import SHAPE
+from photoveil_models.recognisers import Recogniser
+from training.attributes import in_batches
+from training.celeba import load_faces
+
+XI = 0.6
+"""The bound on the perturbation's root mean square, where 1 is about as far as a cloak's shading may go."""
+DELTA = 0.2
+RIVALS, OVERSHOOT = 3, 1.05
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """The paper's k: which face of a gallery a recogniser takes a face for."""
+
+    recogniser: Recogniser
+    gallery: Tensor
+
+    @classmethod
+    def of(cls, recogniser: Recogniser, canvas: Tensor, device: torch.device) -> "Classifier":
+        return cls(recogniser, in_batches(recogniser.embed, centre(canvas), device))
+
+    def scores(self, faces: Canvases, v: Tensor) -> Tensor:
+        return faces.seen_by(self.recogniser, faces.wearing(v.expand(len(faces), *SHAPE))) @ self.gallery.T
+
+    @torch.no_grad()
+    def fooling_rate(self, canvas: Tensor, v: Tensor) -> float:
+        batches = map(Canvases.whole, canvas.split(8))
+        fooled = [self.scores(b, v).argmax(1) != self.scores(b, 0 * v).argmax(1) for b in batches]
+        return torch.cat(fooled).float().mean().item()
+
+    def deepfool(self, face: Canvases, v: Tensor, steps: int = 3) -> Tensor:
+        """About the least that must be added to `v` to change this face's class."""
+        label, extra = self.scores(face, 0 * v).argmax(), torch.zeros_like(v)
+        for _ in range(steps):
+            with torch.enable_grad():
+                scores = self.scores(face, v + extra.requires_grad_())[0]
+                if scores.argmax() != label:
+                    break
+                gaps = scores[label] - scores.topk(1 + RIVALS).values[1:]
+                normals = torch.stack([torch.autograd.grad(gap, extra, retain_graph=True)[0][0] for gap in gaps])
+            lengths = normals.flatten(1).norm(dim=1)
+            nearest = (gaps / lengths).argmin()
+            extra = extra.detach()
+            extra[0] -= OVERSHOOT * (gaps[nearest] + 1e-3) * normals[nearest] / lengths[nearest] ** 2
+        return extra.detach()
+
+
+@torch.no_grad()
+def replaced(canvas: Tensor, device: torch.device) -> Tensor:
+    randomness = torch.Generator().manual_seed(0)
+    batches = (batch.to(device).float() for batch in canvas.split(8))
+    return torch.cat([wearing(b, draw(b, choose_flips(b, Options(), randomness), randomness)) for b in batches])
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--faces", type=int, default=300)
+    parser.add_argument("--passes", type=int, default=3)
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    args = parser.parse_args()
+
+    device, everyone = torch.device(args.device), load_faces(args.shared, held_out=False).pixels
+    gallery = everyone[torch.randperm(len(everyone), generator=torch.Generator().manual_seed(0))[: 4 * args.faces]]
+    classifier, faces = Classifier.of(probe_of(device), gallery, device), replaced(gallery[: args.faces], device)
+    v = torch.zeros(SHAPE, device=device)
+    for number in range(args.passes):
+        for face in faces[torch.randperm(len(faces))]:
+            v += classifier.deepfool(Canvases.whole(face[None]), v)
+            v *= (XI / v[0].square().mean().sqrt()).clamp(max=1)
+        rate = classifier.fooling_rate(faces, v)
+        print(f"pass {number + 1}: root mean square {v[0].square().mean().sqrt():.2f}, fools {rate:.1%}", flush=True)
+        if rate >= 1 - DELTA:
+            break
+    save_file({"v": v.cpu()}, built_in_path("universal"), {"version": "1"})
+
+
+if __name__ == "__main__":
+    main()
