@@ -54,4 +54,4 @@ class Disguise:
             window = _crop(images.shape[2], images.shape[3], SITE_SHAPES[step % 2], self.chance)
             clean = self._middle(self.image, window)
         noise = NOISE * torch.randn(images.shape, generator=self.generator, device=images.device)
-        return self.surrogate.features(clean.lerp(self._middle(images + noise, window), KEPT)) @ self.telltale
+        return self.surrogate.features(clean + KEPT * (self._middle(images + noise, window) - clean)) @ self.telltale
