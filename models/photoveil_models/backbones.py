@@ -15,6 +15,12 @@ RESNETS = {
         "491b427b45c94c7fb0e78b5474cc919aff584bbf",
         "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     ),
+    "resnet18-classic": HubFile(
+        "microsoft/resnet-18",
+        "model.safetensors",
+        "65a5785d9156231087c481e0c7dd33a5ff6f7e3e",
+        "1cf00ee468998c23d084361b02cffadabacb5074105564c596b8079f77ecb126",
+    ),
     "resnet50": HubFile(
         "timm/resnet50.a1_in1k",
         "model.safetensors",
@@ -22,7 +28,16 @@ RESNETS = {
         "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
     ),
 }
-DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
+DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet18-classic": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
+_TIMM_NAMES = {
+    "resnet.embedder.embedder": "layer.0",
+    "shortcut.convolution": "downsample.0",
+    "shortcut.normalization": "downsample.1",
+    **{f"resnet.encoder.stages.{stage}.layers": f"layer{stage + 1}" for stage in range(4)},
+    **{f"layer.{i}.convolution": f"conv{i + 1}" for i in range(2)},
+    **{f"layer.{i}.normalization": f"bn{i + 1}" for i in range(2)},
+}
+"""For weights that the transformers library saved. The order matters."""
 
 
 class Backbone(nn.Module):
@@ -47,5 +62,12 @@ class Backbone(nn.Module):
         return self.net(self.prepare(pixels))
 
 
+def resnet_weights(name: str) -> dict[str, torch.Tensor]:
+    weights = load_file(fetch(RESNETS[name]))
+    for old, new in _TIMM_NAMES.items():
+        weights = {key.replace(old, new): value for key, value in weights.items()}
+    return weights
+
+
 def load_resnet(name: str, side: int) -> Backbone:
-    return Backbone(ResNet(load_file(fetch(RESNETS[name])), DEPTHS[name]), side)
+    return Backbone(ResNet(resnet_weights(name), DEPTHS[name]), side)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from photoveil_models.backbones import Backbone, load_resnet
@@ -16,9 +16,11 @@ from photoveil_models.errors import ModelError
 BITS = 48
 IN_LOSS = "resnet18"
 HELD_OUT = "resnet50"
-SIDES = {IN_LOSS: 160, HELD_OUT: 224}
+PARTNER = "resnet18-classic"
+SIDES = {IN_LOSS: 160, HELD_OUT: 224, PARTNER: 160}
 HEADS = Path(__file__).with_name("weights") / "hash-heads.safetensors"
 BUILT_IN_INDEX = HEADS.with_name("hash-index.safetensors")
+PARTNER_CLASSES = HEADS.with_name("hash-partner.safetensors")
 VERSION = 1
 
 
@@ -51,6 +53,14 @@ class HashModel:
     backbone: Backbone
     head: Head
     references: References
+
+
+@dataclass(frozen=True)
+class Partner:
+    """A second backbone in the loss. It gives no verdict, and so needs no head."""
+
+    backbone: Backbone
+    class_features: Tensor
 
 
 def serialise(parts: Mapping[str, Head | References], **metadata: str) -> bytes:
@@ -88,3 +98,8 @@ def load_references(name: str, index: Path, device: torch.device) -> References:
 def load_hash_model(name: str, index: Path | None, device: torch.device) -> HashModel:
     references = load_references(name, index or BUILT_IN_INDEX, device)
     return HashModel(name, load_resnet(name, SIDES[name]).to(device), load_head(name, device), references)
+
+
+def load_partner(device: torch.device) -> Partner:
+    backbone = load_resnet(PARTNER, SIDES[PARTNER])
+    return Partner(backbone.to(device), load_file(PARTNER_CLASSES)["class_features"].to(device))

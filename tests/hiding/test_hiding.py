@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from PIL import Image
 from photoveil import Options, Protector
 from photoveil.hiding import search
 from photoveil.hiding.canvas import make_canvas
+from photoveil.hiding.disguise import Disguise
 from photoveil.hiding.surrogate import Surrogate
 from photoveil.imaging import as_posted
 from photoveil.optimize.stretch import add_stretched
@@ -20,9 +23,9 @@ def brief(monkeypatch):
     monkeypatch.setitem(search.EFFORTS, "light", search.Effort(0.95, gain=1, most=20, disguise_steps=1))
 
 
-def changed(hider, pixels, spare=None, *, grey=False, seed=0):
+def changed(hider, pixels, spare=None, *, seed=0):
     result = pixels.copy()
-    add_stretched(result, hider.change(pixels, spare, strength="light", grey=grey, seed=seed))
+    add_stretched(result, hider.change(pixels, spare, strength="light", seed=seed))
     return result
 
 
@@ -42,7 +45,7 @@ def test_a_portrait_is_hidden_without_touching_its_face(hider):
     pixels, spare = np.array(hopper()), np.zeros((60, 51), np.float32)
     spare[9:36, 14:39] = 1
     result = pixels.copy()
-    add_stretched(result, hider.change(pixels, spare, strength="balanced", grey=False, seed=0))
+    add_stretched(result, hider.change(pixels, spare, strength="balanced", seed=0))
     assert np.array_equal(result[90:360, 141:391], pixels[90:360, 141:391])
     assert hider.verify(pixels, as_posted(result)).verdict == "hidden"
 
@@ -73,9 +76,23 @@ def test_a_clear_sky_moves_by_one_level_at_most_even_beside_an_edge():
 
 def test_a_grey_photo_stays_grey(hider, brief):
     pixels = np.array(landscape().convert("L").convert("RGB"))
-    result = changed(hider, pixels, grey=True)
+    result = changed(hider, pixels)
     assert not np.array_equal(result, pixels)
     assert np.ptp(result, axis=2).max() == 0
+
+
+@pytest.mark.parametrize("precision", [torch.bfloat16, None])
+def test_the_search_runs_with_and_without_reduced_precision(hider, brief, monkeypatch, precision):
+    monkeypatch.setattr(search, "reduced_precision", lambda _: torch.autocast("cpu", precision, bool(precision)))
+    pixels = np.array(landscape().resize((96, 64)))
+    assert hider.verify(pixels, changed(hider, pixels)).models[0].hamming_distance > 3
+
+
+def test_both_backbones_shape_the_disguise(hider):
+    image = to_tensor(np.array(landscape().resize((96, 64))))
+    disguise = Disguise(hider.in_loss, hider.partner, image, hider.in_loss.backbone(image), 0)
+    first, second, _, fourth = (search._gradient(partial(disguise.loss, step=i), image).ravel() for i in range(4))
+    assert torch.cosine_similarity(second, fourth, 0) > 2 * torch.cosine_similarity(first, second, 0)
 
 
 def test_a_seed_repeats_the_change(hider, brief):
@@ -87,7 +104,7 @@ def test_a_seed_repeats_the_change(hider, brief):
 @pytest.mark.parametrize(("size", "spared"), [((1, 1), 0), ((1080, 3), 0), ((64, 64), 1)])
 def test_a_blank_photo_of_any_shape_gets_a_small_finite_change(hider, brief, size, spared):
     pixels = np.array(Image.new("RGB", size))
-    change = hider.change(pixels, np.full((4, 4), spared, np.float32), strength="light", grey=False, seed=0)
+    change = hider.change(pixels, np.full((4, 4), spared, np.float32), strength="light", seed=0)
     assert change.abs().max() <= 1 - spared
 
 

@@ -59,6 +59,12 @@ def test_without_the_held_out_backbone_only_its_figures_are_missing(hider, reque
     assert [model.in_loss for model in report.models] == [True]
 
 
+def test_without_the_partner_a_photo_is_still_hidden(hider, requests_to_a_broken_hub, monkeypatch):
+    monkeypatch.setitem(RESNETS, "resnet18-classic", replace(RESNETS["resnet18-classic"], revision="0" * 40))
+    assert Protector(Options(faces="keep", seed=0)).protect(saved(landscape())).report.status == "protected"
+    assert len(requests_to_a_broken_hub) == 1
+
+
 def test_a_backbone_with_another_hash_is_refused(hider):
     with pytest.raises(HubError, match="damaged"):
         fetch(replace(RESNETS["resnet18"], sha256="0" * 64))

@@ -7,7 +7,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from photoveil.hiding.surrogate import Surrogate
-from photoveil_models.hash_models import HashModel
+from photoveil_models.backbones import Backbone
+from photoveil_models.hash_models import HashModel, Partner
 
 SIDE = 224
 """What most retrieval models look at. A change carries over best to the scale that it was made for."""
@@ -31,27 +32,46 @@ def _crop(height: int, width: int, shape: float, chance: random.Random) -> Windo
     return slice(top, top + rows), slice(left, left + columns)
 
 
-class Disguise:
-    def __init__(self, model: HashModel, image: Tensor, features: Tensor, seed: int | None) -> None:
-        self.backbone, self.surrogate, self.image = model.backbone, Surrogate(model.backbone), image
-        self.chance = random.Random(seed)
-        self.generator = torch.Generator(image.device).manual_seed(self.chance.getrandbits(63))
+class _Onlooker:
+    """One backbone's view of the photo."""
+
+    def __init__(self, backbone: Backbone, image: Tensor) -> None:
+        self.backbone, self.surrogate, self.image = backbone, Surrogate(backbone), image
         self.whole = self._middle(image, WHOLE)
-        head = model.head
-        classes = head.codes(head.class_features)
-        nearest, decoy = classes[(classes @ head(features)[0]).topk(2).indices]
-        # Most photos belong to none of our classes, so the photo's own features count too.
-        own = features[0] - head.class_features.mean(0)
-        self.telltale = normalize((nearest - decoy) @ head.weight, dim=0) + OWN_WEIGHT * normalize(own, dim=0)
 
     def _middle(self, images: Tensor, window: Window) -> Tensor:
         return self.surrogate.middle(self.backbone.prepare(images[..., *window], SIDE))
 
+    def features(self, images: Tensor, window: Window) -> Tensor:
+        clean = self.whole if window == WHOLE else self._middle(self.image, window)
+        return self.surrogate.features(clean + KEPT * (self._middle(images, window) - clean))
+
+
+def _telltale(own: Tensor, class_features: Tensor, from_decoy: Tensor) -> Tensor:
+    """Most photos belong to none of our classes, so the photo's own features count too."""
+    return normalize(from_decoy, dim=0) + OWN_WEIGHT * normalize(own[0] - class_features.mean(0), dim=0)
+
+
+class Disguise:
+    def __init__(
+        self, model: HashModel, partner: Partner | None, image: Tensor, features: Tensor, seed: int | None
+    ) -> None:
+        self.chance = random.Random(seed)
+        self.generator = torch.Generator(image.device).manual_seed(self.chance.getrandbits(63))
+        head = model.head
+        classes = head.codes(head.class_features)
+        nearest, decoy = (classes @ head(features)[0]).topk(2).indices
+        telltale = _telltale(features, head.class_features, (classes[nearest] - classes[decoy]) @ head.weight)
+        self.turns = [(_Onlooker(model.backbone, image), telltale)]
+        if partner:
+            onlooker, means = _Onlooker(partner.backbone, image), partner.class_features
+            own = onlooker.surrogate.features(onlooker.whole)
+            self.turns.insert(0, (onlooker, _telltale(own, means, means[nearest] - means[decoy])))
+
     def loss(self, images: Tensor, step: int) -> Tensor:
-        """Every third step sees a crop that sites make."""
-        window, clean = WHOLE, self.whole
-        if step % 3 == 2:
-            window = _crop(images.shape[2], images.shape[3], SITE_SHAPES[step % 2], self.chance)
-            clean = self._middle(self.image, window)
+        """The backbones take turns. Every third step sees a crop that sites make."""
+        onlooker, telltale = self.turns[step % len(self.turns)]
+        height, width = images.shape[2:]
+        window = _crop(height, width, SITE_SHAPES[step % 2], self.chance) if step % 3 == 2 else WHOLE
         noise = NOISE * torch.randn(images.shape, generator=self.generator, device=images.device)
-        return self.surrogate.features(clean + KEPT * (self._middle(images + noise, window) - clean)) @ self.telltale
+        return onlooker.features(images + noise, window) @ telltale

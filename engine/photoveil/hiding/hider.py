@@ -15,7 +15,7 @@ from photoveil.hiding.verify import clearance, code_of, compare
 from photoveil.options import Strength
 from photoveil.report import RetrievalReport
 from photoveil_models.errors import ModelError
-from photoveil_models.hash_models import HELD_OUT, IN_LOSS, HashModel, load_hash_model
+from photoveil_models.hash_models import HELD_OUT, IN_LOSS, HashModel, Partner, load_hash_model, load_partner
 from photoveil_models.hub import HubError
 
 RETRY_SECONDS = 300
@@ -28,20 +28,17 @@ class HidingUnavailable(Exception):
 
 
 class Hider:
-    def __init__(self, in_loss: HashModel, held_out: HashModel | None) -> None:
-        self.in_loss, self.held_out = in_loss, held_out
+    def __init__(self, in_loss: HashModel, partner: Partner | None, held_out: HashModel | None) -> None:
+        self.in_loss, self.partner, self.held_out = in_loss, partner, held_out
 
     @torch.no_grad()
     def change(
-        self, pixels: np.ndarray, spare: np.ndarray | None, *, strength: Strength, grey: bool, seed: int | None
+        self, pixels: np.ndarray, spare: np.ndarray | None, *, strength: Strength, seed: int | None
     ) -> torch.Tensor:
-        """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1.
-
-        Only brightness changes, so a grey photo stays grey whatever `grey` says.
-        """
+        """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1."""
         effort, device = EFFORTS[strength], self.in_loss.head.weight.device
         canvas = make_canvas(pixels, spare, gain=effort.gain, most=effort.most, device=device)
-        return Search(self.in_loss, pixels, canvas, effort).run(seed)
+        return Search(self.in_loss, pixels, canvas, effort).run(self.partner, seed)
 
     def verify(self, original: np.ndarray, posted: np.ndarray) -> RetrievalReport:
         """The verdict is that of the model in the loss. The other one's figures show how far it carries over."""
@@ -66,7 +63,9 @@ def load_hider(index: Path | None, device: torch.device) -> Hider:
 
 @lru_cache(maxsize=1)
 def _load(index: Path | None, device: torch.device, _modified: int | None) -> Hider:
-    in_loss, held_out = load_hash_model(IN_LOSS, index, device), None
-    with suppress(HubError):  # Hiding works without it. The report then lacks its figures.
+    in_loss, partner, held_out = load_hash_model(IN_LOSS, index, device), None, None
+    with suppress(HubError):  # Hiding works without it, and carries over less.
+        partner = load_partner(device)
+    with suppress(HubError):  # The report then lacks its figures.
         held_out = load_hash_model(HELD_OUT, index, device)
-    return Hider(in_loss, held_out)
+    return Hider(in_loss, partner, held_out)

@@ -9,7 +9,7 @@ import torch
 from photoveil.errors import PhotoveilError
 from photoveil.hiding.cwdm import fit_references, k_means
 from photoveil.hiding.verify import code_of
-from photoveil_models.hash_models import SIDES, load_hash_model, serialise_index
+from photoveil_models.hash_models import HELD_OUT, IN_LOSS, load_hash_model, serialise_index
 
 FEWEST_PHOTOS = 10
 MOST_PHOTOS = 2000
@@ -18,7 +18,7 @@ MOST_PHOTOS = 2000
 
 def build_index(photos: Iterable[np.ndarray], device: torch.device) -> bytes:
     """The contents of an index file: the photos' codes and clusters under each hash model, and no pixels or names."""
-    models = [load_hash_model(name, None, device) for name in SIDES]
+    models = [load_hash_model(name, None, device) for name in (IN_LOSS, HELD_OUT)]
     codes = [torch.cat([code_of(model, pixels) for model in models]).cpu() for pixels in photos]
     if len(codes) < FEWEST_PHOTOS:
         message = f"A reference set needs at least {FEWEST_PHOTOS} readable photos, and there are {len(codes)}."

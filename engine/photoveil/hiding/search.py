@@ -19,7 +19,7 @@ from photoveil.optimize.device import reduced_precision
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Strength
-from photoveil_models.hash_models import HashModel
+from photoveil_models.hash_models import HashModel, Partner
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Effort:
 EFFORTS: dict[Strength, Effort] = {
     "light": Effort(0.985, gain=0.35, most=8, disguise_steps=2),
     "balanced": Effort(0.965, gain=0.55, most=14, disguise_steps=4),
-    "strong": Effort(0.951, gain=0.9, most=24, disguise_steps=10),
+    "strong": Effort(0.951, gain=0.9, most=24, disguise_steps=12),
 }
 STASH_ROUNDS = (3, 2, 2, 3, 4, 6, 6)
 """Steps between one look at the posted photo and the next."""
@@ -60,10 +60,10 @@ class Search:
         self.code = model.head.codes(self.features)
         self.shunned = torch.cat([self.code, model.references.centres])
 
-    def disguise(self, seed: int | None) -> Tensor:
+    def disguise(self, partner: Partner | None, seed: int | None) -> Tensor:
         """Each step spends the whole budget on the sum of the directions so far."""
         canvas = self.canvas
-        disguise = Disguise(self.model, canvas.image, self.features, seed)
+        disguise = Disguise(self.model, partner, canvas.image, self.features, seed)
         total, images, size = torch.zeros_like(canvas.free), canvas.image.clone(), canvas.free.new_ones(())
         for step in range(self.effort.disguise_steps):
             total += canvas.downhill(_gradient(partial(disguise.loss, step=step), images))
@@ -97,8 +97,8 @@ class Search:
         add_stretched(changed, change)
         return change, self.model.backbone.prepare(to_tensor(as_posted(changed)).to(change.device))
 
-    def run(self, seed: int | None) -> Tensor:
-        backbone, pattern = self.model.backbone, self.disguise(seed)
+    def run(self, partner: Partner | None, seed: int | None) -> Tensor:
+        backbone, pattern = self.model.backbone, self.disguise(partner, seed)
         (change, posted), attempts = self.post(pattern), []
         for done, steps in enumerate(STASH_ROUNDS):
             # Stretching, rounding and JPEG have no gradient: what they did to the last change is added as it is.
