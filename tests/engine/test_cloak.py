@@ -89,6 +89,16 @@ def test_a_stronger_cloak_moves_the_face_further():
     assert all(strong.similarity[model] < light.similarity[model] for model in light.similarity)
 
 
+def test_two_cloaks_of_one_face_lead_to_different_strangers(monkeypatch):
+    def likeness():
+        first, second = (protect(photos.astronaut(), seed=seed).data for seed in (1, 2))
+        return max(Protector(CLOAK).check(first, second).faces[0].similarity.values())
+
+    pulled = likeness()
+    monkeypatch.setitem(search.EFFORTS, "balanced", replace(search.EFFORTS["balanced"], pull=0))
+    assert pulled < likeness() - 0.1
+
+
 def test_a_light_cloak_comes_with_a_warning():
     assert "still be matched by other" in protect(photos.astronaut(), strength="light").report.warnings[0]
 

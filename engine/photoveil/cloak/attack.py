@@ -2,22 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.cloak.canvas import Canvases, embedded
+from photoveil.cloak.canvas import Canvases, cosine_by
 from photoveil.optimize.descent import descend, fit_budget, unit
-from photoveil.optimize.replay import Replayed
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser
-
-
-@lru_cache(maxsize=8)
-def _cosine(recogniser: Recogniser) -> Replayed:
-    return Replayed(lambda views, identities: (embedded(recogniser, views) * identities).sum(1))
 
 
 @dataclass(frozen=True)
@@ -43,11 +36,19 @@ class Attack:
     def by(self, recogniser: Recogniser) -> "Attack":
         return replace(self, identities={recogniser: self.identities[recogniser]})
 
+    def towards(self, strangers: dict[Recogniser, Tensor]) -> "Attack":
+        """Also pull each face to a stranger, whose length is the pull. What the two have in common is left out."""
+        identities = dict(self.identities)
+        for recogniser, rows in strangers.items():
+            own = identities[recogniser]
+            identities[recogniser] = F.normalize(own - rows + own * (rows * own).sum(1, keepdim=True))
+        return replace(self, identities=identities)
+
     def likeness(self, images: Tensor, step: int = 0) -> Tensor:
         """The loss: each face's summed cosine to its owner, which falls as the paper's distance grows."""
         self.on_step()
         views = self.canvases.views(self.identities, images, self.generator)
-        cosines = [_cosine(r)(view, e) for (r, e), view in zip(self.identities.items(), views, strict=True)]
+        cosines = [cosine_by(r)(view, e) for (r, e), view in zip(self.identities.items(), views, strict=True)]
         return torch.stack(cosines).sum(0)
 
     def gradient(self, parameters: Tensor) -> Tensor:

@@ -99,6 +99,6 @@ def cloak_all(
             return search(canvases, people, models, options, chance, tick, warn)
         tick(0)  # and no more, as cancelling one photo must not end the search of others
         request = _Request(canvases, people, (models, options, bool((canvases.scale > CLOSE_UP_SCALE).all())))
-        return pool.serve(request, lambda *faces: search(*faces, models, options, chance, lambda _: None, warn))
+        return pool.serve(request, lambda faces, who: search(faces, who, models, options, chance, lambda _: None, warn))
 
     return [each for cloaks in (side_by_side if by_core else in_turn)(cloak, range(count), progress) for each in cloaks]

@@ -13,6 +13,7 @@ from photoveil.cloak.canvas import Canvases
 from photoveil.cloak.instant import enhance, enhance_remotely
 from photoveil.model_set import ModelSet, built_in
 from photoveil.options import Options, Person, Strength
+from photoveil_models.generator_net import load_spread
 from photoveil_models.recognisers import Recogniser
 
 PROBE_STEPS = 3
@@ -26,12 +27,14 @@ class Effort:
     """A face has had enough rounds when it is this far below every checker's threshold."""
     close_up: float
     """The share of that loss of SSIM which a close-up gets."""
+    pull: float
+    """Towards a random stranger, where 1 equals the push from the owner. It lessens with each round."""
 
 
 EFFORTS: dict[Strength, Effort] = {
-    "light": Effort(((0.966, 10), (0.957, 4)), 0.1, 0.72),
-    "balanced": Effort(((0.94, 10), (0.92, 4), (0.895, 4)), 0.15, 0.86),
-    "strong": Effort(((0.905, 14), (0.875, 8)), 0.27, 0.85),
+    "light": Effort(((0.964, 10), (0.955, 4)), 0.1, 0.68, 0),
+    "balanced": Effort(((0.94, 10), (0.92, 4), (0.895, 4)), 0.15, 0.86, 0.8),
+    "strong": Effort(((0.905, 14), (0.875, 8)), 0.27, 0.85, 0.8),
 }
 FULL_SIZE_SHARE = 0.6
 """Of the loss of SSIM, when no built-in net cloaks: full-size recognisers protect as well with less change."""
@@ -40,6 +43,8 @@ CLOSE_UP_SCALE = 3.5
 budget and, when the photo has only such faces, twice the steps to make up for it."""
 PROBE_WEIGHT = 2.0
 """The probe stays in the loss beside full-size recognisers, whose faint patterns alone leave a checker unmoved."""
+STRANGER_AXES = 12
+"""Strangers differ only along the main axes of real faces, which other recognisers share most."""
 
 
 def probe_of(device: torch.device) -> Recogniser:
@@ -53,6 +58,13 @@ def enrol(attack: Attack, people: Sequence[Person | None]) -> None:
         for row, person in zip(identities, people, strict=True):
             if person and len(enrolled := person.embeddings.get(recogniser.name, ())) == len(row):
                 row.copy_(F.normalize(row + row.new_tensor(enrolled), dim=0))
+
+
+def _strangers(attack: Attack, pulls: Tensor) -> dict[Recogniser, Tensor]:
+    """The push alone sends all photos of a person the same way, and they go on matching each other."""
+    mix = torch.randn(len(pulls), STRANGER_AXES, generator=attack.generator)
+    rows = F.normalize(mix @ load_spread()[:STRANGER_AXES]).to(pulls.device) * pulls[:, None]
+    return dict.fromkeys(built_in(pulls.device).in_role("cloak"), rows)
 
 
 def still_matching(canvases: Canvases, clean: dict[Recogniser, Tensor], parameters: Tensor, margin: float) -> Tensor:
@@ -83,11 +95,14 @@ def search(
     attack = replace(attack, on_step=lambda: progress(next(done) / total))
     enrol(attack, people)
 
-    if probe not in ensemble:
+    strangers = {}
+    if probe in ensemble:
+        strangers = _strangers(attack, effort.pull * ~close_up)  # A close-up has no change to spare.
+    else:
         attack.identities[probe] *= PROBE_WEIGHT
 
-    first_ssim = rounds[0][0]
-    gradient = attack.by(probe).iterate(attack.by(probe).one_step(), first_ssim, PROBE_STEPS)
+    first_ssim, probing = rounds[0][0], attack.towards(strangers).by(probe)
+    gradient = probing.iterate(probing.one_step(), first_ssim, PROBE_STEPS)
     parameters, rows = None, torch.arange(len(canvases), device=models.device)
     clean = {checker: canvases.seen_by(checker, canvases.pixels) for checker in models.in_role("check")}
     if options.split:
@@ -101,7 +116,8 @@ def search(
 
     for number, (ssim, steps) in enumerate(rounds, 1):
         if len(rows):
-            rest = attack if len(rows) == len(canvases) else attack.of_faces(rows)
+            rest = attack.towards({r: pull * (1 - (number - 1) / len(rounds)) for r, pull in strangers.items()})
+            rest = rest if len(rows) == len(canvases) else rest.of_faces(rows)
             parameters[rows] = rest.iterate(parameters[rows], ssim[rows], steps)
             if number < len(rounds):
                 theirs = {checker: embeddings[rows] for checker, embeddings in clean.items()}
