@@ -92,7 +92,7 @@ def test_small_or_huge_a_face_fades_into_its_photo_with_no_seam_and_stays_grey(s
     for axis in (0, 1):
         outermost = np.flatnonzero(change.max(axis))[[0, -1]]
         assert 0 < outermost[0] < outermost[1] < grey.width - 1
-        assert change.mean(axis)[outermost].max() < 0.2
+        assert change.sum(axis)[outermost].max() < change.sum(axis).max() / 15
 
 
 def test_a_seed_repeats_a_face_and_no_seed_does_not():
