@@ -132,8 +132,8 @@ class _Run:
         def look() -> tuple[float | None, float | None]:
             return quality(original.small, small) if original.same_framing(saved) else (None, None)
 
-        found, (reports, scores) = both(retrieval, lambda: (faces(), look()))
-        return Measured(reports, found, *scores)
+        found, seen = both(retrieval, lambda: (faces(), look()))
+        return Measured(seen[0], found, *seen[1])
 
     def report(self, frames: Sequence[Measured], warnings: Sequence[str] = ()) -> Report:
         warnings = tuple(dict.fromkeys([*warnings, *self.warnings]))
@@ -169,8 +169,8 @@ def protect(
         return file, decode(file.data)
 
     progress("saving", 0.85)
-    (file, copy), unprotected = both(save, lambda: [original.unprotected(run.models) for original in originals])
-    measured = []
+    written, unprotected = both(save, lambda: [original.unprotected(run.models) for original in originals])
+    (file, copy), measured = written, []
     for frame, (original, saved) in enumerate(zip(originals, copy.frames, strict=True)):
         progress("checking", 0.9 + 0.1 * frame / len(photo.frames))
         measured.append(run.measure(original, unprotected[frame], saved, frame, photo.frames[frame]))

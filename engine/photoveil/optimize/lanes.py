@@ -47,7 +47,8 @@ def side_by_side(work: Callable[[Item, Tick], First], items: Sequence[Item], pro
         with torch.set_grad_enabled(grad):
             return work(items[index], tick)
 
-    pool, shares, results = ThreadPoolExecutor(lanes), [0.0] * len(items), {}
+    pool, shares = ThreadPoolExecutor(lanes), [0.0] * len(items)
+    results: dict[int, First] = {}
     try:
         futures = [pool.submit(run, index) for index in range(len(items))]
         for index, future in enumerate(futures):

@@ -1,0 +1,101 @@
+"""The speed benchmark's baseline: the same protection, with each tuned part swapped for the plain way to write it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from facenet_pytorch import MTCNN
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional as F
+
+from photoveil.cloak.canvas import Canvases
+from photoveil.cloak.search import search
+from photoveil.faces.align import Face
+from photoveil.faces.plan import Target
+from photoveil.model_set import ModelSet
+from photoveil.optimize.lanes import in_turn
+from photoveil.optimize.visibility import Reference, to_tensor
+from photoveil_models.recognisers import Recogniser
+
+
+def _find_faces(mtcnn: MTCNN, _detector: object, pixels: np.ndarray, *, eager: bool) -> list[Face]:
+    """facenet-pytorch's own cascade on the whole photo, four ways up, from the product's smallest faces."""
+    height, width = pixels.shape[:2]
+    faces: list[Face] = []
+    for turns, origin in enumerate((0, width, complex(width, height), height * 1j)):
+        mtcnn.min_face_size = max(40, max(height, width) / 25) if turns else np.clip(max(height, width) / 100, 20, 48)
+        boxes, scores, landmarks = mtcnn.detect(Image.fromarray(np.rot90(pixels, turns)), landmarks=True)
+        for box, score, five in zip(boxes, scores, landmarks, strict=True) if boxes is not None else ():
+            points = origin + 1j**turns * (np.concatenate([box.reshape(2, 2), five]).astype(float) @ [1, 1j])
+            (left, right), (top, bottom) = (sorted(map(round, part)) for part in (points[:2].real, points[:2].imag))
+            face = Face.from_landmarks((left, top, right - left, bottom - top), points[2:])
+            new = all(abs(face.centre - other.centre) > other.box[2] / 2 for other in faces)
+            if new and score > (0.98 if turns else 0.85):
+                faces.append(face)
+    return faces
+
+
+def _cloak_all(pixels: np.ndarray, targets: Sequence[Target], models: ModelSet, *rest: Any) -> list[Tensor]:
+    options, seed, progress, warn = rest
+    generator = torch.Generator().manual_seed(seed)
+
+    def cloak(target: Target, tick: Any) -> Tensor:
+        canvases = Canvases.cut(pixels, [target.face], models.device)
+        return search(canvases, [target.person], models, options, generator, tick, warn)[0]
+
+    return in_turn(cloak, targets, progress)
+
+
+def _never_done(canvases: Canvases, *_: object) -> Tensor:
+    return torch.ones_like(canvases.scale, dtype=torch.bool)
+
+
+def _embed(recogniser: Recogniser, faces: Tensor) -> Tensor:
+    return F.normalize(recogniser.net(faces).flatten(1))
+
+
+def _cosine(recogniser: Recogniser, views: Tensor, identities: Tensor) -> Tensor:
+    return (recogniser.embed(views) * identities).sum(1)
+
+
+def _ssim(reference: Reference, images: Tensor) -> Tensor:
+    window = images.new_full((images.shape[1], 1, 7, 7), 1 / 49)
+    x, y, mean = reference.images, images, partial(F.conv2d, weight=window, groups=len(window))
+    mean_x, mean_y, c1, c2 = mean(x), mean(y), (0.01 * 255) ** 2, (0.03 * 255) ** 2 * 48 / 49
+    squares, product = mean_x**2 + mean_y**2, mean_x * mean_y
+    structure = (2 * (mean(x * y) - product) + c2) / (mean(x * x + y * y) - squares + c2)
+    return ((2 * product + c1) / (squares + c1) * structure).mean((1, 2, 3))
+
+
+def _add_stretched(pixels: np.ndarray, change: Tensor) -> None:
+    changed = to_tensor(pixels) + F.interpolate(change[None].cpu(), pixels.shape[:2], mode="bicubic")
+    pixels[:] = changed[0].round().clamp(0, 255).permute(1, 2, 0).numpy()
+
+
+@contextmanager
+def written_plainly(device: str) -> Iterator[None]:
+    """Eager float32 on torch's own threads, one face at a time, and every round of both searches."""
+    with patch("torch.load", partial(torch.load, weights_only=False)):  # Loading the product's models checks the files.
+        mtcnn = MTCNN(thresholds=[0.6] * 3, device=device)
+    plain = {
+        "photoveil.faces.plan.find_faces": partial(_find_faces, mtcnn),
+        "photoveil.pipeline.cloak_all": _cloak_all,
+        "photoveil.pipeline.add_stretched": _add_stretched,
+        "photoveil.cloak.search.still_matching": _never_done,
+        "photoveil.cloak.attack.cosine_by": lambda recogniser: partial(_cosine, recogniser),
+        "photoveil.hiding.search.SAFE_BITS": 99,
+        "photoveil.optimize.lanes.side_by_side": in_turn,
+        "photoveil.optimize.visibility.Reference.ssim": _ssim,
+        "photoveil_models.recognisers.Recogniser.embed": _embed,
+        "torch.cpu.get_capabilities": dict,
+        "torch.cuda.is_bf16_supported": lambda **_: False,
+    }
+    with ExitStack() as stack:
+        for name, stand_in in plain.items():
+            stack.enter_context(patch(name, stand_in))
+        yield
