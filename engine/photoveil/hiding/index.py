@@ -24,5 +24,5 @@ def build_index(photos: Iterable[np.ndarray], device: torch.device) -> bytes:
         message = f"A reference set needs at least {FEWEST_PHOTOS} readable photos, and there are {len(codes)}."
         raise PhotoveilError("bad_option", message)
     clusters = round(math.sqrt(len(codes) / 2))
-    by_model = zip(SIDES, torch.stack(codes, 1), strict=True)
+    by_model = zip((model.name for model in models), torch.stack(codes, 1), strict=True)
     return serialise_index({name: fit_references(each, k_means(each, clusters)) for name, each in by_model})
