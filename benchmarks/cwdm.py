@@ -1,4 +1,4 @@
-"""The CWDM paper's tables, with its losses alone and none of the product's additions."""
+"""The CWDM paper's tables: its losses alone, and with the product's term for the clusters' rims."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +16,7 @@ from benchmarks.searching import Adversary, parser, row
 from photoveil.hiding import cwdm
 from photoveil.imaging import as_posted
 from photoveil.optimize.descent import descend
+from photoveil.optimize.device import reduced_precision
 from photoveil.optimize.visibility import blur, ssim, to_tensor
 from photoveil_models.hash_models import HELD_OUT, IN_LOSS
 from training.hashnet import precision_and_recall
@@ -23,9 +24,9 @@ from training.retrieval_sets import features_of, load_photos
 
 SETS = {
     # Input size of the model in the loss and of the other; photos a class to train each on, to protect, to query with.
-    "cifar10": ((64, 64), (80, 40), 2, 48),
-    "fashion": ((64, 64), (80, 40), 2, 48),
-    "retrieval": ((160, 224), (100, 50), 1, 18),
+    "cifar10": ((112, 112), (200, 60), 2, 100),
+    "fashion": ((112, 112), (200, 60), 2, 100),
+    "retrieval": ((160, 224), (100, 50), 2, 30),
 }
 BOUND, LEAST_SSIM = 16, 0.961
 CURVES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -76,7 +77,9 @@ class Experiment:
 
         def through_jpeg(images: Tensor, step: int) -> Tensor:
             posting = to_tensor(np.stack(_posted(images))) - images.detach()
-            outputs = self.white.head(self.white.backbone(images + posting))
+            with reduced_precision(images.device):
+                features = self.white.backbone(images + posting)
+            outputs = self.white.head(features.float())
             history.append(outputs.detach().sign())
             return loss((outputs * (0.3 + 0.7 * step / self.steps)).tanh())
 
@@ -112,6 +115,8 @@ class Experiment:
         self.report("HDM", self.hide(partial(cwdm.hdm_loss, originals=own))[0])
         images, history = self.hide(partial(cwdm.cwdm_loss, references=references))
         self.report("CWDM", images)
+        both = self.hide(lambda codes: cwdm.cwdm_loss(codes, references) + cwdm.rim_loss(codes, references))
+        self.report("CWDM and the rim term", both[0])
         return history
 
     def _variant(self, label: str, loss: Loss, *notes: object) -> None:
@@ -162,8 +167,8 @@ def _plot(histories: dict[Experiment, list[Tensor]], path: Path) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    arguments.add_argument("--sweep", nargs="*", choices=SETS, default=["cifar10"], help="vary clusters and fits")
-    arguments.add_argument("--steps", type=int, default=25)
+    arguments.add_argument("--sweep", nargs="*", choices=SETS, default=list(SETS), help="vary clusters and fits")
+    arguments.add_argument("--steps", type=int, default=40)
     arguments.add_argument("--plot", type=Path)
     args = arguments.parse_args()
     queries = [f"{who}, {limit}" for limit in ("F1", "precision") for who in ("Weak", "Strong")]

@@ -52,6 +52,14 @@ def test_cwdm_leaves_a_code_that_no_reference_retrieves(classes):
     assert cwdm.hamming_distance(hidden, codes).min() > 10
 
 
+def test_the_rim_term_feels_one_stray_photo_that_the_quadratics_miss(classes):
+    _, codes, labels = classes
+    stray = minimised(lambda soft: cwdm.cwdm_loss(soft, cwdm.fit_references(codes, labels)), codes[:1])
+    references = cwdm.fit_references(torch.cat([stray, codes]), torch.cat([labels[:1], labels]))
+    assert cwdm.hamming_distance(minimised(lambda soft: cwdm.cwdm_loss(soft, references), stray), stray) < 10
+    assert cwdm.hamming_distance(minimised(lambda soft: cwdm.rim_loss(soft, references), stray), stray) > 15
+
+
 def test_hdm_flips_every_bit(classes):
     codes = classes[1][:8]
     assert torch.equal(minimised(lambda soft: cwdm.hdm_loss(soft, codes), codes), -codes)

@@ -17,6 +17,8 @@ PUSHES = (0.8, 1.0, 1.0, 1.2, 1.2, 1.4, 1.4, 1.6)
 """How hard each draw pushes a face from its owner. The generator was trained at 1."""
 FAR_ENOUGH, FAR_ENOUGH_CLOSE_UP = 0.2, 0.05
 """The cosine to its owner below which a draw is no better. A sharp face is recognised from less."""
+MOST_BLOTCHES = 0.0035
+"""Set by eye. The generator paints blurred, shut-eyed and oddly lit faces too hard."""
 
 reader, population, generator_net = cache(load_reader), cache(load_population), cache(load_generator)
 
@@ -37,12 +39,14 @@ def choose_flips(canvas: Tensor, options: Options, randomness: torch.Generator) 
     return (wanted.float() - has.float())[:, DRAWN_COLUMNS].to(canvas.device)
 
 
-def _distortion(canvas: Tensor, morphs: Tensor) -> Tensor:
-    """Blotches of light or colour, and the strain of the warp."""
-    moved = warped(canvas, morphs[:, 1:3])
+def _tamed(canvas: Tensor, morphs: Tensor) -> tuple[Tensor, Tensor]:
+    """With their recolouring held to MOST_BLOTCHES, and what is left of blotches and of the warp's strain."""
+    offset, warp, gains = morphs.split([1, 2, 4], 1)
+    moved = warped(canvas, warp)
     blotches = ((paint(moved, morphs).clamp(0, 255) - moved) / 40).pow(4).mean((1, 2, 3))
-    strains = torch.stack([morphs[:, 1:3].diff(dim=axis).square().mean((1, 2, 3)) for axis in (2, 3)])
-    return 2 * blotches + 4 * strains.sum(0)
+    share = (MOST_BLOTCHES / blotches).clamp(max=1).pow(1 / 4).view(-1, 1, 1, 1)
+    strain = torch.stack([warp.diff(dim=axis).square().mean((1, 2, 3)) for axis in (2, 3)]).sum(0)
+    return torch.cat([share * offset, warp, share * gains], 1), 2 * blotches.clamp(max=MOST_BLOTCHES) + 4 * strain
 
 
 def draw(canvas: Tensor, flips: Tensor, randomness: torch.Generator, far_enough: Tensor | float = FAR_ENOUGH) -> Tensor:
@@ -54,7 +58,8 @@ def draw(canvas: Tensor, flips: Tensor, randomness: torch.Generator, far_enough:
     for push in PUSHES:
         planes = net(maps, net.nobody(len(canvas), randomness) - push * own, flips)
         planes[grey, -2:] = 0
-        tries.append(morph(planes, canvas))
-        likeness = (F.normalize(net.encoder(centre(wearing(canvas, tries[-1])))) * own).sum(1)
-        costs.append(F.softplus(likeness - far_enough, 20) + _distortion(canvas, tries[-1]))
+        morphs, distortion = _tamed(canvas, morph(planes, canvas))
+        tries.append(morphs)
+        likeness = (F.normalize(net.encoder(centre(wearing(canvas, morphs)))) * own).sum(1)
+        costs.append(F.softplus(likeness - far_enough, 20) + distortion)
     return torch.stack(tries)[torch.stack(costs).argmin(0), torch.arange(len(canvas))]

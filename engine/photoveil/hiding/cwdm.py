@@ -71,6 +71,11 @@ def cwdm_loss(codes: Tensor, references: References) -> Tensor:
     return ((linear * (distances - lowest) + square * (distances**2 - lowest**2)) ** 2).sum(1)
 
 
+def rim_loss(codes: Tensor, references: References) -> Tensor:
+    """Our addition: keep away from each reference photo. A quadratic is flat before its cluster's rim is cleared."""
+    return (BITS / 2 - hamming_distance(codes, references.codes)).relu().pow(3).sum(1)
+
+
 def hdm_loss(codes: Tensor, originals: Tensor) -> Tensor:
     """Equation 3, the baseline: as far as can be from the photo's own code."""
     return ((codes * originals).mean(1) + 1) ** 2

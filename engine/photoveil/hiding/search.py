@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from photoveil.hiding.canvas import Canvas
-from photoveil.hiding.cwdm import cwdm_loss, hamming_distance, hardened
+from photoveil.hiding.cwdm import cwdm_loss, hamming_distance, hardened, rim_loss
 from photoveil.hiding.disguise import Disguise
 from photoveil.hiding.surrogate import Surrogate
 from photoveil.hiding.verify import clearance, compare
@@ -29,18 +29,21 @@ class Effort:
     gain: float
     most: float
     disguise_steps: int
+    rim_rounds: int = 0
+    """Until this round, a photo that passes goes on while any reference photo retrieves it."""
 
 
 EFFORTS: dict[Strength, Effort] = {
     "light": Effort(0.985, gain=0.35, most=8, disguise_steps=2),
     "balanced": Effort(0.965, gain=0.55, most=14, disguise_steps=4),
-    "strong": Effort(0.951, gain=0.9, most=24, disguise_steps=12),
+    "strong": Effort(0.951, gain=0.9, most=24, disguise_steps=12, rim_rounds=4),
 }
 STASH_ROUNDS = (3, 2, 2, 3, 4, 6, 6)
 """Steps between one look at the posted photo and the next."""
 STASH_RATE = 0.3
 """The longest step, as a share of the change. Steps shorten near the aim, which leaves the disguise in place."""
 MOMENTUM = 0.3
+RIM_WEIGHT = 2
 SAFE_BITS = 3
 """The clearance that ends the search: the file's own encoding may still cost a bit or two."""
 AIM_BITS = 9
@@ -81,7 +84,8 @@ class Search:
             codes = hardened(head(features))
             shortfall = (head.threshold + AIM_BITS - hamming_distance(codes, self.shunned)).relu()
             clusters = cwdm_loss(codes, references) * len(references.centres) / len(references.codes)
-            (gradient,) = torch.autograd.grad(clusters.sum() + (shortfall**3).sum(), images)
+            rims = RIM_WEIGHT * rim_loss(codes, references) * len(references.centres) / len(references.codes)
+            (gradient,) = torch.autograd.grad(clusters.sum() + rims.sum() + (shortfall**3).sum(), images)
         return self.canvas.downhill(gradient) * (shortfall.max() / (AIM_BITS + 3)).clamp(max=1)
 
     def stash(self, pattern: Tensor, posting: Tensor, steps: int) -> Tensor:
@@ -104,9 +108,10 @@ class Search:
             # Stretching, rounding and JPEG have no gradient: what they did to the last change is added as it is.
             pattern = self.stash(pattern, posted - backbone.prepare(self.canvas.image + change), steps)
             change, posted = self.post(pattern)
-            bits = clearance(compare(self.model, self.code, self.model.head.codes(backbone.net(posted))))
-            attempts.append((bits, change))
-            if bits >= SAFE_BITS:
+            report = compare(self.model, self.code, self.model.head.codes(backbone.net(posted)))
+            bits = clearance(report)
+            attempts.append(((min(bits, SAFE_BITS), -report.retrieved_after), change))
+            if bits >= SAFE_BITS and (not report.retrieved_after or done >= self.effort.rim_rounds):
                 break
             if bits < -2 and done > 0:
                 self.canvas = self.canvas.loosened()
