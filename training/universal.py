@@ -18,7 +18,7 @@ from photoveil_models.recognisers import Recogniser
 from training.attributes import in_batches
 from training.celeba import load_faces
 
-XI = 0.6
+XI = 0.4
 """The bound on the perturbation's root mean square, where 1 is about as far as a cloak's shading may go."""
 DELTA = 0.2
 RIVALS, OVERSHOOT = 3, 1.05
