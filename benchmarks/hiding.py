@@ -39,8 +39,8 @@ def _cropped(photo: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--private", type=int, default=3, help="photos a class to protect")
-    arguments.add_argument("--queries", type=int, default=16, help="photos a class that the adversary has")
+    arguments.add_argument("--private", type=int, default=4, help="photos a class to protect")
+    arguments.add_argument("--queries", type=int, default=28, help="photos a class that the adversary has")
     arguments.add_argument("--strength", nargs="*", choices=get_args(Strength), default=["balanced", "strong"])
     arguments.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     args = arguments.parse_args()

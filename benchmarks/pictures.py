@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/cloak.md: a before and after, and the trade-off from that page's own table."""
+"""Draw the docs' pictures: before and after, and the trade-off from the table of docs/cloak.md."""
 
 import io
 import re
@@ -16,19 +16,18 @@ DOCS = Path(__file__).parents[1] / "docs"
 _ROW = re.compile(r"^\| ([\w -]+), `(\w+)` \| (LFW|studio) \| ([\d.]+)% \| ([\d.]+)% \| ([\d.]+) \|", re.MULTILINE)
 
 
-def before_and_after() -> None:
+def before_and_after(name: str, ways: dict[str, Options]) -> None:
     photo, file = Image.fromarray(data.astronaut()), io.BytesIO()
     photo.save(file, "PNG")
     versions = {"original": photo}
-    for strength in get_args(Strength):
-        result = Protector(Options(strength=strength, retrieval="keep", seed=0)).protect(file.getvalue())
-        versions[strength] = Image.open(io.BytesIO(result.data))
+    for title, options in ways.items():
+        versions[title] = Image.open(io.BytesIO(Protector(options).protect(file.getvalue()).data))
     figure, panels = plt.subplots(1, len(versions), figsize=(10, 3.1), layout="constrained")
-    for panel, (name, version) in zip(panels, versions.items(), strict=True):
+    for panel, (title, version) in zip(panels, versions.items(), strict=True):
         panel.imshow(version.crop((140, 25, 310, 215)), interpolation="bicubic")
-        panel.set_title(name)
+        panel.set_title(title)
         panel.axis("off")
-    figure.savefig(DOCS / "images" / "before-after.jpg", pil_kwargs={"quality": 92})
+    figure.savefig(DOCS / "images" / name, pil_kwargs={"quality": 92})
 
 
 def trade_off() -> None:
@@ -47,5 +46,8 @@ def trade_off() -> None:
 
 
 if __name__ == "__main__":
-    before_and_after()
+    cloaks = {strength: Options(strength=strength, retrieval="keep", seed=0) for strength in get_args(Strength)}
+    others = {f"seed {seed}": Options(faces="anonymize", retrieval="keep", seed=seed) for seed in range(3)}
+    before_and_after("before-after.jpg", cloaks)
+    before_and_after("replaced.jpg", others)
     trade_off()
