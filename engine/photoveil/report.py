@@ -14,7 +14,7 @@ Reason = Literal["face_still_matches", "face_too_small", "retrieval_still_matche
 
 REASON_WORDS: dict[Reason, str] = {
     "face_still_matches": "A face can still be recognised.",
-    "face_too_small": "A face is too small to cloak, but may still be recognised.",
+    "face_too_small": "A face is too small to protect, but may still be recognised.",
     "retrieval_still_matches": "Image search can still find this photo.",
     "retrieval_unavailable": "The photo could not be hidden from image search.",
 }
@@ -22,7 +22,7 @@ REASON_WORDS: dict[Reason, str] = {
 _DONE: dict[FaceAction, str] = {"cloak": "cloaked", "anonymize": "replaced", "cover": "covered", "keep": "kept"}
 _NOT_DONE: dict[Verdict, str] = {
     "still_matches": "still recognisable",
-    "too_small": "too small to cloak",
+    "too_small": "too small to protect",
     "negligible": "too small to be recognised",
 }
 
