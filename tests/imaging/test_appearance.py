@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
 
-from photoveil.imaging import as_posted, decode, encode, icc, inspect, preview
+from photoveil.imaging import as_posted, decode, encode, icc, inspect, preview, shrink
 from tests.imaging.files import (
     P3_GAMUT,
     PILLOW_NAMES,
@@ -269,3 +269,11 @@ def test_a_preview_is_small_upright_srgb_and_bare():
 def test_full_colour_resolution_stays(format):
     stripes = np.tile(np.array([(220, 30, 30), (30, 30, 220)], np.uint8), (64, 32, 1))
     assert difference(seen(rebuilt(file(Image.fromarray(stripes), format, subsampling="4:4:4"))[0]), stripes) < 8
+
+
+@pytest.mark.parametrize(("size", "small"), [((1500, 1000), (1080, 720)), ((2, 5000), (1, 1080)), ((90, 60), (90, 60))])
+def test_shrinking_gives_a_new_array_with_pillows_pixels(size, small):
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 255, (*size[::-1], 3), np.uint8))
+    pixels = np.array(image)
+    assert np.abs(shrink(pixels).astype(int) - image.resize(small, Image.Resampling.LANCZOS)).max() <= 2
+    assert not np.shares_memory(shrink(pixels), pixels)
