@@ -15,15 +15,14 @@ from photoveil.anonymize.replace import attribute_privacy, replace_faces
 from photoveil.cloak.batches import cloak_all
 from photoveil.cloak.wear import wear
 from photoveil.errors import PhotoveilError
-from photoveil.faces.align import SIDE
 from photoveil.faces.embed import Embeddings
-from photoveil.faces.plan import Target, plan
+from photoveil.faces.plan import plan
 from photoveil.hiding import HidingUnavailable, load_hider
+from photoveil.hiding.canvas import face_mask
 from photoveil.imaging import Encoded, Photo, as_posted, clean, decode, encode, shrink
 from photoveil.model_set import load_models
 from photoveil.optimize.lanes import both
 from photoveil.optimize.stretch import add_stretched
-from photoveil.optimize.visibility import blur
 from photoveil.options import FaceChoice, Options
 from photoveil.report import FaceReport, ModelReport, Report, Result, RetrievalReport
 from photoveil.verify.faces import Original, verify_faces
@@ -38,18 +37,6 @@ def _refusing_when_memory_ends() -> Iterator[None]:
     except (MemoryError, torch.OutOfMemoryError) as error:
         message = "There is not enough memory for this photo. Close other programs, or choose the device cpu."
         raise PhotoveilError("out_of_memory", message) from error
-
-
-def _spare(targets: Sequence[Target], shape: tuple[int, ...]) -> np.ndarray | None:
-    """A small mask, 1 on the faces: hiding stays off them, so that it and a cloak never undo each other."""
-    if not targets:
-        return None
-    scale = 112 / max(shape)
-    mask = torch.zeros(max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale)))
-    for target in targets:
-        left, top, right, bottom = target.face.scaled(scale).bounds(SIDE, mask.shape)
-        mask[top:bottom, left:right] = 1
-    return (2 * blur(mask, 1.5)).clamp(max=1).maximum(mask).numpy()
 
 
 def _seed_of(photo: Photo, options: Options) -> int:
@@ -105,9 +92,11 @@ class _Run:
 
         if self.hider:
             progress("hiding from image search", 0.7)
-            spare = _spare(targets, pixels.shape)
+            spare = face_mask([target.face for target in targets], pixels.shape)
             small = shrink(pixels) if targets else original.small
-            change = self.hider.change(small, spare, strength=options.strength, seed=options.seed)
+            change = self.hider.change(
+                small, spare, strength=options.strength, seed=options.seed, original=original.small
+            )
             add_stretched(pixels, change)
         return bool(replaced or cloaked or covered or self.hider)
 

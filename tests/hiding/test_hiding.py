@@ -10,7 +10,7 @@ from photoveil.hiding import search
 from photoveil.hiding.canvas import make_canvas
 from photoveil.hiding.disguise import Disguise
 from photoveil.hiding.surrogate import Surrogate
-from photoveil.imaging import as_posted
+from photoveil.imaging import as_posted, decode
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import to_tensor
 from tests.photos import hopper, landscape, saved
@@ -112,3 +112,12 @@ def test_the_surrogate_sees_what_the_backbone_sees(hider):
     backbone = hider.in_loss.backbone
     surrogate, inputs = Surrogate(backbone), backbone.prepare(to_tensor(np.array(landscape())))
     assert torch.allclose(surrogate.features(surrogate.middle(inputs)), backbone.net(inputs), atol=1e-4)
+
+
+def test_a_portrait_that_is_nearly_all_face_is_protected_and_hiding_leaves_its_cloak_alone(hider):
+    original = saved(hopper().crop((100, 50, 430, 420)).resize((220, 247)), "PNG")
+    hidden, cloaked = (Protector(Options(retrieval=what, seed=0)).protect(original) for what in ("hide", "keep"))
+    assert hidden.report.status == "protected"
+    left, top, width, height = hidden.report.faces[0].box
+    first, second = (decode(each.data).frames[0][top : top + height, left : left + width] for each in (hidden, cloaked))
+    assert np.array_equal(first, second)

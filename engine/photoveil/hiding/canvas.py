@@ -1,6 +1,7 @@
 """The photo at the models' scale, and how far each of its pixels may move."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,15 +10,20 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, max_pool2d
 
+from photoveil.faces import align
 from photoveil.optimize.descent import fit_budget, unit
 from photoveil.optimize.visibility import blur, local_contrast, to_tensor
 
 SIDE = 224
 SMALLEST, LONGEST = 16, 448
-FLOOR, HIGHEST_FLOOR = 0.8, 2.0
-"""Grey levels that even a clear sky may move by: at first, and in a photo too smooth to be hidden by that."""
+FLOORS = (0.8, 1.4, 2.0)
+"""Grey levels that even a clear sky may move by: at first, and each time that a photo cannot be hidden by that."""
+LOOSER = 1.3
+"""How much more its texture may then hide, and how much fuller its bounds may be."""
 FULLEST = 1.5
 """A smooth photo cannot spend the whole budget within its bounds, and trying to would saturate every pixel."""
+CHIN = 14
+"""Aligned pixels that a face goes on below its square."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +34,11 @@ class Canvas:
     hidden_by_texture: Tensor  # 1 x 1 x h x w grey levels
     cheapness: Tensor  # 1 x 1 x h x w: the grey levels that cost as much SSIM in one place as in another
     free: Tensor  # 1 x 1 x h x w, 0 on faces
-    floor: float = FLOOR
+    looseness: int = 0
 
     @cached_property
     def bound(self) -> Tensor:
-        return self.hidden_by_texture.clamp(min=self.floor) * self.free
+        return (self.hidden_by_texture * LOOSER**self.looseness).clamp(min=FLOORS[self.looseness]) * self.free
 
     @cached_property
     def reach(self) -> Tensor:
@@ -40,7 +46,7 @@ class Canvas:
         return self.cheapness.minimum(3 * self.bound) ** 0.6
 
     def loosened(self) -> "Canvas":
-        return replace(self, floor=min(self.floor + 0.6, HIGHEST_FLOOR))
+        return replace(self, looseness=min(self.looseness + 1, len(FLOORS) - 1))
 
     def render(self, pattern: Tensor) -> Tensor:
         return (self.image + self.bound * (pattern * self.reach / (self.bound + 1e-6)).tanh()).clamp(0, 255)
@@ -52,7 +58,7 @@ class Canvas:
     def fitted(self, pattern: Tensor, least_ssim: float, rounds: int) -> Tensor:
         """Scaled to that SSIM."""
         pattern = fit_budget(pattern, self.render, self.image, least_ssim, rounds)
-        fullest = FULLEST * self.bound.mean() / (self.reach.mean() + 1e-6)
+        fullest = FULLEST * LOOSER**self.looseness * self.bound.mean() / (self.reach.mean() + 1e-6)
         return unit(pattern) * pattern.square().mean().sqrt().minimum(fullest)
 
 
@@ -71,6 +77,19 @@ def _texture(photo: Tensor, size: tuple[int, ...]) -> Tensor:
     reach = min(int(stretch), 3)
     least = -max_pool2d(-local_contrast(fine, 1.0), 2 * reach + 1, 1, reach)
     return (1 + 0.6 * reach) * blur(_resized(least, size), 0.7)
+
+
+def face_mask(faces: Sequence[align.Face], shape: tuple[int, ...]) -> np.ndarray:
+    """A small mask, 1 on each aligned square and its chin: hiding stays off them, so it cannot undo a cloak."""
+    scale = SIDE / max(shape)
+    height, width = (max(1, round(side * scale)) for side in shape[:2])
+    places = (np.arange(width) + 0.5) * shape[1] / width + 1j * (np.arange(height)[:, None] + 0.5) * shape[0] / height
+    mask = np.zeros(places.shape)
+    for face in faces:
+        aligned = (places - face.centre) / face.step
+        beyond = np.maximum(abs(aligned.real), abs(aligned.imag - CHIN / 2) - CHIN / 2) - align.SIDE / 2
+        mask = np.maximum(mask, (1.25 - beyond * abs(face.step) * scale / 3).clip(0, 1))  # fades over three pixels
+    return mask
 
 
 def make_canvas(

@@ -33,12 +33,22 @@ class Hider:
 
     @torch.no_grad()
     def change(
-        self, pixels: np.ndarray, spare: np.ndarray | None, *, strength: Strength, seed: int | None
+        self,
+        pixels: np.ndarray,
+        spare: np.ndarray | None,
+        *,
+        strength: Strength,
+        seed: int | None,
+        original: np.ndarray | None = None,
     ) -> torch.Tensor:
-        """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1."""
+        """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1.
+
+        `original` is the photo before its faces were changed, whose code is the one to get away from.
+        """
         effort, device = EFFORTS[strength], self.in_loss.head.weight.device
         canvas = make_canvas(pixels, spare, gain=effort.gain, most=effort.most, device=device)
-        return Search(self.in_loss, pixels, canvas, effort).run(self.partner, seed)
+        search = Search(self.in_loss, pixels, pixels if original is None else original, canvas, effort)
+        return search.run(self.partner, seed)
 
     def verify(self, original: np.ndarray, posted: np.ndarray) -> RetrievalReport:
         """The verdict is that of the model in the loss. The other one's figures show how far it carries over."""

@@ -44,6 +44,8 @@ STASH_RATE = 0.3
 """The longest step, as a share of the change. Steps shorten near the aim, which leaves the disguise in place."""
 MOMENTUM = 0.3
 RIM_WEIGHT = 2
+GENTLE_ROUNDS = 2
+"""Later ones are for hard photos: they follow the model's exact gradient to the pass mark, within looser bounds."""
 SAFE_BITS = 3
 """The clearance that ends the search: the file's own encoding may still cost a bit or two."""
 AIM_BITS = 9
@@ -56,10 +58,13 @@ def _gradient(loss: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
 
 
 class Search:
-    def __init__(self, model: HashModel, pixels: np.ndarray, canvas: Canvas, effort: Effort) -> None:
+    def __init__(
+        self, model: HashModel, pixels: np.ndarray, original: np.ndarray, canvas: Canvas, effort: Effort
+    ) -> None:
         self.model, self.pixels, self.canvas, self.effort = model, pixels, canvas, effort
         self.surrogate = Surrogate(model.backbone)
-        self.features = model.backbone(to_tensor(pixels).to(canvas.image.device))
+        self.pressing = False
+        self.features = model.backbone(to_tensor(original).to(canvas.image.device))
         self.code = model.head.codes(self.features)
         self.shunned = torch.cat([self.code, model.references.centres])
 
@@ -80,12 +85,12 @@ class Search:
         with torch.enable_grad():
             with reduced_precision(images.device):
                 inputs = backbone.prepare(images.requires_grad_()) + posting
-                features = self.surrogate.features(self.surrogate.middle(inputs))
-            codes = hardened(head(features))
+                features = backbone.net(inputs) if self.pressing else self.surrogate(inputs)
+            codes = hardened(head(features.float()))
             shortfall = (head.threshold + AIM_BITS - hamming_distance(codes, self.shunned)).relu()
-            clusters = cwdm_loss(codes, references) * len(references.centres) / len(references.codes)
-            rims = RIM_WEIGHT * rim_loss(codes, references) * len(references.centres) / len(references.codes)
-            (gradient,) = torch.autograd.grad(clusters.sum() + rims.sum() + (shortfall**3).sum(), images)
+            crowds = cwdm_loss(codes, references) + (not self.pressing) * RIM_WEIGHT * rim_loss(codes, references)
+            loss = crowds.sum() * len(references.centres) / len(references.codes) + (shortfall**3).sum()
+            (gradient,) = torch.autograd.grad(loss, images)
         return self.canvas.downhill(gradient) * (shortfall.max() / (AIM_BITS + 3)).clamp(max=1)
 
     def stash(self, pattern: Tensor, posting: Tensor, steps: int) -> Tensor:
@@ -113,7 +118,8 @@ class Search:
             attempts.append(((min(bits, SAFE_BITS), -report.retrieved_after), change))
             if bits >= SAFE_BITS and (not report.retrieved_after or done >= self.effort.rim_rounds):
                 break
-            if bits < -2 and done > 0:
+            self.pressing = bits < SAFE_BITS and done + 1 >= GENTLE_ROUNDS
+            if self.pressing and bits <= 0:
                 self.canvas = self.canvas.loosened()
                 change, posted = self.post(pattern)
         return max(attempts, key=lambda attempt: attempt[0])[1]

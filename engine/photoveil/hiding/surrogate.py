@@ -55,6 +55,9 @@ class Surrogate:
     def __init__(self, backbone: Backbone) -> None:
         self.net = cast(ResNet, backbone.net)
 
+    def __call__(self, inputs: Tensor) -> Tensor:
+        return self.features(self.middle(inputs))
+
     def middle(self, inputs: Tensor) -> Tensor:
         values = _SmoothPool.apply(self.net.stem(inputs))
         for block in self.net.blocks[:MIDDLE]:
