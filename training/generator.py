@@ -162,8 +162,9 @@ def main() -> None:
         run.prepare(args.shared, faces)
         checkpoints.save(path, run, 0)
     first = checkpoints.resume(path, run)
-    run.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    for module in (run.generator.encoder, run.critic.classifier, *(judge.norm for judge in run.critic.discriminator)):
+    run.to(memory_format=torch.channels_last)
+    norms = (judge.get_submodule("norm") for judge in run.critic.discriminator)
+    for module in (run.generator.encoder, run.critic.classifier, *norms):
         module.eval().requires_grad_(False)
     built_in = load_models(Options(device=args.device)).recognisers
     teachers = load_models(Options(device=args.device, models=args.shared / "models" / "teachers")).recognisers

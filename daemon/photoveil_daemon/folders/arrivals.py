@@ -156,20 +156,21 @@ class Arrivals:
 
     def _known(self, file: File, settings: Settings, options: Options, recipe: str | None) -> File | None:
         """Its state, if this content was dealt with under this name or under one that is gone."""
-        assert file.digest
-        earlier = self._earlier(file, "digest = ? AND state != 'failed'", file.digest)
+        digest = file.digest
+        assert digest
+        earlier = self._earlier(file, "digest = ? AND state != 'failed'", digest)
         if earlier and (recipe or earlier.state not in ("done", *WAITING)):
             return earlier
         if recipe:  # a kill may have come between the copy and its note
-            for copy in self._copies.of_content(file.digest, recipe):
+            for copy in self._copies.of_content(digest, recipe):
                 if copy.source.path == file.path or stamp_at(copy.source.path) is None:
                     job = self._history.confirm(copy.digest, copy.target, copy.source.path)
                     return replace(file, output=copy.target, job=job)
             return None
         accepted = settings.accepted_reasons
-        if replaced_here(self._store, file.digest):  # or between the replacement and its note
-            accepted, file = get_args(Reason), replace(file, job=self._history.confirm(file.digest, file.path))
-        report = self._history.outputs.recall(file.digest, options, accepted)
+        if replaced_here(self._store, digest):  # or between the replacement and its note
+            accepted, file = get_args(Reason), replace(file, job=self._history.confirm(digest, file.path))
+        report = self._history.outputs.recall(digest, options, accepted)
         if report is None:
             return None
         state = settings.hold(report, self._folder.options) or "done"

@@ -105,4 +105,4 @@ def make_canvas(
     free = 1 - max_pool2d(interpolate(spared[None, None], size, mode="nearest-exact"), 5, 1, 2)
     image = _resized(photo, size).contiguous()
     cheapness = (2 * local_contrast(image, 2.0) ** 2 + (0.03 * 255) ** 2).sqrt()  # SSIM's own denominator
-    return Canvas(*(each.to(device) for each in (image, hidden, cheapness, free)))
+    return Canvas(image.to(device), hidden.to(device), cheapness.to(device), free.to(device))

@@ -58,7 +58,7 @@ export const modelList = (until) =>
     return [
       row(
         "Recommended models",
-        `They find more faces and make a stronger cloak. A download of ${size(bytes)}; the built-in ones work without them.`,
+        `A detector that finds more faces, and two more recognisers. A download of ${size(bytes)}; the built-in ones work without them.`,
         toggle("Recommended models", wanted, (on) => (on ? fetchPack() : decline())),
       ),
       wanted &&
