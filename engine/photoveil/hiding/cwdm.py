@@ -10,6 +10,10 @@ from torch import Tensor
 from photoveil_models.hash_models import BITS, References
 
 FITTED_DISTANCES = torch.arange(31.0)
+RIM_SOFTNESS = 1.5
+"""A reference photo that is this many bits further off counts e times less."""
+RIM_WEIGHT = 400
+"""Beside CWDM's loss, for each photo of an average cluster."""
 
 
 def hamming_distance(first: Tensor, second: Tensor) -> Tensor:
@@ -72,8 +76,9 @@ def cwdm_loss(codes: Tensor, references: References) -> Tensor:
 
 
 def rim_loss(codes: Tensor, references: References) -> Tensor:
-    """Our addition: keep away from each reference photo. A quadratic is flat before its cluster's rim is cleared."""
-    return (BITS / 2 - hamming_distance(codes, references.codes)).relu().pow(3).sum(1)
+    """Our addition: keep away from the nearest reference photos. A quadratic is flat before its rim is cleared."""
+    nearness = RIM_SOFTNESS * (-hamming_distance(codes, references.codes) / RIM_SOFTNESS).logsumexp(1)
+    return RIM_WEIGHT * len(references.codes) / len(references.centres) * nearness
 
 
 def hdm_loss(codes: Tensor, originals: Tensor) -> Tensor:

@@ -43,7 +43,6 @@ STASH_ROUNDS = (3, 2, 2, 3, 4, 6, 6)
 STASH_RATE = 0.3
 """The longest step, as a share of the change. Steps shorten near the aim, which leaves the disguise in place."""
 MOMENTUM = 0.3
-RIM_WEIGHT = 2
 GENTLE_ROUNDS = 2
 """Later ones are for hard photos: they follow the model's exact gradient to the pass mark, within looser bounds."""
 SAFE_BITS = 3
@@ -88,7 +87,7 @@ class Search:
                 features = backbone.net(inputs) if self.pressing else self.surrogate(inputs)
             codes = hardened(head(features.float()))
             shortfall = (head.threshold + AIM_BITS - hamming_distance(codes, self.shunned)).relu()
-            crowds = cwdm_loss(codes, references) + (not self.pressing) * RIM_WEIGHT * rim_loss(codes, references)
+            crowds = cwdm_loss(codes, references) + (not self.pressing) * rim_loss(codes, references)
             loss = crowds.sum() * len(references.centres) / len(references.codes) + (shortfall**3).sum()
             (gradient,) = torch.autograd.grad(loss, images)
         return self.canvas.downhill(gradient) * (shortfall.max() / (AIM_BITS + 3)).clamp(max=1)
