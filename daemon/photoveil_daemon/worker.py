@@ -1,5 +1,6 @@
 """Supervises the one process that decodes and infers, so that a crash there costs one job."""
 
+import os
 import pickle
 import queue
 import subprocess
@@ -19,6 +20,8 @@ Progress = Callable[[str, float], None]
 _SECONDS_TO_CANCEL = 5
 _SECONDS_TO_NOTICE_A_STOP = 1.5
 _SECONDS_OF_SILENCE = 600
+_MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "33000000", "MALLOC_TRIM_THRESHOLD_": "200000000"}
+"""For glibc: the engine's short-lived threads share one heap and reuse its pages, which saves about 90 MB."""
 
 
 def cancellation() -> DaemonError:
@@ -104,6 +107,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                env=_MALLOC | os.environ,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         self._replies = queue.SimpleQueue()
