@@ -275,5 +275,5 @@ def test_full_colour_resolution_stays(format):
 def test_shrinking_gives_a_new_array_with_pillows_pixels(size, small):
     image = Image.fromarray(np.random.default_rng(0).integers(0, 255, (*size[::-1], 3), np.uint8))
     pixels = np.array(image)
-    assert np.abs(shrink(pixels).astype(int) - image.resize(small, Image.Resampling.LANCZOS)).max() <= 2
+    assert np.abs(shrink(pixels).astype(int) - image.resize(small, Image.Resampling.BICUBIC)).max() <= 2
     assert not np.shares_memory(shrink(pixels), pixels)

@@ -23,11 +23,11 @@ def _shrunk(image: Image.Image, longest: int) -> Image.Image:
 
 
 def shrink(pixels: np.ndarray, longest: int = POSTED_LONGEST) -> np.ndarray:
-    """A new array, no larger than a site would show. Torch's Lanczos is five times as fast as Pillow's."""
+    """A new array, no larger than a site would show. Torch does it five times as fast as Pillow."""
     import torch  # A preview does not wait for it.
 
     image = torch.from_numpy(np.require(pixels, requirements=["C", "W"]))[None].permute(0, 3, 1, 2)
-    small = torch.nn.functional.interpolate(image, _fitted(pixels.shape[:2], longest), mode="lanczos", antialias=True)
+    small = torch.nn.functional.interpolate(image, _fitted(pixels.shape[:2], longest), mode="bicubic", antialias=True)
     return small[0].permute(1, 2, 0).contiguous().numpy()
 
 
