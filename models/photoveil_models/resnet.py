@@ -4,20 +4,24 @@ from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import max_pool2d
+from torch.nn.functional import conv2d, max_pool2d
 
 Activation = Callable[[Tensor], Tensor]
 
 
-def _convolution(weights: Mapping[str, Tensor], name: str, norm: str, stride: int) -> nn.Conv2d:
-    """With its batch norm folded in."""
-    scale = weights[f"{norm}.weight"] * (weights[f"{norm}.running_var"] + 1e-5).rsqrt()
-    kernel = weights[f"{name}.weight"] * scale.view(-1, 1, 1, 1)
-    outputs, inputs, size, _ = kernel.shape
-    layer = nn.Conv2d(inputs, outputs, size, stride, size // 2, device="meta")
-    layer.weight = nn.Parameter(kernel.contiguous(memory_format=torch.channels_last))
-    layer.bias = nn.Parameter(weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale)
-    return layer
+class _Convolution(nn.Module):
+    """With its batch norm folded in. An `nn.Conv2d` would draw random weights, or import sympy to leave them out."""
+
+    def __init__(self, weights: Mapping[str, Tensor], name: str, norm: str, stride: int) -> None:
+        super().__init__()
+        scale = weights[f"{norm}.weight"] * (weights[f"{norm}.running_var"] + 1e-5).rsqrt()
+        kernel = weights[f"{name}.weight"] * scale.view(-1, 1, 1, 1)
+        self.weight = nn.Parameter(kernel.contiguous(memory_format=torch.channels_last))
+        self.bias = nn.Parameter(weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale)
+        self.stride = stride
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return conv2d(inputs, self.weight, self.bias, self.stride, self.weight.shape[-1] // 2)
 
 
 class Block(nn.Module):
@@ -25,11 +29,11 @@ class Block(nn.Module):
         super().__init__()
         strides = (1, stride, 1) if f"{name}.conv3.weight" in weights else (stride, 1)
         self.layers = nn.ModuleList(
-            _convolution(weights, f"{name}.conv{i}", f"{name}.bn{i}", each) for i, each in enumerate(strides, 1)
+            _Convolution(weights, f"{name}.conv{i}", f"{name}.bn{i}", each) for i, each in enumerate(strides, 1)
         )
         self.shortcut: nn.Module = nn.Identity()
         if f"{name}.downsample.0.weight" in weights:
-            self.shortcut = _convolution(weights, f"{name}.downsample.0", f"{name}.downsample.1", stride)
+            self.shortcut = _Convolution(weights, f"{name}.downsample.0", f"{name}.downsample.1", stride)
 
     def forward(self, inputs: Tensor, activation: Activation = torch.relu_) -> Tensor:
         *inner, last = self.layers
@@ -42,7 +46,7 @@ class Block(nn.Module):
 class ResNet(nn.Module):
     def __init__(self, weights: Mapping[str, Tensor], depths: tuple[int, ...]) -> None:
         super().__init__()
-        self.stem = _convolution(weights, "conv1", "bn1", 2)
+        self.stem = _Convolution(weights, "conv1", "bn1", 2)
         self.blocks = nn.Sequential()
         for stage, depth in enumerate(depths, 1):
             for i in range(depth):

@@ -11,19 +11,16 @@ STRIP_PIXELS = 1 << 17
 """Full-size work goes strip by strip, so that it stays in the cache and does not grow with the photo."""
 
 
-def _stretched(rows: Tensor, count: int) -> Tensor:
-    """A matrix with `count` rows. Taking its columns for channels lets `interpolate` work on many at once."""
-    return F.interpolate(rows.contiguous()[None, :, None].permute(0, 3, 1, 2), (count, 1), mode="bicubic")[0, ..., 0].T
-
-
-@lru_cache(maxsize=8)
-def _enlarging(size: int, factor: int, device: torch.device) -> Tensor:
-    return _stretched(torch.eye(size), size * factor).to(device)
+@lru_cache(maxsize=12)
+def _stretching(size: int, count: int, device: torch.device) -> Tensor:
+    """The `count` x `size` matrix of a bicubic stretch."""
+    rows = torch.eye(size)[None, :, None].permute(0, 3, 1, 2)  # Columns as channels, which are stretched all at once.
+    return F.interpolate(rows, (count, 1), mode="bicubic")[0, ..., 0].T.to(device)
 
 
 def enlarged(images: Tensor, factor: int) -> Tensor:
     """Bicubically, for images at the models' scale. Two matrix products are far quicker than `interpolate`."""
-    rows, columns = (_enlarging(size, factor, images.device) for size in images.shape[-2:])
+    rows, columns = (_stretching(size, size * factor, images.device) for size in images.shape[-2:])
     return rows @ (images @ columns.T)
 
 
@@ -31,9 +28,9 @@ def add_stretched(pixels: np.ndarray, change: Tensor) -> None:
     """Add 3 x h x w grey levels to H x W x 3 bytes, in place, stretched bicubically."""
     height, width = pixels.shape[:2]
     # Columns first, while the change is still small; then each strip of rows is one matrix product.
-    wide = _stretched(change.float().cpu().permute(2, 1, 0).flatten(1), width)
-    wide = wide.view(width, -1, 3).transpose(0, 1).flatten(1)
-    rows, step = _stretched(torch.eye(len(wide)), height), max(1, STRIP_PIXELS // width)
+    change = change.float().cpu()
+    wide = (change @ _stretching(change.shape[2], width, change.device).T).permute(1, 2, 0).flatten(1)
+    rows, step = _stretching(len(wide), height, change.device), max(1, STRIP_PIXELS // width)
     for top in range(0, height, step):
         strip, weights = pixels[top : top + step], rows[top : top + step]
         used = weights.any(0)
