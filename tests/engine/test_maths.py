@@ -1,3 +1,4 @@
+from dataclasses import replace
 from importlib.resources import files
 
 import facenet_pytorch
@@ -134,3 +135,12 @@ def test_calibration_lets_one_stranger_in_a_thousand_through():
     strangers = (embeddings @ embeddings.T)[people[:, None] != people]
     assert (strangers > threshold).float().mean() == pytest.approx(0.001, abs=1e-4)
     assert true_matches == 1
+
+
+def test_a_large_faces_cheek_is_not_shaded_beside_its_outline():
+    pixels = torch.full((2, 3, 128, 128), 180.0)
+    pixels[..., :26] = 20
+    canvases = replace(Canvases.whole(pixels), scale=torch.tensor([1.0, 4.0]))
+    small, large = canvases.cloaks(torch.ones(2, *SHAPE) * 9)[:, 0, 64, 26:30].amax(1)
+    assert small > 10
+    assert large < 2

@@ -14,7 +14,7 @@ from photoveil.imaging import POSTED_LONGEST
 from photoveil.optimize.device import reduced_precision
 from photoveil.optimize.replay import Known, Replayed
 from photoveil.optimize.stretch import enlarged
-from photoveil.optimize.visibility import blur_matrix, local_contrast, to_tensor
+from photoveil.optimize.visibility import blur, blur_matrix, local_contrast, to_tensor
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser
 
@@ -29,6 +29,8 @@ _GAINS = (1.0, 0.7, 0.7)
 _LOPSIDED = (1.0, 0.3, 0.3)  # how freely the left and right of each plane may differ
 _MIRRORED = (1.0, -1.0, 1.0)
 _FADE = 22
+_FEATURES = 28  # from the nose to beyond an eye
+_LARGE = 2  # the scale from which single strokes of shading show
 _JITTER = 0.02
 
 
@@ -119,9 +121,17 @@ class Canvases:
         gains, lopsided, signs = self.softness.new_tensor([_GAINS, _LOPSIDED, _MIRRORED])[..., None, None]
         return gains * (1 + lopsided) / 2, gains * signs * (1 - lopsided) / 2
 
+    def _contrast(self) -> Tensor:
+        """Shading beside a large face's outline shows as ripples on the cheek. There, only texture all around counts."""
+        contrast = local_contrast(self.pixels)
+        texture = 3.5 * blur(-F.max_pool2d(-local_contrast(self.pixels, 1.0), 7, 1, 3), 1.0)
+        across = (torch.arange(CANVAS, device=contrast.device) + 0.5 - CANVAS / 2).abs()
+        outline = ((across - _FEATURES) / 5).clamp(0, 1) * (self.scale > _LARGE)[:, None, None, None]
+        return contrast.lerp(contrast.minimum(texture), outline)
+
     @cached_property
     def _bounds(self) -> Tensor:
-        shade = (_SHADE_ON_SKIN + _SHADE_PER_CONTRAST * local_contrast(self.pixels)).clamp(max=_MOST_SHADE)
+        shade = (_SHADE_ON_SKIN + _SHADE_PER_CONTRAST * self._contrast()).clamp(max=_MOST_SHADE)
         warp = torch.full_like(shade, _MOST_WARP)
         return torch.cat([shade, warp, warp], 1) * _window(self.pixels.device) * self.inside
 
