@@ -122,7 +122,7 @@ class Canvases:
         return gains * (1 + lopsided) / 2, gains * signs * (1 - lopsided) / 2
 
     def _contrast(self) -> Tensor:
-        """Shading beside a large face's outline shows as ripples on the cheek. There, only texture all around counts."""
+        """Shading beside a large face's outline shows as ripples. There, only texture all around counts."""
         contrast = local_contrast(self.pixels)
         texture = 3.5 * blur(-F.max_pool2d(-local_contrast(self.pixels, 1.0), 7, 1, 3), 1.0)
         across = (torch.arange(CANVAS, device=contrast.device) + 0.5 - CANVAS / 2).abs()
