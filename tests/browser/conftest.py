@@ -12,6 +12,12 @@ from playwright.sync_api import expect, sync_playwright
 
 NODE_MODULES = Path(__file__).parents[2] / "node_modules"
 TIMEOUT_MS = 60_000
+NEEDLESS = [
+    # The browser's own address bar and spare processes, which would cost more than the pages under test.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"),
+    # Playwright turns these off too, in a list that this one replaces.
+    *("AimEnabled", "HttpsUpgrades", "LensOverlay", "MediaRouter", "OptimizationHints", "PaintHolding"),
+]
 
 expect.set_options(timeout=TIMEOUT_MS)
 
@@ -37,6 +43,9 @@ def launch_options(chromium):
         "args": [
             "--disable-background-networking",
             "--disable-gpu",
+            "--disable-software-rasterizer",
+            "--force-prefers-reduced-motion",
+            f"--disable-features={','.join(NEEDLESS)}",
             "--no-proxy-server",
             "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
         ],
