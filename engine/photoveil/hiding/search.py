@@ -87,7 +87,7 @@ class Search:
                 features = backbone.net(inputs) if self.pressing else self.surrogate(inputs)
             codes = hardened(head(features.float()))
             shortfall = (head.threshold + AIM_BITS - hamming_distance(codes, self.shunned)).relu()
-            crowds = cwdm_loss(codes, references) + (not self.pressing) * rim_loss(codes, references)
+            crowds = cwdm_loss(codes, references) + (0 if self.pressing else rim_loss(codes, references))
             loss = crowds.sum() * len(references.centres) / len(references.codes) + (shortfall**3).sum()
             (gradient,) = torch.autograd.grad(loss, images)
         return self.canvas.downhill(gradient) * (shortfall.max() / (AIM_BITS + 3)).clamp(max=1)
