@@ -15,7 +15,7 @@ from PIL import ExifTags, Image
 from skimage import data
 
 from benchmarks.running_daemon import running_daemon, temporary_home, wait_until_warm
-from photoveil_daemon.client import Client
+from photoveil_daemon.access.client import Client
 
 CLEAN = {"faces": "keep", "retrieval": "keep"}
 

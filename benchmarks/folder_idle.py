@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 from PIL import Image
 
-from photoveil_daemon.folders.scan import scan
-from photoveil_daemon.folders.store import Store
-from photoveil_daemon.settings import Folder
+from photoveil_daemon.config.settings import Folder
+from photoveil_daemon.watching.scan import scan
+from photoveil_daemon.watching.store import Store
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.photos import with_gps
 

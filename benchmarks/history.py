@@ -11,8 +11,8 @@ from functools import partial
 from benchmarks.running_daemon import running_daemon, temporary_home, wait_until_warm
 from photoveil.options import Options
 from photoveil.report import FaceReport, ModelReport, Report, RetrievalReport
-from photoveil_daemon.history import Entry, History
-from photoveil_daemon.home import Home
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.jobs.history import Entry, History
 
 MODELS = (
     ModelReport(name="maker", role="cloak", threshold=0.3),

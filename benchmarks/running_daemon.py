@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from photoveil_daemon.client import Client, connect
-from photoveil_daemon.home import Home
+from photoveil_daemon.access.client import Client, connect
+from photoveil_daemon.config.home import Home
 
 PHOTOVEIL = [sys.executable, "-m", "photoveil_daemon"]
 

@@ -23,11 +23,11 @@ from benchmarks import startup
 from benchmarks.running_daemon import PHOTOVEIL, running_daemon, temporary_home
 from benchmarks.timed_photos import PHOTOS
 from photoveil import Options, Protector, Result
-from photoveil_daemon import engine_calls
-from photoveil_daemon.home import Home
-from photoveil_daemon.settings import engine_options
-from photoveil_daemon.settings_file import load_settings
-from photoveil_daemon.worker import Worker
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings import engine_options
+from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.worker import engine_calls
+from photoveil_daemon.worker.supervisor import Worker
 
 T = TypeVar("T")
 Photos = Mapping[str, bytes]

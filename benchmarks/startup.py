@@ -6,7 +6,7 @@ import time
 
 from benchmarks.running_daemon import PHOTOVEIL, running_daemon
 from benchmarks.timed_photos import group_photo
-from photoveil_daemon.home import Home
+from photoveil_daemon.config.home import Home
 
 
 def _once(home: Home, photo: bytes) -> dict[str, float]:

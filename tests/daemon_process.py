@@ -8,8 +8,8 @@ import time
 
 import requests
 
-from photoveil_daemon.client import connect
-from photoveil_daemon.home import Home
+from photoveil_daemon.access.client import connect
+from photoveil_daemon.config.home import Home
 
 EXTENSION = "chrome-extension://" + "a" * 32
 METADATA_ONLY = {"faces": "keep", "retrieval": "keep"}

@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from photoveil_daemon.worker_process import progress
+from photoveil_daemon.worker.worker_process import progress
 
 IMPORT_PATH = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
 

@@ -17,7 +17,7 @@ from tests.photos import astronaut, saved
 
 @pytest.mark.parametrize(
     ("module", "spared"),
-    [("cli", {"aiohttp", "pydantic", "rich", "numpy", "PIL", "torch"}), ("server", {"numpy", "PIL", "torch"})],
+    [("cli", {"aiohttp", "pydantic", "rich", "numpy", "PIL", "torch"}), ("service.server", {"numpy", "PIL", "torch"})],
 )
 def test_help_and_the_event_loop_load_nothing_heavy(module, spared):
     code = f"import sys, photoveil_daemon.{module}; print(*sys.modules)"

@@ -11,10 +11,10 @@ import pytest
 
 from photoveil.options import Attribute, FaceChoice, Options, Person
 from photoveil.report import AttributeReport, FaceReport, ModelReport, Report, RetrievalReport
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.history import Entry, History
-from photoveil_daemon.home import Home
-from photoveil_daemon.reports import failure
+from photoveil_daemon.jobs.history import Entry, History
+from photoveil_daemon.jobs.reports import failure
 from tests.daemon.conftest import refusal
 from tests.daemon_process import wait_for
 

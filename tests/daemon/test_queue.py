@@ -7,14 +7,14 @@ from contextlib import ExitStack, closing
 import psutil
 import pytest
 
-from photoveil_daemon import upkeep
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
-from photoveil_daemon.history import Entry, History
-from photoveil_daemon.home import Home
-from photoveil_daemon.jobs import Order, Queue, Withdrawn
-from photoveil_daemon.outputs import digest
-from photoveil_daemon.turns import MOST_BYTES, MOST_WAITING, Priority, Turns
+from photoveil_daemon.jobs import upkeep
+from photoveil_daemon.jobs.history import Entry, History
+from photoveil_daemon.jobs.outputs import digest
+from photoveil_daemon.jobs.queue import Order, Queue, Withdrawn
+from photoveil_daemon.jobs.turns import MOST_BYTES, MOST_WAITING, Priority, Turns
 from tests.daemon import faults
 from tests.daemon.conftest import frozen, photo, refusal, worker_of
 from tests.daemon_process import METADATA_ONLY, wait_for

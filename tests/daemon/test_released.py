@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from photoveil_daemon.outputs import digest
+from photoveil_daemon.jobs.outputs import digest
 from tests.daemon_process import DaemonProcess, wait_for
 
 ROOT = "/tmp/photos"

@@ -5,10 +5,10 @@ import pytest
 
 from photoveil.options import Options
 from photoveil.report import Report
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings import Overrides, Settings, engine_options, origin_of
+from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.home import Home
-from photoveil_daemon.settings import Overrides, Settings, engine_options, origin_of
-from photoveil_daemon.settings_file import change_settings, load_settings
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import wait_for
 

@@ -8,10 +8,10 @@ import pytest
 
 from photoveil.errors import PhotoveilError
 from photoveil.options import Options
-from photoveil_daemon import engine_calls
-from photoveil_daemon import worker as supervision
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.home import Home
+from photoveil_daemon.worker import engine_calls
+from photoveil_daemon.worker import supervisor as supervision
 from tests.daemon import faults
 from tests.daemon.conftest import photo
 

@@ -5,11 +5,11 @@ import pytest
 from typer.testing import CliRunner
 
 from photoveil import Person
-from photoveil_daemon import people
 from photoveil_daemon.cli import app
+from photoveil_daemon.config import people
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings import Overrides, Settings, engine_options
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.home import Home
-from photoveil_daemon.settings import Overrides, Settings, engine_options
 from tests import photos
 
 

@@ -6,11 +6,11 @@ import psutil
 import pytest
 
 from photoveil import Options, PhotoveilError, Protector
-from photoveil_daemon import engine_calls
+from photoveil_daemon.batch.engines import ThisMachine
+from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.folders.engines import ThisMachine
-from photoveil_daemon.settings import Overrides
-from photoveil_daemon.worker_process import progress
+from photoveil_daemon.worker import engine_calls
+from photoveil_daemon.worker.worker_process import progress
 from tests import photos
 
 OPTIONS = Options(retrieval="keep", strength="light", seed=1, device="cpu")

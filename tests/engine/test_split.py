@@ -16,11 +16,11 @@ from photoveil.cloak.canvas import Canvases
 from photoveil.faces.detect import find_faces
 from photoveil.model_set import load_models
 from photoveil_daemon.cli import app
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings import Overrides, Settings, engine_options
+from photoveil_daemon.config.split import Remote
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.home import Home
-from photoveil_daemon.settings import Overrides, Settings, engine_options
-from photoveil_daemon.split import Remote
-from photoveil_daemon.split_server import create_app
+from photoveil_daemon.service.split_server import create_app
 from photoveil_models.instant_net import SHAPE
 from tests import photos
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from photoveil_daemon.history import Filter, History
+from photoveil_daemon.jobs.history import Filter, History
 from tests.daemon_process import PHOTOVEIL, wait_for
 from tests.folders.watched import files_in, is_clean, photo
 

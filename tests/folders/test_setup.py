@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from photoveil_daemon.folders.synced import sync_service
+from photoveil_daemon.files.synced import sync_service
 from tests.daemon_process import PHOTOVEIL, wait_for
 from tests.folders.watched import is_clean, photo
 

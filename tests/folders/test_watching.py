@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from photoveil_daemon.folders.walk import online_only
+from photoveil_daemon.files.walk import online_only
 from tests.daemon_process import wait_for
 from tests.folders.watched import Watched, files_in, is_clean, photo, portrait
 

@@ -6,16 +6,16 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from photoveil_daemon.access import Access
+from photoveil_daemon.access.opener import PageOpener
+from photoveil_daemon.access.tokens import Access
 from photoveil_daemon.api import access, folders, guard, jobs, models, page, people, protect, settings, setup, status
 from photoveil_daemon.api.context import DAEMON, Daemon
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.events import Events
-from photoveil_daemon.folders.watches import watch_folders
-from photoveil_daemon.history import History
-from photoveil_daemon.home import Home
-from photoveil_daemon.jobs import Queue
-from photoveil_daemon.opener import PageOpener
-from photoveil_daemon.upkeep import Upkeep
+from photoveil_daemon.jobs.history import History
+from photoveil_daemon.jobs.queue import Queue
+from photoveil_daemon.jobs.upkeep import Upkeep
+from photoveil_daemon.watching.watches import watch_folders
 
 
 async def _core(app: web.Application) -> AsyncIterator[None]:

@@ -8,15 +8,15 @@ from typing import Any, Literal, TypeVar
 
 from aiohttp import web
 
-from photoveil_daemon.access import Access
+from photoveil_daemon.access.opener import PageOpener
+from photoveil_daemon.access.tokens import Access
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings import Model, validate
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
-from photoveil_daemon.history import History
-from photoveil_daemon.home import Home
-from photoveil_daemon.jobs import Queue
-from photoveil_daemon.opener import PageOpener
-from photoveil_daemon.settings import Model, validate
-from photoveil_daemon.upkeep import Upkeep
+from photoveil_daemon.jobs.history import History
+from photoveil_daemon.jobs.queue import Queue
+from photoveil_daemon.jobs.upkeep import Upkeep
 
 Scope = Literal["public", "extension", "full"]
 Route = TypeVar("Route", bound=Callable[..., Any])

@@ -7,20 +7,20 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from photoveil_daemon import engine_calls
 from photoveil_daemon.api.context import DAEMON, body, query
+from photoveil_daemon.config.settings import Folder, FullPath, Strict
+from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.folders import decisions
-from photoveil_daemon.folders.picker import directories_in
-from photoveil_daemon.folders.restore import restore
-from photoveil_daemon.folders.store import NEEDS_ATTENTION, File, State
-from photoveil_daemon.folders.synced import inbox_for, sync_service
-from photoveil_daemon.folders.vault import find_vault, move_vault, open_vault
-from photoveil_daemon.folders.walk import real
-from photoveil_daemon.folders.watches import WATCHES
-from photoveil_daemon.folders.watchlist import add_folder, check_vault, describe_folders, photos_in, remove_folder
-from photoveil_daemon.settings import Folder, FullPath, Strict
-from photoveil_daemon.settings_file import load_settings
+from photoveil_daemon.files.picker import directories_in
+from photoveil_daemon.files.synced import inbox_for, sync_service
+from photoveil_daemon.files.walk import real
+from photoveil_daemon.vault.originals import find_vault, move_vault, open_vault
+from photoveil_daemon.vault.restore import restore
+from photoveil_daemon.watching import decisions
+from photoveil_daemon.watching.store import NEEDS_ATTENTION, File, State
+from photoveil_daemon.watching.watches import WATCHES
+from photoveil_daemon.watching.watchlist import add_folder, check_vault, describe_folders, photos_in, remove_folder
+from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
 

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.export import as_csv, as_json
-from photoveil_daemon.history import Filter, Job
+from photoveil_daemon.jobs.export import as_csv, as_json
+from photoveil_daemon.jobs.history import Filter, Job
 
 routes = web.RouteTableDef()
 

@@ -9,9 +9,9 @@ from dataclasses import asdict
 from aiohttp import web
 
 from photoveil_daemon.api.context import DAEMON, Daemon
+from photoveil_daemon.config.model_list import list_models
+from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError, explain
-from photoveil_daemon.model_list import list_models
-from photoveil_daemon.settings_file import change_settings, load_settings
 from photoveil_models.errors import ModelError
 from photoveil_models.pack import PACK, download
 

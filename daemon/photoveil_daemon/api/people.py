@@ -5,11 +5,12 @@ import asyncio
 from aiohttp import web
 
 from photoveil.options import FaceAction
-from photoveil_daemon import engine_calls, people
 from photoveil_daemon.api.context import DAEMON, body
 from photoveil_daemon.api.protect import read_image
-from photoveil_daemon.settings import Naming, Strict, engine_options, validate
-from photoveil_daemon.settings_file import load_settings
+from photoveil_daemon.config import people
+from photoveil_daemon.config.settings import Naming, Strict, engine_options, validate
+from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
 

@@ -11,15 +11,15 @@ from pydantic import BeforeValidator, Field
 
 from photoveil.imaging import MAX_BYTES
 from photoveil.options import Box, FaceAction, FaceChoice
-from photoveil_daemon import engine_calls
 from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
 from photoveil_daemon.api.guard import error_response
+from photoveil_daemon.config.settings import Origin, Overrides, Strict
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.history import Entry
-from photoveil_daemon.jobs import Order
-from photoveil_daemon.settings import Origin, Overrides, Strict
-from photoveil_daemon.turns import Priority
-from photoveil_daemon.worker import cancellation
+from photoveil_daemon.jobs.history import Entry
+from photoveil_daemon.jobs.queue import Order
+from photoveil_daemon.jobs.turns import Priority
+from photoveil_daemon.worker import engine_calls
+from photoveil_daemon.worker.supervisor import cancellation
 
 routes = web.RouteTableDef()
 

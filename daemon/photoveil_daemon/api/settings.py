@@ -10,9 +10,9 @@ from pydantic import Field
 from photoveil.options import Attribute
 from photoveil.report import REASON_WORDS, Reason
 from photoveil_daemon.api.context import DAEMON, allow, body, json_object
+from photoveil_daemon.config.settings import Origin, Settings, SiteRule, Strict
+from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.settings import Origin, Settings, SiteRule, Strict
-from photoveil_daemon.settings_file import change_settings, load_settings
 
 routes = web.RouteTableDef()
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from aiohttp import web
 
 from photoveil_daemon import VERSION
+from photoveil_daemon.access.proof import proof_of
 from photoveil_daemon.api.context import DAEMON, allow
-from photoveil_daemon.proof import proof_of
 
 routes = web.RouteTableDef()
 

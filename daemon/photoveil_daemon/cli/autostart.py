@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from photoveil_daemon.home import DEFAULT_PORT, Home
+from photoveil_daemon.config.home import DEFAULT_PORT, Home
 
 app = typer.Typer(name="autostart", help="Start the daemon when you log in.", no_args_is_help=True)
 
@@ -17,8 +17,8 @@ def on(
     ] = None,
 ) -> None:
     """Start it at each login, from the next one on."""
-    from photoveil_daemon.autostart import start_at_login
-    from photoveil_daemon.client import connect
+    from photoveil_daemon.access.client import connect
+    from photoveil_daemon.config.autostart import start_at_login
 
     home = Home.find()
     running = connect(home)

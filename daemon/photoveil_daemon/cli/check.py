@@ -9,8 +9,8 @@ import typer
 from photoveil.errors import PhotoveilError
 from photoveil.report import Report
 from photoveil_daemon.cli.terminal import printable
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.home import Home
 
 app = typer.Typer()
 
@@ -25,9 +25,9 @@ def check(
 ) -> None:
     """Measure a protected photo against its original."""
     from photoveil import Protector
-    from photoveil_daemon.reports import failure
-    from photoveil_daemon.settings import engine_options
-    from photoveil_daemon.settings_file import load_settings
+    from photoveil_daemon.config.settings import engine_options
+    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.jobs.reports import failure
 
     home = Home.find()
     try:

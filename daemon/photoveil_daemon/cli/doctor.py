@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.home import DEFAULT_PORT, Home
+from photoveil_daemon.config.home import DEFAULT_PORT, Home
 
 app = typer.Typer()
 
@@ -19,7 +19,7 @@ def doctor(
     ] = DEFAULT_PORT,
 ) -> None:
     """Check this installation, and say how to mend it."""
-    from photoveil_daemon.checkup import check_up
+    from photoveil_daemon.service.checkup import check_up
 
     problems = 0
     for finding in check_up(Home.find(), port):

@@ -8,7 +8,7 @@ import typer
 from photoveil.errors import PhotoveilError
 from photoveil.options import FaceAction
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.home import Home
+from photoveil_daemon.config.home import Home
 
 app = typer.Typer()
 
@@ -21,9 +21,9 @@ def enroll(
 ) -> None:
     """Teach Photoveil a person's face, so that cloaks move away from the person and not from one photo."""
     from photoveil import Protector
-    from photoveil_daemon import people
-    from photoveil_daemon.settings import Naming, engine_options, validate
-    from photoveil_daemon.settings_file import load_settings
+    from photoveil_daemon.config import people
+    from photoveil_daemon.config.settings import Naming, engine_options, validate
+    from photoveil_daemon.config.settings_file import load_settings
 
     home = Home.find()
     if name == "list" and not photos:

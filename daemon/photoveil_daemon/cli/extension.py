@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from photoveil_daemon.home import Home
+from photoveil_daemon.config.home import Home
 
 app = typer.Typer()
 

@@ -39,6 +39,6 @@ Pinned = Annotated[str | None, _for_replacing("NAMES", _PINNED, ",".join(Options
 
 def asked_for(context: typer.Context) -> dict[str, Any]:
     """Those of a command's flags that are options of the protection."""
-    from photoveil_daemon.settings import Overrides
+    from photoveil_daemon.config.settings import Overrides
 
     return {name: value for name, value in context.params.items() if name in Overrides.model_fields}

@@ -11,11 +11,11 @@ import typer
 
 from photoveil_daemon.cli import flags
 from photoveil_daemon.cli.terminal import printable
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.home import Home
 
 if TYPE_CHECKING:
-    from photoveil_daemon.folders.store import File, State, Store
+    from photoveil_daemon.watching.store import File, State, Store
 
 app = typer.Typer(name="folders", help="Watch folders, and protect each photo saved into them.", no_args_is_help=True)
 
@@ -59,12 +59,12 @@ def add(
 
     Without --out, each photo is replaced in place, and its original goes to the vault.
     """
-    from photoveil_daemon.folders.store import Store
-    from photoveil_daemon.folders.vault import PLAIN, find_vault
-    from photoveil_daemon.folders.walk import real
-    from photoveil_daemon.folders.watchlist import add_folder, check_folder, photos_in, watched
-    from photoveil_daemon.settings import Folder, validate
-    from photoveil_daemon.settings_file import load_settings
+    from photoveil_daemon.config.settings import Folder, validate
+    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.files.walk import real
+    from photoveil_daemon.vault.originals import PLAIN, find_vault
+    from photoveil_daemon.watching.store import Store
+    from photoveil_daemon.watching.watchlist import add_folder, check_folder, photos_in, watched
 
     home = Home.find()
     settings = load_settings(home)
@@ -96,9 +96,9 @@ def list_(
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each folder.")] = False,
 ) -> None:
     """Show the watched folders, and the files that need your attention."""
-    from photoveil_daemon.client import connect
-    from photoveil_daemon.folders.store import NEEDS_ATTENTION, Store
-    from photoveil_daemon.folders.watchlist import describe_folders
+    from photoveil_daemon.access.client import connect
+    from photoveil_daemon.watching.store import NEEDS_ATTENTION, Store
+    from photoveil_daemon.watching.watchlist import describe_folders
 
     home = Home.find()
     daemon = connect(home)
@@ -131,9 +131,9 @@ def list_(
 @app.command()
 def remove(directory: Directory) -> None:
     """Stop watching a folder. Its photos and the vault stay, and its held results go."""
-    from photoveil_daemon.folders.store import Store
-    from photoveil_daemon.folders.walk import real
-    from photoveil_daemon.folders.watchlist import remove_folder
+    from photoveil_daemon.files.walk import real
+    from photoveil_daemon.watching.store import Store
+    from photoveil_daemon.watching.watchlist import remove_folder
 
     home = Home.find()
     with closing(Store(home)) as store:
@@ -145,9 +145,9 @@ def remove(directory: Directory) -> None:
 @app.command()
 def accept(path: Listed) -> None:
     """Release a result that waits, or take a warning off the list."""
-    from photoveil_daemon.folders import decisions
-    from photoveil_daemon.folders.store import NEEDS_ATTENTION
-    from photoveil_daemon.history import History
+    from photoveil_daemon.jobs.history import History
+    from photoveil_daemon.watching import decisions
+    from photoveil_daemon.watching.store import NEEDS_ATTENTION
 
     with closing(History(Home.find())) as history:
         _decide(path, NEEDS_ATTENTION, "Accepted", lambda store, file: decisions.accept(store, history, file))
@@ -156,8 +156,8 @@ def accept(path: Listed) -> None:
 @app.command()
 def reject(path: Listed) -> None:
     """Drop a result that waits. In place, the original comes back."""
-    from photoveil_daemon.folders import decisions
-    from photoveil_daemon.folders.store import WAITING
+    from photoveil_daemon.watching import decisions
+    from photoveil_daemon.watching.store import WAITING
 
     _decide(path, WAITING, "Rejected", lambda store, file: decisions.reject(Home.find(), store, file))
 
@@ -165,14 +165,14 @@ def reject(path: Listed) -> None:
 @app.command()
 def retry(path: Listed) -> None:
     """Protect a file with its folder's present options, or all failed and partial ones below a folder."""
-    from photoveil_daemon.folders import decisions
+    from photoveil_daemon.watching import decisions
 
     _decide(path, ("failed", "partial"), "Queued", decisions.retry)
 
 
 def _decide(given: Path, states: Collection["State"], done: str, decide: Callable[["Store", "File"], None]) -> None:
-    from photoveil_daemon.folders.store import Store
-    from photoveil_daemon.folders.walk import located, real
+    from photoveil_daemon.files.walk import located, real
+    from photoveil_daemon.watching.store import Store
 
     home = Home.find()
     with closing(Store(home)) as store:
@@ -193,7 +193,7 @@ def _as_typed(value: object) -> object:
 
 
 def _offer_inbox(path: Path, out: Path | None) -> Path | None:
-    from photoveil_daemon.folders.synced import inbox_for, sync_service
+    from photoveil_daemon.files.synced import inbox_for, sync_service
 
     service = sync_service(path)
     if not service:
@@ -215,7 +215,7 @@ def _agrees(question: str, default: bool = False) -> bool:
 
 
 def _tell_daemon(home: Home, needed: bool = True) -> None:
-    from photoveil_daemon.client import connect
+    from photoveil_daemon.access.client import connect
 
     if daemon := connect(home):
         daemon.request("POST", "/folders/rescan")

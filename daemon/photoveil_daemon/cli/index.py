@@ -9,8 +9,8 @@ import typer
 
 from photoveil.errors import PhotoveilError
 from photoveil_daemon.cli.terminal import printable
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import explain
-from photoveil_daemon.home import Home
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,7 +25,7 @@ def _skip(path: Path, error: Exception) -> None:
 def _read(paths: Iterable[Path]) -> Iterator["np.ndarray"]:
     from photoveil.imaging import decode
     from photoveil.imaging.shrinking import shrink
-    from photoveil_daemon.folders.walk import check_readable
+    from photoveil_daemon.files.walk import check_readable
 
     for path in paths:
         try:
@@ -42,8 +42,8 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
 
     from photoveil.hiding.index import MOST_PHOTOS, build_index
     from photoveil.optimize.device import choose_device
-    from photoveil_daemon.folders.walk import is_photo, online_only, walk
-    from photoveil_daemon.settings_file import change_settings, load_settings
+    from photoveil_daemon.config.settings_file import change_settings, load_settings
+    from photoveil_daemon.files.walk import is_photo, online_only, walk
 
     home = Home.find()
     device = choose_device(load_settings(home).device)
@@ -61,7 +61,7 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
 @app.command()
 def reset() -> None:
     """Go back to the built-in reference set, and delete yours."""
-    from photoveil_daemon.settings_file import change_settings
+    from photoveil_daemon.config.settings_file import change_settings
 
     home = Home.find()
     change_settings(home, lambda _: {"index": None})

@@ -3,7 +3,7 @@
 import typer
 
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.home import Home
+from photoveil_daemon.config.home import Home
 
 app = typer.Typer(
     name="models", help="The face models: built in, the recommended pack, your own.", no_args_is_help=True
@@ -12,8 +12,8 @@ app = typer.Typer(
 
 def _show(*, hashed: bool) -> bool:
     """Print the list, and say whether a file is damaged."""
-    from photoveil_daemon.model_list import list_models
-    from photoveil_daemon.settings_file import load_settings
+    from photoveil_daemon.config.model_list import list_models
+    from photoveil_daemon.config.settings_file import load_settings
 
     home = Home.find()
     models = list_models(home, load_settings(home), hashed=hashed)
@@ -43,7 +43,7 @@ def get() -> None:
 
     from rich.progress import DownloadColumn, Progress
 
-    from photoveil_daemon.settings_file import change_settings
+    from photoveil_daemon.config.settings_file import change_settings
     from photoveil_models.pack import PACK, download
 
     home = Home.find()
@@ -58,7 +58,7 @@ def get() -> None:
 @app.command()
 def decline() -> None:
     """Neither download nor use the recommended pack."""
-    from photoveil_daemon.settings_file import change_settings
+    from photoveil_daemon.config.settings_file import change_settings
 
     change_settings(Home.find(), lambda _: {"pack": False})
     typer.echo("Photoveil uses its built-in models. `photoveil models get` adds the pack.")

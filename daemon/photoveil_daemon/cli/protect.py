@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from photoveil_daemon.cli import flags
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.home import Home
 
 app = typer.Typer()
 
@@ -39,18 +39,18 @@ def protect(
     Without --out, the copy is NAME.protected.EXT beside the photo. Run it again to go on where it stopped.
     Exits with 0 if all are protected, 3 if some are only partly protected, and 1 if any failed.
     """
+    from photoveil_daemon.access.client import connect
+    from photoveil_daemon.batch.cluster import cluster_at
+    from photoveil_daemon.batch.engines import Engine, ThisMachine
+    from photoveil_daemon.batch.library import Library
+    from photoveil_daemon.batch.run import Batch
     from photoveil_daemon.cli.results import show
-    from photoveil_daemon.client import connect
-    from photoveil_daemon.folders.batch import Batch
-    from photoveil_daemon.folders.cluster import cluster_at
-    from photoveil_daemon.folders.copies import Copies
-    from photoveil_daemon.folders.engines import Engine, ThisMachine
-    from photoveil_daemon.folders.library import Library
-    from photoveil_daemon.folders.store import Store
-    from photoveil_daemon.history import History
-    from photoveil_daemon.settings import Overrides, Settings, engine_options, validate
-    from photoveil_daemon.settings_file import load_settings
-    from photoveil_daemon.worker import Worker
+    from photoveil_daemon.config.settings import Overrides, Settings, engine_options, validate
+    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.jobs.copies import Copies
+    from photoveil_daemon.jobs.history import History
+    from photoveil_daemon.watching.store import Store
+    from photoveil_daemon.worker.supervisor import Worker
 
     home = Home.find()
     settings = load_settings(home)

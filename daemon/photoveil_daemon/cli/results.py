@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
+from photoveil_daemon.batch.library import Library
+from photoveil_daemon.batch.run import Finished
 from photoveil_daemon.cli.check import EXIT_CODES
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.folders.batch import Finished
-from photoveil_daemon.folders.library import Library
 
 _COLOURS = {"protected": "green", "cleaned": "cyan", "partial": "yellow", "failed": "red"}
 _HEADING = "Result     Faces   SSIM  Seconds  Photo"

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from photoveil_daemon.config.home import DEFAULT_PORT, Home
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.home import DEFAULT_PORT, Home
 
 app = typer.Typer()
 
@@ -23,7 +23,7 @@ def serve(
     """Start the daemon and open its page."""
     from filelock import FileLock, Timeout
 
-    from photoveil_daemon.client import connect
+    from photoveil_daemon.access.client import connect
 
     home = Home.find()
     lock = FileLock(home.daemon_lock)
@@ -50,7 +50,7 @@ def stop() -> None:
     """Stop the daemon."""
     from filelock import FileLock, Timeout
 
-    from photoveil_daemon.client import connect
+    from photoveil_daemon.access.client import connect
 
     home = Home.find()
     if client := connect(home):
@@ -63,9 +63,9 @@ def stop() -> None:
 
 
 def _run(home: Home, port: int, no_open: bool) -> None:
-    from photoveil_daemon import server
     from photoveil_daemon.api.context import Daemon
-    from photoveil_daemon.settings_file import load_settings
+    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.service import server
 
     def announce(daemon: Daemon) -> None:
         typer.echo(f"Photoveil is running at http://127.0.0.1:{daemon.port}/ (Ctrl+C stops it)")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from photoveil_daemon.home import DEFAULT_PORT, Home, write_private
+from photoveil_daemon.config.home import DEFAULT_PORT, Home, write_private
 
 app = typer.Typer(name="split", help="Let a stronger machine of yours make the cloaks.", no_args_is_help=True)
 
@@ -21,7 +21,7 @@ def serve(
     import secrets
     import ssl
 
-    from photoveil_daemon.split import is_loopback
+    from photoveil_daemon.config.split import is_loopback
 
     tls = None
     if certificate:
@@ -32,8 +32,8 @@ def serve(
 
     from aiohttp import web
 
-    from photoveil_daemon.settings_file import load_settings
-    from photoveil_daemon.split_server import create_app
+    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.service.split_server import create_app
 
     home = Home.find()
     if not home.split_token.exists():
@@ -50,9 +50,9 @@ def use(
     certificate: Annotated[Path | None, typer.Option(help="The server's certificate, if self-signed.")] = None,
 ) -> None:
     """On the weak machine: send probe gradients, never pixels, to that server."""
+    from photoveil_daemon.config.settings import validate
+    from photoveil_daemon.config.split import Remote
     from photoveil_daemon.errors import DaemonError
-    from photoveil_daemon.settings import validate
-    from photoveil_daemon.split import Remote
 
     pem = certificate.read_text(errors="replace") if certificate else None
     remote = validate(Remote, {"url": url, "token": token.strip(), "certificate": pem})

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.home import Home
+from photoveil_daemon.config.home import Home
 
 app = typer.Typer()
 vault = typer.Typer(name="vault")
@@ -16,9 +16,9 @@ vault = typer.Typer(name="vault")
 @app.command()
 def restore(path: Annotated[Path, typer.Argument(metavar="PATH", help="A photo or a folder.")]) -> None:
     """Bring back the originals of photos that were replaced in place."""
-    from photoveil_daemon.folders import restore
-    from photoveil_daemon.folders.store import Store
-    from photoveil_daemon.folders.walk import real
+    from photoveil_daemon.files.walk import real
+    from photoveil_daemon.vault import restore
+    from photoveil_daemon.watching.store import Store
 
     home = Home.find()
     with closing(Store(home)) as store:
@@ -40,10 +40,10 @@ def show(context: typer.Context) -> None:
 @vault.command()
 def move(directory: Annotated[Path, typer.Argument(metavar="DIR", help="New, empty, or another vault.")]) -> None:
     """Move the vault, as to a larger or an encrypted drive."""
-    from photoveil_daemon.folders.vault import move_vault
-    from photoveil_daemon.folders.walk import real
-    from photoveil_daemon.folders.watchlist import check_vault
-    from photoveil_daemon.settings_file import load_settings
+    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.files.walk import real
+    from photoveil_daemon.vault.originals import move_vault
+    from photoveil_daemon.watching.watchlist import check_vault
 
     home = Home.find()
     check_vault(load_settings(home), real(directory))
@@ -57,7 +57,7 @@ def empty(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Delete originals for good."""
-    from photoveil_daemon.folders.vault import open_vault
+    from photoveil_daemon.vault.originals import open_vault
 
     if not yes:
         _show()
@@ -70,7 +70,7 @@ def empty(
 def _show() -> None:
     from rich.filesize import decimal
 
-    from photoveil_daemon.folders.vault import PLAIN, find_vault
+    from photoveil_daemon.vault.originals import PLAIN, find_vault
 
     size = find_vault(Home.find()).size()
     count = f"{size['originals']:,} original{'' if size['originals'] == 1 else 's'}"

@@ -1,6 +1,6 @@
 from photoveil import Options, Protector
 from photoveil.report import REASON_WORDS
-from photoveil_daemon.settings import Defaults
+from photoveil_daemon.config.settings import Defaults
 from tests import photos
 
 

@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import sys
+import traceback
 from pathlib import Path
 
 FAULTS = Path(os.environ["FAULTS"])
@@ -20,11 +21,11 @@ def kill():
     os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
-def with_faults(function):
+def with_faults(function, writer):
     """Each sync and rename of a user's file is a step. The fault `kill` or `full` holds the number of one."""
 
     def step(*args):
-        if sys._getframe(1).f_globals["__name__"] == "photoveil_daemon.folders.replace" or ".photoveil-" in str(args):
+        if sys._getframe(1).f_globals["__name__"] == writer or ".photoveil-" in str(args):
             for fault in ("kill", "full"):
                 if (left := armed(fault)) is not None:
                     (FAULTS / fault).write_text(str(int(left) - 1))
@@ -39,9 +40,13 @@ def with_faults(function):
     return step
 
 
-os.fsync, os.replace = with_faults(os.fsync), with_faults(os.replace)
+def break_writes():
+    from photoveil_daemon.files.replace import write_file
 
-if "serve" in sys.orig_argv:
+    os.fsync, os.replace = (with_faults(step, write_file.__module__) for step in (os.fsync, os.replace))
+
+
+def break_daemon():
     from watchdog.observers.api import BaseObserver
 
     start, dispatch = BaseObserver.start, BaseObserver.dispatch_events
@@ -56,15 +61,16 @@ if "serve" in sys.orig_argv:
 
     BaseObserver.start, BaseObserver.dispatch_events = start_unless_out_of_watches, drop_events
 
-    from photoveil_daemon.history import History
+    from photoveil_daemon.jobs.history import History
 
     record = History.record
     History.record = lambda *args: record(*args) if armed("kill-before-record") is None else kill()
 
-if "worker_process" in sys.orig_argv[-1]:  # the worker
+
+def break_worker():
     from dataclasses import replace
 
-    from photoveil_daemon import engine_calls
+    from photoveil_daemon.worker import engine_calls
 
     protect = engine_calls.protect
 
@@ -80,3 +86,16 @@ if "worker_process" in sys.orig_argv[-1]:  # the worker
         return result
 
     engine_calls.protect = protect_with_faults
+
+
+try:
+    from photoveil_daemon.worker import worker_process
+
+    break_writes()
+    if "serve" in sys.orig_argv:
+        break_daemon()
+    if worker_process.__name__ in sys.orig_argv[-1]:
+        break_worker()
+except Exception:  # Python would go on without the faults, and the tests would pass for nothing
+    traceback.print_exc()
+    os._exit(70)

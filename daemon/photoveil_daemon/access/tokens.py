@@ -1,0 +1,120 @@
+"""Who may use the daemon: the `token` file, signed-in pages and paired extensions."""
+
+import hmac
+import secrets
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from photoveil_daemon.access.proof import key_of
+from photoveil_daemon.config.home import Home, write_private
+from photoveil_daemon.config.settings import Strict
+from photoveil_daemon.errors import DaemonError
+
+_CODE_SECONDS = 120
+_PAIRING_SECONDS = 300
+_MOST_PENDING = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairing:
+    name: str
+    origin: str
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    token: str = field(default_factory=secrets.token_urlsafe, repr=False)
+    code: str = field(default_factory=lambda: f"{secrets.randbelow(10_000):04}")
+    created: float = field(default_factory=time.time)
+    confirmed: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "token"}
+
+
+class _Stored(Strict):
+    version: Literal[1] = 1
+    pairings: tuple[Pairing, ...] = ()
+
+
+class Access:
+    """Only the one running daemon writes these files."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        token = home.token.read_text(encoding="utf-8", errors="replace").strip() if home.token.exists() else ""
+        if not token:
+            write_private(home.token, token := secrets.token_urlsafe())
+        # A page's token dies with the daemon: whatever takes the port next could read the page's storage.
+        self._page_token = secrets.token_urlsafe()
+        self._full = (token, self._page_token)
+        self._codes: dict[str, float] = {}
+        try:
+            stored = _Stored.model_validate_json(home.pairings.read_bytes()) if home.pairings.exists() else _Stored()
+        except ValidationError:
+            problem = f"{home.pairings} is damaged, or from a newer Photoveil. Delete it, and pair your browsers again."
+            raise DaemonError("bad_store", problem) from None
+        self._pairings = list(stored.pairings)
+
+    @property
+    def pairings(self) -> list[Pairing]:
+        return [pairing for pairing in self._pairings if pairing.confirmed or _fresh(pairing.created, _PAIRING_SECONDS)]
+
+    def identify(self, token: str) -> Pairing | None:
+        """The pairing that this token belongs to, or None if it may do everything."""
+        if any(_same(token, full) for full in self._full):
+            return None
+        for pairing in self.pairings:
+            if _same(token, pairing.token):
+                return pairing
+        raise DaemonError("unauthorized", "This needs a valid token. Sign in or pair again.")
+
+    def token_for(self, key: str) -> str | None:
+        tokens = (*self._full, *(pairing.token for pairing in self.pairings if pairing.confirmed))
+        return next((token for token in tokens if key_of(token) == key), None)
+
+    def new_code(self) -> str:
+        self._codes = {code: made for code, made in self._codes.items() if _fresh(made, _CODE_SECONDS)}
+        self._codes[code := secrets.token_urlsafe()] = time.time()
+        return code
+
+    def sign_in(self, code: str) -> str:
+        if not _fresh(self._codes.pop(code, 0), _CODE_SECONDS):
+            raise DaemonError("unauthorized", "This link was used already, or is too old. Open Photoveil again.")
+        return self._page_token
+
+    def ask_to_pair(self, name: str, origin: str) -> Pairing:
+        """Replaces the same extension's earlier request."""
+        others = [pairing for pairing in self.pairings if pairing.confirmed or pairing.origin != origin]
+        if sum(not pairing.confirmed for pairing in others) >= _MOST_PENDING:
+            raise DaemonError("busy", "Too many extensions are asking to pair. Decline them on Photoveil's page.")
+        self._pairings = [*others, Pairing(name=name, origin=origin)]
+        return self._pairings[-1]
+
+    def confirm(self, id: str) -> Pairing:
+        confirmed = replace(self._find(id), confirmed=True)
+        self._save([confirmed if pairing.id == id else pairing for pairing in self.pairings])
+        return confirmed
+
+    def revoke(self, id: str) -> None:
+        revoked = self._find(id)
+        self._save([pairing for pairing in self.pairings if pairing is not revoked])
+
+    def _find(self, id: str) -> Pairing:
+        for pairing in self.pairings:
+            if pairing.id == id:
+                return pairing
+        raise DaemonError("not_found", "This pairing is gone. Ask again from the extension.")
+
+    def _save(self, pairings: list[Pairing]) -> None:
+        stored = _Stored(pairings=tuple(pairing for pairing in pairings if pairing.confirmed))
+        write_private(self._home.pairings, stored.model_dump_json(indent=2))
+        self._pairings = pairings
+
+
+def _fresh(made: float, seconds: float) -> bool:
+    return time.time() - made < seconds
+
+
+def _same(given: str, token: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), token.encode())

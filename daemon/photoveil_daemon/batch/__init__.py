@@ -1,0 +1,1 @@
+"""Runs over whole libraries, here or on a cluster."""

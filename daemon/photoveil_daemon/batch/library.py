@@ -1,0 +1,85 @@
+"""The photos that `photoveil protect` was given, and where their copies belong."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.files.walk import ONLINE_ONLY, companion_warning, is_photo, located, online_only, real, walk
+from photoveil_daemon.jobs.copies import Copies
+
+
+@dataclass(frozen=True)
+class Photo:
+    given: Path
+    """As the user wrote it."""
+    place: Path
+    """Its copy's name, if that is free and the format stays."""
+    problem: Exception | None = None
+
+
+class Library:
+    def __init__(self, paths: Sequence[Path], out: Path | None, copies: Copies) -> None:
+        self._paths = list({located(path): path for path in paths}.values())
+        self._out, self._copies = out, copies
+        self._real_out = real(out) if out else None
+        self.folders = [real(path) for path in paths if os.path.isdir(path)]  # noqa: PTH112 (it never raises)
+        self._files = {identity for path in paths if (identity := _identity(path))}
+        self.left_out: Counter[str] = Counter()
+        """How many `companions`, `links` to folders and `others` the last pass met."""
+
+    def __iter__(self) -> Iterator[Photo]:
+        self.left_out.clear()
+        # What is named by itself has its own turn, and the output folder is no input.
+        without = {self._real_out, *map(located, self._paths), *self.folders}
+        for path in self._paths:
+            if real(path) in self.folders:
+                yield from self._below(path, without)
+            else:
+                yield Photo(path, self._place(path, Path(path.name)))
+
+    def refuse_input(self, target: Path, source: Path) -> None:
+        identity = _identity(target)
+        if identity and (identity in self._files or identity == _identity(source) or self._is_walked(real(target))):
+            raise DaemonError("conflict", f"Its copy would overwrite the input {target}. Choose another --out folder.")
+
+    def _below(self, folder: Path, without: set[Path | None]) -> Iterator[Photo]:
+        root = real(folder)
+        unreadable: list[tuple[Path, OSError]] = []
+        for entry in walk(root, without=without, on_error=lambda *failed: unreadable.append(failed)):
+            path = Path(entry)
+            below = path.relative_to(root)
+            if path in without or self._is_earlier_copy(path):
+                continue
+            if os.path.isdir(path):  # noqa: PTH112
+                self.left_out["links"] += 1
+            elif is_photo(path):
+                away = DaemonError("file_error", ONLINE_ONLY) if online_only(path) else None
+                yield Photo(folder / below, self._place(folder / below, below), away)
+            else:
+                self.left_out["companions" if companion_warning(path) else "others"] += 1
+        for path, error in unreadable:
+            yield Photo(folder / path.relative_to(root), path, error)
+
+    def _place(self, path: Path, below: Path) -> Path:
+        return self._out / below if self._out else path.parent / f"{path.stem}.protected{path.suffix}"
+
+    def _is_earlier_copy(self, path: Path) -> bool:
+        return not self._out and ".protected" in path.name and self._copies.at(path) is not None
+
+    def _is_walked(self, path: Path) -> bool:
+        out = self._real_out
+        return not self._is_earlier_copy(path) and any(
+            path.is_relative_to(folder) and not (out and folder in out.parents and path.is_relative_to(out))
+            for folder in self.folders
+        )
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

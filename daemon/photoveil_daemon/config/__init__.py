@@ -1,0 +1,1 @@
+"""The home folder, the settings, enrolled people and starting at login."""

@@ -1,0 +1,79 @@
+"""Enrolled people: a name, an action and embeddings. No photo is kept."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, get_args
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from photoveil.options import FaceAction, Person
+from photoveil_daemon.config.home import Home, write_private
+from photoveil_daemon.errors import DaemonError
+
+_WEAKEST_FIRST = ("keep", *(action for action in get_args(FaceAction) if action != "keep"))
+
+
+class Enrolled(BaseModel):
+    action: FaceAction = "cloak"
+    photos: int = 0
+    embeddings: dict[str, tuple[float, ...]] = {}
+
+
+class _People(BaseModel):
+    version: Literal[1] = 1
+    people: dict[str, Enrolled] = {}
+
+
+def load_people(home: Home) -> dict[str, Enrolled]:
+    try:
+        return _People.model_validate_json(home.people.read_bytes()).people
+    except FileNotFoundError:
+        return {}
+    except ValidationError:
+        message = f"{home.people} is damaged, or was written by a newer Photoveil. Delete it and enrol everyone again."
+        raise DaemonError("bad_store", message) from None
+
+
+@contextmanager
+def _changing(home: Home, existing: str | None = None) -> Iterator[dict[str, Enrolled]]:
+    with FileLock(home.people.with_suffix(".lock")):
+        people = load_people(home)
+        if existing is not None and existing not in people:
+            raise DaemonError("not_found", f"Nobody named {existing!r} is enrolled.")
+        yield people
+        write_private(home.people, _People(people=people).model_dump_json())
+
+
+def add(home: Home, person: Person, photos: int, action: FaceAction | None = None) -> Enrolled:
+    """Enrol someone, or add these photos' mean embeddings to what is known of them."""
+    with _changing(home) as people:
+        known = people.setdefault(person.name, Enrolled())
+        known.action, known.photos = action or known.action, known.photos + photos
+        for model, new in person.embeddings.items():
+            old = known.embeddings.get(model, ())
+            pairs = zip(old if len(old) == len(new) else new, new, strict=True)
+            known.embeddings[model] = tuple(a + (b - a) * photos / known.photos for a, b in pairs)
+        return known
+
+
+def set_action(home: Home, name: str, action: FaceAction) -> Enrolled:
+    with _changing(home, name) as people:
+        people[name].action = action
+        return people[name]
+
+
+def forget(home: Home, name: str) -> None:
+    with _changing(home, name) as people:
+        del people[name]
+
+
+def for_engine(home: Home, asked: FaceAction | None) -> tuple[Person, ...]:
+    """`asked` is an action that one request names for all faces. It may strengthen a person's own, never weaken it;
+    but `keep` is a request to leave every face alone."""
+    if asked == "keep":
+        return ()
+    return tuple(
+        Person(name, known.embeddings, max(known.action, asked or "keep", key=_WEAKEST_FIRST.index))
+        for name, known in load_people(home).items()
+    )

@@ -1,1 +1,0 @@
-"""Photos on disk: watched folders, the vault, and runs over whole libraries."""

@@ -1,0 +1,1 @@
+"""The queue, known outputs and copies, the history and upkeep."""

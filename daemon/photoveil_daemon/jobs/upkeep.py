@@ -1,0 +1,108 @@
+"""What the daemon does unasked: follows the settings, warms the models, frees an idle GPU, prunes the history."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from photoveil.options import Options
+from photoveil.report import ModelReport
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings import engine_options
+from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.errors import DaemonError, explain
+from photoveil_daemon.events import Events
+from photoveil_daemon.jobs.history import History
+from photoveil_daemon.jobs.queue import Queue
+from photoveil_daemon.jobs.turns import Priority
+from photoveil_daemon.worker import engine_calls
+
+log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 300
+_PRUNE_SECONDS = 3600
+
+
+class Upkeep:
+    def __init__(self, home: Home, history: History, events: Events, queue: Queue) -> None:
+        self._home, self._history, self._events, self._queue = home, history, events, queue
+        self._warmed: Options | None = None
+        self._warming = False
+        self._device: str | None = None
+        self._models: tuple[ModelReport, ...] = ()
+        self._problem: dict[str, str] | None = None
+        self._used_gpu = False
+
+    def status(self) -> dict[str, Any]:
+        return {
+            "worker": "starting" if self._warming else "ready" if self._queue.worker.running else "stopped",
+            "device": self._device,
+            "models": [asdict(model) for model in self._models],
+            "problem": self._problem,
+        }
+
+    async def run(self) -> None:
+        await asyncio.gather(self._notice_other_writers(), self._follow_settings(), self._free_idle_gpu())
+
+    async def _notice_other_writers(self) -> None:
+        """The CLI and the user's editor tell nobody."""
+
+        def look() -> dict[str, object]:
+            settings = self._home.settings.read_bytes() if self._home.settings.exists() else None
+            return {"settings": settings, "jobs": self._history.revision()}
+
+        seen: dict[str, object] = {}
+        while True:
+            with suppress(OSError, DaemonError):  # whoever needs the file reports it
+                now = await asyncio.to_thread(look)
+                if changed := [topic for topic in now if topic not in seen or now[topic] != seen[topic]]:
+                    self._events.publish(*changed)
+                seen = now
+            await asyncio.sleep(1)
+
+    async def _follow_settings(self) -> None:
+        with self._events.listen() as changes:
+            while True:
+                await self._apply_settings()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_PRUNE_SECONDS):
+                        # A model card may have been mended since, which only the next job would show.
+                        causes = {"settings", "models", "jobs"} if self._problem else {"settings", "models"}
+                        while not await changes.next() & causes:
+                            pass
+
+    async def _apply_settings(self) -> None:
+        try:
+            settings = await asyncio.to_thread(load_settings, self._home)
+            if await asyncio.to_thread(self._history.prune, settings.retention_days):
+                self._events.publish("jobs")
+            options = await asyncio.to_thread(engine_options, self._home, settings)
+            if options != self._warmed:
+                self._warming, self._warmed = True, None
+                self._events.publish("status")
+                self._device, self._models = await self._queue.call(engine_calls.warm, options)
+                self._used_gpu |= self._device != "cpu"
+                self._warmed = options
+            self._problem = None
+        except Exception as error:
+            if self._problem != explain(error):
+                log.error("Not ready: %s", error)
+            self._problem = explain(error)
+        self._warming = False
+        self._events.publish("status")
+
+    async def _free_idle_gpu(self) -> None:
+        """Only ending the process gives back the driver's own share of the memory. The next job starts another."""
+        with self._events.listen() as changes:
+            while True:
+                try:
+                    async with asyncio.timeout(IDLE_SECONDS):
+                        while "queue" not in await changes.next():
+                            pass
+                except TimeoutError:
+                    if self._used_gpu and self._queue.worker.running:
+                        with self._queue.turns.ticket(Priority.SCRIPT) as ticket:
+                            async with self._queue.turns.turn(ticket):
+                                await asyncio.to_thread(self._queue.worker.stop)
+                        self._events.publish("status")

@@ -1,0 +1,1 @@
+"""Starting and stopping the daemon, its check-up, and the split's server."""

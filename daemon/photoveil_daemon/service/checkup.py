@@ -1,0 +1,144 @@
+"""What `photoveil doctor` looks at, and how to mend each thing."""
+
+import io
+import os
+import shutil
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from PIL import Image
+
+from photoveil_daemon.access.client import connect
+from photoveil_daemon.access.tokens import Access
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.model_list import list_models
+from photoveil_daemon.config.settings import Settings, engine_options
+from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.errors import DaemonError, explain
+from photoveil_daemon.files.synced import sync_service
+from photoveil_daemon.vault.originals import find_vault
+from photoveil_daemon.watching.watchlist import check_folder, watched
+from photoveil_daemon.worker import engine_calls
+from photoveil_daemon.worker.supervisor import Worker
+from photoveil_installer.autostart import login_item
+from photoveil_models.errors import ModelError
+
+_FAULTS = (DaemonError, ModelError, OSError)
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    level: Literal["ok", "note", "problem"]
+    """A note is something that is not set up. A problem is something that is, and does not work."""
+    words: str
+    mend: str = ""
+
+
+def check_up(home: Home, port: int) -> Iterator[Finding]:
+    yield _port(home, port)
+    yield _extension(home)
+    if login_item().is_on():
+        yield Finding("Login", "ok", "Photoveil starts when you log in.")
+    else:
+        yield Finding("Login", "note", "Photoveil does not start when you log in.", "Run `photoveil autostart on`.")
+    try:
+        settings = load_settings(home)
+    except DaemonError as error:
+        yield Finding("Settings", "problem", error.message, "The folders, models and device are checked after that.")
+        return
+    yield Finding("Settings", "ok", f"In {home.root}.")
+    yield from _folders(home, settings)
+    yield _vault(home)
+    yield from _model_files(home, settings)
+    yield from _engine(home, settings)
+
+
+def _port(home: Home, port: int) -> Finding:
+    if client := connect(home):
+        return Finding("Port", "ok", f"The daemon is running at http://127.0.0.1:{client.port}/")
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        mend = "Close that program, or run `photoveil serve --port N` and give the extension that port."
+        return Finding("Port", "problem", f"Another program holds port {port}.", mend)
+    return Finding("Port", "note", f"The daemon is not running. Port {port} is free.", "Run `photoveil serve`.")
+
+
+def _extension(home: Home) -> Finding:
+    try:
+        names = [pairing.name for pairing in Access(home).pairings]
+    except _FAULTS as error:
+        return Finding("Extension", "problem", explain(error)["message"])
+    if names:
+        return Finding("Extension", "ok", f"Paired: {', '.join(names)}.")
+    mend = "Run `photoveil extension`, and follow its steps."
+    return Finding("Extension", "note", "No browser is paired, so uploads are not protected.", mend)
+
+
+def _folders(home: Home, settings: Settings) -> Iterator[Finding]:
+    if not settings.folders:
+        yield Finding("Folders", "note", "No folder is watched.", "Run `photoveil folders add DIR`.")
+    for folder in watched(settings):
+        target = folder.out or folder.path
+        try:
+            check_folder(home, settings, folder)
+        except _FAULTS as error:
+            mend = "Put that right, or stop watching it with `photoveil folders remove DIR`."
+            yield Finding("Folders", "problem", explain(error)["message"], mend)
+            continue
+        if not os.access(folder.path, os.R_OK) or (target.exists() and not os.access(target, os.W_OK)):
+            mend = f"Give your user the right to read {folder.path} and to write to {target}."
+            yield Finding("Folders", "problem", f"Photos in {folder.path} cannot be protected.", mend)
+        elif service := sync_service(folder.path):
+            mend = "Watch an inbox outside it instead: `photoveil folders add INBOX --out DIR`."
+            yield Finding("Folders", "problem", f"{service} may upload originals from {folder.path}.", mend)
+        else:
+            yield Finding("Folders", "ok", f"{folder.path}")
+
+
+def _vault(home: Home) -> Finding:
+    try:
+        size = find_vault(home).size()
+    except _FAULTS as error:
+        return Finding("Vault", "problem", explain(error)["message"])
+    return Finding("Vault", "ok", f"Originals: {size['originals']}, in {size['path']}.")
+
+
+def _model_files(home: Home, settings: Settings) -> Iterator[Finding]:
+    # A models folder is judged by loading it, in _engine.
+    models = list_models(home, settings.model_copy(update={"models": None}), hashed=True)
+    states = {model.state for model in models}
+    if "damaged" in states and settings.pack:
+        yield Finding("Models", "problem", "The recommended pack is damaged.", "Run `photoveil models get`.")
+    elif states != {"ready"} or not settings.pack:
+        yield Finding("Models", "note", "The recommended pack is not in use.", "Run `photoveil models get`.")
+
+
+def _engine(home: Home, settings: Settings) -> Iterator[Finding]:
+    """Loads the models and protects a made-up picture, in a process of its own, as the daemon would."""
+    picture = io.BytesIO()
+    Image.effect_mandelbrot((224, 224), (-2, -1.5, 1, 1.5), 50).convert("RGB").save(picture, "JPEG")
+    try:
+        options = replace(engine_options(home, settings), faces="cloak")
+        with Worker(home) as worker:
+            device, models = worker.call(engine_calls.warm, options)
+            report = worker.call(engine_calls.protect, picture.getvalue(), options).report
+    except _FAULTS as error:
+        fault = explain(error)
+        subject, mend = {
+            "bad_option": ("Device", "Set the device to auto, on the page or in the settings file."),
+            "bad_model": ("Models", "Mend that file, or clear the models folder in the settings."),
+        }.get(fault["code"], ("Models", f"If installing Photoveil again does not help, see {home.log}."))
+        yield Finding(subject, "problem", fault["message"], mend)
+        return
+    yield Finding("Models", "ok", ", ".join(f"{model.name} ({model.role})" for model in models))
+    for warning in report.warnings:
+        yield Finding("Models", "problem" if "retrieval_unavailable" in report.reasons else "note", warning)
+    if device == "cpu" and settings.device == "auto" and shutil.which("nvidia-smi"):
+        mend = "Update NVIDIA's driver, delete the folder .venv, and run installer/start.py again."
+        yield Finding("Device", "note", "The NVIDIA card is not used, so photos take longer.", mend)
+    else:
+        yield Finding("Device", "ok", device)

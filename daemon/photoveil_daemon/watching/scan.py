@@ -1,0 +1,58 @@
+"""Comparing a whole folder with what is known of it."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from photoveil_daemon.config.settings import Folder
+from photoveil_daemon.files.replace import stamp_at, stamp_of
+from photoveil_daemon.files.walk import walk
+from photoveil_daemon.watching.store import Store, path_from
+
+
+@dataclass(frozen=True)
+class Scan:
+    files: int
+    changed: dict[Path, str]
+    """With their stamps."""
+    gone: set[Path]
+    unreadable: list[OSError]
+    cost: float
+    """In seconds of a core. Waiting for a slow drive counts a little."""
+
+
+def scan(store: Store, folder: Folder) -> Scan:
+    began, began_cpu = time.monotonic(), time.thread_time()
+    known, changed, files = store.stamps(folder.path), {}, 0
+    unreadable: list[OSError] = []
+    for entry in walk(folder.path, without=[folder.out], on_error=lambda _, error: unreadable.append(error)):
+        try:
+            stamp = stamp_of(os.lstat(entry))  # on Windows, the entry's own status has no file number
+        except OSError as error:
+            unreadable.append(error)
+            continue
+        files += 1
+        if known.pop(os.fsencode(entry), None) != stamp:
+            changed[Path(entry)] = stamp
+    # A rename keeps the size and the date. Such a file's note is needed until its new name has been examined.
+    arrived = {_size_and_date(stamp) for stamp in changed.values()}
+    missing = (path_from(path) for path, stamp in known.items() if _size_and_date(stamp or "") not in arrived)
+    return Scan(
+        files,
+        changed,
+        {path for path in missing if _is_gone(path)},
+        [error for error in unreadable if not isinstance(error, FileNotFoundError)],
+        max(time.thread_time() - began_cpu, (time.monotonic() - began) / 20),
+    )
+
+
+def _size_and_date(stamp: str) -> str:
+    return stamp.partition("/")[0]
+
+
+def _is_gone(path: Path) -> bool:
+    try:
+        return stamp_at(path) is None
+    except OSError:
+        return False

@@ -1,0 +1,1 @@
+"""The supervised process that decodes and infers, and the calls into it."""

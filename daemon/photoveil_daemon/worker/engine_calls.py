@@ -1,0 +1,86 @@
+"""What the worker is asked to do. Only there do these functions import the engine."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from photoveil.errors import PhotoveilError
+from photoveil.options import FaceChoice, Options, Person
+from photoveil.report import ModelReport, Result
+from photoveil_daemon.worker.worker_process import progress
+
+if TYPE_CHECKING:
+    from photoveil.imaging import Header
+
+_LEAST_BYTES_A_PIXEL = 10
+"""The decoded photo, its changed copy and the copy that is verified. Jobs that need less than is free are tried."""
+_AMPLE_BYTES_A_PIXEL = 25
+
+
+def protect(data: bytes, options: Options, choices: Sequence[FaceChoice] = ()) -> Result:
+    from photoveil import Protector
+
+    _admit(data)
+    return Protector(options).protect(data, choices=choices, progress=progress.get())
+
+
+def protect_several(photos: Sequence[bytes], options: Options) -> list[Result | None]:
+    """Side by side, so that they fill the cores and share a GPU's batches. None marks a photo to try alone."""
+    import psutil
+
+    from photoveil import Protector, imaging
+    from photoveil.optimize.lanes import Tick, side_by_side
+
+    protector, report = Protector(options), progress.get()
+    protector.warm()
+    share = psutil.virtual_memory().available / len(photos)
+
+    def attempt(data: bytes, tick: Tick) -> Result | None:
+        with suppress(PhotoveilError):
+            if imaging.inspect(data).pixels * _AMPLE_BYTES_A_PIXEL < share:
+                return protector.protect(data, progress=lambda _, done: tick(done))
+        return None
+
+    return side_by_side(attempt, photos, lambda done: report("protecting", done))
+
+
+def enroll(name: str, data: bytes, options: Options) -> Person:
+    from photoveil import Protector
+
+    _admit(data)
+    return Protector(options).enroll(name, [data])
+
+
+def preview(data: bytes, size: int) -> tuple[bytes, int, int]:
+    """A JPEG, and the full upright width and height."""
+    from photoveil import imaging
+
+    header = _admit(data)
+    return imaging.preview(data, size), header.width, header.height
+
+
+def warm(options: Options) -> tuple[str, tuple[ModelReport, ...]]:
+    """Load the models that these options need, and say which they are and where they run."""
+    from photoveil import Protector
+
+    protector = Protector(options)
+    models = protector.warm()
+    return protector.device, models
+
+
+def _admit(data: bytes) -> "Header":
+    """Refuse from the header what would only end with the system killing some program."""
+    import psutil
+
+    from photoveil import imaging
+
+    header = imaging.inspect(data)
+    needed = header.pixels * _LEAST_BYTES_A_PIXEL
+    free = psutil.virtual_memory().available
+    if needed > free and needed > free + psutil.swap_memory().free:
+        raise PhotoveilError(
+            "out_of_memory",
+            f"This photo needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. "
+            "Close some programs and try again.",
+        )
+    return header

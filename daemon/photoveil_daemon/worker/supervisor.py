@@ -1,0 +1,130 @@
+"""Supervises the one process that decodes and infers, so that a crash there costs one job."""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any, Self, TypeVar, cast
+
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.errors import DaemonError
+
+T = TypeVar("T")
+Progress = Callable[[str, float], None]
+
+_SECONDS_TO_CANCEL = 5
+_SECONDS_TO_NOTICE_A_STOP = 1.5
+_SECONDS_OF_SILENCE = 600
+_MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "33000000", "MALLOC_TRIM_THRESHOLD_": "200000000"}
+"""For glibc: the engine's short-lived threads share one heap and reuse its pages, which saves about 90 MB."""
+
+
+def cancellation() -> DaemonError:
+    return DaemonError("cancelled", "Cancelled.")
+
+
+class Worker:
+    """Starts with its first call, and again after a crash. One call at a time."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._process: subprocess.Popen[bytes] | None = None
+        self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def running(self) -> bool:
+        process = self._process
+        return process is not None and process.poll() is None
+
+    def call(
+        self,
+        function: Callable[..., T],
+        *args: Any,
+        progress: Progress | None = None,
+        cancel: threading.Event | None = None,
+        background: bool = False,
+    ) -> T:
+        """Run a module-level function in the worker, and wait. Whatever goes wrong there raises `DaemonError`."""
+        if not self.running:
+            self._start()
+        self._send((function, args, background))
+        deadline, cancelled = time.monotonic() + _SECONDS_OF_SILENCE, False
+        while time.monotonic() < deadline:
+            if cancel and cancel.is_set() and not cancelled:
+                self._send("cancel")
+                deadline, cancelled = time.monotonic() + _SECONDS_TO_CANCEL, True
+            try:
+                kind, value = self._replies.get(timeout=0.1)
+            except queue.Empty:
+                continue
+            if kind == "result":
+                return cast(T, value)
+            if kind == "error":
+                if value["code"] == "out_of_memory":
+                    self.stop()  # the surest way to get all of it back
+                raise DaemonError(**value)
+            if kind == "exit":
+                # A service manager ends us both at once. That is no fault of the photo's.
+                cancelled = cancelled or bool(cancel and cancel.wait(_SECONDS_TO_NOTICE_A_STOP))
+                break
+            if not cancelled:
+                deadline = time.monotonic() + _SECONDS_OF_SILENCE
+            if progress:
+                progress(*value)
+        self.stop()
+        if cancelled:
+            raise cancellation()
+        raise DaemonError(
+            "worker_crashed", "The engine stopped on this photo. It may be damaged, or too big for memory."
+        )
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            process.wait()
+            with suppress(OSError):
+                cast(IO[bytes], process.stdin).close()
+
+    def _start(self) -> None:
+        self.stop()
+        # -P keeps a stray numpy.py in the current folder from being imported.
+        command = [sys.executable, "-P", "-c", "from photoveil_daemon.worker.worker_process import main; main()"]
+        with self._home.log.open("ab") as log:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=_MALLOC | os.environ,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        self._replies = queue.SimpleQueue()
+        threading.Thread(target=_relay, args=(self._process.stdout, self._replies), daemon=True).start()
+
+    def _send(self, message: object) -> None:
+        if process := self._process:
+            pipe = cast(IO[bytes], process.stdin)
+            with suppress(OSError, ValueError):  # its death arrives as a reply
+                pickle.dump(message, pipe)
+                pipe.flush()
+
+
+def _relay(pipe: IO[bytes], replies: queue.SimpleQueue[tuple[str, Any]]) -> None:
+    try:
+        with pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                replies.put(pickle.load(pipe))
+    finally:
+        replies.put(("exit", None))

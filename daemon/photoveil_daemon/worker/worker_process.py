@@ -1,0 +1,69 @@
+"""The inside of the worker: runs the calls that arrive on standard input, and ends when that closes."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import IO, Any
+
+from photoveil_daemon.errors import explain
+from photoveil_daemon.worker.supervisor import Progress, cancellation
+
+progress: ContextVar[Progress] = ContextVar("progress")
+"""How the running call reports. Calling it raises once the call is cancelled."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    # Move the pipes out of reach of libraries that print or read.
+    calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    threads = {False: ThreadPoolExecutor(1), True: ThreadPoolExecutor(1, initializer=_give_way)}
+    cancel = threading.Event()
+    try:
+        while True:
+            match pickle.load(calls):
+                case "cancel":
+                    cancel.set()
+                case function, args, background:
+                    cancel = threading.Event()
+                    threads[background].submit(_run, function, args, cancel, replies)
+                    del args  # an original stays in memory no longer than its job
+    except EOFError:
+        pass
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(0)  # at once, even in mid-photo: nobody is left to take the result
+
+
+def _run(function: Callable[..., Any], args: tuple[Any, ...], cancel: threading.Event, replies: IO[bytes]) -> None:
+    def reply(kind: str, value: object) -> None:
+        replies.write(pickle.dumps((kind, value)))
+        replies.flush()
+
+    def report(stage: str, fraction: float) -> None:
+        if cancel.is_set():
+            raise cancellation()
+        reply("progress", (stage, float(fraction)))
+
+    progress.set(report)
+    try:
+        reply("result", function(*args))
+    except BaseException as error:
+        explained = explain(error)
+        if explained["code"] == "internal":
+            traceback.print_exc()
+        reply("error", explained)
+
+
+def _give_way() -> None:
+    """A process cannot take back its priority, so background work gets a thread, whose own threads inherit this."""
+    if sys.platform == "linux":
+        os.nice(10)  # on Linux it applies to the calling thread
