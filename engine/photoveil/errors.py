@@ -11,6 +11,8 @@ ErrorCode = Literal[
     "damaged",
     "too_large",
     "no_face",
+    "different_people",
+    "different_photo",
     "out_of_memory",
 ]
 

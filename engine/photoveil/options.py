@@ -1,14 +1,19 @@
 """What the user asks for."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Literal, get_args, get_origin, get_type_hints
 
+from photoveil.action_table import ACTIONS
 from photoveil.errors import PhotoveilError
 
-FaceAction = Literal["cloak", "anonymize", "cover", "keep"]
+if TYPE_CHECKING:
+    FaceAction = str
+else:
+    FaceAction = Literal[tuple(ACTIONS)]
+Fallback = Literal["auto", "soften", "cover", "none"]
 Strength = Literal["light", "balanced", "strong"]
 Retrieval = Literal["hide", "keep"]
 OutputFormat = Literal["same", "jpeg", "png", "webp"]
@@ -68,6 +73,8 @@ class FaceChoice:
 class Options:
     faces: FaceAction = "cloak"
     strength: Strength = "balanced"
+    fallback: Fallback = "auto"
+    """For a face that a cloak cannot hide. `auto` softens it if it is small in the frame, and else leaves it."""
     retrieval: Retrieval = "hide"
     format: OutputFormat = "same"
     cover: CoverStyle = "solid"
@@ -102,3 +109,8 @@ class Options:
         if not set(self.pinned) <= set(get_args(Attribute)):
             names = ", ".join(get_args(Attribute))
             raise PhotoveilError("bad_option", f"pinned must list some of {names}, not {self.pinned!r}.")
+
+    def only_cleans(self, choices: Sequence[FaceChoice] = ()) -> bool:
+        """Whether no pixel is to be touched, so that no model is needed."""
+        actions = {self.faces, *(choice.action for choice in choices), *(person.action for person in self.people)}
+        return self.retrieval == "keep" and actions == {"keep"}

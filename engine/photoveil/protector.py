@@ -16,19 +16,13 @@ class Protector:
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
 
-    def _actions(self, choices: Sequence[FaceChoice] = ()) -> set[FaceAction]:
-        return {self.options.faces, *(c.action for c in choices), *(person.action for person in self.options.people)}
-
-    def _only_cleans(self, choices: Sequence[FaceChoice] = ()) -> bool:
-        return self.options.retrieval == "keep" and self._actions(choices) == {"keep"}
-
     def protect(self, data: bytes, *, choices: Sequence[FaceChoice] = (), progress: Progress | None = None) -> Result:
         """The protected file and its report. Raises PhotoveilError when no file can be made.
 
         `progress` is called with a stage's name and the share done; an exception that it raises ends the run.
         """
         started = time.perf_counter()
-        if self._only_cleans(choices):
+        if self.options.only_cleans(choices):
             result = self._clean(data)
         else:
             from photoveil import pipeline
@@ -65,7 +59,7 @@ class Protector:
 
     def warm(self) -> tuple[ModelReport, ...]:
         """Load the models that these options need now, and name the recognisers."""
-        if self._only_cleans():
+        if self.options.only_cleans():
             return ()
         from photoveil import pipeline
 
@@ -74,7 +68,7 @@ class Protector:
     @property
     def device(self) -> str:
         """Where the work runs: `cpu`, `cuda` or `mps`."""
-        if self._only_cleans():
+        if self.options.only_cleans():
             return "cpu"
         from photoveil.optimize.device import choose_device
 

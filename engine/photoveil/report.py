@@ -1,25 +1,36 @@
 """What was done to a photo, and what was measured on the result."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from photoveil.action_table import ACTIONS
 from photoveil.options import Box, FaceAction
 
 SCHEMA = 1
 
 Status = Literal["protected", "partial", "failed"]
+Outcome = Literal["protected", "cleaned", "as_asked", "needs_a_look", "failed"]
 Verdict = Literal["hidden", "still_matches", "too_small", "negligible", "kept"]
-Reason = Literal["face_still_matches", "face_too_small", "retrieval_still_matches", "retrieval_unavailable"]
+Reason = Literal[
+    "face_still_matches", "face_too_small", "retrieval_still_matches", "retrieval_unavailable", "metadata_left"
+]
 
 REASON_WORDS: dict[Reason, str] = {
     "face_still_matches": "A face can still be recognised.",
     "face_too_small": "A face is too small to protect, but may still be recognised.",
     "retrieval_still_matches": "Image search can still find this photo.",
     "retrieval_unavailable": "The photo could not be hidden from image search.",
+    "metadata_left": "The copy still holds metadata.",
 }
 
-_DONE: dict[FaceAction, str] = {"cloak": "cloaked", "anonymize": "replaced", "cover": "covered", "keep": "kept"}
+_HEADLINES: dict[Outcome, str] = {
+    "protected": "Protected.",
+    "cleaned": "Cleaned.",
+    "as_asked": "Done as asked.",
+    "needs_a_look": "Not fully protected.",
+}
 _NOT_DONE: dict[Verdict, str] = {
     "still_matches": "still recognisable",
     "too_small": "too small to protect",
@@ -31,7 +42,14 @@ _NOT_DONE: dict[Verdict, str] = {
 class FaceReport:
     box: Box
     action: FaceAction
+    """The one applied: a fallback's after a cloak that failed, or `keep` if that was only taken off."""
     verdict: Verdict
+    asked: FaceAction | None = None
+    """The action asked for."""
+    person: str | None = None
+    """The face's owner, if they are enrolled."""
+    chance: float | None = None
+    """Roughly how likely a face search is to match this face with another photo of its owner, from 0 to 1."""
     similarity: dict[str, float] = field(default_factory=dict)
     """By model: the cosine between the original face and the saved one after a site's recompression."""
     similarity_before: dict[str, float] = field(default_factory=dict)
@@ -110,28 +128,52 @@ class Report:
     """`code` and `message`, when the status is `failed`."""
 
     @property
-    def summary(self) -> str:
+    def outcome(self) -> Outcome:
+        """What the user is shown."""
+        retrieval = self.retrieval.verdict if self.retrieval else None
+        return _outcome(self.status, {face.verdict for face in self.faces}, retrieval)
+
+    @property
+    def detail(self) -> str:
         """What was done, in words for the user."""
         if self.error:
             return self.error["message"]
-        outcomes = Counter(_NOT_DONE.get(face.verdict) or _DONE[face.action] for face in self.faces)
-        hidden = self.retrieval is not None and self.retrieval.verdict == "hidden"
-        changed = hidden or any(face.verdict == "hidden" for face in self.faces)
-        words = ["Not fully protected." if self.status == "partial" else "Protected." if changed else "Cleaned."]
-        if outcomes:
+        if self.faces:
+            ends = Counter(_NOT_DONE.get(face.verdict) or ACTIONS[face.action].done for face in self.faces)
             found = f"{len(self.faces)} face{'s' if len(self.faces) > 1 else ''} found"
-            words.append(f"{found}: {', '.join(f'{count} {outcome}' for outcome, count in outcomes.items())}.")
+            words = [f"{found}: {', '.join(f'{count} {end}' for end, count in ends.items())}."]
         else:
-            words.append("No face was found." if self.faces_searched else "Faces were left as they are.")
-        if self.retrieval and hidden:
+            words = ["No face was found." if self.faces_searched else "Faces were left as they are."]
+        if self.retrieval and self.retrieval.verdict == "hidden":
             seen = any(model.hamming_distance <= model.threshold for model in self.retrieval.models)
             words.append(f"Hidden from our own image search{', but a second one still finds it' if seen else ''}.")
-        words += [REASON_WORDS[reason] for reason in self.reasons if reason.startswith("retrieval")]
-        words.append("Metadata removed." if self.removed_metadata else "There was no metadata to remove.")
+        words += [REASON_WORDS[reason] for reason in self.reasons if not reason.startswith("face")]
+        if "metadata_left" not in self.reasons:
+            words.append("Metadata removed." if self.removed_metadata else "There was no metadata to remove.")
         return " ".join(words)
 
+    @property
+    def summary(self) -> str:
+        """The outcome in words, and then the detail."""
+        return f"{_HEADLINES.get(self.outcome, '')} {self.detail}".lstrip()
+
     def to_dict(self) -> dict[str, Any]:
-        return {"schema": SCHEMA, **asdict(self), "summary": self.summary}
+        words = {"outcome": self.outcome, "summary": self.summary, "detail": self.detail}
+        return {"schema": SCHEMA, **asdict(self), **words}
+
+
+def _outcome(status: Status, verdicts: set[Verdict], retrieval: str | None) -> Outcome:
+    if status != "protected":
+        return "failed" if status == "failed" else "needs_a_look"
+    if "kept" in verdicts:
+        return "as_asked"
+    return "protected" if "hidden" in verdicts or retrieval == "hidden" else "cleaned"
+
+
+def outcome_of(report: Mapping[str, Any]) -> Outcome:
+    """Of a stored `Report.to_dict`, which may be older than that field."""
+    verdicts = {face["verdict"] for face in report.get("faces", ())}
+    return _outcome(report["status"], verdicts, (report.get("retrieval") or {}).get("verdict"))
 
 
 @dataclass(frozen=True)

@@ -120,6 +120,8 @@ def verify_faces(
             FaceReport(
                 box=target.face.box,
                 action=target.action,
+                asked=target.action,
+                person=target.person and target.person.name,
                 verdict=_verdict(target, matches),
                 similarity=similarity,
                 similarity_before=_row(before, index),
