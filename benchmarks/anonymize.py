@@ -11,13 +11,13 @@ from PIL import Image
 
 from benchmarks.judging import Scraper, aligned, opened, pairs, posted, similarity
 from photoveil import Options, Protector
-from photoveil.anonymize.perturbation import universal
-from photoveil.anonymize.replace import redraw
-from photoveil.anonymize.selection import DRAWN_COLUMNS
-from photoveil.anonymize.synthesis import reader
-from photoveil.faces.detect import find_faces
-from photoveil.model_set import built_in, load_models
+from photoveil.actions.anonymize.perturbation import universal
+from photoveil.actions.anonymize.replace import redraw
+from photoveil.actions.anonymize.selection import DRAWN_COLUMNS
+from photoveil.actions.anonymize.synthesis import reader
 from photoveil.optimize.visibility import to_tensor
+from photoveil.regions.detect import find_faces
+from photoveil.runtime.model_set import built_in, load_models
 from photoveil_models.generator_net import DRAWN
 from training.attributes import in_batches
 from training.celeba import labelled, load_faces

@@ -10,13 +10,13 @@ from PIL import Image
 
 from benchmarks.judging import Scraper, aligned, opened, pairs, posted, similarity
 from photoveil import Options
-from photoveil.cloak.attack import Attack
-from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import PROBE_STEPS, probe_of
-from photoveil.cloak.wear import wear
-from photoveil.faces.align import Face
-from photoveil.model_set import load_models
+from photoveil.actions.cloak.attack import Attack
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.actions.cloak.search import PROBE_STEPS, probe_of
+from photoveil.actions.cloak.wear import wear
 from photoveil.optimize.descent import unit
+from photoveil.regions.align import Face
+from photoveil.runtime.model_set import load_models
 from photoveil_models.instant_net import load_instant
 
 

@@ -16,8 +16,8 @@ from benchmarks.searching import Adversary, parser, row
 from photoveil.hiding import cwdm
 from photoveil.imaging import as_posted
 from photoveil.optimize.descent import descend
-from photoveil.optimize.device import reduced_precision
 from photoveil.optimize.visibility import blur, ssim, to_tensor
+from photoveil.runtime.device import reduced_precision
 from photoveil_models.hash_models import HELD_OUT, IN_LOSS
 from training.hashnet import precision_and_recall
 from training.retrieval_sets import features_of, load_photos

@@ -12,9 +12,9 @@ from PIL import Image
 
 from benchmarks.judging import Scraper, opened, pairs, posted
 from photoveil import Options
-from photoveil.faces.detect import find_faces, overlap
-from photoveil.model_set import load_models
 from photoveil.options import Box
+from photoveil.regions.detect import find_faces, overlap
+from photoveil.runtime.model_set import load_models
 from photoveil_models.detectors import Detector
 
 WIDTHS = (6, 8, 10, 12, 16, 24)

@@ -11,8 +11,8 @@ from PIL import Image
 from skimage.metrics import structural_similarity
 from skimage.transform import estimate_transform, warp
 
-from photoveil.faces.align import SIDE, TEMPLATE
 from photoveil.optimize.visibility import to_tensor
+from photoveil.regions.align import SIDE, TEMPLATE
 from photoveil_models.cards import DetectorCard, RecogniserCard, read_cards
 from photoveil_models.detectors import YuNet
 from photoveil_models.recognisers import Recogniser, load_onnx

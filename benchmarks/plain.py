@@ -13,13 +13,13 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import search
-from photoveil.faces.align import Face
-from photoveil.faces.plan import Target
-from photoveil.model_set import ModelSet
-from photoveil.optimize.lanes import in_turn
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.actions.cloak.search import search
 from photoveil.optimize.visibility import Reference, to_tensor
+from photoveil.regions.align import Face
+from photoveil.regions.plan import Target
+from photoveil.runtime.lanes import in_turn
+from photoveil.runtime.model_set import ModelSet
 from photoveil_models.recognisers import Recogniser
 
 
@@ -83,13 +83,13 @@ def written_plainly(device: str) -> Iterator[None]:
     with patch("torch.load", partial(torch.load, weights_only=False)):  # Loading the product's models checks the files.
         mtcnn = MTCNN(thresholds=[0.6] * 3, device=device)
     plain = {
-        "photoveil.faces.plan.find_faces": partial(_find_faces, mtcnn),
+        "photoveil.regions.plan.find_faces": partial(_find_faces, mtcnn),
         "photoveil.pipeline.cloak_all": _cloak_all,
         "photoveil.pipeline.add_stretched": _add_stretched,
-        "photoveil.cloak.search.still_matching": _never_done,
-        "photoveil.cloak.attack.cosine_by": lambda recogniser: partial(_cosine, recogniser),
+        "photoveil.actions.cloak.search.still_matching": _never_done,
+        "photoveil.actions.cloak.attack.cosine_by": lambda recogniser: partial(_cosine, recogniser),
         "photoveil.hiding.search.SAFE_BITS": 99,
-        "photoveil.optimize.lanes.side_by_side": in_turn,
+        "photoveil.runtime.lanes.side_by_side": in_turn,
         "photoveil.optimize.visibility.Reference.ssim": _ssim,
         "photoveil_models.recognisers.Recogniser.embed": _embed,
         "torch.cpu.get_capabilities": dict,

@@ -9,9 +9,9 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from photoveil import Options
-from photoveil.anonymize.synthesis import centre, choose_flips, draw, wearing
-from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import probe_of
+from photoveil.actions.anonymize.synthesis import centre, choose_flips, draw, wearing
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.actions.cloak.search import probe_of
 from photoveil_models.built_in import built_in_path
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser

@@ -10,21 +10,21 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from photoveil.anonymize.cover import REVERSIBLE, cover
-from photoveil.anonymize.replace import attribute_privacy, replace_faces
-from photoveil.cloak.batches import cloak_all
-from photoveil.cloak.wear import wear
+from photoveil.actions.anonymize.replace import attribute_privacy, replace_faces
+from photoveil.actions.cloak.batches import cloak_all
+from photoveil.actions.cloak.wear import wear
+from photoveil.actions.cover import REVERSIBLE, cover
 from photoveil.errors import PhotoveilError
-from photoveil.faces.embed import Embeddings
-from photoveil.faces.plan import plan
 from photoveil.hiding import HidingUnavailable, load_hider
 from photoveil.hiding.canvas import face_mask
 from photoveil.imaging import Encoded, Photo, as_posted, clean, decode, encode, shrink
-from photoveil.model_set import load_models
-from photoveil.optimize.lanes import both
 from photoveil.optimize.stretch import add_stretched
 from photoveil.options import FaceChoice, Options
+from photoveil.regions.embed import Embeddings
+from photoveil.regions.plan import plan
 from photoveil.report import FaceReport, ModelReport, Report, Result, RetrievalReport
+from photoveil.runtime.lanes import both
+from photoveil.runtime.model_set import load_models
 from photoveil.verify.faces import Original, verify_faces
 from photoveil.verify.verdict import Measured, conclude, quality
 

@@ -53,7 +53,7 @@ class Protector:
 
     def enroll(self, name: str, photos: Sequence[bytes], action: FaceAction = "cloak") -> Person:
         """A person for `Options.people`, from photos in which theirs is the main face."""
-        from photoveil.faces.people import enroll
+        from photoveil.regions.people import enroll
 
         return enroll(name, photos, action, self.options)
 
@@ -70,6 +70,6 @@ class Protector:
         """Where the work runs: `cpu`, `cuda` or `mps`."""
         if self.options.only_cleans():
             return "cpu"
-        from photoveil.optimize.device import choose_device
+        from photoveil.runtime.device import choose_device
 
         return str(choose_device(self.options.device))

@@ -8,12 +8,12 @@ import torch
 from PIL import Image, ImageSequence
 
 from photoveil import FaceChoice, Options, Protector, pipeline
-from photoveil.anonymize import replace as stages
-from photoveil.anonymize.synthesis import centre, draw, reader, wearing
-from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import probe_of
-from photoveil.faces.detect import find_faces
-from photoveil.model_set import load_models
+from photoveil.actions.anonymize import replace as stages
+from photoveil.actions.anonymize.synthesis import centre, draw, reader, wearing
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.actions.cloak.search import probe_of
+from photoveil.regions.detect import find_faces
+from photoveil.runtime.model_set import load_models
 from photoveil_models.attribute_net import NAMES
 from photoveil_models.generator_net import DRAWN
 from photoveil_models.instant_net import SHAPE

@@ -7,9 +7,9 @@ import torch
 from onnx import helper, numpy_helper
 
 from photoveil import Options, Protector
-from photoveil.cloak.attack import Attack
-from photoveil.cloak.canvas import cosine_by
-from photoveil.model_set import built_in
+from photoveil.actions.cloak.attack import Attack
+from photoveil.actions.cloak.canvas import cosine_by
+from photoveil.runtime.model_set import built_in
 from tests import photos
 
 

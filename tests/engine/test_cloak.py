@@ -8,7 +8,7 @@ from PIL import Image
 
 import photoveil
 from photoveil import Options, PhotoveilError, Protector, pipeline
-from photoveil.cloak import batches, canvas, search
+from photoveil.actions.cloak import batches, canvas, search
 from tests import photos
 
 CLOAK = Options(retrieval="keep", seed=1)

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from photoveil import FaceChoice, Options, PhotoveilError, Protector, pipeline
-from photoveil.faces.align import TEMPLATE, Face, crop
-from photoveil.faces.detect import find_faces
-from photoveil.model_set import load_models
+from photoveil.regions.align import TEMPLATE, Face, crop
+from photoveil.regions.detect import find_faces
+from photoveil.runtime.model_set import load_models
 from tests import photos
 
 COVER = Options(faces="cover", retrieval="keep")

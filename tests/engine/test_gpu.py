@@ -11,12 +11,12 @@ from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
 from photoveil import Options, Protector
-from photoveil.cloak import batches
-from photoveil.cloak.attack import Attack
-from photoveil.cloak.canvas import Canvases
-from photoveil.faces.detect import find_faces
-from photoveil.model_set import built_in
-from photoveil.optimize import replay
+from photoveil.actions.cloak import batches
+from photoveil.actions.cloak.attack import Attack
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.regions.detect import find_faces
+from photoveil.runtime import replay
+from photoveil.runtime.model_set import built_in
 from photoveil_models.instant_net import SHAPE
 from tests import photos
 from tests.daemon_process import wait_for

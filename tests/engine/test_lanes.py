@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from photoveil import Options, Protector
-from photoveil.optimize.lanes import side_by_side
+from photoveil.runtime.lanes import side_by_side
 from tests import photos
 
 

@@ -11,13 +11,13 @@ from skimage.metrics import structural_similarity
 from torch.nn import functional as F
 from torchvision.ops import nms
 
-from photoveil.cloak.canvas import CANVAS, Canvases
-from photoveil.cloak.wear import wear
-from photoveil.faces.align import SIDE, Face, crop
-from photoveil.model_set import built_in
+from photoveil.actions.cloak.canvas import CANVAS, Canvases
+from photoveil.actions.cloak.wear import wear
 from photoveil.optimize.descent import descend
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import ssim, to_tensor
+from photoveil.regions.align import SIDE, Face, crop
+from photoveil.runtime.model_set import built_in
 from photoveil.verify.verdict import quality
 from photoveil_models.detectors import suppress_overlaps
 from photoveil_models.face_nets import ARCHITECTURES, FaceNet

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from photoveil import Options, PhotoveilError, Protector
-from photoveil.model_set import load_models
+from photoveil.runtime.model_set import load_models
 from photoveil_models.built_in import built_in_path
 from tests import photos
 

@@ -12,9 +12,9 @@ from aiohttp import web
 from typer.testing import CliRunner
 
 from photoveil import Options, Protector
-from photoveil.cloak.canvas import Canvases
-from photoveil.faces.detect import find_faces
-from photoveil.model_set import load_models
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.regions.detect import find_faces
+from photoveil.runtime.model_set import load_models
 from photoveil_daemon.cli import app
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Overrides, Settings, engine_options

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from photoveil.anonymize.cover import REVERSIBLE, cover
+from photoveil.actions.cover import REVERSIBLE, cover
 from photoveil.imaging import decode, encode
 from photoveil.options import CoverStyle
 from tests.imaging.files import file, seen

@@ -41,7 +41,7 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
     from rich.progress import track
 
     from photoveil.hiding.index import MOST_PHOTOS, build_index
-    from photoveil.optimize.device import choose_device
+    from photoveil.runtime.device import choose_device
     from photoveil_daemon.config.settings_file import change_settings, load_settings
     from photoveil_daemon.files.walk import is_photo, online_only, walk
 

@@ -5,8 +5,8 @@ import secrets
 
 from aiohttp import web
 
-from photoveil.cloak.instant import answer
-from photoveil.optimize.device import choose_device
+from photoveil.actions.cloak.instant import answer
+from photoveil.runtime.device import choose_device
 from photoveil_daemon.config.split import ROUTE
 
 

@@ -29,7 +29,7 @@ def protect_several(photos: Sequence[bytes], options: Options) -> list[Result | 
     import psutil
 
     from photoveil import Protector, imaging
-    from photoveil.optimize.lanes import Tick, side_by_side
+    from photoveil.runtime.lanes import Tick, side_by_side
 
     protector, report = Protector(options), progress.get()
     protector.warm()

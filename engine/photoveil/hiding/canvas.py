@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, max_pool2d
 
-from photoveil.faces import align
 from photoveil.optimize.descent import fit_budget, unit
 from photoveil.optimize.visibility import blur, local_contrast, to_tensor
+from photoveil.regions import align
 
 SIDE = 224
 SMALLEST, LONGEST = 16, 448

@@ -15,10 +15,10 @@ from photoveil.hiding.surrogate import Surrogate
 from photoveil.hiding.verify import clearance, compare
 from photoveil.imaging import as_posted
 from photoveil.optimize.descent import unit
-from photoveil.optimize.device import reduced_precision
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Strength
+from photoveil.runtime.device import reduced_precision
 from photoveil_models.hash_models import HashModel, Partner
 
 

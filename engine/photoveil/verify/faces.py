@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from photoveil.faces.align import Face, crop
-from photoveil.faces.detect import find_again, find_faces
-from photoveil.faces.embed import Embeddings, embed
-from photoveil.faces.plan import Target
 from photoveil.imaging import as_posted, shrink
-from photoveil.model_set import ModelSet
 from photoveil.optimize.visibility import ssim, to_tensor
+from photoveil.regions.align import Face, crop
+from photoveil.regions.detect import find_again, find_faces
+from photoveil.regions.embed import Embeddings, embed
+from photoveil.regions.plan import Target
 from photoveil.report import FaceReport, Verdict
+from photoveil.runtime.model_set import ModelSet
 
 SMALL_WIDTH = 32
 """A cloak that fails on a narrower face had too few pixels to work with."""

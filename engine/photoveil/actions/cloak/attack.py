@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.cloak.canvas import Canvases, cosine_by
+from photoveil.actions.cloak.canvas import Canvases, cosine_by
 from photoveil.optimize.descent import descend, fit_budget, unit
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser

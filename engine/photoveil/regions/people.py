@@ -6,11 +6,11 @@ import torch
 from torch.nn import functional as F
 
 from photoveil.errors import PhotoveilError
-from photoveil.faces.detect import find_faces
-from photoveil.faces.embed import Embeddings, embed
 from photoveil.imaging import decode
-from photoveil.model_set import ModelSet, built_in, load_models
 from photoveil.options import FaceAction, Options, Person
+from photoveil.regions.detect import find_faces
+from photoveil.regions.embed import Embeddings, embed
+from photoveil.runtime.model_set import ModelSet, built_in, load_models
 
 MARGIN = 0.05
 """Beyond a recogniser's threshold: taking a stranger for someone enrolled could give them a weaker protection."""

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from photoveil.faces.align import Face, crop
-from photoveil.model_set import ModelSet
 from photoveil.optimize.visibility import to_tensor
+from photoveil.regions.align import Face, crop
+from photoveil.runtime.model_set import ModelSet
 
 Embeddings = dict[str, Tensor]
 """By recogniser: one unit row a face."""

@@ -5,20 +5,20 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from photoveil.anonymize.measures import measure
-from photoveil.anonymize.morph import REACH, paint
-from photoveil.anonymize.perturbation import perturb
-from photoveil.anonymize.synthesis import FAR_ENOUGH, FAR_ENOUGH_CLOSE_UP, choose_flips, draw, population
-from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import CLOSE_UP_SCALE
-from photoveil.cloak.wear import wear
-from photoveil.faces.align import SIDE, Face, crop
-from photoveil.faces.detect import find_again
-from photoveil.faces.plan import Target
-from photoveil.model_set import ModelSet
+from photoveil.actions.anonymize.measures import measure
+from photoveil.actions.anonymize.morph import REACH, paint
+from photoveil.actions.anonymize.perturbation import perturb
+from photoveil.actions.anonymize.synthesis import FAR_ENOUGH, FAR_ENOUGH_CLOSE_UP, choose_flips, draw, population
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.actions.cloak.search import CLOSE_UP_SCALE
+from photoveil.actions.cloak.wear import wear
 from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Options
+from photoveil.regions.align import SIDE, Face, crop
+from photoveil.regions.detect import find_again
+from photoveil.regions.plan import Target
 from photoveil.report import AttributeReport
+from photoveil.runtime.model_set import ModelSet
 
 _AT_ONCE = 8
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import torch
 
 from photoveil.errors import PhotoveilError
-from photoveil.optimize.device import choose_device
 from photoveil.options import Options
 from photoveil.report import ModelReport
+from photoveil.runtime.device import choose_device
 from photoveil_models.built_in import BUILT_IN_ROLES
 from photoveil_models.cards import Card, DetectorCard, read_cards
 from photoveil_models.detectors import Detector, Mtcnn, YuNet

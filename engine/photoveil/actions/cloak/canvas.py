@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.faces.align import SIDE, Face, crop
 from photoveil.imaging import POSTED_LONGEST
-from photoveil.optimize.device import reduced_precision
-from photoveil.optimize.replay import Known, Replayed
 from photoveil.optimize.stretch import enlarged
 from photoveil.optimize.visibility import blur, blur_matrix, local_contrast, to_tensor
+from photoveil.regions.align import SIDE, Face, crop
+from photoveil.runtime.device import reduced_precision
+from photoveil.runtime.replay import Known, Replayed
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.faces.align import SIDE
 from photoveil.optimize.visibility import blur, blur_matrix
+from photoveil.regions.align import SIDE
 from photoveil_models.generator_net import CELLS
 
 REACH = 160

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.anonymize.morph import morph, paint, warped
-from photoveil.anonymize.selection import DRAWN_COLUMNS, select
-from photoveil.faces.align import SIDE
+from photoveil.actions.anonymize.morph import morph, paint, warped
+from photoveil.actions.anonymize.selection import DRAWN_COLUMNS, select
 from photoveil.options import Options
+from photoveil.regions.align import SIDE
 from photoveil_models.attribute_net import load_population, load_reader
 from photoveil_models.generator_net import load_generator
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.faces.align import Face
 from photoveil.optimize.stretch import STRIP_PIXELS, enlarged
 from photoveil.optimize.visibility import to_tensor
+from photoveil.regions.align import Face
 
 
 def _shade(warped: Tensor, planes: Tensor) -> Tensor:

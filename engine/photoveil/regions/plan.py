@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from photoveil.errors import PhotoveilError
-from photoveil.faces.align import Face
-from photoveil.faces.detect import find_again, find_faces, overlap
-from photoveil.faces.embed import Embeddings, embed
-from photoveil.faces.people import identify, with_built_in
-from photoveil.model_set import ModelSet
 from photoveil.options import FaceAction, FaceChoice, Options, Person
+from photoveil.regions.align import Face
+from photoveil.regions.detect import find_again, find_faces, overlap
+from photoveil.regions.embed import Embeddings, embed
+from photoveil.regions.people import identify, with_built_in
+from photoveil.runtime.model_set import ModelSet
 
 NEGLIGIBLE_WIDTH = 10
 """Below this many pixels recognisers no longer know a face; docs/cloak.md has the measurement."""

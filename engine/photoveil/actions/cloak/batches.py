@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import CLOSE_UP_SCALE, search
-from photoveil.faces.plan import Target
-from photoveil.model_set import ModelSet
-from photoveil.optimize.lanes import Tick, in_turn, side_by_side
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.actions.cloak.search import CLOSE_UP_SCALE, search
 from photoveil.options import Options, Person
+from photoveil.regions.plan import Target
+from photoveil.runtime.lanes import Tick, in_turn, side_by_side
+from photoveil.runtime.model_set import ModelSet
 
 ON_A_CORE = 5
 """A larger batch is no quicker a face."""

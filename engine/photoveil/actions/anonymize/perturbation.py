@@ -8,11 +8,11 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from photoveil.cloak.attack import Attack
-from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.search import enrol, still_matching
-from photoveil.model_set import ModelSet
+from photoveil.actions.cloak.attack import Attack
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.actions.cloak.search import enrol, still_matching
 from photoveil.options import Person, Strength
+from photoveil.runtime.model_set import ModelSet
 from photoveil_models.built_in import built_in_path
 
 ROUNDS = (0.98, 5), (0.95, 5), (0.91, 5)

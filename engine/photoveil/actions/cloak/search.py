@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.cloak.attack import Attack
-from photoveil.cloak.canvas import Canvases
-from photoveil.cloak.instant import enhance, enhance_remotely
-from photoveil.model_set import ModelSet, built_in
+from photoveil.actions.cloak.attack import Attack
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.actions.cloak.instant import enhance, enhance_remotely
 from photoveil.options import Options, Person, Strength
+from photoveil.runtime.model_set import ModelSet, built_in
 from photoveil_models.generator_net import load_spread
 from photoveil_models.recognisers import Recogniser
 

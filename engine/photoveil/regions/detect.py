@@ -5,9 +5,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from photoveil.faces.align import SIDE, Face, crop
-from photoveil.optimize.lanes import both
 from photoveil.options import Box
+from photoveil.regions.align import SIDE, Face, crop
+from photoveil.runtime.lanes import both
 from photoveil_models.detectors import Detector
 
 _TURNS = {1j: Image.Transpose.ROTATE_90, -1: Image.Transpose.ROTATE_180, -1j: Image.Transpose.ROTATE_270}

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from photoveil.anonymize.selection import classes, free_columns, select, sensitive_columns
+from photoveil.actions.anonymize.selection import classes, free_columns, select, sensitive_columns
 from photoveil.options import Options
 from photoveil.report import AttributeReport
 

@@ -1,0 +1,1 @@
+"""What is done to a face. `photoveil.action_table` lists the modules."""

@@ -1,1 +1,0 @@
-"""Find faces, and align them as recognisers expect."""

@@ -1,0 +1,1 @@
+"""Devices, threads, CUDA graphs, and the models that are loaded."""
