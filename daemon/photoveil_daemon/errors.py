@@ -1,9 +1,33 @@
 """The one list of error codes for the daemon, the page and the extension."""
 
+from typing import Literal
+
+from photoveil.errors import ErrorCode as EngineCode
 from photoveil.errors import PhotoveilError
 from photoveil_models.errors import ModelError
 
-HTTP_STATUS = {
+ErrorCode = Literal[
+    EngineCode,
+    "bad_request",
+    "bad_settings",
+    "unauthorized",
+    "bad_host",
+    "bad_origin",
+    "forbidden",
+    "pairing_pending",
+    "not_found",
+    "bad_method",
+    "conflict",
+    "cancelled",
+    "broken_settings",
+    "bad_store",
+    "file_error",
+    "worker_crashed",
+    "internal",
+    "busy",
+    "unreachable",
+]
+HTTP_STATUS: dict[str, int] = {
     "bad_request": 400,
     "bad_option": 400,
     "bad_settings": 400,
@@ -22,6 +46,8 @@ HTTP_STATUS = {
     "unsupported_format": 415,
     "damaged": 422,
     "no_face": 422,
+    "different_people": 422,
+    "different_photo": 422,
     "broken_settings": 500,
     "bad_model": 500,
     "bad_store": 500,
@@ -35,12 +61,13 @@ HTTP_STATUS = {
 
 
 class DaemonError(Exception):
-    """A refusal: `code` is a key of `HTTP_STATUS`, and `message` is for the user."""
+    """A refusal: `code` is for programs, and `message` for the user. `field` is the key whose value was refused."""
 
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(code, message)
+    def __init__(self, code: ErrorCode, message: str, field: str | None = None) -> None:
+        super().__init__(code, message, field)
         self.code = code
         self.message = message
+        self.field = field
 
     def __str__(self) -> str:
         return self.message
@@ -48,6 +75,8 @@ class DaemonError(Exception):
 
 def explain(error: BaseException) -> dict[str, str]:
     """Any exception as the `code` and `message` of a report or an HTTP answer."""
+    if isinstance(error, DaemonError) and error.field:
+        return {"code": error.code, "message": error.message, "field": error.field}
     if isinstance(error, DaemonError | PhotoveilError):
         return {"code": error.code, "message": error.message}
     if isinstance(error, ModelError):

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import sqlite3
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -12,7 +11,6 @@ import pytest
 from photoveil.options import Attribute, FaceChoice, Options, Person
 from photoveil.report import AttributeReport, FaceReport, ModelReport, Report, RetrievalReport
 from photoveil_daemon.config.home import Home
-from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.reports import failure
 from tests.daemon.conftest import refusal
@@ -144,17 +142,6 @@ def test_no_embedding_is_stored(tmp_path):
         history.outputs.remember("digest", Options(people=(ALICE,)), KEPT)
     assert job["options"]["people"] == {"Alice": "keep"}
     assert b"0.123456" not in Home(tmp_path).history.read_bytes()
-
-
-def test_a_newer_or_damaged_history_is_refused_and_left_alone(tmp_path):
-    home = Home(tmp_path)
-    with closing(sqlite3.connect(home.history)) as sql:
-        sql.execute("PRAGMA user_version = 2")
-    for content, message in ((home.history.read_bytes(), "newer Photoveil"), (b"scribble" * 99, "Move it away")):
-        home.history.write_bytes(content)
-        with pytest.raises(DaemonError, match=message):
-            History(home)
-        assert home.history.read_bytes() == content
 
 
 @pytest.mark.parametrize(

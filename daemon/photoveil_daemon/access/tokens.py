@@ -9,9 +9,10 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from photoveil_daemon.access.proof import key_of
-from photoveil_daemon.config.home import Home, write_private
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Strict
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.files.replace import write_private
 
 _CODE_SECONDS = 120
 _PAIRING_SECONDS = 300

@@ -12,7 +12,7 @@ from photoveil_daemon.access.opener import PageOpener
 from photoveil_daemon.access.tokens import Access
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Model, validate
-from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.errors import DaemonError, ErrorCode
 from photoveil_daemon.events import Events
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.jobs.queue import Queue
@@ -68,7 +68,9 @@ async def body(request: web.Request, model: type[Model]) -> Model:
     return validate(model, await json_object(request))
 
 
-def query(request: web.Request, model: type[Model], code: str = "bad_request", lists: Collection[str] = ()) -> Model:
+def query(
+    request: web.Request, model: type[Model], code: ErrorCode = "bad_request", lists: Collection[str] = ()
+) -> Model:
     """The query as a model. Only the fields named in `lists` may be repeated."""
     values: dict[str, Any] = {}
     for key in request.query:

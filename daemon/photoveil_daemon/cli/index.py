@@ -11,6 +11,7 @@ from photoveil.errors import PhotoveilError
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import explain
+from photoveil_daemon.files.replace import write_private
 
 if TYPE_CHECKING:
     import numpy as np
@@ -51,9 +52,7 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
     paths = [path for path in files if is_photo(path) and not online_only(path)]
     sample = paths[:: max(1, math.ceil(len(paths) / MOST_PHOTOS))]
     content = build_index(_read(track(sample, "Reading photos", transient=True)), device)
-    draft = home.index.with_suffix(".part")
-    draft.write_bytes(content)
-    draft.replace(home.index)
+    write_private(home.index, content)
     change_settings(home, lambda _: {"index": home.index})
     typer.echo(f"Photos are now hidden from the likes of those in {printable(folder)}. To undo: photoveil index reset")
 

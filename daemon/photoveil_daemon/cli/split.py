@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from photoveil_daemon.config.home import DEFAULT_PORT, Home, write_private
+from photoveil_daemon.config.home import DEFAULT_PORT, Home
+from photoveil_daemon.files.replace import write_private
 
 app = typer.Typer(name="split", help="Let a stronger machine of yours make the cloaks.", no_args_is_help=True)
 

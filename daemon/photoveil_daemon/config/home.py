@@ -1,11 +1,12 @@
 """Where Photoveil keeps its own files."""
 
 import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_data_path
+
+from photoveil_daemon import damaged
 
 DEFAULT_PORT = 7345
 
@@ -29,6 +30,16 @@ class Home:
     @property
     def history(self) -> Path:
         return self.root / "history.sqlite"
+
+    @property
+    def folders(self) -> Path:
+        """What is known of the files in watched folders."""
+        return self.root / "folders.sqlite"
+
+    @property
+    def damaged(self) -> Path:
+        """Stored files that could not be read, and were set aside."""
+        return self.root / damaged.FOLDER
 
     @property
     def vault(self) -> Path:
@@ -84,17 +95,3 @@ class Home:
     @property
     def log(self) -> Path:
         return self.root / "daemon.log"
-
-
-def write_private(path: Path, text: str) -> None:
-    """Replace one of our own files all at once, readable by this user alone."""
-    target = path.resolve()  # a link into a dotfiles folder stays a link
-    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        Path(name).replace(target)
-    finally:
-        Path(name).unlink(missing_ok=True)

@@ -8,8 +8,9 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from photoveil.options import FaceAction, Person
-from photoveil_daemon.config.home import Home, write_private
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.files.replace import write_private
 
 _WEAKEST_FIRST = ("keep", *(action for action in get_args(FaceAction) if action != "keep"))
 

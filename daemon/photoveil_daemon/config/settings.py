@@ -22,7 +22,7 @@ from photoveil.report import Reason, Report
 from photoveil_daemon.config import people
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.split import load_remote
-from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.errors import DaemonError, ErrorCode
 
 Preset = Literal["standard", "high-risk"]
 SiteRule = Literal["protect", "anonymize", "cover", "metadata", "ask", "off"]
@@ -171,10 +171,14 @@ def engine_options(home: Home, settings: Settings, overrides: Overrides | None =
     )
 
 
+def _key(error: ValidationError) -> str:
+    return ".".join(str(part) for part in error.errors()[0]["loc"] if part != "[key]")
+
+
 def complaint(error: ValidationError) -> str:
     """The first thing wrong, in one sentence that names the key and the value."""
     first = error.errors()[0]
-    key = ".".join(str(part) for part in first["loc"] if part != "[key]")
+    key = _key(error)
     if first["type"] == "extra_forbidden":
         return f"{key} is not a known name."
     cause = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
@@ -188,8 +192,8 @@ def complaint(error: ValidationError) -> str:
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def validate(model: type[Model], values: Mapping[str, Any], code: str = "bad_request") -> Model:
+def validate(model: type[Model], values: Mapping[str, Any], code: ErrorCode = "bad_request") -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        raise DaemonError(code, complaint(error)) from None
+        raise DaemonError(code, complaint(error), _key(error) or None) from None

@@ -8,9 +8,10 @@ from typing import Any
 from filelock import FileLock
 from pydantic import ValidationError
 
-from photoveil_daemon.config.home import Home, write_private
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Settings, complaint, validate
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.files.replace import write_private
 
 Keys = tuple[str | int, ...]
 

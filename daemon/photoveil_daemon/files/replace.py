@@ -1,4 +1,4 @@
-"""The one way in which a user's file is read, written or replaced."""
+"""The one way in which a file is read, written or replaced."""
 
 import errno
 import hashlib
@@ -81,21 +81,41 @@ def write_file(path: Path, data: bytes, *, over: str | None, attributes: Attribu
 
     Returns the new stamp, or None if someone else has changed the file already.
     """
-    draft = path.with_name(f".photoveil-{time.time_ns()}-{os.urandom(4).hex()}.tmp")
+    with _replacing(path, data, attributes) as written:
+        if (over is not None and being_written(path)) or stamp_at(path) != over:
+            raise Changed(path)
+    stamp = stamp_at(path)
+    sync_directory(path.parent)
+    # Renaming moves the change time, which is a stamp's last part.
+    return stamp if stamp and stamp.rpartition(":")[0] == written.rpartition(":")[0] else None
+
+
+def write_private(path: Path, content: str | bytes) -> None:
+    """Replace one of our own files all at once and for good, readable by this user alone."""
+    target = path.resolve()  # a link into a dotfiles folder stays a link
+    data = content.encode() if isinstance(content, str) else content
+    with _replacing(target, data, Attributes(0o600, time.time_ns(), owner=-1, group=-1)):
+        pass
+    sync_directory(target.parent)
+
+
+def draft_name() -> str:
+    """A new name for a file that `sweep` clears away if a kill leaves it."""
+    return f".photoveil-{time.time_ns()}-{os.urandom(4).hex()}.tmp"
+
+
+@contextmanager
+def _replacing(path: Path, data: bytes, attributes: Attributes | None) -> Iterator[str]:
+    """Gives the stamp of a finished draft, which takes the place of `path` unless the block raises."""
+    draft = path.with_name(draft_name())
     try:
         with _blaming(path):
-            written = _write_draft(draft, data, attributes)
-            if (over is not None and being_written(path)) or stamp_at(path) != over:
-                raise Changed(path)
+            yield _write_draft(draft, data, attributes)
             draft.replace(path)
     except BaseException:
         with suppress(OSError):
             draft.unlink()
         raise
-    stamp = stamp_at(path)
-    sync_directory(path.parent)
-    # Renaming moves the change time, which is a stamp's last part.
-    return stamp if stamp and stamp.rpartition(":")[0] == written.rpartition(":")[0] else None
 
 
 def being_written(path: Path) -> bool:

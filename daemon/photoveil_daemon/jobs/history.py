@@ -29,8 +29,21 @@ Job = dict[str, Any]
 
 _SCORES = ("similarity_before", "similarity", "ssim", "psnr")
 _STATUSES = ("protected", "partial", "failed")
-# Not part of the versioned schema: a history without this table is whole, and one with it opens in any version.
-_ANNOUNCED = "CREATE TABLE IF NOT EXISTS announced (digest TEXT PRIMARY KEY, id TEXT, created REAL, job TEXT)"
+MIGRATIONS = (
+    # What filters and plots read stands apart from the bulky reports, so that a scan of 100,000 jobs reads little.
+    """
+    CREATE TABLE jobs (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created REAL NOT NULL, owner TEXT,
+        source TEXT NOT NULL, status TEXT NOT NULL, site TEXT, search TEXT NOT NULL,
+        similarity_before REAL, similarity REAL, ssim REAL, psnr REAL
+    );
+    CREATE INDEX jobs_by_time ON jobs (created);
+    CREATE TABLE details (number INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, job TEXT NOT NULL);
+    CREATE TABLE outputs (digest TEXT PRIMARY KEY, asked TEXT NOT NULL, report TEXT NOT NULL);
+    """,
+    # Some histories of version 1 have it already.
+    "CREATE TABLE IF NOT EXISTS announced (digest TEXT PRIMARY KEY, id TEXT, created REAL, job TEXT);",
+)
 _HAS_A_FACE_WITH_ACTION = (
     "EXISTS (SELECT 1 FROM details, json_each(job, '$.faces') "
     "WHERE details.number = jobs.number AND json_extract(value, '$.action') = ?)"
@@ -69,10 +82,8 @@ class History:
     """Safe to share between threads and processes. Every call blocks."""
 
     def __init__(self, home: Home) -> None:
-        self._database = Database(home.history)
+        self._database = Database(home.history, MIGRATIONS)
         self.outputs = Outputs(self._database)
-        with self._database.transaction() as sql:
-            sql.execute(_ANNOUNCED)
 
     def close(self) -> None:
         self._database.close()

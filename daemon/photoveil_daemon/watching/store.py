@@ -13,12 +13,8 @@ from photoveil_daemon.config.home import Home
 from photoveil_daemon.database import Database
 from photoveil_daemon.files.replace import stamp_of
 
-VERSION = 1
-
 # Paths are stored as bytes, since a file's name need not be valid Unicode.
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-BEGIN;
+_VERSION_1 = """
 CREATE TABLE folders (path BLOB PRIMARY KEY);
 CREATE TABLE files (
     path BLOB PRIMARY KEY, folder BLOB NOT NULL, state TEXT NOT NULL, stamp TEXT, size INTEGER, modified_ns TEXT,
@@ -37,9 +33,8 @@ CREATE TABLE copies (
 );
 CREATE INDEX copies_by_source ON copies (source);
 CREATE INDEX copies_by_content ON copies (source_digest);
-PRAGMA user_version = {VERSION};
-COMMIT;
 """
+MIGRATIONS = (_VERSION_1,)
 
 State = Literal[
     "done", "partial", "review", "failed", "unprotected", "existing", "restored", "dismissed", "other", "again"
@@ -86,7 +81,7 @@ class Store:
     """Safe to share between threads and processes. Every call blocks."""
 
     def __init__(self, home: Home) -> None:
-        self.database = Database(home.root / "folders.sqlite", _SCHEMA, VERSION)
+        self.database = Database(home.folders, MIGRATIONS)
         self.held = home.root / "held"
 
     def close(self) -> None:
