@@ -71,21 +71,29 @@ class FaceChoice:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The settings, the query fields and the flags derive from these fields, and a flag's help from its docstring."""
+
     faces: FaceAction = "cloak"
+    """What to do with faces. `anonymize` replaces each with a different face; hair, body, clothes and place stay,
+    so someone who knows the person may still tell. `cover` is the safe choice."""
     strength: Strength = "balanced"
+    """How much a cloak may change a face."""
     fallback: Fallback = "auto"
     """For a face that a cloak cannot hide. `auto` softens it if it is small in the frame, and else leaves it."""
     retrieval: Retrieval = "hide"
+    """Whether to hide the photo from image search."""
     format: OutputFormat = "same"
+    """The format of the protected file."""
     cover: CoverStyle = "solid"
+    """The look of a covered face."""
     detection: Detection = "normal"
     """`eager` accepts doubtful faces too."""
     closeness: float = 0.3
-    """The t of a replaced face: it flips each attribute whose frequency among like faces is this unusual."""
+    """The t of a replaced face, from 0 to 1: each trait that is this unusual among like faces is changed."""
     epsilon: float = 2.0
-    """The differential privacy spent on each attribute of a replaced face. Less is more random."""
+    """The differential privacy spent on each trait of a replaced face, from 0 up. Less is more random."""
     pinned: tuple[Attribute, ...] = ("smile",)
-    """Attributes that a replaced face keeps."""
+    """The traits that a replaced face keeps."""
     keep_credit: bool = False
     """Keep the author, copyright and caption."""
     people: tuple[Person, ...] = ()

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any, get_args
 
 from aiohttp import web
 from pydantic import Field
 
+from photoveil.action_table import ACTIONS
 from photoveil.options import Attribute
 from photoveil.report import REASON_WORDS, Reason
 from photoveil_daemon.api.context import DAEMON, allow, body, json_object
@@ -40,6 +42,13 @@ async def put_settings(request: web.Request) -> web.Response:
         return given
 
     return web.json_response((await _change(request, change)).model_dump(mode="json"))
+
+
+@routes.get("/api/v1/actions")
+@allow("extension")
+async def show_actions(_: web.Request) -> web.Response:
+    rows = sorted(ACTIONS.values(), key=lambda action: action.rank)
+    return web.json_response({"actions": [asdict(action) for action in rows]})
 
 
 @routes.get("/api/v1/rules")

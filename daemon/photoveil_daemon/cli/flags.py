@@ -1,40 +1,38 @@
 """The flags that `protect` and `folders add` share. `Overrides` checks their values, as it does the API's."""
 
-from typing import Annotated, Any, get_args
+import ast
+import functools
+import inspect
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import Field
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
 from photoveil import options
-from photoveil.options import Options
+from photoveil_daemon.config.choosable import CHOOSABLE
+
+_PRESET = typer.Option(metavar="standard|high-risk", help="high-risk covers every face, doubtful ones too.")
 
 
-def _one_of(choices: object, help: str) -> Any:
-    return typer.Option(metavar="|".join(get_args(choices)), help=help)
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each option, after its arguments. It reads them with `asked_for`."""
+    own = inspect.signature(command).parameters
+    flags = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _flags().items()
+    ]
 
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(**{name: given[name] for name in own})
 
-def _for_replacing(metavar: str, help: str, default: object) -> Any:
-    return typer.Option(metavar=metavar, help=f"For a replaced face: {help} Default: {default}.")
-
-
-_FACES = (
-    "What to do with faces. anonymize replaces each with a different face; hair, body, clothes and place stay, "
-    "so someone who knows the person may still tell. cover is the safe choice. Default: cloak."
-)
-_PINNED = f"what it keeps, with commas, or none. Any of {', '.join(get_args(options.Attribute))}."
-
-Faces = Annotated[str | None, _one_of(options.FaceAction, _FACES)]
-Strength = Annotated[str | None, _one_of(options.Strength, "Default: balanced.")]
-Retrieval = Annotated[str | None, _one_of(options.Retrieval, "Hide from image search. Default: hide.")]
-Format = Annotated[str | None, _one_of(options.OutputFormat, "Default: same.")]
-Cover = Annotated[str | None, _one_of(options.CoverStyle, "The look of --faces cover.")]
-Preset = Annotated[
-    str | None, typer.Option(metavar="standard|high-risk", help="high-risk covers every face, doubtful ones too.")
-]
-Closeness = Annotated[
-    float | None, _for_replacing("T", "from 0 to 1. Less changes more of its traits.", Options.closeness)
-]
-Epsilon = Annotated[float | None, _for_replacing("E", "from 0 up. Less leaves more to chance.", Options.epsilon)]
-Pinned = Annotated[str | None, _for_replacing("NAMES", _PINNED, ",".join(Options.pinned))]
+    parameters = [*own.values(), *flags]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def asked_for(context: typer.Context) -> dict[str, Any]:
@@ -42,3 +40,37 @@ def asked_for(context: typer.Context) -> dict[str, Any]:
     from photoveil_daemon.config.settings import Overrides
 
     return {name: value for name, value in context.params.items() if name in Overrides.model_fields}
+
+
+def as_typed(value: object) -> object:
+    """An option's value as it is written after its flag."""
+    return (",".join(value) or "none") if isinstance(value, list | tuple) else value
+
+
+@functools.cache
+def _flags() -> dict[str, Any]:
+    helps = dict(_docstrings())
+    flags = {option.name: _flag(option, helps.get(option.name, "")) for option in CHOOSABLE}
+    return flags | {"preset": Annotated[str | None, _PRESET]}
+
+
+def _flag(option: Field[Any], help: str) -> Any:
+    if option.type is bool:
+        return Annotated[bool | None, typer.Option(help=help)]
+    metavar = "NUMBER"
+    if get_origin(option.type) is Literal:
+        metavar = "|".join(get_args(option.type))
+    elif get_origin(option.type) is tuple:
+        metavar, help = "NAMES", f"{help} With commas, or none. Any of {', '.join(get_args(get_args(option.type)[0]))}."
+    flag = typer.Option(metavar=metavar, help=f"{help} Default: {as_typed(option.default)}.")
+    return Annotated[float | None, flag] if option.type is float else Annotated[str | None, flag]
+
+
+def _docstrings() -> Iterator[tuple[str, str]]:
+    """Those of the fields of `Options`, which Python itself does not keep."""
+    module = ast.parse(Path(options.__file__).read_bytes())
+    body = next(node.body for node in module.body if isinstance(node, ast.ClassDef) and node.name == "Options")
+    for pair in itertools.pairwise(body):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                yield name, " ".join(text.replace("`", "").split())

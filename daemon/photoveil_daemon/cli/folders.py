@@ -37,20 +37,12 @@ _NOT_RUNNING = "Photoveil is not running. Folders are watched while `photoveil s
 
 
 @app.command()
+@flags.with_options
 def add(
     context: typer.Context,
     directory: Directory,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write copies here, and leave the originals.")] = None,
     existing: Annotated[bool, typer.Option("--existing", help="Protect the photos already there too.")] = False,
-    faces: flags.Faces = None,
-    strength: flags.Strength = None,
-    retrieval: flags.Retrieval = None,
-    format: flags.Format = None,
-    cover: flags.Cover = None,
-    preset: flags.Preset = None,
-    closeness: flags.Closeness = None,
-    epsilon: flags.Epsilon = None,
-    pinned: flags.Pinned = None,
     settle: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="How long a file must rest first. Default: 2.")
     ] = None,
@@ -112,7 +104,7 @@ def list_(
                 continue
             counts = [f"{folder['counts'][s]:,} {words}" for s, words in _STATE_WORDS.items() if s in folder["counts"]]
             notes = [
-                ", ".join(f"{name} {_as_typed(value)}" for name, value in folder["options"].items()),
+                ", ".join(f"{name} {flags.as_typed(value)}" for name, value in folder["options"].items()),
                 folder["problem"] and folder["problem"]["message"],
                 folder["synced"] and f"Synced by {folder['synced']}, which gets each original before Photoveil does.",
                 "; ".join(counts + [f"{folder['waiting']:,} to do"] * bool(folder["waiting"])),
@@ -186,10 +178,6 @@ def _decide(given: Path, states: Collection["State"], done: str, decide: Callabl
             decide(store, file)
             typer.echo(f"{done} {printable(file.path)}")
     _tell_daemon(home, needed=done == "Queued")
-
-
-def _as_typed(value: object) -> object:
-    return (",".join(value) or "none") if isinstance(value, list | tuple) else value
 
 
 def _offer_inbox(path: Path, out: Path | None) -> Path | None:

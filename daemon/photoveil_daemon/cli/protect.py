@@ -15,19 +15,11 @@ app = typer.Typer()
 
 
 @app.command()
+@flags.with_options
 def protect(
     context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False, help="Photos and folders.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", file_okay=False, help="Where the copies go.")] = None,
-    faces: flags.Faces = None,
-    strength: flags.Strength = None,
-    retrieval: flags.Retrieval = None,
-    format: flags.Format = None,
-    cover: flags.Cover = None,
-    preset: flags.Preset = None,
-    closeness: flags.Closeness = None,
-    epsilon: flags.Epsilon = None,
-    pinned: flags.Pinned = None,
     models: Annotated[Path | None, typer.Option(metavar="DIR", help="ONNX models with their cards.")] = None,
     device: Annotated[str | None, typer.Option(metavar="auto|cpu|cuda|mps")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="For a repeatable result.")] = None,

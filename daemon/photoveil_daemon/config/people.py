@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, get_args
+from typing import Literal
 
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
+from photoveil.action_table import ACTIONS
 from photoveil.options import FaceAction, Person
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import write_private
-
-_WEAKEST_FIRST = ("keep", *(action for action in get_args(FaceAction) if action != "keep"))
 
 
 class Enrolled(BaseModel):
@@ -75,6 +74,6 @@ def for_engine(home: Home, asked: FaceAction | None) -> tuple[Person, ...]:
     if asked == "keep":
         return ()
     return tuple(
-        Person(name, known.embeddings, max(known.action, asked or "keep", key=_WEAKEST_FIRST.index))
+        Person(name, known.embeddings, max(known.action, asked or "keep", key=lambda action: ACTIONS[action].rank))
         for name, known in load_people(home).items()
     )

@@ -1,9 +1,10 @@
 """What the user can set, validated in one place for the page, the API and the CLI."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -13,19 +14,27 @@ from pydantic import (
     Field,
     StringConstraints,
     ValidationError,
+    create_model,
     field_validator,
 )
 from yarl import URL
 
-from photoveil.options import Attribute, CoverStyle, Detection, FaceAction, Options, OutputFormat, Retrieval, Strength
+from photoveil.action_table import ACTIONS
+from photoveil.errors import PhotoveilError
+from photoveil.options import Options
 from photoveil.report import Reason, Report
 from photoveil_daemon.config import people
+from photoveil_daemon.config.choosable import CHOOSABLE
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.split import load_remote
 from photoveil_daemon.errors import DaemonError, ErrorCode
 
 Preset = Literal["standard", "high-risk"]
-SiteRule = Literal["protect", "anonymize", "cover", "metadata", "ask", "off"]
+if TYPE_CHECKING:
+    SiteRule = str
+else:
+    _STRONGER = (name for name, action in ACTIONS.items() if action.rank > ACTIONS["cloak"].rank)
+    SiteRule = Literal[("protect", *_STRONGER, "metadata", "ask", "off")]
 Hold = Literal["partial", "review"]
 
 _HIGH_RISK = {"faces": "cover", "cover": "solid", "detection": "eager"}
@@ -58,11 +67,6 @@ def _listed(names: object) -> object:
 
 Origin = Annotated[str, AfterValidator(origin_of)]
 FullPath = Annotated[Path, AfterValidator(_absolute)]
-Closeness = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
-Epsilon = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Pinned = Annotated[
-    tuple[Attribute, ...], BeforeValidator(_listed), AfterValidator(lambda names: tuple(sorted(set(names))))
-]
 
 
 class Strict(BaseModel):
@@ -71,33 +75,34 @@ class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class Defaults(Strict):
-    faces: FaceAction = "cloak"
-    strength: Strength = "balanced"
-    retrieval: Retrieval = "hide"
-    format: OutputFormat = "same"
-    cover: CoverStyle = "solid"
-    detection: Detection = "normal"
-    closeness: Closeness = Options.closeness
-    epsilon: Epsilon = Options.epsilon
-    pinned: Pinned = Options.pinned
-    keep_credit: bool = False
+def _checked(option: dataclasses.Field[Any]) -> Any:
+    """The option's type, with the engine's own checks."""
+
+    def check(value: Any) -> Any:
+        try:
+            Options(**{option.name: value})
+        except PhotoveilError as error:
+            raise ValueError("it" + error.message.removeprefix(option.name).partition(", not ")[0]) from None
+        return tuple(sorted(set(value))) if isinstance(value, tuple) else value
+
+    kind = Annotated[option.type, AfterValidator(check)]  # type: ignore[name-defined]
+    return Annotated[kind, BeforeValidator(_listed)] if get_origin(option.type) is tuple else kind
 
 
-class Overrides(Strict):
+def _with_each_option(declare: Callable[[Any, Any], tuple[Any, Any]]) -> Any:
+    """A model with a field for each option. `declare` gets its type and default, and gives the field's."""
+    declared: dict[str, Any] = {option.name: declare(_checked(option), option.default) for option in CHOOSABLE}
+    return create_model("Options", __base__=Strict, **declared)
+
+
+class Defaults(_with_each_option(lambda kind, default: (kind, default))):  # type: ignore[misc]
+    pass
+
+
+class Overrides(_with_each_option(lambda kind, _: (kind | None, None))):  # type: ignore[misc]
     """What one request, command or folder asks for. None leaves it to the settings."""
 
     preset: Preset | None = None
-    faces: FaceAction | None = None
-    strength: Strength | None = None
-    retrieval: Retrieval | None = None
-    format: OutputFormat | None = None
-    cover: CoverStyle | None = None
-    detection: Detection | None = None
-    closeness: Closeness | None = None
-    epsilon: Epsilon | None = None
-    pinned: Pinned | None = None
-    keep_credit: bool | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
 
 
@@ -119,6 +124,8 @@ class Folder(Strict):
 class Settings(Strict):
     version: Literal[1] = 1
     defaults: Defaults = Field(default_factory=Defaults)
+    strength_chosen: bool = False
+    """The user has picked `defaults.strength` on the first run."""
     preset: Preset = "standard"
     review: bool = False
     neutral_names: bool = False
