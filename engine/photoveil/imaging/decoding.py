@@ -30,7 +30,7 @@ def _bands(width: int, height: int) -> list[slice]:
     return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]
 
 
-def _upright(image: Image.Image, orientation: int) -> Image.Image:
+def upright(image: Image.Image, orientation: int) -> Image.Image:
     return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
 
 
@@ -48,11 +48,11 @@ def _eight_bit(source: Source) -> Image.Image:
 
 
 def _frame(source: Source, convert: Callable[[Image.Image], Image.Image]) -> tuple[np.ndarray, np.ndarray | None]:
-    image = _upright(_eight_bit(source), source.orientation)
+    image = upright(_eight_bit(source), source.orientation)
     still_png = source.header.format == "png" and source.header.frames == 1 and source.frames == (0,)
     alpha = png_samples.keyed_alpha(source.parts.picture) if still_png else None
     if alpha is not None:
-        alpha = np.array(_upright(Image.fromarray(alpha), source.orientation))
+        alpha = np.array(upright(Image.fromarray(alpha), source.orientation))
     elif image.has_transparency_data:
         image = image if image.mode == "RGBA" else image.convert("RGBA")
         alpha = np.array(image.getchannel("A"))

@@ -1,5 +1,8 @@
 """How large a photo may be."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from photoveil.errors import PhotoveilError
 
 MAX_BYTES = 200_000_000
@@ -20,6 +23,14 @@ def too_many_pixels() -> PhotoveilError:
 
 def out_of_memory() -> PhotoveilError:
     return PhotoveilError("out_of_memory", "There is not enough memory for this image.")
+
+
+@contextmanager
+def refusing_when_memory_ends() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise out_of_memory() from error
 
 
 def check_bytes(count: int) -> None:
