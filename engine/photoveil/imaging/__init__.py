@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from photoveil.imaging.cleaning import clean
     from photoveil.imaging.decoding import decode
     from photoveil.imaging.encoding import encode
-    from photoveil.imaging.photo import Encoded, Header, Photo
+    from photoveil.imaging.photo import Encoded, Frame, Frames, Header, Photo
     from photoveil.imaging.shrinking import as_posted, preview, shrink
     from photoveil.imaging.source import inspect
 
@@ -20,6 +20,8 @@ __all__ = [
     "PHOTO_SUFFIXES",
     "POSTED_LONGEST",
     "Encoded",
+    "Frame",
+    "Frames",
     "Header",
     "Photo",
     "as_posted",
@@ -34,6 +36,8 @@ __all__ = [
 # Loaded on first use: the daemon and the command line want the tables above without numpy and the decoders.
 _MODULES = {
     "Encoded": "photo",
+    "Frame": "photo",
+    "Frames": "photo",
     "Header": "photo",
     "Photo": "photo",
     "as_posted": "shrinking",

@@ -43,8 +43,8 @@ def on_white(image: Image.Image) -> Image.Image:
 def images(photo: Photo) -> Iterator[Image.Image]:
     """The frames in one mode: L, LA, RGB or RGBA. Grey stays RGB where it needs its RGB profile."""
     transparent = any(alpha is not None for alpha in photo.alphas)
-    for pixels, alpha in zip(photo.frames, photo.alphas, strict=True):
-        image = Image.fromarray(pixels)
+    for frame in photo:
+        image, alpha = Image.fromarray(frame.pixels), frame.alpha
         if photo.grey:
             image = image.convert("L").convert("RGB") if _profile(photo) and not photo.png_gamma else image.convert("L")
         if alpha is not None:

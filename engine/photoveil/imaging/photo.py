@@ -1,7 +1,8 @@
 """The values that pass between reading and writing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
@@ -36,6 +37,27 @@ class Compression:
     subsampling: str
 
 
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One picture of a photo, to be edited in place."""
+
+    index: int
+    pixels: np.ndarray = field(repr=False)
+    """H x W x 3 uint8, upright; black where fully transparent."""
+    alpha: np.ndarray | None = field(repr=False)
+    """H x W uint8, or None if it is opaque."""
+    grey: bool
+    """It will be written without colour."""
+
+
+class Frames(Protocol):
+    """Frames in their order. Edit each before asking for the next: a stream may write it out and reuse its arrays."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Frame]: ...
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Photo:
     frames: tuple[np.ndarray, ...] = field(repr=False)
@@ -54,6 +76,13 @@ class Photo:
     credit: Mapping[str, str] = field(repr=False)
     removed_metadata: tuple[str, ...]
     warnings: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __iter__(self) -> Iterator[Frame]:
+        for index, (pixels, alpha) in enumerate(zip(self.frames, self.alphas, strict=True)):
+            yield Frame(index, pixels, alpha, self.grey)
 
 
 @dataclass(frozen=True)
