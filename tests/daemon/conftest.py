@@ -9,6 +9,7 @@ import psutil
 import pytest
 from PIL import Image
 
+from photoveil_daemon.config.home import Home
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.photos import landscape, with_gps
 
@@ -50,6 +51,12 @@ def frozen(daemon):
     finally:
         with suppress(psutil.NoSuchProcess):
             worker.resume()
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("PHOTOVEIL_HOME", str(tmp_path / "home"))
+    return Home.find()
 
 
 @pytest.fixture(scope="package")

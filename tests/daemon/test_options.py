@@ -16,16 +16,9 @@ from photoveil.options import Person
 from photoveil_daemon.cli import app
 from photoveil_daemon.config import people
 from photoveil_daemon.config.choosable import CHOOSABLE
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.config.settings_file import load_settings
 from tests.daemon.conftest import job_of, photo
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("PHOTOVEIL_HOME", str(tmp_path / "home"))
-    return Home.find()
 
 
 def test_a_new_option_and_a_new_action_need_no_edit_outside_the_engine(home, tmp_path):

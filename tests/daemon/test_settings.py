@@ -5,10 +5,10 @@ import pytest
 
 from photoveil.options import Options
 from photoveil.report import Report
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Overrides, Settings, engine_options, origin_of
 from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError
+from photoveil_models.hash_models import BUILT_IN_INDEX, HEADS
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import wait_for
 
@@ -30,11 +30,6 @@ TEXT = """{
   ]
 }
 """
-
-
-@pytest.fixture
-def home(tmp_path):
-    return Home(tmp_path)
 
 
 def test_with_no_file_the_defaults_are_the_engines(home):
@@ -100,9 +95,54 @@ def test_broken_settings_stop_protection_until_they_are_mended(daemon):
 
 
 def test_a_missing_models_folder_is_named_and_never_replaced_by_the_built_in_models(daemon, tmp_path):
-    daemon.configure(models=str(tmp_path / "unplugged"))
+    daemon.home.settings.write_text(json.dumps({"models": str(tmp_path / "unplugged"), "pack": False}))
     answer = daemon.api("POST", "/protect", data=photo(), faces="cloak")
     assert refusal(answer) == (500, "bad_model") and "unplugged" in answer.json()["message"]
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [
+        ("device", "gpu", "choose auto, cpu"),
+        ("device", "cuda:99", "cannot be used on this computer"),
+        ("models", "{folder}/gone", "no folder of models at"),
+        ("models", "{folder}/..", "no model card"),
+        ("models", "{folder}", "junk.onnx"),
+        ("index", "{folder}/gone", "no reference set at"),
+        ("index", "{folder}/junk.onnx", "is no reference set"),
+        ("index", str(HEADS), "missing or damaged"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_refused_with_its_field(daemon, tmp_path, field, value, words):
+    (tmp_path / "junk.onnx").write_text("junk")
+    (tmp_path / "junk.json").write_text('{"kind": "detector", "architecture": "yunet", "file": "junk.onnx"}')
+    before = daemon.home.settings.read_bytes()
+    answer = daemon.api("PUT", "/settings", json={field: value.format(folder=tmp_path)})
+    assert refusal(answer) == (400, "bad_settings") and answer.json()["field"] == field
+    assert words in answer.json()["message"] and daemon.home.settings.read_bytes() == before
+
+
+def test_a_reference_set_that_works_is_saved(daemon):
+    daemon.configure(index=str(BUILT_IN_INDEX))
+    assert load_settings(daemon.home).index == BUILT_IN_INDEX
+
+
+@pytest.mark.parametrize("route", ["/settings", "/rules"])
+def test_a_rule_that_no_site_can_match_is_refused(daemon, route):
+    never = ["my bank", "https://my bank", "https://*.a.example", "ftp://a.example", "https://a..example"]
+    for site in *never, "https://1234", "https://https://a.example", "https://a.example,b.example":
+        answer = daemon.api("PUT", route, json={"sites": {site: "off"}})
+        assert (answer.status_code, answer.json()["field"]) == (400, "sites"), site
+    sound = ["https://bücher.example", "http://nas:5000", "http://[::1]:3000", "http://10.0.0.1", "file:///a.html"]
+    assert len(daemon.api("PUT", route, json={"sites": dict.fromkeys(sound, "ask")}).json()["sites"]) == len(sound)
+
+
+def test_stored_settings_that_cannot_work_still_open_and_can_be_changed(daemon, tmp_path):
+    stored = {"device": "cuda:99", "models": str(tmp_path / "gone"), "sites": {"https://my bank": "off"}}
+    daemon.home.settings.write_text(json.dumps(json.loads(daemon.home.settings.read_text()) | stored))
+    changed = daemon.api("GET", "/settings").json() | {"review": True}
+    assert stored.items() <= changed.items() and daemon.api("PUT", "/settings", json=changed).json() == changed
+    assert daemon.api("PUT", "/rules", json={"sites": {"https://my bank": None}}).json()["sites"] == {}
 
 
 def test_changes_made_at_once_are_all_kept(home):

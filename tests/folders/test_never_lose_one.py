@@ -103,6 +103,7 @@ def test_restoring_a_folder_follows_renames_and_keeps_later_edits(folder):
     edited = folder.drop("edited.jpg")
     assert folder.restore()["edited.original.jpg"] == "beside"
     assert set(folder.restore().values()) == {"unchanged"}
+    assert folder.restore("sub/deleted.jpg") == {"deleted.jpg": "restored"}
     assert {name: (folder / name).read_bytes() for name in files_in(folder.path)} == {
         "new.jpg": originals["renamed.jpg"],
         "sub/deleted.jpg": originals["sub/deleted.jpg"],
@@ -132,6 +133,7 @@ def test_the_vault_can_be_moved_and_is_enough_by_itself(own_folder, cli, tmp_pat
     for refused in (folder / "vault", tmp_path, tmp_path / "Dropbox/vault"):
         assert daemon.api("POST", "/vault/move", json={"path": str(refused)}).status_code in (400, 409)
     size = daemon.api("POST", "/vault/move", json={"path": str(moved)}).json()
+    assert size.pop("folders") == [{"path": str(folder.path), "originals": 1}]
     assert size == {"path": str(moved), "originals": 1, "bytes": len(original)}
     assert not daemon.home.vault.exists()
     assert os.name != "posix" or stat.S_IMODE(moved.stat().st_mode) == 0o700
@@ -161,7 +163,7 @@ def test_the_vault_deletes_only_when_told_and_restores_nothing_that_it_doubts(ow
     record = next(daemon.home.vault.rglob("old*.json"))
     fields = json.loads(record.read_text())
     record.write_text(json.dumps(fields | {"version": 2}))
-    assert "newer Photoveil" in daemon.api("POST", "/restore", json={"path": str(folder.path)}).json()["message"]
+    assert "newer Photoveil" in daemon.api("POST", "/restore", json={"path": str(folder / "old.jpg")}).text
     record.write_text(json.dumps(fields | {"stored": 0}))
 
     assert daemon.cli("vault", "empty", input="n\n").returncode == 1

@@ -1,16 +1,18 @@
 """Who may use the daemon: the `token` file, signed-in pages and paired extensions."""
 
 import hmac
+import re
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
-
-from pydantic import ValidationError
 
 from photoveil_daemon.access.proof import key_of
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Strict
+from photoveil_daemon.config.stored import Damaged, read_stored
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import write_private
 
@@ -38,24 +40,44 @@ class _Stored(Strict):
     pairings: tuple[Pairing, ...] = ()
 
 
+def load_pairings(home: Home) -> list[Pairing]:
+    stored = read_stored(home.pairings, _Stored, "It held the paired browsers. Pair them again from the extension.")
+    return list(stored.pairings) if stored else []
+
+
+def read_secret(path: Path) -> str | None:
+    """None if there is no such file."""
+    if not path.exists():
+        return None
+    secret = path.read_text(encoding="ascii", errors="replace").strip()
+    if not re.fullmatch(r"[ -~]+", secret):
+        raise Damaged(path, "It held a token. The next start makes a new one.")
+    return secret
+
+
+def secret_at(path: Path) -> str:
+    """The token in this file, which is made anew if it holds none."""
+    with suppress(Damaged):
+        if secret := read_secret(path):
+            return secret
+    write_private(path, secret := secrets.token_urlsafe())
+    return secret
+
+
 class Access:
     """Only the one running daemon writes these files."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        token = home.token.read_text(encoding="utf-8", errors="replace").strip() if home.token.exists() else ""
-        if not token:
-            write_private(home.token, token := secrets.token_urlsafe())
+        token = secret_at(home.token)
         # A page's token dies with the daemon: whatever takes the port next could read the page's storage.
         self._page_token = secrets.token_urlsafe()
         self._full = (token, self._page_token)
         self._codes: dict[str, float] = {}
         try:
-            stored = _Stored.model_validate_json(home.pairings.read_bytes()) if home.pairings.exists() else _Stored()
-        except ValidationError:
-            problem = f"{home.pairings} is damaged, or from a newer Photoveil. Delete it, and pair your browsers again."
-            raise DaemonError("bad_store", problem) from None
-        self._pairings = list(stored.pairings)
+            self._pairings = load_pairings(home)
+        except Damaged:  # the next pairing replaces the file
+            self._pairings = []
 
     @property
     def pairings(self) -> list[Pairing]:

@@ -8,7 +8,20 @@ from aiohttp import web
 
 from photoveil_daemon.access.opener import PageOpener
 from photoveil_daemon.access.tokens import Access
-from photoveil_daemon.api import access, folders, guard, jobs, models, page, people, protect, settings, setup, status
+from photoveil_daemon.api import (
+    access,
+    folders,
+    guard,
+    jobs,
+    models,
+    page,
+    people,
+    protect,
+    settings,
+    setup,
+    status,
+    vault,
+)
 from photoveil_daemon.api.context import DAEMON, Daemon
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.events import Events
@@ -41,11 +54,13 @@ ROUTES = [
     settings.routes,
     setup.routes,
     status.routes,
+    vault.routes,
 ]
 SERVICES = [  # started in this order, and stopped in the reverse
     _core,
     watch_folders,
     models.service,
+    status.service,
 ]
 
 

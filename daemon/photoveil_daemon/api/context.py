@@ -11,7 +11,8 @@ from aiohttp import web
 from photoveil_daemon.access.opener import PageOpener
 from photoveil_daemon.access.tokens import Access
 from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Model, validate
+from photoveil_daemon.config.settings import validate
+from photoveil_daemon.config.stored import Model
 from photoveil_daemon.errors import DaemonError, ErrorCode
 from photoveil_daemon.events import Events
 from photoveil_daemon.jobs.history import History

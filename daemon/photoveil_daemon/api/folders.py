@@ -1,25 +1,22 @@
-"""Routes for watched folders, the files that they list, and the vault."""
+"""Routes for watched folders, and the files that they list."""
 
 import asyncio
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from aiohttp import web
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from photoveil_daemon.api.context import DAEMON, body, query
 from photoveil_daemon.config.settings import Folder, FullPath, Strict
-from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.picker import directories_in
 from photoveil_daemon.files.synced import inbox_for, sync_service
 from photoveil_daemon.files.walk import real
-from photoveil_daemon.vault.originals import find_vault, move_vault, open_vault
-from photoveil_daemon.vault.restore import restore
 from photoveil_daemon.watching import decisions
 from photoveil_daemon.watching.store import NEEDS_ATTENTION, File, State
 from photoveil_daemon.watching.watches import WATCHES
-from photoveil_daemon.watching.watchlist import add_folder, check_vault, describe_folders, photos_in, remove_folder
+from photoveil_daemon.watching.watchlist import add_folder, describe_folders, photos_in, remove_folder
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
@@ -49,11 +46,6 @@ class FilesQuery(Strict):
 
 class ImageQuery(Strict):
     size: Annotated[int, Field(ge=16, le=8192)] = 1024
-
-
-class Emptying(Strict):
-    confirm: Literal[True]
-    older_than_days: Annotated[int, Field(ge=1, le=36500)] | None = None
 
 
 @routes.get("/api/v1/folders")
@@ -145,40 +137,6 @@ async def retry(request: web.Request) -> web.StreamResponse:
     await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request))
     request.app[WATCHES].rescan()
     return web.json_response({})
-
-
-@routes.get("/api/v1/vault")
-async def show_vault(request: web.Request) -> web.StreamResponse:
-    return web.json_response(await asyncio.to_thread(lambda: find_vault(request.app[DAEMON].home).size()))
-
-
-@routes.post("/api/v1/vault/move")
-async def move(request: web.Request) -> web.StreamResponse:
-    home, root = request.app[DAEMON].home, (await body(request, Place)).path
-    await asyncio.to_thread(lambda: check_vault(load_settings(home), root))
-    await asyncio.to_thread(move_vault, home, root)
-    request.app[DAEMON].events.publish("vault")
-    return await show_vault(request)
-
-
-@routes.post("/api/v1/vault/empty")
-async def empty(request: web.Request) -> web.StreamResponse:
-    daemon, asked = request.app[DAEMON], await body(request, Emptying)
-
-    def delete() -> dict[str, object]:
-        with open_vault(daemon.home) as vault:
-            return {"deleted": vault.empty(asked.older_than_days)} | vault.size()
-
-    answer = await asyncio.to_thread(delete)
-    daemon.events.publish("vault")
-    return web.json_response(answer)
-
-
-@routes.post("/api/v1/restore")
-async def bring_back(request: web.Request) -> web.StreamResponse:
-    path = (await body(request, Place)).path
-    files = await asyncio.to_thread(restore, request.app[DAEMON].home, path, request.app[WATCHES].store.spare)
-    return web.json_response({"files": [vars(file) | {"path": str(file.path)} for file in files]})
 
 
 async def _file(request: web.Request) -> File:

@@ -12,7 +12,8 @@ from photoveil.action_table import ACTIONS
 from photoveil.options import Attribute
 from photoveil.report import REASON_WORDS, Reason
 from photoveil_daemon.api.context import DAEMON, allow, body, json_object
-from photoveil_daemon.config.settings import Origin, Settings, SiteRule, Strict
+from photoveil_daemon.config import workable
+from photoveil_daemon.config.settings import Origin, Settings, SiteRule, Strict, validate
 from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError
 
@@ -36,11 +37,20 @@ async def put_settings(request: web.Request) -> web.Response:
     def change(current: Settings) -> dict[str, Any]:
         for key, value in current.model_dump(mode="json", include={"folders", "vault"}).items():
             if given.get(key, value) != value:  # their routes ask before photos are touched, and move the originals
-                raise DaemonError("bad_settings", f"{key} is changed through /api/v1/{key}, not here.")
+                raise DaemonError("bad_settings", f"{key} is changed through /api/v1/{key}, not here.", key)
         if isinstance(given.get("defaults"), dict):
             return given | {"defaults": dict(current.defaults) | given["defaults"]}
         return given
 
+    current = await _load(request)
+    changed = validate(Settings, dict(current) | change(current), "bad_settings")
+    for name, value in (await asyncio.to_thread(workable.to_try, current, changed)).items():
+        try:
+            await request.app[DAEMON].queue.call(workable.load, name, value)
+        except DaemonError as error:
+            if error.code not in ("bad_option", "bad_model"):
+                raise
+            raise DaemonError("bad_settings", error.message, name) from None
     return web.json_response((await _change(request, change)).model_dump(mode="json"))
 
 
@@ -64,6 +74,7 @@ async def put_rules(request: web.Request) -> web.Response:
 
     def change(current: Settings) -> dict[str, Any]:
         sites = {site: rule for site, rule in (current.sites | given.sites).items() if rule}
+        workable.check_sites(sites.keys() - current.sites.keys())
         return given.model_dump(exclude_none=True) | {"sites": sites}
 
     return _rules(await _change(request, change))

@@ -2,18 +2,59 @@
 
 import asyncio
 import json
+import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from aiohttp import web
 
 from photoveil_daemon import VERSION
 from photoveil_daemon.access.proof import proof_of
-from photoveil_daemon.api.context import DAEMON, allow
+from photoveil_daemon.api.context import DAEMON, OWNER, Daemon, allow
+from photoveil_daemon.integrity import find_damage
 
 routes = web.RouteTableDef()
 
 _HEARTBEAT_SECONDS = 15
 _LEAST_SECONDS_APART = 0.2
+_REST = 20
+"""The pause after a search for damage, as a multiple of its cost."""
+
+
+class _Damage:
+    """Looked for only when asked, so that an idle daemon wakes no drive."""
+
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._found: list[dict[str, str]] = []
+        self._due = 0.0
+        self.search: asyncio.Task[None] | None = None
+
+    async def latest(self) -> list[dict[str, str]]:
+        """A long search, as of a large vault, ends with an event instead."""
+        if not self.search and time.monotonic() >= self._due:
+            self.search = asyncio.create_task(self._search())
+            await asyncio.wait([self.search], timeout=1)
+        return self._found
+
+    async def _search(self) -> None:
+        started, before = time.monotonic(), self._found
+        try:
+            self._found = await asyncio.to_thread(find_damage, self._daemon.home)
+        finally:
+            self._due, self.search = time.monotonic() + _REST * (time.monotonic() - started), None
+        if self._found != before:
+            self._daemon.events.publish("status")
+
+
+_DAMAGE = web.AppKey("damage", _Damage)
+
+
+async def service(app: web.Application) -> AsyncIterator[None]:
+    damage = app[_DAMAGE] = _Damage(app[DAEMON])
+    yield
+    if damage.search:
+        damage.search.cancel()
 
 
 @routes.get("/api/v1/health")
@@ -30,7 +71,8 @@ async def health(request: web.Request) -> web.Response:
 async def status(request: web.Request) -> web.Response:
     daemon = request.app[DAEMON]
     queue = {"queued": len(daemon.queue.jobs()), "paused": daemon.queue.turns.paused}
-    return web.json_response({"version": VERSION} | daemon.upkeep.status() | queue)
+    damage = [] if request[OWNER] else await request.app[_DAMAGE].latest()  # it names the vault's photos
+    return web.json_response({"version": VERSION, "damage": damage} | daemon.upkeep.status() | queue)
 
 
 @routes.get("/api/v1/events", allow_head=False)

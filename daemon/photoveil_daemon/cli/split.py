@@ -19,7 +19,6 @@ def serve(
     key: Annotated[Path | None, typer.Option(help="Its private key, unless the same file holds it.")] = None,
 ) -> None:
     """On the strong machine: turn other machines' probe gradients into noise."""
-    import secrets
     import ssl
 
     from photoveil_daemon.config.split import is_loopback
@@ -33,13 +32,12 @@ def serve(
 
     from aiohttp import web
 
+    from photoveil_daemon.access.tokens import secret_at
     from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.service.split_server import create_app
 
     home = Home.find()
-    if not home.split_token.exists():
-        write_private(home.split_token, secrets.token_urlsafe(32))
-    server = create_app(home.split_token.read_text().strip(), load_settings(home).device)
+    server = create_app(secret_at(home.split_token), load_settings(home).device)
     typer.echo(f"On the weak machine, run `photoveil split use URL` and give it the token in {home.split_token}")
     web.run_app(server, host=host, port=port, ssl_context=tls, access_log=None)
 

@@ -56,7 +56,7 @@ def uninstall(
 def _own_files(home: Home) -> set[Path]:
     """By name, since PHOTOVEIL_HOME may be a folder that holds other things."""
     names = {getattr(home, name).name for name, value in vars(Home).items() if isinstance(value, property)}
-    names |= {"folders.sqlite", "held", "extension"}
+    names |= {"held", "extension"}
     names |= {f"{name}.lock" for name in ("settings", "people", "history", "folders", "vault")}
     names |= {f"{name}-{end}" for name in names if name.endswith(".sqlite") for end in ("wal", "shm")}
     return {home.root / name for name in names} - {home.vault}

@@ -14,20 +14,30 @@ vault = typer.Typer(name="vault")
 
 
 @app.command()
-def restore(path: Annotated[Path, typer.Argument(metavar="PATH", help="A photo or a folder.")]) -> None:
+def restore(
+    path: Annotated[Path, typer.Argument(metavar="PATH", readable=False, help="A photo or a folder.")],
+    deleted: Annotated[bool, typer.Option("--deleted", help="Bring back deleted photos too.")] = False,
+) -> None:
     """Bring back the originals of photos that were replaced in place."""
     from photoveil_daemon.files.walk import real
-    from photoveil_daemon.vault import restore
+    from photoveil_daemon.vault.restore import restore
     from photoveil_daemon.watching.store import Store
 
     home = Home.find()
-    with closing(Store(home)) as store:
-        files = restore.restore(home, real(path), store.spare)
+
+    def spare(file: Path, digest: str) -> None:
+        with closing(Store(home)) as store:
+            store.spare(file, digest)
+
+    files = restore(home, real(path), spare, deleted=deleted)
     for file in files:
         typer.echo(printable(f"{file.path}: {file.message}"), err=file.outcome == "failed")
-    if any(file.outcome in ("restored", "beside") for file in files):
+    outcomes = {file.outcome for file in files}
+    if "left" in outcomes:
+        typer.echo("To bring a deleted photo back, restore it by its name. --deleted brings back them all.")
+    if outcomes & {"restored", "beside"}:
         typer.echo("Originals are not protected. A watched folder leaves them alone until they change.")
-    raise typer.Exit(any(file.outcome == "failed" for file in files))
+    raise typer.Exit("failed" in outcomes)
 
 
 @vault.callback(invoke_without_command=True)
@@ -42,13 +52,20 @@ def move(directory: Annotated[Path, typer.Argument(metavar="DIR", help="New, emp
     """Move the vault, as to a larger or an encrypted drive."""
     from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.files.walk import real
-    from photoveil_daemon.vault.originals import move_vault
+    from photoveil_daemon.vault.move import move_vault
+    from photoveil_daemon.vault.originals import Vault
     from photoveil_daemon.watching.watchlist import check_vault
 
     home = Home.find()
     check_vault(load_settings(home), real(directory))
+    old = load_settings(home).vault
+    away = old and not Vault(old).exists()
     move_vault(home, real(directory))
     _show()
+    if away and old != real(directory):
+        typer.echo(
+            f"Nothing was moved from {printable(old)}, which is not there. Photoveil tells you if it comes back."
+        )
 
 
 @vault.command()

@@ -47,6 +47,10 @@ class Home:
         return self.root / "vault"
 
     @property
+    def vault_places(self) -> Path:
+        return self.root / "vault-places.json"
+
+    @property
     def token(self) -> Path:
         return self.root / "token"
 

@@ -5,34 +5,33 @@ from contextlib import contextmanager
 from typing import Literal
 
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from photoveil.action_table import ACTIONS
 from photoveil.options import FaceAction, Person
 from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.stored import read_stored
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import write_private
 
 
-class Enrolled(BaseModel):
+class Enrolled(BaseModel, extra="forbid"):
     action: FaceAction = "cloak"
     photos: int = 0
     embeddings: dict[str, tuple[float, ...]] = {}
 
 
-class _People(BaseModel):
+class _People(BaseModel, extra="forbid"):
     version: Literal[1] = 1
     people: dict[str, Enrolled] = {}
 
 
 def load_people(home: Home) -> dict[str, Enrolled]:
-    try:
-        return _People.model_validate_json(home.people.read_bytes()).people
-    except FileNotFoundError:
-        return {}
-    except ValidationError:
-        message = f"{home.people} is damaged, or was written by a newer Photoveil. Delete it and enrol everyone again."
-        raise DaemonError("bad_store", message) from None
+    advice = (
+        "Nothing is protected meanwhile, as a face might get less than its owner's action. "
+        "Put back a backup of it, or rename it and enrol everyone again."
+    )
+    return (read_stored(home.people, _People, advice) or _People()).people
 
 
 @contextmanager

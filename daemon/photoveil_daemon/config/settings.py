@@ -1,10 +1,11 @@
 """What the user can set, validated in one place for the page, the API and the CLI."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -27,6 +28,7 @@ from photoveil_daemon.config import people
 from photoveil_daemon.config.choosable import CHOOSABLE
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.split import load_remote
+from photoveil_daemon.config.stored import Model
 from photoveil_daemon.errors import DaemonError, ErrorCode
 
 Preset = Literal["standard", "high-risk"]
@@ -56,6 +58,12 @@ def _absolute(path: Path) -> Path:
     if not path.is_absolute():
         raise ValueError("give the full path")
     return path
+
+
+def _device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise ValueError("choose auto, cpu, mps, cuda, or a card by its number, like cuda:1")
+    return name
 
 
 def _listed(names: object) -> object:
@@ -134,7 +142,7 @@ class Settings(Strict):
     folders: tuple[Folder, ...] = ()
     vault: FullPath | None = None
     retention_days: Annotated[int, Field(ge=1, le=36500, strict=True)] | None = 365
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    device: Annotated[str, AfterValidator(_device)] = "auto"
     models: FullPath | None = None
     index: FullPath | None = None
     pack: bool = True
@@ -167,19 +175,24 @@ def engine_options(home: Home, settings: Settings, overrides: Overrides | None =
     """The one place where settings become the engine's options."""
     chosen = settings.chosen(overrides)
     named = settings.high_risk(overrides) or (overrides and overrides.faces)
+    try:
+        split = load_remote(home)
+    except DaemonError:  # this machine's own cloaks are no weaker
+        split = None
     return Options(
         **chosen,
         people=people.for_engine(home, chosen["faces"] if named else None),
         models=settings.models,
         pack=home.pack if settings.pack and any(home.pack.glob("*.json")) else None,
         index=settings.index,
-        split=load_remote(home),
+        split=split,
         device=settings.device,
     )
 
 
 def _key(error: ValidationError) -> str:
-    return ".".join(str(part) for part in error.errors()[0]["loc"] if part != "[key]")
+    keys = error.errors()[0]["loc"]
+    return ".".join(map(str, keys[:-2] if keys[-1:] == ("[key]",) else keys))
 
 
 def complaint(error: ValidationError) -> str:
@@ -191,12 +204,11 @@ def complaint(error: ValidationError) -> str:
     cause = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if first["type"] == "missing":
         return f"{key} is missing."
+    if first["loc"][-1:] == ("[key]",):
+        return f"{first['input']!r:.80} cannot be used: {cause}."
     if key and isinstance(first["input"], dict):
         return f"{key}: {cause}."
     return f"{key or 'The content'} cannot be {first['input']!r:.80}: {cause}."
-
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def validate(model: type[Model], values: Mapping[str, Any], code: ErrorCode = "bad_request") -> Model:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from filelock import FileLock
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Settings, complaint, validate
+from photoveil_daemon.config.vault_places import load_places, note_place
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import write_private
 
@@ -18,6 +20,15 @@ Keys = tuple[str | int, ...]
 
 def load_settings(home: Home) -> Settings:
     """The settings as they are now. A broken file is an error, never the defaults."""
+    settings = _read(home)
+    with suppress(OSError, DaemonError):  # /status and doctor tell of that file's faults
+        if "vault" not in settings.model_fields_set:
+            return settings.model_copy(update={"vault": load_places(home).now})
+        note_place(home, settings.vault)
+    return settings
+
+
+def _read(home: Home) -> Settings:
     try:
         content = home.settings.read_bytes()
     except OSError as error:
@@ -56,7 +67,7 @@ def change_settings(home: Home, change: Callable[[Settings], Mapping[str, Any]])
         current = load_settings(home)
         changed = validate(Settings, {**dict(current), **change(current)}, "bad_settings")
         write_private(home.settings, json.dumps(changed.model_dump(mode="json"), indent=2) + "\n")
-        return changed
+        return load_settings(home)
 
 
 def _places(text: str) -> Iterator[tuple[Keys, int]]:
@@ -79,4 +90,5 @@ def _places(text: str) -> Iterator[tuple[Keys, int]]:
 
 def _broken(home: Home, line: int | None, cause: str) -> DaemonError:
     place = f"{home.settings}, line {line}" if line else home.settings
-    return DaemonError("broken_settings", f"{place}: {cause} Nothing is protected until the file is mended or deleted.")
+    advice = "Nothing is protected until the file is mended. To start again from the defaults, rename it."
+    return DaemonError("broken_settings", f"{place}: {cause} {advice}")

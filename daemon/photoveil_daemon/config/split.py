@@ -6,11 +6,11 @@ import urllib.request
 from contextlib import suppress
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 from yarl import URL
 
 from photoveil_daemon.config.home import Home
-from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.config.stored import read_stored
 
 ROUTE = "/split/v1/enhance"
 
@@ -53,9 +53,5 @@ class Remote(BaseModel):
 
 
 def load_remote(home: Home) -> Remote | None:
-    try:
-        return Remote.model_validate_json(home.split.read_bytes())
-    except FileNotFoundError:
-        return None
-    except ValidationError:
-        raise DaemonError("bad_store", f"{home.split} is damaged. `photoveil split off` removes it.") from None
+    advice = "Cloaks are made on this machine meanwhile. Run `photoveil split use` again, or `photoveil split off`."
+    return read_stored(home.split, Remote, advice)

@@ -11,19 +11,21 @@ from typing import Literal
 from PIL import Image
 
 from photoveil_daemon.access.client import connect
-from photoveil_daemon.access.tokens import Access
+from photoveil_daemon.access.tokens import load_pairings
 from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.model_list import list_models
 from photoveil_daemon.config.settings import Settings, engine_options
 from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.config.workable import can_match
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.synced import sync_service
+from photoveil_daemon.integrity import find_damage
 from photoveil_daemon.vault.originals import find_vault
 from photoveil_daemon.watching.watchlist import check_folder, watched
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
 from photoveil_installer.autostart import login_item
 from photoveil_models.errors import ModelError
+from photoveil_models.pack import PACK
 
 _FAULTS = (DaemonError, ModelError, OSError)
 
@@ -39,21 +41,32 @@ class Finding:
 
 def check_up(home: Home, port: int) -> Iterator[Finding]:
     yield _port(home, port)
-    yield _extension(home)
+    damage = find_damage(home, thorough=True)
+    yield from (Finding(fault["subject"], "problem", fault["message"]) for fault in damage)
+    damaged = {fault["subject"] for fault in damage}
+    if "Extension" not in damaged:
+        yield _extension(home)
     if login_item().is_on():
         yield Finding("Login", "ok", "Photoveil starts when you log in.")
     else:
         yield Finding("Login", "note", "Photoveil does not start when you log in.", "Run `photoveil autostart on`.")
-    try:
-        settings = load_settings(home)
-    except DaemonError as error:
-        yield Finding("Settings", "problem", error.message, "The folders, models and device are checked after that.")
+    if "Settings" in damaged:
+        yield Finding("Settings", "note", "The folders, the vault, the models and the device are checked after that.")
         return
+    settings = load_settings(home)
     yield Finding("Settings", "ok", f"In {home.root}.")
+    for site in settings.sites:
+        if not can_match(site):
+            mend = "Remove it on the page, and add the address that the browser shows."
+            yield Finding("Sites", "problem", f"The rule for {site} can never match a site.", mend)
     yield from _folders(home, settings)
-    yield _vault(home)
-    yield from _model_files(home, settings)
-    yield from _engine(home, settings)
+    if "Vault" not in damaged:
+        size = find_vault(home).size()
+        yield Finding("Vault", "ok", f"Originals: {size['originals']}, in {size['path']}.")
+    if not settings.pack or any(model.state(home.pack) == "missing" for model in PACK):
+        yield Finding("Models", "note", "The recommended pack is not in use.", "Run `photoveil models get`.")
+    if not damaged & {"People", "Models", "Index"}:
+        yield from _engine(home, settings)
 
 
 def _port(home: Home, port: int) -> Finding:
@@ -68,11 +81,7 @@ def _port(home: Home, port: int) -> Finding:
 
 
 def _extension(home: Home) -> Finding:
-    try:
-        names = [pairing.name for pairing in Access(home).pairings]
-    except _FAULTS as error:
-        return Finding("Extension", "problem", explain(error)["message"])
-    if names:
+    if names := [pairing.name for pairing in load_pairings(home)]:
         return Finding("Extension", "ok", f"Paired: {', '.join(names)}.")
     mend = "Run `photoveil extension`, and follow its steps."
     return Finding("Extension", "note", "No browser is paired, so uploads are not protected.", mend)
@@ -97,24 +106,6 @@ def _folders(home: Home, settings: Settings) -> Iterator[Finding]:
             yield Finding("Folders", "problem", f"{service} may upload originals from {folder.path}.", mend)
         else:
             yield Finding("Folders", "ok", f"{folder.path}")
-
-
-def _vault(home: Home) -> Finding:
-    try:
-        size = find_vault(home).size()
-    except _FAULTS as error:
-        return Finding("Vault", "problem", explain(error)["message"])
-    return Finding("Vault", "ok", f"Originals: {size['originals']}, in {size['path']}.")
-
-
-def _model_files(home: Home, settings: Settings) -> Iterator[Finding]:
-    # A models folder is judged by loading it, in _engine.
-    models = list_models(home, settings.model_copy(update={"models": None}), hashed=True)
-    states = {model.state for model in models}
-    if "damaged" in states and settings.pack:
-        yield Finding("Models", "problem", "The recommended pack is damaged.", "Run `photoveil models get`.")
-    elif states != {"ready"} or not settings.pack:
-        yield Finding("Models", "note", "The recommended pack is not in use.", "Run `photoveil models get`.")
 
 
 def _engine(home: Home, settings: Settings) -> Iterator[Finding]:

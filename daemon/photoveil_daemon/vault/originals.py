@@ -1,9 +1,12 @@
 """The originals of photos that were replaced in place: plain files, each with a JSON record, and no database."""
 
 import hashlib
+import itertools
 import json
 import os
+import re
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
@@ -13,13 +16,16 @@ from typing import Any
 from filelock import FileLock
 
 from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings_file import change_settings, load_settings
+from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.config.vault_places import load_places
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Attributes, digest_at, stamp_at, sweep, sync_directory, write_file
+from photoveil_daemon.files.walk import named_as_photo
 
 VERSION = 1
 PLAIN = "The vault holds plain originals: not protected, and not encrypted."
 _RECORD = ".photoveil.json"
+_NAME = re.compile(r"(.*-[0-9a-f]{8}/.*-)[0-9a-f]{16}(\.[^.]*)?", re.DOTALL)
 _NOTE_NAME = "About this Photoveil vault.txt"
 _NOTE = b"""These are the ORIGINALS of photos that Photoveil replaced: not protected, and not encrypted.
 Do not share or sync this folder.
@@ -42,56 +48,56 @@ class Original:
     """The SHA-256 of each protected version, by which that is known under any name."""
     completes: tuple[str, ...] = ()
     """The SHA-256 of each stored beginning of this file, if its writer went on after a replace."""
+    jobs: tuple[str, ...] = ()
+    """The ids of the jobs that replaced it."""
+    copy_of: str | None = None
+    """The SHA-256 of a protected version, if this is no true original but that version, tagged or saved again."""
+    new_photo: bool = False
+    """Its name was free before it came, so it is no edit of an earlier photo of that name."""
+
+
+class Unlisted(DaemonError):
+    def __init__(self, file: Path) -> None:
+        super().__init__(
+            "bad_store",
+            f"The record of the original {file} is missing or damaged, but the original is still there. "
+            "Restore the photo that it belongs to, or move that file out of the vault.",
+        )
+
+
+def vault_lock(home: Home) -> FileLock:
+    return FileLock(home.root / "vault.lock")
 
 
 @contextmanager
 def open_vault(home: Home) -> Iterator["Vault"]:
     """The vault, locked against other threads and processes."""
-    with FileLock(home.root / "vault.lock"):
+    with vault_lock(home):
         yield find_vault(home)
 
 
 def find_vault(home: Home) -> "Vault":
     """The vault, for looking only."""
-    moved = load_settings(home).vault
-    if moved and not (moved / _NOTE_NAME).exists():
+    try:
+        moved = load_settings(home).vault
+    except DaemonError:
+        moved = load_places(home).now
+        if not moved and not home.vault.exists():  # only the broken settings know
+            raise
+    if moved and not Vault(moved).exists():
         raise DaemonError(
             "file_error", f"There is no vault at {moved}. Connect its drive, or use `photoveil vault move`."
         )
     return Vault(moved or home.vault)
 
 
-def move_vault(home: Home, root: Path) -> None:
-    """Copy, check, switch over, and only then delete, so that a kill at any point leaves one whole vault."""
-    with FileLock(home.root / "vault.lock"):
-        old, new = Vault((load_settings(home).vault or home.vault).resolve()), Vault(root)
-        if old.root != root and (root.is_relative_to(old.root) or old.root.is_relative_to(root)):
-            raise DaemonError("bad_request", "One vault cannot lie inside the other.")
-        if root.exists() and not (root / _NOTE_NAME).exists() and any(root.glob("[!.]*")):
-            raise DaemonError("conflict", f"{root} holds other files. Choose a new or empty folder.")
-        new.create()
-        originals = list(old.originals()) if old.root != root else []
-        fresh = [original for original in originals if not new.find(original.name)]
-        try:
-            for original in originals:
-                new.store(original, old.read(original))
-                new.read(original)
-            change_settings(home, lambda _: {"vault": None if root == home.vault else root})
-        except Exception:
-            for original in fresh:
-                new.discard(original)
-            raise
-        for original in originals:
-            old.discard(original)
-        if old.root != root:
-            with suppress(OSError):
-                (old.root / _NOTE_NAME).unlink()
-                old.root.rmdir()
-
-
 @dataclass(frozen=True)
 class Vault:
     root: Path
+
+    def exists(self) -> bool:
+        """The folder alone may be the empty mount point of a drive that is away."""
+        return (self.root / _NOTE_NAME).exists() or any(self.root.glob(f"*/*{_RECORD}"))
 
     def create(self) -> None:
         if not (self.root / _NOTE_NAME).exists():
@@ -101,88 +107,152 @@ class Vault:
             write_file(self.root / _NOTE_NAME, _NOTE, over=None)
             sync_directory(self.root.parent)
 
-    def store(self, original: Original, data: bytes) -> None:
-        """Storing the same photo from the same place again adds to its record."""
-        file = self.root / original.name
-        if earlier := self.find(original.name):
-            original = replace(original, replaced_by=tuple({*earlier.replaced_by, *original.replaced_by}))
+    def remove_if_empty(self) -> None:
+        if not self.names():
+            with suppress(OSError):
+                (self.root / _NOTE_NAME).unlink(missing_ok=True)
+                self.root.rmdir()
+
+    def make_room(self, name: str) -> Path:
+        """Returns where the original of this name goes."""
+        file = self.root / name
         self.create()
         if not file.parent.exists():
             file.parent.mkdir(mode=0o700)
             sync_directory(self.root)
-        fields = {"version": VERSION, **asdict(original), "path": str(original.path)}
-        del fields["name"]
-        # The record goes first: a kill then never leaves an original that nothing lists.
-        record = _record_of(file)
-        write_file(record, json.dumps(fields, indent=2).encode(), over=stamp_at(record))
-        if not earlier or digest_at(file) != original.sha256:
+        return file
+
+    def store(self, original: Original, data: bytes) -> None:
+        """Storing the same photo from the same place again adds to its record."""
+        file = self.make_room(original.name)
+        self.write_record(original)  # first: a kill then never leaves an original that nothing lists
+        if not file.exists() or digest_at(file) != original.sha256:
             write_file(file, data, over=stamp_at(file), attributes=replace(original.attributes, mode=0o600))
 
+    def write_record(self, original: Original) -> None:
+        with suppress(Unlisted):
+            if earlier := self.find(original.name):
+                replaced_by, jobs = {*earlier.replaced_by, *original.replaced_by}, {*earlier.jobs, *original.jobs}
+                original = replace(original, replaced_by=tuple(replaced_by), jobs=tuple(jobs))
+        fields = {"version": VERSION, **asdict(original), "path": str(original.path)}
+        del fields["name"]
+        record = self.record_of(original.name)
+        write_file(record, json.dumps(fields, indent=2).encode(), over=stamp_at(record))
+
+    def record_of(self, name: str) -> Path:
+        return self.root / (name + _RECORD)
+
     def find(self, name: str) -> Original | None:
-        record = _record_of(self.root / name)
-        if not (self.root / name).exists() or not record.exists():
+        """None if there is no such original. Raises if there is one, and its record cannot be read."""
+        if not (self.root / name).exists():
             return None
         try:
-            fields = json.loads(record.read_bytes())
+            fields = json.loads(self.record_of(name).read_bytes())
             if fields["version"] > VERSION:
-                raise DaemonError("bad_store", f"{record} was written by a newer Photoveil.")
-            attributes = Attributes(**fields["attributes"])
-            links = tuple(fields["replaced_by"]), tuple(fields["completes"])
-            return Original(name, Path(fields["path"]), fields["sha256"], fields["stored"], attributes, *links)
-        except (ValueError, KeyError, TypeError):
-            raise DaemonError(
-                "bad_store", f"{record} is damaged. Move it and the original next to it out of the vault."
-            ) from None
+                raise DaemonError("bad_store", f"{self.record_of(name)} was written by a newer Photoveil.")
+            return Original(
+                name,
+                Path(fields["path"]),
+                bytes.fromhex(fields["sha256"]).hex(),
+                float(fields["stored"]),
+                Attributes(**{key: int(value) for key, value in fields["attributes"].items()}),
+                *(tuple(map(str, fields.get(key, ()))) for key in ("replaced_by", "completes", "jobs")),
+                fields.get("copy_of"),
+                fields.get("new_photo", False),
+            )
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            raise Unlisted(self.root / name) from None
 
-    def originals(self) -> Iterator[Original]:
-        for entry in self._entries():
-            if entry.name.endswith(_RECORD):
-                name = f"{Path(entry).parent.name}/{entry.name.removesuffix(_RECORD)}"
+    def names(self) -> list[str]:
+        """Of every original, with a record or without."""
+        files = {f"{Path(entry).parent.name}/{entry.name}" for entry in self._entries() if entry.is_file()}
+        return sorted(
+            name
+            for name in files
+            if name + _RECORD in files or _NAME.fullmatch(name) or (named_as_photo(Path(name)) and "/." not in name)
+        )
+
+    def contents(self) -> tuple[list[Original], dict[str, DaemonError]]:
+        """The originals whose records can be read; and by name, what is wrong with those of the others."""
+        originals, unlisted = [], {}
+        for name in self.names():
+            try:
                 if original := self.find(name):
-                    yield original
+                    originals.append(original)
+            except DaemonError as error:
+                unlisted[name] = error
+        return originals, unlisted
+
+    def relist(self, name: str, path: Path) -> Original | None:
+        """Give an original a new record, if its name proves that it came from `path` and is whole."""
+        file = self.root / name
+        if name_for(path, content := digest_at(file)) != name:
+            return None
+        self.write_record(original := Original(name, path, content, file.stat().st_ctime, Attributes.of(file.stat())))
+        return original
 
     def read(self, original: Original) -> bytes:
-        data = (self.root / original.name).read_bytes()
+        file = self.root / original.name
+        data = file.read_bytes()
         if hashlib.sha256(data).hexdigest() != original.sha256:
-            raise DaemonError("bad_store", f"{self.root / original.name} is no longer as it was stored.")
+            advice = "Put back a backup of it, or move it out of the vault and see what it still shows."
+            raise DaemonError("bad_store", f"{file} is no longer as it was stored. {advice}")
         return data
 
     def discard(self, original: Original) -> None:
-        file = self.root / original.name
-        file.unlink(missing_ok=True)
-        _record_of(file).unlink(missing_ok=True)
+        self.delete(original.name)
+
+    def delete(self, name: str) -> None:
+        (self.root / name).unlink(missing_ok=True)
+        self.record_of(name).unlink(missing_ok=True)
         with suppress(OSError):
-            file.parent.rmdir()
+            (self.root / name).parent.rmdir()
 
     def empty(self, older_than_days: int | None = None) -> int:
-        before = time.time() - (older_than_days or 0) * 86400
-        doomed = [original for original in self.originals() if not older_than_days or original.stored < before]
-        for original in doomed:
-            self.discard(original)
+        """An original without a record has no age, so it goes only with all the others."""
+        if older_than_days:
+            before = time.time() - older_than_days * 86400
+            doomed = [original.name for original in self.contents()[0] if original.stored < before]
+        else:
+            doomed = self.names()
+        for name in doomed:
+            self.delete(name)
         return len(doomed)
 
     def size(self) -> dict[str, Any]:
-        sizes = [
-            entry.stat().st_size
-            for entry in self._entries()
-            if not entry.name.endswith(_RECORD) and not entry.name.startswith(".")
-        ]
+        sizes = [(self.root / name).stat().st_size for name in self.names()]
         return {"path": str(self.root), "originals": len(sizes), "bytes": sum(sizes)}
+
+    def folders(self) -> dict[Path, int]:
+        """How many originals came from each folder and those below it. It reads one record for each folder."""
+        counts: Counter[Path] = Counter()
+        for _, group in itertools.groupby(self.names(), lambda name: name.partition("/")[0]):
+            names = list(group)
+            for name in names:
+                with suppress(DaemonError):
+                    if original := self.find(name):
+                        counts[original.path.parent] += len(names)
+                        break
+        topmost: Counter[Path] = Counter()
+        for folder, count in sorted(counts.items()):
+            topmost[next(above for above in (*reversed(folder.parents), folder) if above in counts)] += count
+        return topmost
 
     def tidy(self) -> None:
         """Clear away what a kill left: drafts, and records whose original never arrived."""
-        for entry in self._entries():
+        for entry in [*self._top(), *self._entries()]:
             sweep(entry)
-            if entry.name.endswith(_RECORD) and not Path(entry.path.removesuffix(_RECORD)).exists():
+            if entry.name.endswith(_RECORD) and not os.path.lexists(entry.path.removesuffix(_RECORD)):
                 Path(entry).unlink()
 
+    def _top(self) -> list[os.DirEntry[str]]:
+        return list(os.scandir(self.root)) if self.root.exists() else []
+
     def _entries(self) -> Iterator[os.DirEntry[str]]:
-        if self.root.exists():
-            for entry in list(os.scandir(self.root)):
-                if entry.name.startswith("."):
-                    yield entry
-                elif entry.is_dir():
-                    yield from list(os.scandir(entry))
+        for folder in self._top():
+            if folder.is_dir() and not folder.name.startswith("."):
+                with suppress(FileNotFoundError):  # emptied meanwhile
+                    yield from list(os.scandir(folder))
 
 
 def name_for(path: Path, sha256: str) -> str:
@@ -192,5 +262,6 @@ def name_for(path: Path, sha256: str) -> str:
     return f"{path.parent.name[:40].lstrip('.')}-{place}/{path.stem[:40]}-{version}{path.suffix[:10]}"
 
 
-def _record_of(file: Path) -> Path:
-    return file.with_name(file.name + _RECORD)
+def kin_of(name: str) -> str:
+    """What the names of all the originals from one path have in common."""
+    return _NAME.sub(r"\1\2", name)

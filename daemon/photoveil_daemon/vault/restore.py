@@ -1,8 +1,10 @@
 """Bringing originals back from the vault, without losing what was done to the files since."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,66 +13,127 @@ from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.replace import digest_at, stamp_at, write_file
 from photoveil_daemon.files.walk import is_photo, online_only, walk
-from photoveil_daemon.vault.originals import Original, Vault, open_vault
+from photoveil_daemon.vault.originals import Original, Vault, kin_of, name_for, open_vault
+
+Spare = Callable[[Path, str], None]
+"""Is told each name and digest before it is written, so that a watched folder leaves the file alone."""
+
+_NOT_ORIGINAL = "This is not the original: Photoveil had protected it before, and the vault has nothing earlier."
+_LATER_VERSION = "It is as it was saved over a protected photo, so it may still hold that protection."
 
 
 @dataclass(frozen=True)
 class Restored:
     path: Path
-    outcome: Literal["restored", "beside", "unchanged", "failed"]
+    outcome: Literal["restored", "beside", "unchanged", "not_original", "failed", "left"]
+    """`left` is a deleted photo that was not asked for."""
     message: str
 
 
-def restore(home: Home, path: Path, spare: Callable[[Path, str], None], earlier_ones: bool = True) -> list[Restored]:
-    """Restore a file, or all below a folder. `spare` is told each name and digest before it is written."""
+def restore(home: Home, path: Path, spare: Spare, earlier_ones: bool = True, deleted: bool = False) -> list[Restored]:
+    """Restore a file, or all below a folder. Photos that are gone come back only by name, or with `deleted`."""
+    files = [Path(entry) for entry in walk(path)] if path.is_dir() else [path]
     with open_vault(home) as vault:
-        restoring = _Restoring(vault, spare)
-        results = [*restoring.unedited(path), *(restoring.earlier_ones(path) if earlier_ones else ())]
+        restoring = _Restoring(vault, spare, files)
+        results = [*restoring.failures, *filter(None, map(restoring.in_place, files))]
+        if earlier_ones:
+            results += restoring.earlier_ones(path, deleted)
+    return _some(results, path)
+
+
+def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = math.inf) -> list[Restored]:
+    """Restore only the photo that one job replaced, which is or was at `path`.
+
+    A record of the first release names no job. It is the last one of that path `before` the path's next job began.
+    """
+    with open_vault(home) as vault:
+        restoring = _Restoring(vault, spare, [path])
+        candidates = [stored for stored in restoring.originals if job in stored.jobs] or [
+            stored
+            for stored in restoring.originals
+            if stored.path == path and not stored.jobs and stored.stored < before
+        ]
+        if not candidates:
+            return _some(restoring.failures, path)
+        original = restoring.earliest(candidates[-1])
+        return [restoring.in_place(path, only=original) or restoring.beside(original, path)]
+
+
+def _some(results: list[Restored], path: Path) -> list[Restored]:
     if not results:
         raise DaemonError("not_found", f"The vault has no original of {path}.")
     return results
 
 
 class _Restoring:
-    def __init__(self, vault: Vault, spare: Callable[[Path, str], None]) -> None:
+    def __init__(self, vault: Vault, spare: Spare, files: list[Path]) -> None:
         self.vault = vault
         self.spare = spare
-        self.originals = sorted(vault.originals(), key=lambda original: original.stored)
+        self.originals, unlisted = vault.contents()
+        self.failures = list(self.relist(unlisted, files))
+        self.originals.sort(key=lambda original: original.stored)
+        self.by_content = {original.sha256: original for original in self.originals}
+        self.first_at = {original.path: original for original in reversed(self.originals)}
         self.behind: defaultdict[str, list[Original]] = defaultdict(list)
         for original in self.originals:
             for digest in original.replaced_by:
                 self.behind[digest].append(original)
         self.present = {digest for original in self.originals for digest in original.completes}
 
-    def unedited(self, path: Path) -> Iterator[Restored]:
-        """The files that are still as Photoveil left them, under whatever name."""
-        stored = {original.sha256 for original in self.originals}
-        for file in map(Path, walk(path)) if path.is_dir() else [path]:
-            try:
-                stamp = stamp_at(file)
-                if file.is_symlink() or not file.is_file() or online_only(file) or not is_photo(file):
-                    continue
-                digest = digest_at(file)
-                if original := self.first_original(digest, file, file.stat().st_mtime_ns):
-                    self.present.add(original.sha256)
-                    self.write(original, file, stamp)
-                    yield Restored(file, "restored", "Restored.")
-                elif digest in stored:
-                    self.present.add(digest)
-                    yield _unchanged(file)
-            except (OSError, DaemonError) as error:
-                yield Restored(file, "failed", explain(error)["message"])
-
-    def earlier_ones(self, path: Path) -> Iterator[Restored]:
-        """The originals of what was edited, moved away or deleted. The newest gets the name, if that is free."""
-        for stored in reversed(self.originals):
-            original = self.first_original(stored.sha256, stored.path, stored.attributes.modified_ns) or stored
-            if stored.path.is_relative_to(path) and original.sha256 not in self.present:
-                self.present.add(original.sha256)
+    def relist(self, unlisted: dict[str, DaemonError], files: list[Path]) -> Iterator[Restored]:
+        """Takes in the originals of these files that have lost their records."""
+        kin = defaultdict(list)
+        for name in unlisted:
+            kin[kin_of(name)].append(name)
+        for file in files if unlisted else ():
+            for name in kin.get(kin_of(name_for(file, "")), ()):
                 try:
-                    yield self.write_beside(original, stored.path)
+                    if not (original := self.vault.relist(name, file)):
+                        raise unlisted[name]
+                    self.originals.append(original)
                 except (OSError, DaemonError) as error:
-                    yield Restored(stored.path, "failed", explain(error)["message"])
+                    yield _failed(file, error)
+
+    def in_place(self, file: Path, only: Original | None = None) -> Restored | None:
+        """If the file is still as Photoveil left it, under whatever name."""
+        try:
+            stamp = stamp_at(file)
+            if file.is_symlink() or not file.is_file() or online_only(file) or not is_photo(file):
+                return None
+            digest = digest_at(file)
+            original = self.first_original(digest, file, file.stat().st_mtime_ns) or self.by_content.get(digest)
+            if not original or (only and original.sha256 != only.sha256):
+                return None
+            self.present.add(original.sha256)
+            if original.sha256 == digest:
+                return self.unchanged(original, file)
+            self.write(original, file, stamp)
+            return self.told(original, Restored(file, "restored", "Restored."))
+        except (OSError, DaemonError) as error:
+            return _failed(file, error)
+
+    def earlier_ones(self, path: Path, deleted: bool) -> Iterator[Restored]:
+        """The originals of what was edited, moved away or deleted. The newest gets the name, if that is free."""
+        gone: dict[Path, bool] = {}
+        for stored in reversed(self.originals):
+            place, original = stored.path, self.earliest(stored)
+            if not place.is_relative_to(path):
+                continue
+            gone.setdefault(place, place != path and stamp_at(place) is None)
+            if original.sha256 not in self.present:
+                self.present.add(original.sha256)
+                if gone[place] and not deleted:
+                    yield Restored(
+                        place, "left", "This photo was deleted or moved away. Its original stays in the vault."
+                    )
+                else:
+                    yield self.beside(original, place)
+            gone[place] |= stored.new_photo
+
+    def earliest(self, stored: Original) -> Original:
+        return (
+            self.first_original(stored.copy_of or stored.sha256, stored.path, stored.attributes.modified_ns) or stored
+        )
 
     def first_original(self, digest: str, path: Path, modified_ns: int) -> Original | None:
         """What the protected version `digest` was made from, even if that was protected before.
@@ -85,28 +148,45 @@ class _Restoring:
                     key=lambda each: (each.attributes.modified_ns == modified_ns, each.path == path, each.stored),
                 )
             )
-            digest = chain[-1].sha256
+            digest = chain[-1].copy_of or chain[-1].sha256
         return chain[-1] if chain else None
 
-    def write_beside(self, original: Original, path: Path) -> Restored:
+    def beside(self, original: Original, path: Path) -> Restored:
+        """At `path` if that is free."""
         numbered = (f"{path.stem}.original-{number}" for number in itertools.count(2))
-        for stem in itertools.chain([path.stem, f"{path.stem}.original"], numbered):
-            target = path.with_name(stem + path.suffix)
-            if stamp_at(target) is None:
-                break
-            if target.is_file() and digest_at(target) == original.sha256:
-                return _unchanged(target)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        self.write(original, target, None)
+        try:
+            for stem in itertools.chain([path.stem, f"{path.stem}.original"], numbered):
+                target = path.with_name(stem + path.suffix)
+                if stamp_at(target) is None:
+                    break
+                if target.is_file() and digest_at(target) == original.sha256:
+                    return self.unchanged(original, target)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self.write(original, target, None)
+        except (OSError, DaemonError) as error:
+            return _failed(path, error)
         if target == path:
-            return Restored(target, "restored", "Restored. It had been moved or deleted.")
-        return Restored(target, "beside", f"{path.name} has changed since, so its earlier original is next to it.")
+            return self.told(original, Restored(target, "restored", "Restored. It had been moved or deleted."))
+        cause = "has changed since" if original.replaced_by else "had lost its record in the vault"
+        return self.told(original, Restored(target, "beside", f"{path.name} {cause}, so this is restored next to it."))
 
     def write(self, original: Original, target: Path, over: str | None) -> None:
         data = self.vault.read(original)
-        self.spare(target, original.sha256)
+        with suppress(DaemonError):  # without the folders' database, nothing is watched either
+            self.spare(target, original.sha256)
         write_file(target, data, over=over, attributes=original.attributes)
 
+    def unchanged(self, original: Original, path: Path) -> Restored:
+        return self.told(original, Restored(path, "unchanged", "It is restored already."))
 
-def _unchanged(path: Path) -> Restored:
-    return Restored(path, "unchanged", "It is the original already.")
+    def told(self, original: Original, restored: Restored) -> Restored:
+        """With what the user must know, if what came back is not surely the photo as it was taken."""
+        if original.copy_of:
+            return Restored(restored.path, "not_original", _NOT_ORIGINAL)
+        if not original.new_photo and self.first_at[original.path] is not original:
+            return Restored(restored.path, restored.outcome, f"{restored.message} {_LATER_VERSION}")
+        return restored
+
+
+def _failed(path: Path, error: Exception) -> Restored:
+    return Restored(path, "failed", explain(error)["message"])

@@ -1,0 +1,85 @@
+"""Damage to a stored file is shown, and costs only what that file held."""
+
+import json
+
+import pytest
+
+from photoveil.options import Person
+from photoveil_daemon.config import people
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.integrity import find_damage
+from photoveil_models.pack import PACK
+from tests.daemon.conftest import photo, refusal
+from tests.daemon_process import DaemonProcess, wait_for
+
+SCRIBBLE = b"\xff\x00scribble" * 99
+SUBJECTS = {
+    "settings": "Settings",
+    "people": "People",
+    "pairings": "Extension",
+    "token": "Token",
+    "split": "Split",
+    "split_token": "Split",
+    "history": "History",
+    "folders": "Folders",
+    "vault_places": "Vault",
+    "index": "Index",
+}
+
+
+def test_every_file_of_the_home_is_looked_at_or_holds_nothing_to_lose():
+    names = {name for name, value in vars(Home).items() if isinstance(value, property)}
+    assert names - SUBJECTS.keys() == {"vault", "pack", "damaged", "port", "paused", "daemon_lock", "log"}
+
+
+@pytest.mark.parametrize("name", SUBJECTS)
+def test_a_damaged_file_is_named_and_kept(home, name):
+    assert find_damage(home) == []
+    home.settings.write_text(json.dumps({"index": str(home.index)} if name == "index" else {}))
+    getattr(home, name).write_bytes(SCRIBBLE)
+    for _ in range(2):
+        (fault,) = find_damage(home)
+        assert fault["subject"] == SUBJECTS[name] and str(getattr(home, name)) in fault["message"]
+    assert SCRIBBLE in [path.read_bytes() for path in home.root.rglob(getattr(home, name).name)]
+
+
+def test_a_damaged_model_card_is_named(home, tmp_path):
+    home.pack.mkdir()
+    (home.pack / PACK[0].file).write_bytes(bytes(PACK[0].bytes))
+    for card in home.pack / f"{PACK[0].name}.json", tmp_path / "mine.json":
+        card.write_bytes(b"")
+    home.settings.write_text(json.dumps({"models": str(tmp_path)}))
+    pack, own = (fault["message"] for fault in find_damage(home))
+    assert "photoveil models get" in pack and "mine.json" in own
+
+
+def test_photos_are_protected_whatever_else_is_damaged_but_the_settings_and_the_people(tmp_path):
+    daemon = DaemonProcess(tmp_path)
+    for name in ("history", "folders", "pairings", "token", "split", "vault_places"):
+        getattr(daemon.home, name).write_bytes(SCRIBBLE)
+
+    def subjects(**how):
+        return {fault["subject"] for fault in daemon.api("GET", "/status", **how).json()["damage"]}
+
+    with daemon:
+        wait_for(lambda: subjects() == {"History", "Folders", "Extension", "Split", "Vault"})
+        token = daemon.pair()
+        assert daemon.api("POST", "/protect", data=photo(), token=token).ok
+        assert daemon.api("GET", "/jobs").json()["total"] == 1
+        assert subjects(token=token) == set()
+
+        daemon.home.people.write_bytes(b"")
+        assert refusal(daemon.api("POST", "/protect", data=photo(), faces="cloak")) == (500, "bad_store")
+        wait_for(lambda: subjects() == {"History", "Folders", "People", "Split", "Vault"})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_people_open_however_an_editor_saved_them_and_a_misspelt_key_weakens_nobody(home, encoding):
+    people.add(home, Person("Zoë", {"model": (1.0,)}), 1, "cover")
+    text = home.people.read_text(encoding="utf-8")
+    home.people.write_text(text, encoding=encoding)
+    assert people.load_people(home)["Zoë"].action == "cover"
+    home.people.write_text(text.replace("action", "acton"), encoding=encoding)
+    with pytest.raises(DaemonError, match="damaged"):
+        people.load_people(home)
