@@ -51,7 +51,7 @@ Card = RecogniserCard | DetectorCard
 _CARD: TypeAdapter[Card] = TypeAdapter(Annotated[Card, Field(discriminator="kind")])
 
 
-def _read_card(path: Path) -> Card:
+def read_card(path: Path) -> Card:
     try:
         return _CARD.validate_python(json.loads(path.read_bytes()))
     except ValidationError as error:
@@ -66,4 +66,4 @@ def read_cards(folder: Path) -> dict[str, Card]:
     paths = sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]"))
     if not paths:
         raise ModelError(f"There is no model card (a .json file beside each .onnx file) in {folder}.")
-    return {path.stem: _read_card(path) for path in paths}
+    return {path.stem: read_card(path) for path in paths}

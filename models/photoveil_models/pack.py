@@ -1,16 +1,16 @@
 """The recommended pack: permissively licensed models on the hub, pinned by hash, kept as a models folder."""
 
-import hashlib
 import json
-import os
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import aiohttp
 from filelock import FileLock, Timeout
 
+from photoveil_models import hub
+from photoveil_models.cards import read_card
 from photoveil_models.errors import ModelError
 
 State = Literal["ready", "missing", "damaged"]
@@ -27,13 +27,20 @@ class PackFile:
     card: Mapping[str, object]
     revision: str = "main"
 
+    @property
+    def on_hub(self) -> hub.HubFile:
+        return hub.HubFile(self.repo, self.file, self.revision, self.sha256)
+
     def state(self, folder: Path, *, hashed: bool = False) -> State:
-        path = folder / self.file
-        if not path.exists() or not (folder / f"{self.name}.json").exists():
+        path, card = folder / self.file, folder / f"{self.name}.json"
+        if not card.exists():
             return "missing"
-        with path.open("rb") as stream:
-            changed = hashed and hashlib.file_digest(stream, "sha256").hexdigest() != self.sha256
-        return "damaged" if changed or path.stat().st_size != self.bytes else "ready"
+        try:
+            read_card(card)
+            whole = path.stat().st_size == self.bytes and (not hashed or self.on_hub.is_at(path))
+        except (ModelError, FileNotFoundError):
+            whole = False
+        return "ready" if whole else "damaged"
 
 
 _RGB = {"kind": "recognizer", "channels": "RGB"}
@@ -72,45 +79,50 @@ PACK = (
 _CARRY_ON = "The built-in models carry on meanwhile."
 
 
-async def _fetch(session: aiohttp.ClientSession, model: PackFile, folder: Path, advance: Callable[[int], None]) -> None:
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    unfinished, digest = folder / f".{model.file}.part", hashlib.sha256()
+def lacking(folder: Path) -> list[PackFile]:
+    return [model for model in PACK if model.state(folder, hashed=True) != "ready"]
+
+
+def _fetch(model: PackFile, folder: Path, arrived: Callable[[int], None]) -> None:
+    unfinished, path = folder / ".unfinished", folder / model.file
+    unfinished.mkdir(exist_ok=True)
     try:
-        async with session.get(f"{hub}/{model.repo}/resolve/{model.revision}/{model.file}") as answer:
-            with unfinished.open("wb") as file:
-                async for chunk in answer.content.iter_chunked(1 << 18):
-                    digest.update(chunk)
-                    advance(file.write(chunk))
-                    if file.tell() > model.bytes:
-                        break
-        if digest.hexdigest() != model.sha256:
-            raise ModelError(f"{model.name} arrived damaged, and was thrown away.")
-        unfinished.replace(folder / model.file)
+        if not (path.exists() and model.on_hub.is_at(path)):  # or only its card is lost
+            fetched = hub.download(model.on_hub, unfinished, arrived)
+            if not model.on_hub.is_at(fetched):
+                raise ModelError(f"{model.name} arrived damaged, and was thrown away.")
+            fetched.replace(path)
         # The card comes last, as it is what puts a model to use.
-        unfinished.write_text(json.dumps({"version": 1, "file": model.file, "sha256": model.sha256, **model.card}))
-        unfinished.replace(folder / f"{model.name}.json")
-    except aiohttp.ClientResponseError as error:
-        raise ModelError(f"The model hub refused {model.name} (HTTP {error.status}).") from error
-    except (aiohttp.ClientError, TimeoutError) as error:
-        raise ModelError("The model hub could not be reached: check the internet connection.") from error
+        card = unfinished / f"{model.name}.json"
+        card.write_text(json.dumps({"version": 1, "file": model.file, "sha256": model.sha256, **model.card}))
+        card.replace(folder / card.name)
     finally:
-        unfinished.unlink(missing_ok=True)
+        shutil.rmtree(unfinished, ignore_errors=True)
 
 
-async def download(models: Sequence[PackFile], folder: Path, advance: Callable[[int], None]) -> None:
-    """Fetch each model that can be had, telling `advance` of the bytes; then raise ModelError for the rest."""
+def download(models: Sequence[PackFile], folder: Path, arrived: Callable[[int], None]) -> None:
+    """Fetch each model that can be had, telling how many bytes have `arrived`; then raise ModelError for the rest."""
     folder.mkdir(exist_ok=True)
-    problems = []
-    timeout = aiohttp.ClientTimeout(sock_connect=15, sock_read=60)
+    problems, before, most = [], 0, 0
+
+    def count(of_this_model: int) -> None:
+        nonlocal most
+        arrived(most := max(most, before + of_this_model))  # the hub's client may count twice: sent, and written
+
     try:
         with FileLock(folder / ".lock", timeout=0):
-            async with aiohttp.ClientSession(timeout=timeout, raise_for_status=True, trust_env=True) as session:
-                for model in models:
-                    try:
-                        await _fetch(session, model, folder, advance)
-                    except ModelError as error:
-                        problems.append(str(error))
+            for model in models:
+                try:
+                    _fetch(model, folder, count)
+                except hub.NotServed as error:
+                    if not error.status:
+                        problems.append("The model hub could not be reached: check the internet connection.")
+                        break
+                    problems.append(f"The model hub refused {model.name} (HTTP {error.status}).")
+                except ModelError as error:
+                    problems.append(str(error))
+                before += model.bytes
     except Timeout:
         problems.append("Another Photoveil is downloading the models.")
     if problems:
-        raise ModelError(" ".join([*dict.fromkeys(problems), "Run `photoveil models get` to try again.", _CARRY_ON]))
+        raise ModelError(" ".join([*problems, "Run `photoveil models get` to try again.", _CARRY_ON]))

@@ -1,10 +1,10 @@
-import asyncio
 import hashlib
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from huggingface_hub import constants
 
 from photoveil import Options, Protector
 from photoveil_models.errors import ModelError
@@ -17,18 +17,29 @@ def hub(monkeypatch):
     """Serves `files` by name, and refuses the rest."""
 
     class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_HEAD(self):
             server.asked.append(self.path)
             server.open.wait(60)
-            content = server.files.get(self.path.rpartition("/")[2])
+            content = server.files.get(self.path.rpartition("/")[2], b"")
             self.send_response(200 if content else 403)
+            self.send_header("Content-Length", str(len(content)))
+            self.send_header("ETag", hashlib.sha256(content).hexdigest())
+            self.send_header("X-Repo-Commit", "0" * 40)
             self.end_headers()
-            self.wfile.write(content or b"")
+            return content
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.asked, server.open = {}, [], threading.Event()
         server.open.set()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        monkeypatch.setenv("HF_HUB_OFFLINE", "0")
+        monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         yield server
         server.open.set()
@@ -44,11 +55,17 @@ def sface(hub, models_folder):
 
 def test_a_downloaded_model_is_used_and_later_damage_is_noticed(hub, sface, tmp_path):
     folder, counts = tmp_path / "pack", []
-    asyncio.run(download([sface], folder, counts.append))
-    assert sum(counts) == sface.bytes
-    assert hub.asked == ["/opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec.onnx"]
+    download([sface], folder, counts.append)
+    assert counts[-1] == sface.bytes
+    assert "/opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec.onnx" in hub.asked
     assert "sface" in [model.name for model in Protector(Options(retrieval="keep", pack=folder)).warm()]
     assert sface.state(folder, hashed=True) == "ready"
+
+    hub.asked.clear()
+    (folder / "sface.json").write_bytes(b"")
+    assert sface.state(folder) == "damaged"
+    download([sface], folder, counts.append)
+    assert sface.state(folder) == "ready" and not hub.asked
     (folder / sface.file).write_bytes(bytes(sface.bytes))
     assert sface.state(folder, hashed=True) == "damaged"
 
@@ -56,7 +73,7 @@ def test_a_downloaded_model_is_used_and_later_damage_is_noticed(hub, sface, tmp_
 def test_a_damaged_or_refused_download_leaves_nothing_and_stops_no_other(hub, sface, tmp_path):
     hub.files[PACK[0].file] = b"not the detector"
     with pytest.raises(ModelError, match=r"yunet arrived damaged.*refused auraface \(HTTP 403\).*models get"):
-        asyncio.run(download([PACK[0], PACK[2], sface], tmp_path / "pack", lambda _: None))
+        download([PACK[0], PACK[2], sface], tmp_path / "pack", lambda _: None)
     assert {path.name for path in (tmp_path / "pack").iterdir()} - {".lock"} == {sface.file, "sface.json"}
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import asdict
@@ -9,14 +10,26 @@ from dataclasses import asdict
 from aiohttp import web
 
 from photoveil_daemon.api.context import DAEMON, Daemon
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.model_list import list_models
 from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError, explain
-from photoveil_models.errors import ModelError
-from photoveil_models.pack import PACK, download
+from photoveil_daemon.worker.pack import download_pack
+from photoveil_daemon.worker.supervisor import Progress, Worker
+from photoveil_models.pack import PackFile, lacking
 
 log = logging.getLogger(__name__)
 routes = web.RouteTableDef()
+
+
+async def _in_own_process(home: Home, models: list[PackFile], progress: Progress) -> None:
+    """Only ending its process stops the hub's client at once."""
+    cancel = threading.Event()
+    with Worker(home) as worker:
+        try:
+            await asyncio.to_thread(worker.call, download_pack, models, home.pack, progress=progress, cancel=cancel)
+        finally:
+            cancel.set()
 
 
 class _Download:
@@ -25,21 +38,25 @@ class _Download:
         self._task: asyncio.Task[None] | None = None
         self.state, self.done, self.total, self.message = "idle", 0, 0, ""
 
-    def _advance(self, count: int) -> None:
-        if (self.done + count) >> 20 != self.done >> 20:
+    def _arrived(self, count: int) -> None:
+        if count >> 20 != self.done >> 20:
             self._daemon.events.publish("download")
-        self.done += count
+        self.done = count
 
     async def _run(self) -> None:
-        folder = self._daemon.home.pack
+        home, loop = self._daemon.home, asyncio.get_running_loop()
+
+        def arrived(_: str, count: float) -> None:
+            loop.call_soon_threadsafe(self._arrived, int(count))
+
         try:
-            wanted = await asyncio.to_thread(lambda: [m for m in PACK if m.state(folder, hashed=True) != "ready"])
+            wanted = await asyncio.to_thread(lacking, home.pack)
             self.done, self.total, self.message = 0, sum(model.bytes for model in wanted), ""
             if wanted:
                 log.warning("Fetching the recommended models (%d MB). Decline on the page.", self.total / 1e6)
-            await download(wanted, folder, self._advance)
+                await _in_own_process(home, wanted, arrived)
             self.state = "done"
-        except (ModelError, OSError) as error:
+        except (DaemonError, OSError) as error:
             self.state, self.message = "failed", explain(error)["message"]
             log.warning("%s", self.message)
         finally:

@@ -39,19 +39,18 @@ def verify() -> None:
 @app.command()
 def get() -> None:
     """Download or mend the recommended pack (300 MB), and use it."""
-    import asyncio
 
     from rich.progress import DownloadColumn, Progress
 
     from photoveil_daemon.config.settings_file import change_settings
-    from photoveil_models.pack import PACK, download
+    from photoveil_models.pack import download, lacking
 
     home = Home.find()
     change_settings(home, lambda _: {"pack": True})
-    wanted = [model for model in PACK if model.state(home.pack, hashed=True) != "ready"]
+    wanted = lacking(home.pack)
     with Progress(*Progress.get_default_columns(), DownloadColumn(), transient=True) as bar:
         task = bar.add_task("Downloading", total=sum(model.bytes for model in wanted))
-        asyncio.run(download(wanted, home.pack, lambda count: bar.advance(task, count)))
+        download(wanted, home.pack, lambda count: bar.update(task, completed=count))
     typer.echo("The recommended pack is ready.")
 
 

@@ -101,10 +101,15 @@ def test_the_first_download_shows_its_progress_and_can_be_declined(page, tmp_pat
     over = threading.Event()
 
     class SlowHub(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_HEAD(self):
             self.send_response(200)
+            for header in ("Content-Length", "99000000"), ("ETag", "0" * 64), ("X-Repo-Commit", "0" * 40):
+                self.send_header(*header)
             self.end_headers()
-            self.wfile.write(bytes(200_000))
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(bytes(10 << 20))  # the hub's client counts in such pieces
             over.wait()
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), SlowHub) as hub:
@@ -113,9 +118,9 @@ def test_the_first_download_shows_its_progress_and_can_be_declined(page, tmp_pat
         daemon.env |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "no_proxy": "127.0.0.1"}
         try:
             with daemon:
-                wait_for(lambda: daemon.api("GET", "/models").json()["download"]["done"] == 200_000)
+                wait_for(lambda: daemon.api("GET", "/models").json()["download"]["done"] == 10 << 20)
                 with Visit(page, daemon) as visit:
-                    visit.sees("Downloading stronger face models: 0.2 MB of")
+                    visit.sees("Downloading stronger face models: 10.5 MB of")
                     visit.press("No thanks")
                     expect(page.get_by_text("Downloading")).to_have_count(0)
                     assert saved(daemon)["pack"] is False
