@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from photoveil.imaging.limits import refusing_when_memory_ends
 from photoveil.options import FaceAction, FaceChoice, Options, Person
 from photoveil.report import ModelReport, Report, Result, RetrievalReport
 
@@ -16,6 +17,7 @@ class Protector:
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
 
+    @refusing_when_memory_ends()
     def protect(self, data: bytes, *, choices: Sequence[FaceChoice] = (), progress: Progress | None = None) -> Result:
         """The protected file and its report. Raises PhotoveilError when no file can be made.
 
@@ -43,6 +45,7 @@ class Protector:
         )
         return Result(file.data, report)
 
+    @refusing_when_memory_ends()
     def check(self, original: bytes, protected: bytes) -> Report:
         """Measure any copy of a photo, also one that a site has shrunk or cropped, against the original."""
         from photoveil import pipeline
@@ -51,12 +54,14 @@ class Protector:
         report = pipeline.check(original, protected, self.options)
         return replace(report, seconds=round(time.perf_counter() - started, 3))
 
+    @refusing_when_memory_ends()
     def enroll(self, name: str, photos: Sequence[bytes], action: FaceAction = "cloak") -> Person:
         """A person for `Options.people`, from photos in which theirs is the main face."""
         from photoveil.regions.people import enroll
 
         return enroll(name, photos, action, self.options)
 
+    @refusing_when_memory_ends()
     def warm(self) -> tuple[ModelReport, ...]:
         """Load the models that these options need now, and name the recognisers."""
         if self.options.only_cleans():

@@ -6,9 +6,10 @@ import zlib
 
 import numpy as np
 import pillow_heif
+import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence
 
-from photoveil import Options, Protector
+from photoveil import Options, PhotoveilError, Protector
 from photoveil.imaging import decode, encode, icc
 from tests.photos import astronaut
 
@@ -27,6 +28,11 @@ PILLOW_NAMES = {
 WITH_METADATA = ["jpeg", "png", "webp", "heic", "avif", "tiff"]
 P3_GAMUT = (0.3127, 0.3290, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06)
 SRGB_CURVE = icc.power_curve(2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
+SPHERE = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:GPano="http://ns.google.com/photos/1.0/panorama/" GPano:ProjectionType="equirectangular"
+ GPano:FullPanoWidthPixels='64' GPano:PoseHeadingDegrees="123.0" GPano:CaptureSoftware="SECRET"
+ GPano:PoseRollDegrees="-2.5177"><GPano:CroppedAreaTopPixels>3</GPano:CroppedAreaTopPixels>
+<GPano:FirstPhotoDate>2001-01-01</GPano:FirstPhotoDate></rdf:Description></rdf:RDF></x:xmpmeta>"""
 
 
 def portrait():
@@ -35,6 +41,7 @@ def portrait():
 
 def file(image, format, quality=92, **options):
     options |= {} if format == "tiff" else {"quality": quality}
+    options |= {"enc_params": {"preset": "ultrafast"}} if format == "heic" else {}
     image.save(buffer := io.BytesIO(), PILLOW_NAMES[format], **options)
     return buffer.getvalue()
 
@@ -55,6 +62,17 @@ def rebuilt(data, format="same", keep_credit=False):
     """The way of a photo whose pixels were changed."""
     result = encode(decode(data), format, keep_credit=keep_credit)
     return result.data, result
+
+
+def refusal(call, data):
+    with pytest.raises(PhotoveilError) as caught:
+        call(data)
+    return caught.value
+
+
+def overwritten(data, mark, offset, new):
+    at = data.index(mark) + offset
+    return data[:at] + new + data[at + len(new) :]
 
 
 def opened(data):

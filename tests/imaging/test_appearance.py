@@ -215,7 +215,7 @@ def test_extreme_shapes_work(format, size):
 
 @pytest.mark.parametrize("size", [(1, 1), (4099, 65)])
 def test_a_heic_of_any_shape_works(size):
-    output, _ = rebuilt(file(Image.new("RGB", size, "teal"), "heic", enc_params={"preset": "ultrafast"}))
+    output, _ = rebuilt(file(Image.new("RGB", size, "teal"), "heic"))
     assert difference(seen(cleaned(output)[0]), Image.new("RGB", size, "teal")) < 2
 
 

@@ -7,20 +7,8 @@ import sys
 import pytest
 from PIL import Image
 
-from photoveil import PhotoveilError
 from photoveil.imaging import MAX_BYTES, inspect
-from tests.imaging.files import PILLOW_NAMES, difference, file, portrait, seen
-
-
-def refusal(call, data):
-    with pytest.raises(PhotoveilError) as caught:
-        call(data)
-    return caught.value
-
-
-def overwritten(data, mark, offset, new):
-    at = data.index(mark) + offset
-    return data[:at] + new + data[at + len(new) :]
+from tests.imaging.files import PILLOW_NAMES, difference, file, overwritten, portrait, refusal, seen
 
 
 @pytest.mark.parametrize(

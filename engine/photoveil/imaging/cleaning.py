@@ -28,19 +28,19 @@ def _copy(source: Source, keep_credit: bool) -> Encoded | None:
         picture += source.parts.missing_end
     profile, removed = source.profile()
     credit = source.metadata.credit if keep_credit and format != "gif" else {}
-    exif = metadata.fresh_exif(credit, source.orientation)
+    exif, sphere = metadata.fresh_exif(credit, source.orientation), source.metadata.sphere
     upright = source.orientation == 1  # Many viewers ignore the orientation tag of a PNG or WebP.
     opaque = not source.image.has_transparency_data
     data: bytes | None = None
     if format == "jpeg":
-        data = jpeg.join(picture, profile, exif)
-    elif format == "gif":
+        data = jpeg.join(picture, profile, exif, sphere)
+    elif format == "gif" and not sphere:
         data = picture
     elif format == "png" and upright:
-        data = (safe := _png_picture(picture, removed)) and png.join(safe, profile, exif)
+        data = (safe := _png_picture(picture, removed)) and png.join(safe, profile, exif, sphere)
     elif format == "webp" and upright and opaque:
-        data = webp.join(picture, profile, exif)
-    elif format in ("heic", "avif") and opaque and source.header.frames == 1 and not credit:
+        data = webp.join(picture, profile, exif, sphere)
+    elif format in ("heic", "avif") and opaque and source.header.frames == 1 and not (credit or sphere):
         data = heif_items.copy(picture, profile)
     removed |= source.metadata.words - credit.keys()
     return Encoded(data, format, metadata.losses(removed), metadata.listed(removed)) if data else None
@@ -48,6 +48,6 @@ def _copy(source: Source, keep_credit: bool) -> Encoded | None:
 
 def clean(data: bytes, format: OutputFormat, *, keep_credit: bool) -> Encoded:
     source = open_source(data)
-    with refusing_damage():
+    with refusing_damage(source.header.pixels):
         copied = _copy(source, keep_credit) if format in ("same", source.header.format) else None
     return copied or encode(read_pixels(source, len(data)), format, keep_credit=keep_credit)

@@ -27,9 +27,7 @@ _PROPHOTO = icc.build(
 _STANDARD = (SRGB, DISPLAY_P3, ADOBE_RGB, _REC_2020, _PROPHOTO)
 
 # Code points of ITU-T H.273, which HEIC, AVIF and PNG use in place of a profile.
-_CODED_GAMUTS = {9: (_2020_GAMUT, _REC_2020), 12: (_P3_GAMUT, DISPLAY_P3)}
-_PQ, _HLG = 16, 18
-HDR_CURVES = (_PQ, _HLG)
+CODED_GAMUTS = {9: _REC_2020, 12: DISPLAY_P3}
 
 _MODES = {b"RGB ": "RGB", b"GRAY": "L", b"CMYK": "CMYK"}
 _SAME_COLOUR = 1.5  # The largest difference in 8-bit Lab between two makers' profiles of one space.
@@ -62,12 +60,14 @@ def _differences(profile: bytes, other: bytes) -> np.ndarray:
     return np.abs(np.subtract(_swatches(profile), _swatches(other)))  # type: ignore[arg-type]
 
 
+@lru_cache(maxsize=4)
 def nearest_standard(profile: bytes) -> bytes:
     if mode_of(profile) != "RGB":
         return SRGB
     return min(_STANDARD, key=lambda standard: _differences(profile, standard).mean())
 
 
+@lru_cache(maxsize=4)  # Each of a thousand frames asks.
 def anonymous(profile: bytes) -> bytes | None:
     """Our own profile for a standard space, the bare numbers of any other, or None for a damaged one."""
     try:
@@ -78,24 +78,6 @@ def anonymous(profile: bytes) -> bytes | None:
         return None
     standard = nearest_standard(bare)
     return standard if mode_of(bare) == "RGB" and _differences(bare, standard).max() <= _SAME_COLOUR else bare
-
-
-def _tone_mapped(curve: int) -> bytes:
-    """An HDR signal as light on an ordinary screen, by ITU-R BT.2100 with diffuse white at 203 nits."""
-    signal = np.linspace(0, 1, 256)
-    if curve == _PQ:
-        power = signal ** (32 / 2523)
-        nits = 10000 * (np.maximum(power - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * power)) ** (8192 / 1305)
-    else:
-        scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
-        nits = 1000 * scene**1.2
-    light = nits / 203
-    return icc.sampled_curve(np.where(light <= 0.5, light, 1 - 0.25 / np.maximum(light, 0.5)))
-
-
-def from_code_points(gamut: int, curve: int) -> bytes | None:
-    chromaticities, standard = _CODED_GAMUTS.get(gamut, (_SRGB_GAMUT, None))
-    return icc.build("HDR", chromaticities, _tone_mapped(curve)) if curve in HDR_CURVES else standard
 
 
 def from_png_gamma(gamma: bytes, chromaticities: bytes) -> bytes | None:
@@ -111,6 +93,7 @@ def from_png_gamma(gamma: bytes, chromaticities: bytes) -> bytes | None:
         return None
 
 
+@lru_cache(maxsize=4)
 def converter(source: bytes | None, target: bytes | None) -> Callable[[Image.Image], Image.Image]:
     """A function from an image in one space to RGB in another. None is sRGB."""
     source, target = source or SRGB, target or SRGB

@@ -7,8 +7,9 @@ from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from PIL.TiffImagePlugin import TiffImageFile
 
-from photoveil.imaging import colour, metadata, png_samples
+from photoveil.imaging import colour, hdr, metadata, png_samples
 from photoveil.imaging.containers import png
+from photoveil.imaging.limits import refusing_when_memory_ends
 from photoveil.imaging.photo import Compression, Photo, Timing
 from photoveil.imaging.source import SIDEWAYS, Source, open_source, refusing_damage
 
@@ -47,10 +48,21 @@ def _eight_bit(source: Source) -> Image.Image:
     return Image.fromarray(~grey if white_is_zero else grey)
 
 
-def _frame(source: Source, convert: Callable[[Image.Image], Image.Image]) -> tuple[np.ndarray, np.ndarray | None]:
-    image = upright(_eight_bit(source), source.orientation)
-    still_png = source.header.format == "png" and source.header.frames == 1 and source.frames == (0,)
-    alpha = png_samples.keyed_alpha(source.parts.picture) if still_png else None
+def _code_points(source: Source) -> tuple[int, int]:
+    """The current frame's gamut and curve, by ITU-T H.273. Each image of a HEIC has its own."""
+    if source.header.format == "heic" and source.image.tell() != source.frames[0]:
+        own = source.image.info.get("nclx_profile", {})
+        return own.get("color_primaries", 0), own.get("transfer_characteristics", 0)
+    gamut, curve = (source.block("cicp") or b"\0\0")[:2]
+    return gamut, curve
+
+
+def _frame(
+    source: Source, curve: int, convert: Callable[[Image.Image], Image.Image]
+) -> tuple[np.ndarray, np.ndarray | None]:
+    image = _eight_bit(source)
+    image = upright(hdr.tone_mapped(source, image, curve) if curve in hdr.CURVES else image, source.orientation)
+    alpha = png_samples.keyed_alpha(source.parts.picture) if source.is_still_png else None
     if alpha is not None:
         alpha = np.array(upright(Image.fromarray(alpha), source.orientation))
     elif image.has_transparency_data:
@@ -102,12 +114,12 @@ def _png_gamma(source: Source) -> tuple[bytes, bytes | None]:
     return chunks, colour.from_png_gamma(*bodies.values())
 
 
+@refusing_when_memory_ends()
 def read_pixels(source: Source, file_size: int, count: int | None = None) -> Photo:
     """The photo, or its first `count` frames."""
     words = set(source.metadata.words)
     warnings = []
-    gamut, curve = (source.block("cicp") or b"\0\0")[:2]
-    if curve in colour.HDR_CURVES:
+    if _code_points(source)[1] in hdr.CURVES:
         warnings.append("HDR was reduced to the brightness of an ordinary screen.")
     elif source.parts.bits > 8:
         warnings.append(f"The colour depth was reduced from {source.parts.bits} bits to 8.")
@@ -116,19 +128,20 @@ def read_pixels(source: Source, file_size: int, count: int | None = None) -> Pho
     frames: list[np.ndarray] = []
     alphas, durations = [], []
     space, dpi = None, None
-    with refusing_damage():
+    with refusing_damage(source.header.pixels):
         plays = _plays(source)
         for index in source.frames[:count]:
             source.image.seek(index)
             profile, removed = source.profile()
             words |= removed
-            if not profile or curve in colour.HDR_CURVES:
-                profile = colour.from_code_points(gamut, curve)
+            gamut, curve = _code_points(source)
+            if not profile or curve in hdr.CURVES:
+                profile = colour.CODED_GAMUTS.get(gamut, colour.SRGB if curve in hdr.CURVES else None)
             if not frames:
                 # A calibrated screen's or scanner's numbers are a fingerprint, so its pixels move to a standard space.
                 space = colour.nearest_standard(profile) if profile and colour.mode_of(profile) == "RGB" else None
                 dpi = _dpi(source)
-            pixels, alpha = _frame(source, colour.converter(profile, space))
+            pixels, alpha = _frame(source, curve, colour.converter(profile, space))
             if alpha is not None and (hidden := pixels[alpha == 0]).any():
                 # A colour key is a single colour, and no picture.
                 if (hidden != hidden[0]).any() or "transparency" not in source.image.info:
@@ -152,6 +165,7 @@ def read_pixels(source: Source, file_size: int, count: int | None = None) -> Pho
         png_gamma=gamma,
         dpi=dpi,
         credit=source.metadata.credit,
+        sphere=source.metadata.sphere,
         removed_metadata=metadata.listed(words),
         warnings=(*metadata.losses(words), *warnings),
     )

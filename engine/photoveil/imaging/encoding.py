@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 import pillow_heif
-from PIL import GifImagePlugin, Image, ImageChops
+from PIL import ExifTags, GifImagePlugin, Image, ImageChops
 from PIL.JpegImagePlugin import JpegImageFile
 
 from photoveil.errors import PhotoveilError
 from photoveil.imaging import colour, metadata
 from photoveil.imaging.containers import Patch, bmp, gif, jpeg, png, webp
 from photoveil.imaging.formats import FORMATS
-from photoveil.imaging.limits import POSTED_LONGEST, out_of_memory
+from photoveil.imaging.limits import POSTED_LONGEST, check_room, is_lack_of_memory, refusing_when_memory_ends
 from photoveil.imaging.photo import Encoded, Photo, Timing
 from photoveil.options import OutputFormat
 
@@ -123,7 +123,7 @@ def _jpeg(photo: Photo, credit: Credit) -> bytes:
 
     def write(quality: int) -> bytes:
         picture = saved(image, "JPEG", qtables=_jpeg_tables(photo, quality), **options)
-        return jpeg.join(picture, _profile(photo), metadata.fresh_exif(credit))
+        return jpeg.join(picture, _profile(photo), metadata.fresh_exif(credit), photo.sphere)
 
     return _within_budget(photo, "jpeg", write)
 
@@ -134,7 +134,7 @@ def _png(photo: Photo, credit: Credit) -> bytes:
     else:
         picture = saved(_compact(next(images(photo))), "PNG", dpi=photo.dpi)
     profile = None if photo.png_gamma else _profile(photo)
-    return png.join(png.insert(picture, photo.png_gamma), profile, metadata.fresh_exif(credit))
+    return png.join(png.insert(picture, photo.png_gamma), profile, metadata.fresh_exif(credit), photo.sphere)
 
 
 def _webp(photo: Photo, credit: Credit) -> bytes:
@@ -146,7 +146,7 @@ def _webp(photo: Photo, credit: Credit) -> bytes:
             return saved(image, "WEBP", **options)
 
         picture = webp.animate(_patches(photo, still), photo.timing.plays) if photo.timing else still(*images(photo))
-        return webp.join(picture, _profile(photo), metadata.fresh_exif(credit))
+        return webp.join(picture, _profile(photo), metadata.fresh_exif(credit), photo.sphere)
 
     return write(100) if lossless else _within_budget(photo, "webp", write)
 
@@ -191,6 +191,7 @@ def _heic(photo: Photo, credit: Credit) -> bytes:
         subsampling=photo.compression.subsampling,
         save_nclx_profile=not profile,  # It would say sRGB, and some readers believe it before the profile.
         exif=b"Exif\0\0" + metadata.fresh_exif(credit) if credit else None,
+        xmp=photo.sphere or None,
         # One HEVC picture has a largest size, and tiles need far less memory.
         tile_size=1024 if max(max(pixels.shape) for pixels in photo.frames) > 4096 else 0,
         enc_params={"preset": "veryfast"},
@@ -201,6 +202,7 @@ def _heic(photo: Photo, credit: Credit) -> bytes:
 def _avif(photo: Photo, credit: Credit) -> bytes:
     first, *rest = (image.convert("RGBA") if image.mode == "LA" else image for image in images(photo))
     options: dict[str, Any] = {"icc_profile": _profile(photo), "exif": metadata.fresh_exif(credit), "speed": 8}
+    options["xmp"] = photo.sphere
     if not photo.grey:
         options["subsampling"] = photo.compression.subsampling
     if photo.timing:
@@ -218,7 +220,9 @@ def _tiff(photo: Photo, credit: Credit) -> bytes:
         save_all=bool(rest),
         append_images=rest,
         compression="group4" if modes == {"1"} else "tiff_adobe_deflate",
-        tiffinfo=predictor | metadata.credit_tags(credit),
+        tiffinfo=predictor
+        | metadata.credit_tags(credit)
+        | ({ExifTags.Base.XMLPacket: photo.sphere} if photo.sphere else {}),
         icc_profile=_profile(photo),
         dpi=photo.dpi,
     )
@@ -261,15 +265,20 @@ def _target(photo: Photo, asked: OutputFormat) -> tuple[str, list[str]]:
     return format, []
 
 
+@refusing_when_memory_ends()
 def encode(photo: Photo, format: OutputFormat, *, keep_credit: bool) -> Encoded:
     target, warnings = _target(photo, format)
-    credit = photo.credit if keep_credit and target not in ("gif", "bmp") else {}
+    has_tags = target not in ("gif", "bmp")
+    credit = photo.credit if keep_credit and has_tags else {}
+    if photo.sphere and not has_tags:
+        warnings.append(f"{FORMATS[target].title} cannot mark a panorama, so viewers will show it flat.")
     removed = tuple(word for word in photo.removed_metadata if word not in credit)
     try:
         data = _WRITERS[target](photo, credit)
-    except MemoryError as error:
-        raise out_of_memory() from error
     except (OSError, RuntimeError, ValueError) as error:  # Encoders have limits of their own, by shape and by size.
+        if is_lack_of_memory(error):
+            raise
+        check_room(photo.frames[0].size // 3)
         message = f"This image cannot be written as {FORMATS[target].title}. Choose the format PNG."
         raise PhotoveilError("unsupported_format", message) from error
     return Encoded(data, target, (*photo.warnings, *warnings), removed)

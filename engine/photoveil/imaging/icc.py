@@ -42,10 +42,6 @@ def power_curve(gamma: float, *linear_foot: float) -> bytes:
     return struct.pack(">4s4xH2x", b"para", 3 if linear_foot else 0) + _numbers([gamma, *linear_foot])
 
 
-def sampled_curve(light: np.ndarray) -> bytes:
-    return struct.pack(">4s4xI", b"curv", len(light)) + np.round(light * 65535).astype(">u2").tobytes()
-
-
 def build(name: str, chromaticities: Chromaticities, curve: bytes) -> bytes:
     x, y = np.reshape(chromaticities, (4, 2)).T
     points = np.stack([x, y, 1 - x - y])
@@ -65,7 +61,6 @@ def strip(profile: bytes) -> bytes:
     else:
         tags = {b"desc": struct.pack(">4s4xI7s78x", b"desc", 7, b"Custom"), b"cprt": b"text\0\0\0\0-\0"}
     table = profile[132 : 132 + 12 * int.from_bytes(profile[128:132])]
-    for name, start, length in struct.iter_unpack(">4sII", table):
-        if name in _COLOUR_TAGS:
-            tags[name] = profile[start : start + length]
+    places = {name: place for name, *place in struct.iter_unpack(">4sII", table) if name in _COLOUR_TAGS}
+    tags |= {name: profile[start : start + length] for name, (start, length) in places.items()}
     return _assemble(profile[8:24], tags)

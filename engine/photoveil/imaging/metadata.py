@@ -1,15 +1,17 @@
 """What a file says besides its pixels: named for the report, with the few things that may stay picked out."""
 
+import itertools
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from PIL import ExifTags, Image
 
-from photoveil.imaging.containers import OTHER, Block
+from photoveil.imaging import spheres
+from photoveil.imaging.containers import OTHER, Block, directories
+from photoveil.imaging.limits import MAX_PARTS
 
 # Pillow warns of each damaged EXIF tag that it skips. We drop them all anyway.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
@@ -67,6 +69,8 @@ class Metadata:
     adobe_rgb: bool
     """Cameras set to Adobe RGB say so in EXIF, and embed no profile."""
     credit: Mapping[str, str]
+    sphere: bytes
+    """A panorama's XMP, written afresh; empty for any other photo."""
     words: frozenset[str]
 
 
@@ -90,8 +94,12 @@ def _exif_blocks(exif: Image.Exif) -> Iterator[Block]:
 
 
 def _xmp_blocks(xmp: bytes) -> Iterator[Block]:
+    yield "sphere", (sphere := spheres.fresh_xmp(xmp))
+    if xmp == sphere:
+        return
     yield OTHER, b""
-    yield from _words(name.decode() for name in re.findall(rb"[<\s]\w{1,32}:(\w{1,64})[\s=>]", xmp))
+    names = itertools.islice(re.finditer(rb"[<\s]\w{1,32}:(\w{1,64})[\s=>]", xmp), MAX_PARTS)
+    yield from _words(name[1].decode() for name in names)
     yield from _embedded_blocks(xmp)
     end = b"</rdf:RDF>"
     if b"<dc:" in xmp and end in xmp:
@@ -147,21 +155,24 @@ def _text(data: bytes) -> str:
 
 def read(blocks: Iterable[Block], tiff_tags: Image.Exif | None = None) -> Metadata:
     # XMP goes first because the first value counts, and XMP is what editors keep up to date.
-    readers = [_unpack(*block) for block in sorted(blocks, key=lambda block: block[0] != "xmp")]
+    distinct = sorted(dict.fromkeys(blocks), key=lambda block: block[0] != "xmp")
+    directories.check(*(data for kind, data in distinct if kind == "exif"))
+    readers = [_unpack(*block) for block in distinct]
     found: dict[str, bytes] = {}
     for reader in readers if tiff_tags is None else [*readers, _exif_blocks(tiff_tags)]:
-        intact = False
-        with suppress(Exception):  # Damaged metadata makes its parsers raise anything. What was read until then counts.
-            for word, value in reader:
-                found[word] = found.get(word, b"").strip(b" \0") or value
-            intact = True
-        if not intact:
+        try:
+            for word, value in itertools.islice(reader, MAX_PARTS):
+                found[word] = found.get(word) or (value if value.strip(b" \0") else b"")
+        except MemoryError:
+            raise
+        except Exception:  # Damaged metadata makes its parsers raise anything. What was read until then counts.
             found[OTHER] = b""
     orientation = re.fullmatch(rb"[1-8]", found.get("orientation", b""))
     return Metadata(
         orientation=int(orientation[0]) if orientation else 1,
         adobe_rgb="adobe rgb" in found,
         credit={word: text for word in _CREDIT_TAGS if (text := _text(found.get(word, b"")))},
+        sphere=found.get("sphere", b""),
         words=frozenset(found).intersection(_WORDS),
     )
 

@@ -74,6 +74,8 @@ class Photo:
     """The PNG chunks that `profile` stands for, if the source described its colours that way."""
     dpi: tuple[float, float] | None
     credit: Mapping[str, str] = field(repr=False)
+    sphere: bytes = field(repr=False)
+    """The XMP that makes it a panorama, built by us; empty for any other photo."""
     removed_metadata: tuple[str, ...]
     warnings: tuple[str, ...]
 

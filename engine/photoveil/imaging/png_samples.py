@@ -19,12 +19,12 @@ def _decoded(picture: bytes, rawmode: str | None = None) -> np.ndarray:
     return np.atleast_3d(np.array(image))
 
 
-def _samples(picture: bytes) -> np.ndarray:
+def samples(picture: bytes) -> np.ndarray:
     """H x W x channels, big-endian, as the file has them."""
     _, _, bits, colour_type = png.header(picture)
     if bits < 16:
-        samples = _decoded(picture)
-        return samples // (255 // (2**bits - 1)) if bits in (2, 4) else samples
+        levels = _decoded(picture)
+        return levels // (255 // (2**bits - 1)) if bits in (2, 4) else levels
     if colour_type == png.GREY:
         return _decoded(picture)
     if colour_type == png.GREY_ALPHA:
@@ -39,17 +39,17 @@ def keyed_alpha(picture: bytes) -> np.ndarray | None:
     key = png.find(picture, b"tRNS")
     if len(key) != {png.GREY: 2, png.RGB: 6}.get(png.header(picture)[3]):
         return None
-    return (_samples(picture) != np.frombuffer(key, ">u2")).any(axis=2) * np.uint8(255)
+    return (samples(picture) != np.frombuffer(key, ">u2")).any(axis=2) * np.uint8(255)
 
 
 def without_hidden_colour(picture: bytes) -> bytes | None:
     """A PNG with an alpha channel, black wherever it is fully transparent; None if it is so already."""
-    samples = _samples(picture)
-    hidden = samples[..., -1] == 0
-    if not samples[hidden].any():
+    pixels = samples(picture)
+    hidden = pixels[..., -1] == 0
+    if not pixels[hidden].any():
         return None
-    samples[hidden] = 0
-    rows = samples.reshape(len(samples), -1).view(np.uint8)
+    pixels[hidden] = 0
+    rows = pixels.reshape(len(pixels), -1).view(np.uint8)
     filtered = np.insert(rows, 0, _UP_FILTER, axis=1)
     filtered[1:, 1:] -= rows[:-1]
     kept = [png.chunk(name, body) for name, body, _ in png.chunks(picture) if name not in (b"IHDR", b"IDAT", b"IEND")]

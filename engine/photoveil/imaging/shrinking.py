@@ -9,7 +9,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from photoveil.imaging import colour
 from photoveil.imaging.decoding import read_pixels
 from photoveil.imaging.encoding import images, on_white, saved
-from photoveil.imaging.limits import POSTED_LONGEST
+from photoveil.imaging.limits import POSTED_LONGEST, refusing_when_memory_ends
 from photoveil.imaging.source import open_source
 
 
@@ -37,6 +37,7 @@ def as_posted(pixels: np.ndarray, longest: int = POSTED_LONGEST, quality: int = 
     return np.array(JpegImageFile(io.BytesIO(posted)))
 
 
+@refusing_when_memory_ends()
 def preview(data: bytes, longest: int) -> bytes:
     """An upright sRGB JPEG of the first frame, without metadata."""
     source = open_source(data)

@@ -1,4 +1,4 @@
-"""Opens a file as far as that goes without decoding a pixel."""
+"""Opens a file as far as that goes without decoding a pixel, but to find a JPEG's missing end."""
 
 import io
 import itertools
@@ -17,7 +17,7 @@ from PIL.WebPImagePlugin import WebPImageFile
 from pillow_heif import HeifImageFile
 
 from photoveil.errors import PhotoveilError
-from photoveil.imaging import colour, limits, metadata
+from photoveil.imaging import colour, jpeg_end, limits, metadata
 from photoveil.imaging.containers import OTHER, Block, Parts, bmp, gif, heif, jpeg, png, tiff, webp
 from photoveil.imaging.formats import damaged, identify
 from photoveil.imaging.photo import Header
@@ -51,6 +51,10 @@ class Source:
     orientation: int
     """The turn that is still to be made after decoding."""
 
+    @property
+    def is_still_png(self) -> bool:
+        return self.header.format == "png" and self.frames == (0,)
+
     def block(self, kind: str) -> bytes | None:
         return next((data for found, data in self.parts.blocks if found == kind), None)
 
@@ -72,17 +76,17 @@ class Source:
 
 
 @contextmanager
-def refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except PhotoveilError:
-        raise
-    except MemoryError as error:
-        raise limits.out_of_memory() from error
-    except Image.DecompressionBombError as error:
-        raise limits.too_many_pixels() from error
-    except Exception as error:  # Decoders answer damage with any exception at all.
-        raise damaged() from error
+def refusing_damage(pixels: int = 0) -> Iterator[None]:
+    with limits.refusing_when_memory_ends():
+        try:
+            yield
+        except Image.DecompressionBombError as error:
+            raise limits.too_many_pixels() from error
+        except Exception as error:  # Decoders answer damage with any exception at all.
+            if isinstance(error, PhotoveilError) or limits.is_lack_of_memory(error):
+                raise
+            limits.check_room(pixels)
+            raise damaged() from error
 
 
 def _pages(image: ImageFile.ImageFile) -> Iterator[tuple[int, str | None]]:
@@ -93,6 +97,7 @@ def _pages(image: ImageFile.ImageFile) -> Iterator[tuple[int, str | None]]:
                 image.seek(index)
             except EOFError:
                 return
+            tiff.check_page(image.tag_v2)
             yield index, "thumbnail" if index and tiff.is_preview(image.tag_v2) else None
     elif isinstance(image, HeifImageFile):
         main = image.tell()
@@ -106,23 +111,26 @@ def _pages(image: ImageFile.ImageFile) -> Iterator[tuple[int, str | None]]:
         yield from ((index, "second image" if poster and not index else None) for index in range(count))
 
 
-def _open(format: str, data: bytes) -> tuple[Parts, ImageFile.ImageFile]:
+def _open(format: str, data: bytes, for_pixels: bool) -> tuple[Parts, ImageFile.ImageFile]:
     split, reader = _READERS[format]
     parts = split(data)
-    try:
-        return parts, reader(io.BytesIO(parts.picture))
-    except Exception:
-        if format != "avif":
-            raise
+    with refusing_damage(parts.pixels):
+        if for_pixels and format == "jpeg" and parts.missing_end:
+            parts = jpeg_end.ended(parts)
+        try:
+            return parts, reader(io.BytesIO(parts.picture))
+        except Exception:
+            if format != "avif":
+                raise
     # libavif turns down a whole file for its damaged EXIF.
     return replace(parts, blocks=[*parts.blocks, (OTHER, b"")]), reader(io.BytesIO(heif.without_exif(data)))
 
 
-def open_source(data: bytes) -> Source:
+def open_source(data: bytes, *, for_pixels: bool = True) -> Source:
     limits.check_bytes(len(data))
     format = identify(data)
     with refusing_damage():
-        parts, image = _open(format, data)
+        parts, image = _open(format, data, for_pixels)
         blocks: list[Block] = list(parts.blocks)
         frames, pixels = [], 0
         for count, (index, unseen) in enumerate(_pages(image), 1):
@@ -131,6 +139,7 @@ def open_source(data: bytes) -> Source:
             else:
                 frames.append(index)
                 pixels += image.width * image.height
+            limits.check_size(*image.size)
             limits.check_pixels(pixels, count)
             blocks += [(kind, image.info[kind]) for kind in ("exif", "xmp") if image.info.get(kind)]
         if format in ("tiff", "heic"):
@@ -143,4 +152,4 @@ def open_source(data: bytes) -> Source:
 
 def inspect(data: bytes) -> Header:
     """What a file is, from its headers. Refuses what cannot be read, or is past a limit."""
-    return open_source(data).header
+    return open_source(data, for_pixels=False).header

@@ -20,6 +20,8 @@ class Parts:
     blocks: Sequence[Block]
     missing_end: bytes = b""
     """The end mark, if the file stopped without one. Only a decoder can tell whether pixels are missing too."""
+    pixels: int = 0
+    """Of one frame, where opening the picture already takes memory for them."""
     bits: int = 8
     lossless: bool = False
     full_chroma: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from photoveil.imaging.containers import OTHER, Block, Parts
 from photoveil.imaging.formats import damaged
-from photoveil.imaging.limits import check_pixels
+from photoveil.imaging.limits import check_parts, check_pixels
 
 _END = b";"
 _CONTROL = b"!\xf9\x04"
@@ -29,8 +29,10 @@ def split(data: bytes) -> Parts:
     position = 13 + _palette_length(flags)
     kept = [data[:position]]
     blocks: list[Block] = []
-    frames = 0
+    frames = parts = 0
+    ended = data.endswith(b"\0" + _END)  # If not, what makes no sense is a trailer after a missing end.
     while data[position : position + 1] not in (_END, b""):
+        check_parts(parts := parts + 1)
         start = position
         if data.startswith(b",", start):
             left, top, columns, rows, flags = struct.unpack_from("<4HB", data, start + 1)
@@ -45,13 +47,16 @@ def split(data: bytes) -> Parts:
                 kept.append(block[: 7 if block.startswith(_CONTROL) else len(_LOOP) + 2] + b"\0")
             else:
                 blocks.append((next((kind for name, kind in _KINDS.items() if block.startswith(name)), OTHER), block))
-        elif data[start] == 0:  # Some writers end a block twice.
+        elif data[start] == 0 and (ended or data[start + 1 : start + 2] in b",!;"):  # Some writers end a block twice.
             position += 1
-        else:
+        elif ended or not frames:
             raise damaged()
+        else:
+            break
+    trailer = data[position:].removeprefix(_END)
     # A frame that overhangs the screen is seen whole by the decoder, so the screen is made to say so.
     kept[0] = data[:6] + struct.pack("<HH", width, height) + kept[0][10:]
-    return Parts(b"".join([*kept, _END]), [*blocks, ("trailer", data[position + 1 :])], lossless=True)
+    return Parts(b"".join([*kept, _END]), [*blocks, ("trailer", trailer)], lossless=True)
 
 
 def animate(frames: Iterable[bytes], size: tuple[int, int], plays: int) -> bytes:

@@ -1,11 +1,11 @@
 """Copies the main image of a HEIC or AVIF into a new file (ISO/IEC 23008-12), leaving every other item behind."""
 
-import io
 import itertools
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from photoveil.imaging.containers import heif, heif_index
 from photoveil.imaging.formats import damaged
 
 _CODED = (b"hvc1", b"av01")
@@ -19,93 +19,11 @@ _PLAIN = b"\0\0\0\0"  # Version 0, no flags.
 class _Item:
     kind: bytes
     data: bytes
-    properties: Sequence[tuple[bytes, bytes, bool]]
-    """Name, body, and whether a reader must understand it."""
-
-
-class _Fields(io.BytesIO):
-    """The body of a box that starts with a version and flags."""
-
-    def __init__(self, body: bytes) -> None:
-        super().__init__(body)
-        self.version, self.flags = self.number(1), self.number(3)
-
-    def number(self, size: int) -> int:
-        if len(data := self.read(size)) < size:
-            raise damaged()
-        return int.from_bytes(data)
-
-    def id(self, wide_from_version: int) -> int:
-        return self.number(4 if self.version >= wide_from_version else 2)
+    properties: Sequence[heif_index.Property]
 
 
 def _box(name: bytes, *body: bytes) -> bytes:
     return b"".join([struct.pack(">I", 8 + sum(map(len, body))), name, *body])
-
-
-def _boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    position = 0
-    while position + 8 <= len(data):
-        length, name = struct.unpack_from(">I4s", data, position)
-        if length == 1:
-            length = int.from_bytes(data[position + 8 : position + 16])
-        if length < 8:
-            return
-        yield name, data[position + 8 : position + length]
-        position += length
-
-
-def _kinds(iinf: bytes) -> dict[int, bytes]:
-    entries = _Fields(iinf)
-    entries.id(1)
-    kinds = {}
-    for _, body in _boxes(entries.read()):
-        entry = _Fields(body)
-        item, _protection = entry.id(3), entry.number(2)
-        kinds[item] = entry.read(4)
-    return kinds
-
-
-def _contents(iloc: bytes, data: bytes, idat: bytes, wanted: Sequence[int]) -> dict[int, bytes]:
-    table = _Fields(iloc)
-    (offset_size, length_size), (base_size, index_size) = divmod(table.number(1), 16), divmod(table.number(1), 16)
-    contents = {}
-    for _ in range(table.id(2)):
-        item, method = table.id(2), table.number(2) if table.version else 0
-        _file, base = table.number(2), table.number(base_size)
-        pieces = []
-        for _ in range(table.number(2)):
-            table.number(index_size if table.version else 0)
-            start, length = base + table.number(offset_size), table.number(length_size)
-            if item in wanted:
-                pieces.append((idat if method else data)[start : start + length])
-                if len(pieces[-1]) < length:
-                    raise damaged()
-        contents[item] = b"".join(pieces)
-    return contents
-
-
-def _tiles(iref: bytes, main: int) -> list[int]:
-    for name, body in _boxes(iref[4:]):
-        reference = _Fields(iref[:4] + body)
-        if name == b"dimg" and reference.id(1) == main:
-            return [reference.id(1) for _ in range(reference.number(2))]
-    return []
-
-
-def _properties(iprp: bytes) -> dict[int, list[tuple[bytes, bytes, bool]]]:
-    shared = list(_boxes(dict(_boxes(iprp))[b"ipco"]))
-    properties: dict[int, list[tuple[bytes, bytes, bool]]] = {}
-    for table in (_Fields(body) for name, body in _boxes(iprp) if name == b"ipma"):
-        size = 2 if table.flags & 1 else 1
-        for _ in range(table.number(4)):
-            own = properties.setdefault(table.id(1), [])
-            for _ in range(table.number(1)):
-                essential, index = divmod(table.number(size), 256**size // 2)
-                if index:
-                    name, body = shared[index - 1]
-                    own.append((name, body, bool(essential)))
-    return properties
 
 
 def _is_plain(item: _Item) -> bool:
@@ -164,15 +82,16 @@ def _write(ftyp: bytes, items: Sequence[_Item], profile: bytes | None) -> bytes:
 
 def copy(data: bytes, profile: bytes | None) -> bytes | None:
     """None unless the main image is one coded picture, or a grid of them, with nothing cropped away."""
-    top = dict(itertools.islice((box for box in _boxes(data) if box[0] in (b"ftyp", b"meta")), 2))
-    if top[b"ftyp"][:4] not in _BRANDS or b"meta" not in top:
+    ftyp, index = heif.body(data, b"ftyp"), heif_index.read(heif.body(data, b"meta"))
+    if ftyp[:4] not in _BRANDS or not index:
         return None
-    meta = dict(_boxes(top[b"meta"][4:]))
-    kinds, properties, main = _kinds(meta[b"iinf"]), _properties(meta[b"iprp"]), _Fields(meta[b"pitm"]).id(1)
-    tiles = _tiles(meta.get(b"iref", b""), main) if kinds[main] == b"grid" else []
-    wanted = [main, *tiles]
-    contents = _contents(meta[b"iloc"], data, meta.get(b"idat", b""), wanted)
-    items = [_Item(kinds[item], contents[item], properties[item]) for item in wanted]
-    if all(kinds[item] in _CODED for item in tiles or wanted) and all(map(_is_plain, items)):
-        return _write(top[b"ftyp"], items, profile)
+    tiles = index.inputs.get(index.main, []) if index.kinds[index.main] == b"grid" else []
+    wanted = [index.main, *tiles]
+    if len(set(wanted)) < len(wanted):  # A tile that is used many times would be written as many times.
+        return None
+    items = [_Item(index.kinds[item], index.content(item, data), index.properties[item]) for item in wanted]
+    if any(len(item.data) < index.length(number) for item, number in zip(items, wanted, strict=True)):
+        raise damaged()
+    if all(index.kinds[item] in _CODED for item in tiles or wanted) and all(map(_is_plain, items)):
+        return _write(ftyp, items, profile)
     return None

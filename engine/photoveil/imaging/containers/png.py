@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from photoveil.imaging.containers import OTHER, Block, Parts, Patch
 from photoveil.imaging.formats import damaged
-from photoveil.imaging.limits import check_pixels
+from photoveil.imaging.limits import check_size, check_unpacked, counted
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 GREY, RGB, PALETTE, GREY_ALPHA, RGB_ALPHA = 0, 2, 3, 4, 6
@@ -32,6 +32,7 @@ _KEYWORDS = {
     b"Source": "camera",
 }
 _LARGEST_INFLATED = 4_000_000
+_MOST_RATIO = 1032  # Deflate's.
 
 
 def chunk(name: bytes, body: bytes | memoryview) -> bytes:
@@ -61,43 +62,49 @@ def header(picture: bytes) -> tuple[int, int, int, int]:
     return struct.unpack_from(">IIBB", picture, 16)
 
 
-def _inflate(data: bytes) -> bytes:
-    return zlib.decompressobj().decompress(data, _LARGEST_INFLATED)
+def _unpacked(name: bytes, text: bytes) -> bytes:
+    """What follows a chunk's keyword."""
+    if name == b"iTXt":
+        compressed, text = text[0], text[2:].split(b"\0", 2)[2]
+    else:
+        compressed, text = (False, text) if name == b"tEXt" else (True, text[1:])
+    return zlib.decompressobj().decompress(text, _LARGEST_INFLATED) if compressed else text
 
 
-def _block(name: bytes, body: bytes) -> Block:
+def _block(name: bytes, body: bytes) -> tuple[Block, int]:
+    """With the bytes that unpacking it added."""
+    if name not in (b"iCCP", b"iTXt", b"tEXt", b"zTXt"):
+        return (_KINDS.get(name, OTHER), body), 0
     keyword, _, text = body.partition(b"\0")
+    added = min(_MOST_RATIO * len(text), _LARGEST_INFLATED)  # A stream may break only at its very end.
     with suppress(zlib.error, ValueError, IndexError):
+        text = _unpacked(name, text)
+        added = max(len(text) - len(body), 0)
         if name == b"iCCP":
-            return "icc", _inflate(text[1:])
-        if name == b"iTXt":
-            compressed, text = text[0], text[2:].split(b"\0", 2)[2]
-            text = _inflate(text) if compressed else text
-        elif name in (b"tEXt", b"zTXt"):
-            text = _inflate(text[1:]) if name == b"zTXt" else text
-        else:
-            return _KINDS.get(name, OTHER), body
+            return ("icc", text), added
         if keyword.startswith(b"Raw profile type"):  # ImageMagick's: a name, a length, then hex.
             _, length, *lines = text.split()
             text = bytes.fromhex(b"".join(lines)[: 2 * int(length)].decode())
-        return _KEYWORDS.get(keyword, "comments"), text
-    return OTHER, b""
+        return (_KEYWORDS.get(keyword, "comments"), text), added
+    return (OTHER, b""), added
 
 
 def split(data: bytes) -> Parts:
     if data[12:16] != b"IHDR":
         raise damaged()
     width, height, bits, colour_type = header(data)
-    check_pixels(width * height)
+    check_size(width, height)
     kept = [SIGNATURE]
     blocks: list[Block] = []
-    for name, body, end in chunks(data):
+    sound, growth = 0, 0  # The end of the last sound chunk, and what unpacking has added.
+    for name, body, end in counted(chunks(data)):
         if name == b"IEND":
             if not any(whole[4:8] == b"IDAT" for whole in kept):
                 raise damaged()
             return Parts(b"".join([*kept, END]), [*blocks, ("trailer", data[end:])], bits=bits, lossless=True)
         whole = chunk(name, body)
         intact = whole[-4:] == data[end - 4 : end]
+        sound = end if intact else sound
         if name == b"PLTE" and colour_type != PALETTE:
             blocks.append((OTHER, b""))
         elif name in _ESSENTIAL or (intact and len(body) == _APPEARANCE.get(name)):
@@ -106,8 +113,10 @@ def split(data: bytes) -> Parts:
             kept.append(whole)
             blocks += [("cicp", bytes(body))] if name == b"cICP" else []
         else:
-            blocks.append(_block(name, bytes(body)))
-    return Parts(b"".join(kept), blocks, missing_end=END, bits=bits, lossless=True)
+            block, added = _block(name, bytes(body))
+            check_unpacked(growth := growth + added)
+            blocks.append(block)
+    return Parts(b"".join(kept), [*blocks, ("trailer", data[sound:])], missing_end=END, bits=bits, lossless=True)
 
 
 def insert(picture: bytes, extra: bytes) -> bytes:
@@ -115,8 +124,9 @@ def insert(picture: bytes, extra: bytes) -> bytes:
     return b"".join([picture[:after_header], extra, memoryview(picture)[after_header:]])
 
 
-def join(picture: bytes, profile: bytes | None, exif: bytes) -> bytes:
+def join(picture: bytes, profile: bytes | None, exif: bytes, xmp: bytes) -> bytes:
     extra = chunk(b"iCCP", b"ICC\0\0" + zlib.compress(profile)) if profile else b""
+    extra += chunk(b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + xmp) if xmp else b""
     return insert(picture, extra + (chunk(b"eXIf", exif) if exif else b""))
 
 

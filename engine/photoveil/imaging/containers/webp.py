@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from photoveil.imaging.containers import OTHER, Block, Parts, Patch
 from photoveil.imaging.formats import damaged
-from photoveil.imaging.limits import check_pixels
+from photoveil.imaging.limits import check_parts, check_pixels, check_size, counted
 
 _PIXELS = {b"ALPH", b"VP8 ", b"VP8L"}
 _KINDS = {b"EXIF": "exif", b"XMP ": "xmp", b"ICCP": "icc", b"C2PA": "content credentials"}
-_HAS_PROFILE, _HAS_ALPHA, _HAS_EXIF, _ANIMATED = 0x20, 0x10, 0x08, 0x02
+_HAS_PROFILE, _HAS_ALPHA, _HAS_EXIF, _HAS_XMP, _ANIMATED = 0x20, 0x10, 0x08, 0x04, 0x02
 _NO_BLENDING = b"\x02"
 
 
@@ -58,33 +58,36 @@ def _canvas(data: bytes) -> tuple[int, tuple[int, int]]:
 
 def split(data: bytes) -> Parts:
     flags, size = _canvas(data)
-    check_pixels(size[0] * size[1])
+    check_size(*size)
     end = 8 + int.from_bytes(data[4:8], "little")
     if end > len(data) + 1:  # Some writers leave out the last byte of padding.
         raise damaged()
     kept = [_extended(flags, size)] if data[12:16] == b"VP8X" else []
     blocks: list[Block] = [("trailer", data[end:])]
-    lossless = True
-    for name, body in _chunks(data[12:end]):
+    lossless, frames, inner = True, 0, 0
+    for name, body in counted(_chunks(data[12:end])):
         if name == b"ANMF":
+            check_pixels(size[0] * size[1] * (frames := frames + 1), frames)
+            check_parts(inner := inner + sum(1 for _ in counted(_chunks(body[16:]))))
             body = body[:16] + _pixels(body[16:])
         if name in _PIXELS or name in (b"ANIM", b"ANMF"):
             kept.append(_chunk(name, body))
             lossless &= name in (b"ANIM", b"VP8L") or (name == b"ANMF" and body[16:20] == b"VP8L")
         elif name != b"VP8X":
             blocks.append((_KINDS.get(name, OTHER), body))
-    return Parts(_file(*kept), blocks, lossless=lossless)
+    return Parts(_file(*kept), blocks, pixels=size[0] * size[1], lossless=lossless)
 
 
-def join(picture: bytes, profile: bytes | None, exif: bytes) -> bytes:
-    if not profile and not exif:
+def join(picture: bytes, profile: bytes | None, exif: bytes, xmp: bytes) -> bytes:
+    if not (profile or exif or xmp):
         return picture
     flags, size = _canvas(picture)
     return _file(
-        _extended(flags | _HAS_PROFILE * bool(profile) | _HAS_EXIF * bool(exif), size),
+        _extended(flags | _HAS_PROFILE * bool(profile) | _HAS_EXIF * bool(exif) | _HAS_XMP * bool(xmp), size),
         _chunk(b"ICCP", profile) if profile else b"",
         picture[30 if picture[12:16] == b"VP8X" else 12 :],
         _chunk(b"EXIF", exif) if exif else b"",
+        _chunk(b"XMP ", xmp) if xmp else b"",
     )
 
 
