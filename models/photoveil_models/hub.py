@@ -1,6 +1,7 @@
 """Files from the model hub: fetched once, pinned by hash."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,9 @@ from pathlib import Path
 from photoveil_models.errors import ModelError
 
 KNOCK_SECONDS = 5
+
+# Its client would otherwise tell the hub which programs run here. It reads this when it is first imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 class HubError(ModelError):

@@ -60,6 +60,7 @@ SERVICES = [  # started in this order, and stopped in the reverse
     _core,
     watch_folders,
     models.service,
+    people.service,
     status.service,
 ]
 

@@ -1,6 +1,7 @@
 """Routes for enrolled people."""
 
 import asyncio
+from collections.abc import AsyncIterator
 
 from aiohttp import web
 
@@ -13,6 +14,13 @@ from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
+
+_ENROLLING = web.AppKey("enrolling", asyncio.Lock)
+
+
+async def service(app: web.Application) -> AsyncIterator[None]:
+    app[_ENROLLING] = asyncio.Lock()
+    yield
 
 
 class _Change(Strict):
@@ -32,9 +40,11 @@ async def list_people(request: web.Request) -> web.Response:
 @routes.post("/api/v1/people/{name:[^/]+}/photos")
 async def add_photo(request: web.Request) -> web.Response:
     daemon, name = request.app[DAEMON], validate(Naming, request.match_info).name
-    options = await asyncio.to_thread(lambda: engine_options(daemon.home, load_settings(daemon.home)))
-    person = await daemon.queue.call(engine_calls.enroll, name, await read_image(request), options)
-    known = await asyncio.to_thread(people.add, daemon.home, person, 1)
+    data = await read_image(request)
+    async with request.app[_ENROLLING]:  # so that photos sent together are compared with each other too
+        options = await asyncio.to_thread(lambda: engine_options(daemon.home, load_settings(daemon.home)))
+        person = await daemon.queue.call(engine_calls.enroll, name, data, options)
+        known = await asyncio.to_thread(people.add, daemon.home, person, 1)
     daemon.events.publish("people")
     return web.json_response(_described(name, known))
 

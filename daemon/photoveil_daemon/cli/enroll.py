@@ -1,14 +1,15 @@
 """`photoveil enroll`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from photoveil.errors import PhotoveilError
-from photoveil.options import FaceAction
+from photoveil.options import FaceAction, Person
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
+from photoveil_daemon.errors import DaemonError
 
 app = typer.Typer()
 
@@ -20,10 +21,8 @@ def enroll(
     action: Annotated[FaceAction | None, typer.Option(help="What to do with their face.")] = None,
 ) -> None:
     """Teach Photoveil a person's face, so that cloaks move away from the person and not from one photo."""
-    from photoveil import Protector
     from photoveil_daemon.config import people
-    from photoveil_daemon.config.settings import Naming, engine_options, validate
-    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.config.settings import Naming, validate
 
     home = Home.find()
     if name == "list" and not photos:
@@ -36,14 +35,7 @@ def enroll(
             typer.echo(f"Forgot {printable(who)}.")
     elif photos:
         name = validate(Naming, {"name": name}).name
-        protector = Protector(engine_options(home, load_settings(home)))
-        learnt = []
-        for path in map(Path, photos):
-            try:
-                learnt.append(protector.enroll(name, [path.read_bytes()]))
-            except PhotoveilError as error:
-                raise PhotoveilError(error.code, f"{printable(path)}: {error} Nobody was enrolled.") from None
-        for person in learnt:
+        for person in _learn(home, name, [Path(photo) for photo in photos]):
             known = people.add(home, person, 1, action)
         typer.echo(f"{printable(name)} is enrolled from {known.photos} photo(s). Action: {known.action}.")
     elif action:
@@ -51,3 +43,24 @@ def enroll(
         typer.echo(f"Action for {printable(name)}: {action}.")
     else:
         raise typer.BadParameter("give photos of the person, a name to forget, or --action")
+
+
+def _learn(home: Home, name: str, paths: list[Path]) -> list[Person]:
+    """The face in each photo, which must be of the same person as those before it, the stored ones included."""
+    from photoveil_daemon.config import people
+    from photoveil_daemon.config.settings import engine_options
+    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.worker import engine_calls
+    from photoveil_daemon.worker.supervisor import Worker
+
+    options, known = engine_options(home, load_settings(home)), people.load_people(home).get(name, people.Enrolled())
+    learnt = []
+    with Worker(home) as worker:
+        for path in paths:
+            so_far = replace(options, people=(Person(name, known.embeddings),))
+            try:
+                learnt.append(worker.call(engine_calls.enroll, name, path.read_bytes(), so_far))
+            except DaemonError as error:
+                raise DaemonError(error.code, f"{printable(path)}: {error} No photo was enrolled.") from None
+            known.learn(learnt[-1], 1)
+    return learnt

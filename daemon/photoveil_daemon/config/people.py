@@ -20,6 +20,14 @@ class Enrolled(BaseModel, extra="forbid"):
     photos: int = 0
     embeddings: dict[str, tuple[float, ...]] = {}
 
+    def learn(self, person: Person, photos: int) -> None:
+        """Average in the mean of so many more photos. What only other recognisers know of them stays."""
+        self.photos += photos
+        for model, new in person.embeddings.items():
+            old = self.embeddings.get(model, ())
+            pairs = zip(old if len(old) == len(new) else new, new, strict=True)
+            self.embeddings[model] = tuple(a + (b - a) * photos / self.photos for a, b in pairs)
+
 
 class _People(BaseModel, extra="forbid"):
     version: Literal[1] = 1
@@ -48,11 +56,8 @@ def add(home: Home, person: Person, photos: int, action: FaceAction | None = Non
     """Enrol someone, or add these photos' mean embeddings to what is known of them."""
     with _changing(home) as people:
         known = people.setdefault(person.name, Enrolled())
-        known.action, known.photos = action or known.action, known.photos + photos
-        for model, new in person.embeddings.items():
-            old = known.embeddings.get(model, ())
-            pairs = zip(old if len(old) == len(new) else new, new, strict=True)
-            known.embeddings[model] = tuple(a + (b - a) * photos / known.photos for a, b in pairs)
+        known.action = action or known.action
+        known.learn(person, photos)
         return known
 
 

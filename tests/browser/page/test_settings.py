@@ -120,7 +120,7 @@ def test_the_first_download_shows_its_progress_and_can_be_declined(page, tmp_pat
             with daemon:
                 wait_for(lambda: daemon.api("GET", "/models").json()["download"]["done"] == 10 << 20)
                 with Visit(page, daemon) as visit:
-                    visit.sees("Downloading stronger face models: 10.5 MB of")
+                    visit.sees("Downloading stronger face models: 10 MB of")
                     visit.press("No thanks")
                     expect(page.get_by_text("Downloading")).to_have_count(0)
                     assert saved(daemon)["pack"] is False
