@@ -1,5 +1,6 @@
 """A SQLite file that the daemon and the CLI share: its migrations, and what happens when it is damaged."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -40,6 +41,15 @@ class Database:
                     _give_up(self._path, identity)
                 raise
 
+    def query(self, statement: str, *values: object) -> list[sqlite3.Row]:
+        """One statement. Paths go as bytes, which `path_from` reads: a file's name need not be valid Unicode."""
+        with self.transaction() as sql:
+            return sql.execute(statement, [bytes(v) if isinstance(v, Path) else v for v in values]).fetchall()
+
+    def exclusive(self) -> FileLock:
+        """For steps that span the database and other files. It keeps out only those who ask for it too."""
+        return FileLock(self._path.with_suffix(".steps.lock"))
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
@@ -55,6 +65,10 @@ class Database:
                 _set_aside(self._path)
                 self._connection = _migrated(self._path, self._migrations)
             self._identity = _identity(self._path)
+
+
+def path_from(stored: bytes) -> Path:
+    return Path(os.fsdecode(stored))
 
 
 def verify(path: Path) -> None:

@@ -14,7 +14,12 @@ Status = Literal["protected", "partial", "failed"]
 Outcome = Literal["protected", "cleaned", "as_asked", "needs_a_look", "failed"]
 Verdict = Literal["hidden", "still_matches", "too_small", "negligible", "kept"]
 Reason = Literal[
-    "face_still_matches", "face_too_small", "retrieval_still_matches", "retrieval_unavailable", "metadata_left"
+    "face_still_matches",
+    "face_too_small",
+    "retrieval_still_matches",
+    "retrieval_unavailable",
+    "metadata_left",
+    "protected_before",
 ]
 
 REASON_WORDS: dict[Reason, str] = {
@@ -23,6 +28,7 @@ REASON_WORDS: dict[Reason, str] = {
     "retrieval_still_matches": "Image search can still find this photo.",
     "retrieval_unavailable": "The photo could not be hidden from image search.",
     "metadata_left": "The copy still holds metadata.",
+    "protected_before": "It was protected before, and a second cloak can undo the first. Start from the original.",
 }
 
 _HEADLINES: dict[Outcome, str] = {

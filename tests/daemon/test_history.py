@@ -11,6 +11,8 @@ import pytest
 from photoveil.options import Attribute, FaceChoice, Options, Person
 from photoveil.report import AttributeReport, FaceReport, ModelReport, Report, RetrievalReport
 from photoveil_daemon.config.home import Home
+from photoveil_daemon.jobs import asked
+from photoveil_daemon.jobs.asked import Output, record_of
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.reports import failure
 from tests.daemon.conftest import refusal
@@ -112,7 +114,9 @@ def test_file_names_stay_text_in_a_spreadsheet(daemon, history):
 
 def test_the_api_and_the_command_line_export_the_same(daemon, history):
     exported = daemon.api("GET", "/jobs/export", format="json").json()
-    assert exported == daemon.api("GET", "/jobs").json()["jobs"] == json.loads(daemon.cli("history", "--json").stdout)
+    listed = daemon.api("GET", "/jobs").json()["jobs"]
+    assert listed[0].pop("file") is None  # what has become of a watched file is no part of its record
+    assert exported == listed == json.loads(daemon.cli("history", "--json").stdout)
     assert len(daemon.cli("history", "--csv", "--status", "partial").stdout.splitlines()) == 2
 
 
@@ -139,7 +143,7 @@ def test_jobs_past_the_retention_go(daemon, history):
 def test_no_embedding_is_stored(tmp_path):
     with closing(History(Home(tmp_path))) as history:
         job = history.record(Entry(source="cli"), Options(people=(ALICE,)), KEPT)
-        history.outputs.remember("digest", Options(people=(ALICE,)), KEPT)
+        history.outputs.remember(Output("digest", record_of(Options(people=(ALICE,))), KEPT))
     assert job["options"]["people"] == {"Alice": "keep"}
     assert b"0.123456" not in Home(tmp_path).history.read_bytes()
 
@@ -177,15 +181,46 @@ def test_no_embedding_is_stored(tmp_path):
         ({"people": (ALICE,)}, KEPT, {}, False),
     ],
 )
-def test_our_output_is_skipped_only_if_what_was_verified_meets_what_is_asked(tmp_path, then, report, now, skipped):
-    with closing(History(Home(tmp_path))) as history:
-        history.outputs.remember("digest", Options(**then), report)
-        assert history.outputs.recall("digest", Options(**now)) == (report if skipped else None)
+def test_our_output_is_skipped_only_if_what_was_verified_meets_what_is_asked(then, report, now, skipped):
+    output = Output("digest", record_of(Options(**then)), report)
+    assert bool(output.unmet(Options(**now))) != skipped
 
 
-def test_an_accepted_reason_is_skipped_but_a_face_kept_by_hand_is_not(tmp_path):
-    with closing(History(Home(tmp_path))) as history:
-        history.outputs.remember("partial", Options(), PARTIAL)
-        history.outputs.remember("kept", Options(), KEPT, [FaceChoice((1, 2, 3, 4), "keep")])
-        assert history.outputs.recall("partial", Options(), ["face_still_matches"]) == PARTIAL
-        assert history.outputs.recall("kept", Options()) is None
+def test_an_accepted_reason_is_skipped_but_a_face_kept_by_hand_is_not():
+    assert not Output("partial", record_of(Options()), PARTIAL).unmet(Options(), ["face_still_matches"])
+    by_hand = record_of(Options(), [FaceChoice((1, 2, 3, 4), "keep")])
+    assert Output("kept", by_hand, KEPT).unmet(Options()) == {"faces"}
+
+
+def test_an_option_that_is_newer_than_an_output_redoes_it_only_when_it_asks_for_more():
+    released = {name: value for name, value in record_of(Options()).items() if name != "fallback"}
+    cloaked, partial = Output("a", released, CLOAKED), Output("b", released, PARTIAL)
+    accepted = ["face_still_matches"]
+    assert cloaked.answers(Options(), "source") and not partial.unmet(Options(), accepted)
+    assert not cloaked.unmet(Options(fallback="cover")) and partial.unmet(Options(fallback="cover"), accepted)
+
+
+def test_an_option_that_has_no_rule_yet_is_never_taken_as_met(monkeypatch):
+    output = Output("digest", record_of(Options()), CLOAKED)
+    monkeypatch.delitem(asked._RULES, "strength")
+    assert output.unmet(Options(strength="light")) == {"other"} and not output.unmet(Options())
+
+
+@pytest.mark.parametrize(
+    ("then", "report", "now", "raised"),
+    [
+        ({"faces": "cover"}, COVERED, {"cover": "blur", "retrieval": "keep"}, {"faces": "cover"}),
+        ({"strength": "strong"}, CLOAKED, {"faces": "keep", "strength": "light"}, {"strength": "strong"}),
+        ({}, CLOAKED, {"faces": "cover", "format": "png"}, {"faces": "cover", "format": "png"}),
+        ({"people": (replace(ALICE, action="cover"),)}, COVERED, {}, {"faces": "cover"}),
+        ({"people": (ALICE,)}, KEPT, {"people": (ALICE,)}, {"people": (ALICE,)}),
+        (
+            {"faces": "cover", "people": (replace(ALICE, action="cover"),)},
+            COVERED,
+            {"people": (ALICE,)},
+            {"faces": "cover", "people": (replace(ALICE, action="cover"),)},
+        ),
+    ],
+)
+def test_what_takes_an_outputs_place_is_no_weaker(then, report, now, raised):
+    assert Output("digest", record_of(Options(**then)), report).at_least(Options(**now)) == Options(**raised)

@@ -3,6 +3,8 @@ import json
 import socket
 import sqlite3
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -10,10 +12,11 @@ import pytest
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
+from photoveil_daemon.files.replace import digest
 from photoveil_daemon.jobs import upkeep
 from photoveil_daemon.jobs.history import Entry, History
-from photoveil_daemon.jobs.outputs import digest
-from photoveil_daemon.jobs.queue import Order, Queue, Withdrawn
+from photoveil_daemon.jobs.once import Withdrawn
+from photoveil_daemon.jobs.queue import Order, Queue
 from photoveil_daemon.jobs.turns import MOST_BYTES, MOST_WAITING, Priority, Turns
 from tests.daemon import faults
 from tests.daemon.conftest import frozen, photo, refusal, worker_of
@@ -165,13 +168,13 @@ def test_a_result_that_cannot_be_saved_has_failed_and_a_withdrawn_one_leaves_no_
     _, history, _, queue = parts
 
     def raising(error):
-        async def deliver(outcome):
+        def deliver(made):
             raise error
 
         return order("folder", deliver)
 
-    outcome = asyncio.run(queue.run(raising(OSError(28, "No space left on device"))))
-    assert history.get(outcome.id)["error"] == {"code": "file_error", "message": "No space left on device."}
+    asyncio.run(queue.run(full := raising(OSError(28, "No space left on device"))))
+    assert history.get(full.entry.id)["error"] == {"code": "file_error", "message": "No space left on device."}
     withdrawn = raising(Withdrawn())
     with pytest.raises(Withdrawn):
         asyncio.run(queue.run(withdrawn))
@@ -182,12 +185,15 @@ def test_stopping_does_not_interrupt_a_result_that_is_being_saved(parts):
     _, history, _, queue = parts
 
     async def scenario():
-        async def deliver(outcome):
-            assert history.outputs.made(digest(outcome.data))
-            assert not queue.cancel(outcome.id)
+        async def stop():
+            assert not queue.cancel(saving.entry.id)
             running.cancel()
             await asyncio.sleep(0.01)
-            return "saved.jpg"
+
+        def deliver(made):
+            assert history.outputs.find(digest(made.data))
+            asyncio.run_coroutine_threadsafe(stop(), running.get_loop()).result()
+            return replace(made, output=Path("saved.jpg"))
 
         running = asyncio.create_task(queue.run(saving := order("folder", deliver)))
         with pytest.raises(asyncio.CancelledError):

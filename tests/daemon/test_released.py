@@ -12,21 +12,15 @@ from pathlib import Path
 
 import pytest
 
-from photoveil_daemon.jobs.outputs import digest
 from tests.daemon_process import DaemonProcess, wait_for
 
 ROOT = "/tmp/photos"
-LIBRARY_RECIPE = "7cdc30c039cf2c90cece7399570c9855bc4eb692e290119058f10eeaad642d87"
 PATHS = {
     "folders": ["path"],
     "files": ["path", "folder", "output"],
     "replacements": ["path"],
     "copies": ["target", "source"],
 }
-
-
-def recipe_at(root):
-    return digest(f"{LIBRARY_RECIPE}{root}/library/c.protected.jpg".encode())
 
 
 def photos_in(root):
@@ -49,7 +43,6 @@ def daemon(root):
         for table, columns in PATHS.items():
             for column in columns:
                 sql.execute(f"UPDATE {table} SET {column} = CAST(replace({column}, ?, ?) AS BLOB)", (ROOT, str(root)))
-        sql.execute("UPDATE copies SET recipe = ? WHERE recipe = ?", (recipe_at(root), recipe_at(ROOT)))
     daemon.photos = photos_in(root)
     with daemon:
         yield daemon
@@ -57,8 +50,12 @@ def daemon(root):
 
 def test_the_settings_the_people_and_the_history_open_whole(daemon, root):
     then = json.loads((root / "answers.json").read_text())
-    for route in ("/people", "/jobs"):
-        assert daemon.api("GET", route).json() == then[route]
+    assert daemon.api("GET", "/people").json() == then["/people"]
+    jobs, stored = daemon.api("GET", "/jobs").json()["jobs"], then["/jobs"]["jobs"]
+    assert [{key: job[key] for key in old} for job, old in zip(jobs, stored, strict=True)] == stored
+    assert all(job["summary"].endswith(f". {job['detail']}") for job in jobs)
+    for job in jobs:
+        assert job in daemon.api("GET", "/jobs", outcome=job["outcome"]).json()["jobs"]
     assert daemon.api("GET", "/jobs", faces="cover").json()["total"] == 2
 
     saved = daemon.api("PUT", "/settings", json={}).text.replace(root.as_posix(), ROOT)

@@ -7,8 +7,8 @@ import pytest
 
 from photoveil import Options, PhotoveilError, Protector
 from photoveil_daemon.batch.engines import ThisMachine
-from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.jobs.once import Work
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.worker_process import progress
 from tests import photos
@@ -22,7 +22,7 @@ class WorkerHere:
     def __init__(self):
         self.calls = []
 
-    def call(self, function, given, options, background):
+    def call(self, function, given, options, *choices, background):
         files = given if isinstance(given, list) else [given]
         self.calls.append(len(files))
         if b"crash" in files:
@@ -32,9 +32,9 @@ class WorkerHere:
 
 
 def submitted(*files):
-    machine = ThisMachine(worker := WorkerHere(), OPTIONS, True, None, Overrides())
+    machine = ThisMachine(worker := WorkerHere(), OPTIONS, True)
     assert machine.width() >= len(files)
-    return worker.calls, *[machine.submit(data, "name") for data in files]
+    return worker.calls, *[machine.submit(Work(data, OPTIONS)) for data in files]
 
 
 def view(scale):

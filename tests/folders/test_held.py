@@ -11,7 +11,6 @@ def test_a_partial_result_stays_out_of_the_output_folder_until_it_is_accepted(fo
         folder.drop(name, photo() + b"partial")
     yes, no = folder.until("yes.jpg", "partial"), folder.until("no.jpg", "partial")
     assert yes["message"].startswith("Not fully protected") and files_in(folder.out) == []
-    (folder / "yes.jpg").unlink()  # the result outlives its original
     folder.decide(no, "reject")
     folder.catch_up()
     folder.decide(yes, "accept")

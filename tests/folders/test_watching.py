@@ -162,7 +162,7 @@ def test_a_rename_does_not_protect_a_photo_twice(folder, out):
     (folder / "a.jpg").rename(folder / "b.jpg")
     folder.until("b.jpg")
     assert len(folder.jobs()) == 1
-    assert files_in(folder.out) == (["a.jpg"] if out else [])
+    assert files_in(folder.out) == (["b.jpg"] if out else [])
 
 
 def test_our_own_output_is_known_as_a_copy_and_as_an_upload(folder):

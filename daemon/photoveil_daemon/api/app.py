@@ -28,7 +28,6 @@ from photoveil_daemon.events import Events
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.jobs.queue import Queue
 from photoveil_daemon.jobs.upkeep import Upkeep
-from photoveil_daemon.watching.watches import watch_folders
 
 
 async def _core(app: web.Application) -> AsyncIterator[None]:
@@ -58,7 +57,7 @@ ROUTES = [
 ]
 SERVICES = [  # started in this order, and stopped in the reverse
     _core,
-    watch_folders,
+    folders.service,
     models.service,
     people.service,
     status.service,

@@ -18,6 +18,7 @@ from photoveil_daemon.events import Events
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.jobs.queue import Queue
 from photoveil_daemon.jobs.upkeep import Upkeep
+from photoveil_daemon.watching.watches import Watches
 
 Scope = Literal["public", "extension", "full"]
 Route = TypeVar("Route", bound=Callable[..., Any])
@@ -37,6 +38,7 @@ class Daemon:
 
 
 DAEMON = web.AppKey("daemon", Daemon)
+WATCHES = web.AppKey("watches", Watches)
 OWNER = web.RequestKey[str | None]("owner")
 """The id of the pairing that asks, or None for a token that may do everything."""
 

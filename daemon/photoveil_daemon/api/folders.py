@@ -1,22 +1,27 @@
 """Routes for watched folders, and the files that they list."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 from aiohttp import web
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from photoveil_daemon.api.context import DAEMON, body, query
+from photoveil_daemon.api.context import DAEMON, WATCHES, body, query
+from photoveil_daemon.api.protect import Asking, as_preview
 from photoveil_daemon.config.settings import Folder, FullPath, Strict
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.picker import directories_in
 from photoveil_daemon.files.synced import inbox_for, sync_service
 from photoveil_daemon.files.walk import real
 from photoveil_daemon.watching import decisions
-from photoveil_daemon.watching.store import NEEDS_ATTENTION, File, State
-from photoveil_daemon.watching.watches import WATCHES
+from photoveil_daemon.watching.states import NEEDS_ATTENTION, State
+from photoveil_daemon.watching.store import File
+from photoveil_daemon.watching.watches import Watches
 from photoveil_daemon.watching.watchlist import add_folder, describe_folders, photos_in, remove_folder
+from photoveil_daemon.watching.wishes import Wishes
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
@@ -48,13 +53,19 @@ class ImageQuery(Strict):
     size: Annotated[int, Field(ge=16, le=8192)] = 1024
 
 
+async def service(app: web.Application) -> AsyncIterator[None]:
+    watches = app[WATCHES] = Watches(app[DAEMON])
+    task = asyncio.create_task(watches.run())
+    yield
+    task.cancel()
+    with suppress(asyncio.CancelledError):
+        await task
+
+
 @routes.get("/api/v1/folders")
 async def list_folders(request: web.Request) -> web.StreamResponse:
     watches = request.app[WATCHES]
-    folders = await asyncio.to_thread(describe_folders, request.app[DAEMON].home, watches.store)
-    for folder in folders:
-        if watch := watches.of(Path(folder["path"])):
-            folder |= {"waiting": watch.waiting, "problem": folder["problem"] or watch.problem}
+    folders = await asyncio.to_thread(describe_folders, request.app[DAEMON].home, watches.store, watches.progress)
     return web.json_response({"folders": folders})
 
 
@@ -75,7 +86,7 @@ async def inspect_folder(request: web.Request) -> web.StreamResponse:
 @routes.post("/api/v1/folders")
 async def add(request: web.Request) -> web.StreamResponse:
     asked = await body(request, NewFolder)
-    folder = Folder(**{name: getattr(asked, name) for name in Folder.model_fields})
+    folder = Folder(**{name: getattr(asked, name) for name in asked.model_fields_set & Folder.model_fields.keys()})
     if asked.create:
         await asyncio.to_thread(folder.path.mkdir, parents=True, exist_ok=True)
     await asyncio.to_thread(add_folder, request.app[DAEMON].home, request.app[WATCHES].store, folder, asked.existing)
@@ -112,15 +123,14 @@ async def list_files(request: web.Request) -> web.StreamResponse:
 async def image(request: web.Request) -> web.StreamResponse:
     size, file, store = query(request, ImageQuery).size, await _file(request), request.app[WATCHES].store
     data = await asyncio.to_thread(lambda: decisions.result_of(store, file).read_bytes())
-    jpeg, _, _ = await request.app[DAEMON].queue.call(engine_calls.preview, data, size)
-    return web.Response(body=jpeg, content_type="image/jpeg")
+    return as_preview(*await request.app[DAEMON].queue.call(engine_calls.preview, data, size))
 
 
 @routes.post("/api/v1/folders/files/{id}/accept")
 async def accept(request: web.Request) -> web.StreamResponse:
-    file = await _file(request)
-    await asyncio.to_thread(decisions.accept, request.app[WATCHES].store, request.app[DAEMON].history, file)
-    request.app[DAEMON].events.publish("folders", "jobs")
+    daemon, file = request.app[DAEMON], await _file(request)
+    await asyncio.to_thread(decisions.accept, daemon.home, request.app[WATCHES].store, daemon.history, file)
+    daemon.events.publish("folders", "jobs")
     return web.json_response({})
 
 
@@ -134,12 +144,14 @@ async def reject(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/folders/files/{id}/retry")
 async def retry(request: web.Request) -> web.StreamResponse:
-    await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request))
+    asked = await body(request, Asking) if request.can_read_body else Asking()
+    wishes = Wishes(options=asked.overrides(), choices=asked.face)
+    await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request), wishes)
     request.app[WATCHES].rescan()
     return web.json_response({})
 
 
 async def _file(request: web.Request) -> File:
-    for file in await asyncio.to_thread(request.app[WATCHES].store.where, "id = ?", request.match_info["id"]):
+    if file := await asyncio.to_thread(request.app[WATCHES].store.by_id, request.match_info["id"]):
         return file
     raise DaemonError("not_found", "This file has changed or gone since it was listed.")

@@ -1,16 +1,20 @@
 """Routes for the history and the queue."""
 
 import asyncio
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Literal
 
 from aiohttp import web
 from pydantic import Field
 
-from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
+from photoveil_daemon.api.context import DAEMON, OWNER, WATCHES, allow, query
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.jobs.export import as_csv, as_json
 from photoveil_daemon.jobs.history import Filter, Job
+from photoveil_daemon.watching import decisions
+from photoveil_daemon.watching.watches import Watches
 
 routes = web.RouteTableDef()
 
@@ -33,6 +37,7 @@ class SeriesQuery(Filter):
 async def list_jobs(request: web.Request) -> web.Response:
     history, asked, owner = request.app[DAEMON].history, query(request, PageQuery), request[OWNER]
     jobs = await asyncio.to_thread(history.page, asked, asked.limit, asked.offset, owner)
+    jobs = await asyncio.to_thread(lambda: [_with_file(request.app[WATCHES], job) for job in jobs])
     return web.json_response({"jobs": jobs, "total": await asyncio.to_thread(history.count, asked, owner)})
 
 
@@ -66,7 +71,7 @@ async def series(request: web.Request) -> web.Response:
 @routes.get("/api/v1/jobs/{id}")
 @allow("extension")
 async def show(request: web.Request) -> web.Response:
-    return web.json_response(await _find(request))
+    return web.json_response(await asyncio.to_thread(_with_file, request.app[WATCHES], await _find(request)))
 
 
 @routes.post("/api/v1/jobs/{id}/cancel")
@@ -79,12 +84,16 @@ async def cancel(request: web.Request) -> web.Response:
 
 @routes.post("/api/v1/jobs/{id}/retry")
 async def retry(request: web.Request) -> web.Response:
-    job, again = await _find(request), request.app[DAEMON].queue.retry
+    job, watches = await _find(request), request.app[WATCHES]
     if job["state"] != "done":
         raise DaemonError("conflict", "This job has not ended yet.")
-    if job["source"] != "folder" or again is None:
+    if job["source"] != "folder":
         raise DaemonError("conflict", "Photoveil keeps no copy of this photo. Send it again.")
-    again(job["input"])
+    file = await asyncio.to_thread(lambda: watches.store.of_job(job["id"]) or watches.store.at(Path(job["input"])))
+    if file is None:
+        raise DaemonError("not_found", f"{job['input']} is not in a watched folder any more.")
+    await asyncio.to_thread(decisions.retry, watches.store, file)
+    watches.rescan()
     return web.json_response({})
 
 
@@ -106,3 +115,13 @@ async def _find(request: web.Request) -> Job:
     if job is None:
         raise DaemonError("not_found", "There is no such job.")
     return job
+
+
+def _with_file(watches: Watches, job: Job) -> Job:
+    """A record says what was true when its job ended. A watched file also says what has become of it."""
+    if job["source"] != "folder":
+        return job
+    file = None
+    with suppress(DaemonError):  # the history does not depend on the folders' database
+        file = watches.store.of_job(job["id"])
+    return job | {"file": file and file.to_dict() | {"renamed": str(file.path) != job["input"]}}

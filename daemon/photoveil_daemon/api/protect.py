@@ -27,14 +27,22 @@ _SECONDS_OF_STALL = 60
 _FACE = re.compile(rf"(-?\d{{1,9}}),(-?\d{{1,9}}),([1-9]\d{{0,8}}),([1-9]\d{{0,8}}),({'|'.join(get_args(FaceAction))})")
 
 
-def _face_choice(text: str) -> FaceChoice:
-    if not (match := _FACE.fullmatch(text)):
+def _face_choice(text: object) -> FaceChoice:
+    if not (match := _FACE.fullmatch(str(text))):
         raise ValueError("a face is written like 10,20,80,100,cover")
     return FaceChoice(cast(Box, tuple(map(int, match.groups()[:4]))), cast(FaceAction, match[5]))
 
 
-class ProtectQuery(Overrides):
+class Asking(Overrides):
+    """Options, and faces with an action of their own."""
+
     face: tuple[Annotated[Any, BeforeValidator(_face_choice)], ...] = ()
+
+    def overrides(self) -> Overrides:
+        return Overrides(**{name: getattr(self, name) for name in Overrides.model_fields})
+
+
+class ProtectQuery(Asking):
     name: Annotated[str, Field(max_length=1024)] | None = None
     site: Origin | None = None
     source: Literal["upload", "page", "api", "cli"] | None = None
@@ -56,20 +64,20 @@ async def protect(request: web.Request) -> web.StreamResponse:
         if await asyncio.to_thread(daemon.history.get, asked.job):
             raise DaemonError("conflict", "Another job has this id.")
         entry = replace(entry, id=asked.job)
-    overrides = Overrides(**{name: getattr(asked, name) for name in Overrides.model_fields})
-    outcome = await daemon.queue.run(
+    overrides = asked.overrides()
+    made = await daemon.queue.run(
         Order(
             entry=entry, size=_size(request), read=lambda: read_image(request), overrides=overrides, choices=asked.face
         )
     )
-    report = outcome.report
+    report = made.report
     if report.error:
         response = error_response(report.error)
     else:
         # As a file it is sent in pieces, and the event loop never copies all of it at once.
-        response = web.Response(body=io.BytesIO(outcome.data), content_type=f"image/{report.format}")
-        response.headers["Photoveil-Hold"] = outcome.hold or "no"
-    response.headers.update({"Photoveil-Job": outcome.id, "Photoveil-Status": report.status})
+        response = web.Response(body=io.BytesIO(made.data), content_type=f"image/{report.format}")
+        response.headers["Photoveil-Hold"] = made.hold or "no"
+    response.headers.update({"Photoveil-Job": entry.id, "Photoveil-Status": report.status})
     return response
 
 
@@ -79,7 +87,10 @@ async def preview(request: web.Request) -> web.Response:
     queue, size = request.app[DAEMON].queue, query(request, PreviewQuery).size
     with queue.turns.ticket(Priority.USER, _size(request)) as ticket:
         await ticket.admitted.wait()
-        jpeg, width, height = await queue.call(engine_calls.preview, await read_image(request), size, ticket=ticket)
+        return as_preview(*await queue.call(engine_calls.preview, await read_image(request), size, ticket=ticket))
+
+
+def as_preview(jpeg: bytes, width: int, height: int) -> web.Response:
     headers = {"Photoveil-Width": str(width), "Photoveil-Height": str(height)}
     return web.Response(body=jpeg, content_type="image/jpeg", headers=headers)
 

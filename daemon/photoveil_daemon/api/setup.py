@@ -42,5 +42,11 @@ async def write_extension(request: web.Request) -> web.Response:
 
 @routes.get("/api/v1/outputs/{digest}")
 async def output(request: web.Request) -> web.Response:
-    made = await asyncio.to_thread(request.app[DAEMON].history.outputs.made, request.match_info["digest"])
-    return web.json_response({"made": made})
+    found = await asyncio.to_thread(request.app[DAEMON].history.outputs.find, request.match_info["digest"])
+    return web.json_response({"made": found is not None})
+
+
+@routes.get("/api/v1/guide")
+async def guide(request: web.Request) -> web.Response:
+    sources = await asyncio.to_thread(request.app[DAEMON].history.sources_that_worked)
+    return web.json_response({"tried": "page" in sources, "uploaded": "upload" in sources})

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 from pydantic import Field
 
-from photoveil_daemon.api.context import DAEMON, body
-from photoveil_daemon.api.folders import WATCHES, Place
+from photoveil_daemon.api.context import DAEMON, WATCHES, body
+from photoveil_daemon.api.folders import Place
 from photoveil_daemon.config.settings import Strict
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError

@@ -9,11 +9,10 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
-from photoveil.options import Options
-from photoveil.report import Report
-from photoveil_daemon.batch.engines import Made
+from photoveil.report import Result
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.jobs.once import Work
 from photoveil_daemon.jobs.reports import failure
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
@@ -23,30 +22,30 @@ _one_at_a_time = threading.Lock()
 
 
 class Cluster:
-    def __init__(self, client: Any, options: Options) -> None:
-        self._client, self._options = client, options
+    def __init__(self, client: Any) -> None:
+        self._client = client
 
     def width(self) -> int:
         with _reaching():
             return 3 * max(1, len(self._client.nthreads()))
 
-    def submit(self, data: bytes, name: str) -> Callable[[], Made]:
+    def submit(self, work: Work) -> Callable[[], Result]:
         # The photo travels inside the task, so that the scheduler can hand it out again when a worker dies.
         with _reaching():
-            future = self._client.submit(_protect, data, self._options, key=f"photoveil-{secrets.token_hex(12)}")
+            future = self._client.submit(_protect, work, key=f"photoveil-{secrets.token_hex(12)}")
         return lambda: self._result(future)
 
-    def _result(self, future: Any) -> Made:
+    def _result(self, future: Any) -> Result:
         with _reaching():
             while not future.done():
                 try:
                     future.exception(timeout=10)
                 except TimeoutError:
                     _wait_for_a_worker(self._client)
-            data, report = future.result()
-        if report.error:
-            raise DaemonError(**report.error)
-        return Made(data, report)
+            result: Result = future.result()
+        if result.report.error:
+            raise DaemonError(**result.report.error)
+        return result
 
 
 @contextmanager
@@ -64,7 +63,7 @@ def _reaching() -> Iterator[None]:
 
 
 @contextmanager
-def cluster_at(address: str, options: Options) -> Iterator[Cluster]:
+def cluster_at(address: str) -> Iterator[Cluster]:
     require_privacy(address)
     try:
         import dask
@@ -85,7 +84,7 @@ def cluster_at(address: str, options: Options) -> Iterator[Cluster]:
             # Reached through loopback, a cluster may still pass photos on in the clear.
             for member in (client.scheduler_info()["address"], *client.nthreads()):
                 require_privacy(member)
-            yield Cluster(client, options)
+            yield Cluster(client)
 
 
 def require_privacy(address: str) -> None:
@@ -107,14 +106,13 @@ def _wait_for_a_worker(client: Any) -> None:
         raise DaemonError("unreachable", "The cluster has no workers.") from None
 
 
-def _protect(data: bytes, options: Options) -> tuple[bytes, Report]:
+def _protect(work: Work) -> Result:
     """Runs on the cluster. A refusal is returned, since dask would log a raised one with the photo's bytes."""
     try:
         with _one_at_a_time:
-            result = _worker().call(engine_calls.protect, data, options)
+            return _worker().call(engine_calls.protect, work.data, work.options, work.choices)
     except DaemonError as error:
-        return b"", failure(error)
-    return result.data, result.report
+        return Result(b"", failure(error))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Where a run's photos are protected on this machine: by a running daemon's warm models, or by a worker of its own."""
+"""Where a run's photos are protected on this machine: by a worker of its own, several at a time."""
 
 import os
 from collections.abc import Callable
@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from photoveil.options import Options
-from photoveil.report import Report, Result
-from photoveil_daemon.access.client import Client
-from photoveil_daemon.config.settings import Overrides
+from photoveil.report import Result
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.jobs.reports import report_from
+from photoveil_daemon.jobs.once import Work
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
 
@@ -19,24 +17,11 @@ _TOGETHER = min(4 * (os.cpu_count() or 1), 16)
 """Photos in one call of the worker. An interrupted run loses their work."""
 
 
-@dataclass(frozen=True)
-class Made:
-    data: bytes = field(repr=False)
-    report: Report
-    skipped: bool = False
-    job: str | None = None
-    """Set if the daemon has put it in the history."""
-
-
-class RefusedByDaemon(DaemonError):
-    """A failure that the history has already."""
-
-
 class Engine(Protocol):
     def width(self) -> int:
         """How many photos to keep under way."""
 
-    def submit(self, data: bytes, name: str) -> Callable[[], Made]:
+    def submit(self, work: Work) -> Callable[[], Result]:
         """The answer waits for the result."""
 
 
@@ -50,23 +35,24 @@ class _Submitted:
 class ThisMachine:
     worker: Worker
     options: Options
+    """Photos with just these are protected side by side."""
     background: bool
-    daemon: Client | None
-    asked: Overrides
-    """What makes the daemon arrive at `options`."""
     _waiting: list[_Submitted] = field(default_factory=list)
 
     def width(self) -> int:
-        only_cleans = self.options.faces == self.options.retrieval == "keep"  # which needs no torch
-        return 1 if self.daemon or only_cleans else _TOGETHER
+        return 1 if self.options.only_cleans() else _TOGETHER
 
-    def submit(self, data: bytes, name: str) -> Callable[[], Made]:
-        self._waiting.append(photo := _Submitted(data))
+    def submit(self, work: Work) -> Callable[[], Result]:
+        photo = _Submitted(work.data)
+        if work.options == self.options and not work.choices:
+            self._waiting.append(photo)
 
-        def finish() -> Made:
+        def finish() -> Result:
             if photo in self._waiting:
                 self._protect_waiting()
-            return Made(photo.result.data, photo.result.report) if photo.result else self._protect(data, name)
+            return photo.result or self.worker.call(
+                engine_calls.protect, work.data, work.options, work.choices, background=self.background
+            )
 
         return finish
 
@@ -80,15 +66,3 @@ class ThisMachine:
                 )
                 for photo, result in zip(photos, results, strict=True):
                     photo.result = result
-
-    def _protect(self, data: bytes, name: str) -> Made:
-        if self.daemon:
-            try:
-                protected, job = self.daemon.protect(data, self.asked, name)
-                return Made(protected, report_from(job), job["skipped"], job["id"])
-            except DaemonError as error:
-                if error.code not in ("unreachable", "busy"):
-                    raise RefusedByDaemon(error.code, error.message) from None
-                self.daemon = None
-        result = self.worker.call(engine_calls.protect, data, self.options, background=self.background)
-        return Made(result.data, result.report)

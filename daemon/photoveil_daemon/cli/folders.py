@@ -13,9 +13,10 @@ from photoveil_daemon.cli import flags
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.watching.states import NEEDS_ATTENTION, TABLE, WAITING, State
 
 if TYPE_CHECKING:
-    from photoveil_daemon.watching.store import File, State, Store
+    from photoveil_daemon.watching.store import File, Store
 
 app = typer.Typer(name="folders", help="Watch folders, and protect each photo saved into them.", no_args_is_help=True)
 
@@ -23,16 +24,6 @@ Directory = Annotated[Path, typer.Argument(metavar="DIR")]
 Listed = Annotated[Path, typer.Argument(metavar="PATH", help="A listed file, or a folder for all that are below it.")]
 
 _SHOWN = 20
-_STATE_WORDS = {
-    "done": "done",
-    "partial": "not fully protected",
-    "review": "waiting for your look",
-    "failed": "failed",
-    "unprotected": "not protected",
-    "existing": "there before, left alone",
-    "restored": "restored",
-    "dismissed": "dismissed",
-}
 _NOT_RUNNING = "Photoveil is not running. Folders are watched while `photoveil serve` is."
 
 
@@ -42,26 +33,38 @@ def add(
     context: typer.Context,
     directory: Directory,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write copies here, and leave the originals.")] = None,
+    in_place: Annotated[bool, typer.Option("--in-place", help="Make a watched folder stop writing copies.")] = False,
     existing: Annotated[bool, typer.Option("--existing", help="Protect the photos already there too.")] = False,
+    reset: Annotated[bool, typer.Option("--reset-options", help="Drop a watched folder's earlier options.")] = False,
     settle: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="How long a file must rest first. Default: 2.")
     ] = None,
 ) -> None:
-    """Watch a folder, or replace a watched one's options.
+    """Watch a folder, or change what you name of a watched one.
 
-    Without --out, each photo is replaced in place, and its original goes to the vault.
+    Without --out, each photo of a new folder is replaced in place, and its original goes to the vault.
     """
     from photoveil_daemon.config.settings import Folder, validate
     from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.files.walk import real
     from photoveil_daemon.vault.originals import PLAIN, find_vault
     from photoveil_daemon.watching.store import Store
-    from photoveil_daemon.watching.watchlist import add_folder, check_folder, photos_in, watched
+    from photoveil_daemon.watching.watchlist import add_folder, check_folder, merged, photos_in, watched
 
     home = Home.find()
     settings = load_settings(home)
-    asked = {"path": real(directory), "out": out and real(out), "options": flags.asked_for(context)}
-    folder = validate(Folder, asked if settle is None else asked | {"settle": settle})
+    if out and in_place:
+        raise typer.BadParameter("Choose one of --out and --in-place.")
+    asked: dict[str, object] = {"path": real(directory)}
+    if out or in_place:
+        asked["out"] = out and real(out)
+    if settle is not None:
+        asked["settle"] = settle
+    options = {name: value for name, value in flags.asked_for(context).items() if value is not None}
+    if options or reset:
+        kept = {} if reset else merged(settings, validate(Folder, asked)).options.model_dump(exclude_none=True)
+        asked["options"] = kept | options
+    folder = merged(settings, validate(Folder, asked))
     check_folder(home, settings, folder)
     if inbox := _offer_inbox(folder.path, folder.out):
         inbox.mkdir(parents=True, exist_ok=True)
@@ -89,7 +92,7 @@ def list_(
 ) -> None:
     """Show the watched folders, and the files that need your attention."""
     from photoveil_daemon.access.client import connect
-    from photoveil_daemon.watching.store import NEEDS_ATTENTION, Store
+    from photoveil_daemon.watching.store import Store
     from photoveil_daemon.watching.watchlist import describe_folders
 
     home = Home.find()
@@ -102,15 +105,16 @@ def list_(
             if as_json:
                 typer.echo(json.dumps(folder | {"files": [file.to_dict() for file in files]}))
                 continue
-            counts = [f"{folder['counts'][s]:,} {words}" for s, words in _STATE_WORDS.items() if s in folder["counts"]]
+            counts = [f"{folder['counts'][s]:,} {row.words}" for s, row in TABLE.items() if s in folder["counts"]]
             notes = [
                 ", ".join(f"{name} {flags.as_typed(value)}" for name, value in folder["options"].items()),
+                folder["state"] == "paused" and "Paused.",
                 folder["problem"] and folder["problem"]["message"],
                 folder["synced"] and f"Synced by {folder['synced']}, which gets each original before Photoveil does.",
                 "; ".join(counts + [f"{folder['waiting']:,} to do"] * bool(folder["waiting"])),
             ]
             for file in files:
-                notes += [f"{file.path.relative_to(file.folder)}: {_STATE_WORDS[file.state]}", f"  {file.message}"]
+                notes += [f"{file.path.relative_to(file.folder)}: {TABLE[file.state].words}", f"  {file.message}"]
                 notes += [file.held and f"  Held at {store.held / file.held}"]
             notes += [total > len(files) and f"And {total - len(files):,} more. --all lists them."]
             notes += [files and "Decide with `photoveil folders accept`, `reject` or `retry`."]
@@ -139,17 +143,16 @@ def accept(path: Listed) -> None:
     """Release a result that waits, or take a warning off the list."""
     from photoveil_daemon.jobs.history import History
     from photoveil_daemon.watching import decisions
-    from photoveil_daemon.watching.store import NEEDS_ATTENTION
 
-    with closing(History(Home.find())) as history:
-        _decide(path, NEEDS_ATTENTION, "Accepted", lambda store, file: decisions.accept(store, history, file))
+    home = Home.find()
+    with closing(History(home)) as history:
+        _decide(path, NEEDS_ATTENTION, "Accepted", lambda store, file: decisions.accept(home, store, history, file))
 
 
 @app.command()
 def reject(path: Listed) -> None:
     """Drop a result that waits. In place, the original comes back."""
     from photoveil_daemon.watching import decisions
-    from photoveil_daemon.watching.store import WAITING
 
     _decide(path, WAITING, "Rejected", lambda store, file: decisions.reject(Home.find(), store, file))
 
@@ -162,7 +165,7 @@ def retry(path: Listed) -> None:
     _decide(path, ("failed", "partial"), "Queued", decisions.retry)
 
 
-def _decide(given: Path, states: Collection["State"], done: str, decide: Callable[["Store", "File"], None]) -> None:
+def _decide(given: Path, states: Collection[State], done: str, decide: Callable[["Store", "File"], None]) -> None:
     from photoveil_daemon.files.walk import located, real
     from photoveil_daemon.watching.store import Store
 
@@ -171,7 +174,7 @@ def _decide(given: Path, states: Collection["State"], done: str, decide: Callabl
         if given.is_dir():
             files = [file for file in store.listed(states, None, -1, 0)[0] if file.path.is_relative_to(real(given))]
         else:
-            files = store.where("path = ?", located(given))
+            files = [file] if (file := store.at(located(given))) else []
         if not files:
             raise DaemonError("not_found", f"No watched folder lists {printable(given)}. See `photoveil folders list`.")
         for file in files:

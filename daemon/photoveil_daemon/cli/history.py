@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from photoveil.options import FaceAction
+from photoveil.report import Outcome
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
 
@@ -20,6 +21,7 @@ _SHOWN = 20
 @app.command()
 def history(
     status: Annotated[str | None, typer.Option(metavar="protected|partial|failed")] = None,
+    outcome: Annotated[str | None, typer.Option(metavar="|".join(get_args(Outcome)))] = None,
     source: Annotated[str | None, typer.Option(metavar="upload|page|api|cli|folder")] = None,
     faces: Annotated[
         str | None,
@@ -46,7 +48,7 @@ def history(
     if to_csv + to_json + clear > 1 or (clear and limit):
         raise typer.BadParameter("Choose one of --csv, --json and --clear. --clear takes no --limit.")
     given = {"status": status, "source": source, "site": site, "search": search, "since": since, "until": until}
-    asked = validate(Filter, given | {"faces": faces})
+    asked = validate(Filter, given | {"faces": faces, "outcome": outcome})
     home = Home.find()
     with closing(History(home)) as jobs:
         if not clear:

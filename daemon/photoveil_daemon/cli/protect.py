@@ -40,8 +40,9 @@ def protect(
     from photoveil_daemon.config.settings import Overrides, Settings, engine_options, validate
     from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.jobs.copies import Copies
+    from photoveil_daemon.jobs.folders_database import open_folders
     from photoveil_daemon.jobs.history import History
-    from photoveil_daemon.watching.store import Store
+    from photoveil_daemon.jobs.once import Once
     from photoveil_daemon.worker.supervisor import Worker
 
     home = Home.find()
@@ -56,15 +57,20 @@ def protect(
 
     with ExitStack() as stack:
         history = stack.enter_context(closing(History(home)))
-        copies = Copies(stack.enter_context(closing(Store(home))))
-        library = Library(paths, out, copies)
-        engine: Engine
-        if scheduler:
-            engine = stack.enter_context(cluster_at(scheduler, options))
-        else:
-            daemon = connect(home) if options == usual else None  # its models and device are those of the settings
-            engine = ThisMachine(stack.enter_context(Worker(home)), options, bool(library.folders), daemon, overrides)
-        code = show(Batch(library, settings, options, engine, history, copies), library, as_json)
+        copies = Copies(stack.enter_context(closing(open_folders(home))))
+        library, worker = Library(paths, out, copies), stack.enter_context(Worker(home))
+        engine: Engine = ThisMachine(worker, options, background=bool(library.folders))
+        batch = Batch(
+            library=library,
+            options=options,
+            once=Once(history.outputs, worker.call, settings.accepted_reasons),
+            engine=stack.enter_context(cluster_at(scheduler)) if scheduler else engine,
+            history=history,
+            copies=copies,
+            daemon=connect(home) if options == usual and not scheduler else None,  # it has the settings' models
+            asked=overrides,
+        )
+        code = show(batch, library, as_json)
     if settings.high_risk(overrides):
         typer.echo("Look at each copy before you post it: a face that was not found is not covered.", err=True)
     raise typer.Exit(code)

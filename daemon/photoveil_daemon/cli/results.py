@@ -15,7 +15,7 @@ from photoveil_daemon.batch.run import Finished
 from photoveil_daemon.cli.check import EXIT_CODES
 from photoveil_daemon.cli.terminal import printable
 
-_COLOURS = {"protected": "green", "cleaned": "cyan", "partial": "yellow", "failed": "red"}
+_COLOURS = {"protected": "green", "cleaned": "cyan", "as asked": "cyan", "partial": "yellow", "failed": "red"}
 _HEADING = "Result     Faces   SSIM  Seconds  Photo"
 _LEFT_OUT = {
     "companions": "Videos and sidecar files, which are not protected and may hold the place",
@@ -70,7 +70,7 @@ def show(results: Iterable[Finished], library: Library, as_json: bool) -> int:
 
 
 def _word(finished: Finished) -> str:
-    return "cleaned" if finished.report.summary.startswith("Cleaned") else finished.report.status
+    return {"as_asked": "as asked", "needs_a_look": "partial"}.get(finished.report.outcome, finished.report.outcome)
 
 
 def _line(finished: Finished) -> str:

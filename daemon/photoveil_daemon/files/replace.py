@@ -53,6 +53,10 @@ def stamp_at(path: Path) -> str | None:
         return None
 
 
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
 def digest_at(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

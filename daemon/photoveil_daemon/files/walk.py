@@ -1,5 +1,6 @@
 """Which files a folder holds, and which of them are photos."""
 
+import itertools
 import os
 import re
 import stat
@@ -45,19 +46,38 @@ def walk(
     on_error: Callable[[Path, OSError], None] = lambda folder, error: None,
 ) -> Iterator[os.DirEntry[str]]:
     """All below `folder` but directories, by name. Links are not followed. A killed run's drafts go on the way."""
-    try:
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
-    except OSError as error:
-        on_error(folder, error)
-        return
-    for entry in entries:
+    ahead = _listing(folder, on_error)  # a stack, since folders can nest deeper than calls
+    while ahead:
+        entry = ahead.pop()
         if passed_over(entry.name):
             sweep(entry)
-        elif not entry.is_dir(follow_symlinks=False) or is_link(entry.stat(follow_symlinks=False)):
+        elif not entry.is_dir(follow_symlinks=False) or _is_junction(entry):
             yield entry
         elif Path(entry) not in without:
-            yield from walk(Path(entry), without=without, on_error=on_error)
+            ahead += _listing(Path(entry), on_error)
+
+
+def _listing(folder: Path, on_error: Callable[[Path, OSError], None]) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as listing:
+            return sorted(listing, key=lambda entry: entry.name, reverse=True)
+    except OSError as error:
+        on_error(folder, error)
+        return []
+
+
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    try:
+        return is_link(entry.stat(follow_symlinks=False))
+    except OSError:  # listing it will say why
+        return False
+
+
+def make_folders(folder: Path) -> None:
+    """As `mkdir(parents=True)`, which runs out of stack in a deep tree."""
+    missing = itertools.takewhile(lambda each: not each.is_dir(), itertools.chain([folder], folder.parents))
+    for each in reversed(list(missing)):
+        each.mkdir(exist_ok=True)
 
 
 def real(path: Path) -> Path:

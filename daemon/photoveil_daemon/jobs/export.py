@@ -13,7 +13,7 @@ from photoveil_daemon.jobs.history import Job, scores
 _COLUMNS = (
     *("id", "time", "source", "site", "name", "input", "output", "status", "reasons", "hold", "skipped"),
     *("faces", "strength", "retrieval", "format", "models", "faces_found", "faces_hidden", "similarity_before"),
-    *("similarity", "retrieval_verdict", "ssim", "psnr", "removed_metadata", "seconds", "summary"),
+    *("similarity", "retrieval_verdict", "ssim", "psnr", "removed_metadata", "seconds", "summary", "outcome"),
 )
 
 
@@ -30,7 +30,7 @@ def as_csv(jobs: Iterable[Job]) -> Iterator[bytes]:
         row = job | scores(job)
         row |= {key: (job["options"] or {}).get(key) for key in ("faces", "strength", "retrieval")}
         row |= {
-            "time": datetime.fromtimestamp(job["created"], UTC).isoformat(timespec="seconds"),
+            "time": datetime.fromtimestamp(job["created"], UTC).astimezone().isoformat(timespec="seconds"),
             "reasons": " ".join(job["reasons"]),
             "models": " ".join(model["name"] for model in job["models"]),
             "faces_found": len(job["faces"]) if job["faces_searched"] else None,

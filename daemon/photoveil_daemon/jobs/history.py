@@ -14,12 +14,12 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from photoveil.options import FaceAction, Options
-from photoveil.report import Report, Status
+from photoveil.report import Outcome, Report, Status, outcome_of
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Hold, Origin, Strict
-from photoveil_daemon.database import Database
+from photoveil_daemon.jobs.history_database import open_history
 from photoveil_daemon.jobs.outputs import Outputs
-from photoveil_daemon.jobs.reports import describe
+from photoveil_daemon.jobs.reports import describe, report_from
 
 Source = Literal["upload", "page", "api", "cli", "folder"]
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.astimezone())]
@@ -29,21 +29,6 @@ Job = dict[str, Any]
 
 _SCORES = ("similarity_before", "similarity", "ssim", "psnr")
 _STATUSES = ("protected", "partial", "failed")
-MIGRATIONS = (
-    # What filters and plots read stands apart from the bulky reports, so that a scan of 100,000 jobs reads little.
-    """
-    CREATE TABLE jobs (
-        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created REAL NOT NULL, owner TEXT,
-        source TEXT NOT NULL, status TEXT NOT NULL, site TEXT, search TEXT NOT NULL,
-        similarity_before REAL, similarity REAL, ssim REAL, psnr REAL
-    );
-    CREATE INDEX jobs_by_time ON jobs (created);
-    CREATE TABLE details (number INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, job TEXT NOT NULL);
-    CREATE TABLE outputs (digest TEXT PRIMARY KEY, asked TEXT NOT NULL, report TEXT NOT NULL);
-    """,
-    # Some histories of version 1 have it already.
-    "CREATE TABLE IF NOT EXISTS announced (digest TEXT PRIMARY KEY, id TEXT, created REAL, job TEXT);",
-)
 _HAS_A_FACE_WITH_ACTION = (
     "EXISTS (SELECT 1 FROM details, json_each(job, '$.faces') "
     "WHERE details.number = jobs.number AND json_extract(value, '$.action') = ?)"
@@ -70,6 +55,7 @@ class Entry:
 
 class Filter(Strict):
     status: Status | None = None
+    outcome: Outcome | None = None
     source: Source | None = None
     faces: FaceAction | None = None
     site: Origin | None = None
@@ -79,16 +65,17 @@ class Filter(Strict):
 
 
 class History:
-    """Safe to share between threads and processes. Every call blocks."""
+    """Owns the tables `jobs`, `details`, `announced` and `worked`. Every call blocks."""
 
     def __init__(self, home: Home) -> None:
-        self._database = Database(home.history, MIGRATIONS)
+        self._database = open_history(home)
         self.outputs = Outputs(self._database)
 
     def close(self) -> None:
         self._database.close()
 
     def record(self, entry: Entry, options: Options | None, report: Report) -> Job:
+        """Takes the place of a job with the same id."""
         job = _job(entry, options, report)
         with self._database.transaction() as sql:
             _add(sql, job, entry.owner)
@@ -112,7 +99,7 @@ class History:
         """
         with self._database.transaction() as sql:
             for (text,) in sql.execute("SELECT job FROM announced WHERE digest = ?", (digest,)).fetchall():
-                job = json.loads(text) | {"output": output and str(output)}
+                job = _stored(text) | {"output": output and str(output)}
                 if source is None or job["input"] == str(source):
                     _add(sql, job, None)
                     return job["id"]
@@ -132,7 +119,7 @@ class History:
         with self._database.transaction() as sql:
             query = f"SELECT job FROM jobs NATURAL JOIN details WHERE id = ? AND {where}"
             row = sql.execute(query, (id, *values)).fetchone()
-        return row and json.loads(row["job"])
+        return row and _stored(row["job"])
 
     def count(self, filter: Filter, owner: str | None = None) -> int:
         where, values = _where(filter, owner)
@@ -173,6 +160,10 @@ class History:
         oldest = time.time() - retention_days * 86400
         return self._delete("created < ?", [oldest], announced_before=oldest)
 
+    def sources_that_worked(self) -> set[Source]:
+        """Those from which a photo has ever been protected. Clearing the history does not touch this."""
+        return {source for (source,) in self._database.query("SELECT source FROM worked")}
+
     def revision(self) -> int:
         """Changes when another process writes."""
         with self._database.transaction() as sql:
@@ -197,7 +188,7 @@ class History:
         query = f"SELECT number, job FROM details WHERE number IN ({', '.join('?' * len(numbers))})"
         with self._database.transaction() as sql:
             found = dict(sql.execute(query, numbers).fetchall())
-        return [json.loads(found[number]) for number in numbers if number in found]
+        return [_stored(found[number]) for number in numbers if number in found]
 
 
 def scores(job: Mapping[str, Any]) -> dict[str, float | None]:
@@ -217,10 +208,18 @@ def _job(entry: Entry, options: Options | None, report: Report) -> Job:
 
 def _add(sql: sqlite3.Connection, job: Job, owner: str | None) -> None:
     row: dict[str, Any] = {"owner": owner, "search": _search_text(job), **scores(job)}
-    row |= {key: job[key] for key in ("id", "created", "source", "status", "site")}
+    row |= {key: job[key] for key in ("id", "created", "source", "status", "outcome", "site")}
+    sql.execute("DELETE FROM jobs WHERE id = ?", (job["id"],))
     added = sql.execute(f"INSERT INTO jobs ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
     sql.execute("INSERT INTO details VALUES (?, ?)", (added.lastrowid, json.dumps(job)))
     sql.execute("DELETE FROM announced WHERE id = ?", (job["id"],))
+    if job["status"] != "failed":
+        sql.execute("INSERT OR IGNORE INTO worked VALUES (?)", (job["source"],))
+
+
+def _stored(text: str) -> Job:
+    job = json.loads(text)
+    return job if "detail" in job else job | {"outcome": outcome_of(job), "detail": report_from(job).detail}
 
 
 def _fold(text: str) -> str:
@@ -236,6 +235,7 @@ def _where(filter: Filter, owner: str | None) -> tuple[str, list[Any]]:
     tests = {
         "owner = ?": owner,
         "status = ?": filter.status,
+        "outcome = ?": filter.outcome,
         "source = ?": filter.source,
         "site = ?": filter.site,
         _HAS_A_FACE_WITH_ACTION: filter.faces,

@@ -1,44 +1,30 @@
 """The one queue for uploads, folders and the API: a photo's way from its bytes to the history."""
 
 import asyncio
-import logging
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from photoveil.options import FaceChoice, Options
-from photoveil.report import Report, Result
 from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Hold, Overrides, engine_options
+from photoveil_daemon.config.settings import Overrides, engine_options
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
+from photoveil_daemon.jobs.asked import Output
 from photoveil_daemon.jobs.history import Entry, History, Job
-from photoveil_daemon.jobs.outputs import digest
-from photoveil_daemon.jobs.reports import describe, failure
+from photoveil_daemon.jobs.once import Made, Once, Withdrawn, Work, failed, save
+from photoveil_daemon.jobs.reports import describe
 from photoveil_daemon.jobs.turns import Priority, Ticket, Turns
 from photoveil_daemon.worker import engine_calls
-from photoveil_daemon.worker.supervisor import Worker, cancellation
+from photoveil_daemon.worker.supervisor import Progress, Worker, cancellation
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
 
 _PRIORITY = {"upload": Priority.USER, "page": Priority.USER, "folder": Priority.FOLDER}
-
-
-class Withdrawn(Exception):
-    """Raised by an order's `read` or `deliver` to take the job back, leaving nothing in the history."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
-    id: str
-    data: bytes = field(default=b"", repr=False)
-    report: Report
-    hold: Hold | None = None
-    skipped: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +35,10 @@ class Order:
     read: Callable[[], Awaitable[bytes]]
     overrides: Overrides | None = None
     choices: Sequence[FaceChoice] = ()
-    deliver: Callable[[Outcome], Awaitable[str | None]] | None = None
-    """Saves a result and returns where. Once begun, it is not interrupted."""
+    at_least: Sequence[Output] = ()
+    """Outputs whose place the result takes, and which it must be no weaker than."""
+    deliver: Callable[[Made], Made] | None = None
+    """Saves a result, in a thread. Once begun, it is not interrupted."""
 
 
 @dataclass(eq=False)
@@ -60,7 +48,7 @@ class _Live:
     options: Options | None = None
     stage: str = "waiting"
     progress: float = 0.0
-    work: "asyncio.Task[Outcome] | None" = None
+    work: "asyncio.Task[Made] | None" = None
 
     def to_dict(self) -> Job:
         return self.order.entry.to_dict() | {
@@ -78,8 +66,6 @@ class Queue:
         self._live: dict[str, _Live] = {}
         self.worker = Worker(home)
         self.turns = Turns(paused=home.paused.exists())
-        self.retry: Callable[[str], object] | None = None
-        """Set by whoever can queue a file again, given its path."""
 
     def jobs(self, owner: str | None = None) -> list[Job]:
         """The unfinished jobs, in the order that they will end."""
@@ -102,10 +88,10 @@ class Queue:
         else:
             self._home.paused.unlink(missing_ok=True)
         self.turns.pause(paused)
-        self._events.publish("queue", "status")
+        self._events.publish("queue", "status", "folders")
 
-    async def run(self, order: Order) -> Outcome:
-        """Protect one photo. A failure is an outcome too, and cancelling the caller cancels the job."""
+    async def run(self, order: Order) -> Made:
+        """Protect one photo. A failure is an answer too, and cancelling the caller cancels the job."""
         id = order.entry.id
         if id in self._live:
             raise DaemonError("conflict", "Another job has this id.")
@@ -117,7 +103,7 @@ class Queue:
             except asyncio.CancelledError:
                 # A client that hung up has cancelled. A folder's file is only put off until the next start.
                 if job.stage != "saving" and order.entry.source != "folder":
-                    await _uninterrupted(self._finish(job, Outcome(id=id, report=failure(cancellation()))))
+                    await _uninterrupted(self._finish(job, failed(cancellation())))
                 raise
             finally:
                 del self._live[id]
@@ -127,9 +113,9 @@ class Queue:
         """Run a module-level function in the worker, ahead of scripts and folders, and without a record."""
         with nullcontext(ticket) if ticket else self.turns.ticket(Priority.USER) as place:
             async with self.turns.turn(place):
-                return await self._in_worker(function, *args)
+                return await _cancellable(lambda cancel: self.worker.call(function, *args, cancel=cancel))
 
-    async def _attempt(self, job: _Live) -> Outcome:
+    async def _attempt(self, job: _Live) -> Made:
         job.work = asyncio.create_task(self._protect(job))
         try:
             return await job.work
@@ -137,74 +123,48 @@ class Queue:
             caller = asyncio.current_task()
             if caller and caller.cancelling():
                 raise
-            return Outcome(id=job.order.entry.id, report=failure(cancellation()))
+            return failed(cancellation())
         except Withdrawn:
             raise
         except Exception as error:
-            return _failed(job, error)
+            return failed(error)
 
-    async def _protect(self, job: _Live) -> Outcome:
-        order, outputs, loop = job.order, self._history.outputs, asyncio.get_running_loop()
+    async def _protect(self, job: _Live) -> Made:
+        loop = asyncio.get_running_loop()
 
         def note(stage: str, progress: float) -> None:
             job.stage, job.progress = stage, progress
             loop.call_soon_threadsafe(self._events.publish, "queue")
 
         await job.ticket.admitted.wait()
-        data = await order.read()
+        data = await job.order.read()
         job.ticket.size = len(data)
-        known_as = await asyncio.to_thread(digest, data)
         async with self.turns.turn(job.ticket):
             note("starting", 0.0)
-            settings = await asyncio.to_thread(load_settings, self._home)
-            options = job.options = await asyncio.to_thread(engine_options, self._home, settings, order.overrides)
-            earlier = None
-            if not order.choices:
-                earlier = await asyncio.to_thread(outputs.recall, known_as, options, settings.accepted_reasons)
-            if earlier:
-                result = Result(data, earlier)
-            else:
-                background = order.entry.source in ("folder", "cli")
-                result = await self._in_worker(
-                    engine_calls.protect, data, options, order.choices, progress=note, background=background
-                )
-        if not earlier:
-            await asyncio.to_thread(
-                lambda: outputs.remember(digest(result.data), options, result.report, order.choices)
-            )
-        hold = settings.hold(result.report, order.overrides)
-        return Outcome(id=order.entry.id, data=result.data, report=result.report, hold=hold, skipped=bool(earlier))
+            return await _cancellable(partial(self._make, job, data, note))
 
-    async def _finish(self, job: _Live, outcome: Outcome) -> Outcome:
+    def _make(self, job: _Live, data: bytes, progress: Progress, cancel: threading.Event) -> Made:
+        order, settings = job.order, load_settings(self._home)
+        options = engine_options(self._home, settings, order.overrides)
+        for output in order.at_least:
+            options = output.at_least(options)
+        job.options, source = options, order.entry.source
+        call = partial(self.worker.call, progress=progress, cancel=cancel, background=source in ("folder", "cli"))
+        made = Once(self._history.outputs, call, settings.accepted_reasons).start(
+            Work(data, options, order.choices),
+            lambda work: partial(call, engine_calls.protect, work.data, work.options, work.choices),
+            always_recognise=source == "folder",  # or the vault would take our own picture for an original
+        )()
+        return replace(made, hold=settings.hold(made.report, order.overrides))
+
+    async def _finish(self, job: _Live, made: Made) -> Made:
         job.stage, job.progress = "saving", 1.0
-        entry, output = replace(job.order.entry, hold=outcome.hold, skipped=outcome.skipped), None
-        if job.order.deliver and outcome.report.status != "failed":
-            try:
-                result = await asyncio.to_thread(digest, outcome.data)
-                await asyncio.to_thread(self._history.announce, result, entry, job.options, outcome.report)
-                output = await job.order.deliver(outcome)
-            except Withdrawn:
-                raise
-            except Exception as error:
-                outcome = _failed(job, error)
-        entry = replace(job.order.entry, output=output, hold=outcome.hold, skipped=outcome.skipped)
-        try:
-            await asyncio.to_thread(self._history.record, entry, job.options, outcome.report)
-        except DaemonError as error:  # the photo is done, and may be saved already
-            log.error("A job was not recorded: %s", error)
-        return outcome
-
-    async def _in_worker(self, function: Callable[..., T], *args: Any, **how: Any) -> T:
-        cancel = threading.Event()
-        call = asyncio.to_thread(lambda: self.worker.call(function, *args, cancel=cancel, **how))
-        return await _uninterrupted(call, on_cancel=cancel.set)
+        return await asyncio.to_thread(save, self._history, job.order.entry, job.options, made, job.order.deliver)
 
 
-def _failed(job: _Live, error: Exception) -> Outcome:
-    report = failure(error)
-    if report.error and report.error["code"] == "internal":
-        log.error("A job failed", exc_info=error)
-    return Outcome(id=job.order.entry.id, report=report)
+async def _cancellable(work: Callable[[threading.Event], T]) -> T:
+    cancel = threading.Event()
+    return await _uninterrupted(asyncio.to_thread(work, cancel), on_cancel=cancel.set)
 
 
 async def _uninterrupted(work: Coroutine[Any, Any, T], on_cancel: Callable[[], None] = lambda: None) -> T:

@@ -1,31 +1,19 @@
-"""What becomes of one file that has come to rest in a watched folder. Every call blocks."""
+"""Whether a file that has come to rest in a watched folder needs a job, and its state if not. Every call blocks."""
 
 import errno
 import os
-import secrets
 import shutil
 import stat
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
 
 from photoveil.errors import PhotoveilError
-from photoveil.options import Options
-from photoveil.report import Reason
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Folder, Settings, engine_options
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError, explain
-from photoveil_daemon.files.replace import (
-    Changed,
-    being_written,
-    check_size,
-    digest_at,
-    read_file,
-    stamp_at,
-    stamp_of,
-    write_file,
-)
+from photoveil_daemon.files.replace import Changed, being_written, check_size, digest_at, stamp_at, stamp_of
 from photoveil_daemon.files.walk import (
     ONLINE_ONLY,
     check_readable,
@@ -35,17 +23,19 @@ from photoveil_daemon.files.walk import (
     named_as_photo,
     online_only,
 )
-from photoveil_daemon.jobs.copies import Copies, Source, name_as, recipe_of
+from photoveil_daemon.jobs.asked import ANY_REASON, Output
+from photoveil_daemon.jobs.copies import Copies
 from photoveil_daemon.jobs.history import History
-from photoveil_daemon.jobs.outputs import digest
-from photoveil_daemon.jobs.queue import Outcome
-from photoveil_daemon.vault.in_place import Unprotected, replace_photo, replaced_here, unprotected
+from photoveil_daemon.vault.in_place import Replacement, Replacements
 from photoveil_daemon.vault.originals import find_vault
-from photoveil_daemon.watching.store import WAITING, File, State, Store, path_from
+from photoveil_daemon.watching.outbox import Outbox
+from photoveil_daemon.watching.states import UNSETTLED
+from photoveil_daemon.watching.store import File, Store
 from photoveil_daemon.watching.watchlist import watched
+from photoveil_daemon.watching.wishes import Wishes
 
 _LINK = "This is a link. What it points to is left alone."
-_HARD_LINK = "This file is done, but it had other names (hard links). Outside this folder they still hold the original."
+_FORGOTTEN = "Photoveil protected this photo, but what it measured was lost. Retry protects it from its original."
 
 
 @dataclass(frozen=True)
@@ -54,166 +44,161 @@ class Arrival:
 
     file: File
     format: str
-    recipe: str | None
-    links: int
+    new: bool
+    """No result has had its name before."""
+    linked: bool
+    """Its original has, or had, other names."""
+    wishes: Wishes
+    replacement: Replacement | None
+    """It is ours, so the job starts from its original."""
+    at_least: tuple[Output, ...]
 
 
 class Arrivals:
     def __init__(self, home: Home, store: Store, history: History, folder: Folder) -> None:
         self._home, self._store, self._history, self._folder = home, store, history, folder
-        self._copies = Copies(store)
+        self._copies, self._replacements = Copies(store.database), Replacements(home, store.database)
+        self._outbox = folder.out and Outbox(folder.path, folder.out, self._copies)
 
-    def examine(self, path: Path, stamp: str) -> Arrival | None:
+    def examine(self, path: Path, stamp: str, moved_from: Path | None = None) -> Arrival | None:
         """Notes the file's state if it needs no job. Raises `Changed` if it has not come to rest."""
         status = path.lstat()
-        if stamp_of(status) != stamp:
+        if stamp_of(status) != stamp or not self._store.knows(self._folder.path):
             raise Changed(path)
         settings = load_settings(self._home)
         if (stat.S_ISDIR(status.st_mode) and not is_link(status)) or self._folder not in watched(settings):
             return None
         file = File.seen(path, self._folder.path, status, "done")
         try:
-            found = self._unread(file, status) or self._read(file, status, settings)
+            found = self._unread(file, status) or self._read(file, status, settings, moved_from)
         except Changed:
             raise
         except (OSError, DaemonError, PhotoveilError) as error:
-            found = _failed(file, explain(error))
+            before = self._store.at(path) or file
+            found = failed(
+                replace(file, digest=before.digest, result=before.result, wishes=before.wishes), explain(error)
+            )
         if isinstance(found, Arrival):
             return found
         self._store.save(found)
         return None
 
-    def read(self, arrival: Arrival) -> Unprotected:
-        file = arrival.file
-        data = read_file(file.path, file.stamp)
-        if self._folder.out:
-            return Unprotected(data)
-        return unprotected(self._home, self._store, file.folder, file.path, data)
-
-    def deliver(self, arrival: Arrival, photo: Unprotected, outcome: Outcome) -> Path | None:
-        """Where the result went: None if it is held."""
-        file, report = arrival.file, outcome.report
-        if stamp_at(file.path) != file.stamp:
-            raise Changed(file.path)
-        file = replace(file, state=outcome.hold or "done", job=outcome.id, message=report.summary)
-        if self._folder.out:
-            format = report.format or arrival.format
-            place = self._folder.out / file.path.relative_to(file.folder)
-            file = replace(file, output=place if format == arrival.format else name_as(place, format))
-            file = self._hold(file, outcome.data) if outcome.hold else self._publish(file, arrival, outcome.data)
-        else:
-            file = self._replace(file, arrival, photo, outcome.data)
-        self._store.save(file)
-        return None if file.held else file.output
-
-    def fail(self, arrival: Arrival, error: dict[str, str], job: str) -> None:
-        self._store.save(replace(_failed(arrival.file, error), job=job))
-
-    def forget(self, path: Path) -> None:
-        self._copies.disown(path)
-        self._store.forget(path)
+    def forget(self, paths: Iterable[Path], maybe_unplugged: bool) -> bool:
+        """These are gone. Their copies stay, and become the user's. Returns whether anything changed."""
+        files = [file for path in paths if (file := self._store.at(path))]
+        if maybe_unplugged:
+            files = [replace(file, away=True, stamp=None) for file in files if not file.away]
+            self._store.save(*files)
+            return bool(files)
+        for file in files:
+            self._copies.disown(file.path)
+            self._store.forget(file.path)
+        return bool(files)
 
     def _unread(self, file: File, status: os.stat_result) -> File | None:
         """Its state, if its name, size and date settle that."""
-        condition = "modified_ns = ? AND size = ? AND state IN ('existing', 'dismissed')"
-        if earlier := self._earlier(file, condition, file.modified_ns, file.size):
-            return earlier
+        left_alone = [each for each in self._store.with_size_and_date(file) if each.state in ("existing", "dismissed")]
+        if same := _itself(file, left_alone):
+            return self._followed(same, file)
         if is_link(status):
             told = named_as_photo(file.path) or file.path.is_dir()
-            return _unprotected(file, "link", _LINK) if told else replace(file, state="other")
+            return unprotected(file, "link", _LINK) if told else replace(file, state="other")
         if stat.S_ISREG(status.st_mode) and is_photo(file.path):
-            return _unprotected(file, "online_only", ONLINE_ONLY) if online_only(file.path) else None
+            return unprotected(file, "online_only", ONLINE_ONLY) if online_only(file.path) else None
         warning = companion_warning(file.path)
-        return _unprotected(file, "companion", warning) if warning else replace(file, state="other")
+        return unprotected(file, "companion", warning) if warning else replace(file, state="other")
 
-    def _read(self, file: File, status: os.stat_result, settings: Settings) -> File | Arrival:
+    def _read(self, file: File, status: os.stat_result, settings: Settings, moved_from: Path | None) -> File | Arrival:
         if being_written(file.path):
             raise Changed(file.path)
         check_size(status)
         format = check_readable(file.path)
         file = replace(file, digest=digest_at(file.path))
+        twins = self._store.with_content(file)
+        same = _itself(file, twins)
+        if same and same.state not in UNSETTLED and not self._store.is_spared(file):
+            return self._followed(same, file)
+        before = self._before(file, same, moved_from)
+        if self._store.is_spared(file):
+            return replace(file, state="restored", job=before and before.job)
+
+        unchanged = before is not None and before.digest in (None, file.digest)
+        # In place, other content is another photo, or an edit that still holds its protection.
+        earlier = [before] if before and (unchanged or self._outbox) else []
+        result = next((each.result for each in (*earlier, *twins) if each.result), None)
+        file = replace(file, result=result, wishes=before.wishes if before and unchanged else None)
         options = engine_options(self._home, settings, self._folder.options)
-        out = self._folder.out
-        recipe = recipe_of(options, out) if out else None
-        before = self._store.at(file.path)
-        forced = before is not None and before.state == "again"
-        if not forced and (known := self._restored(file) or self._known(file, settings, options, recipe)):
-            return known
+        replacement, floors = self._replacements.at_start_of(file.path, file.folder), []
+        if not file.wishes:
+            own = self._history.outputs.find(replacement.digest if replacement else file.digest)
+            if replacement and not own:
+                return unprotected(file, "forgotten", _FORGOTTEN)
+            copy = self._outbox and self._outbox.made_from(file, self._history.outputs)
+            if copy and (made := self._history.outputs.find(copy.digest)):
+                floors.append(made)
+                if not made.unmet(options, ANY_REASON) and (options.format != "same" or made.report.format == format):
+                    job = self._history.confirm(copy.digest, copy.target, file.path) or (before and before.job)
+                    return replace(file, output=copy.target, result=copy.digest, job=job, message=made.report.summary)
+            accepted = ANY_REASON if replacement else settings.accepted_reasons
+            if own and own.digest == file.digest and not own.unmet(options, accepted):
+                if not self._outbox:
+                    return self._as_it_is(file, own, before if unchanged else None, settings)
+                replacement = None
+            floors += filter(None, [replacement and own, self._history.outputs.find(result)])
         # Found now, a full disk or a read-only folder costs no job each time that it is tried again.
-        for place in [out] if out else [file.path.parent, find_vault(self._home).root]:
+        for place in [self._folder.out] if self._folder.out else [file.path.parent, find_vault(self._home).root]:
             _check_room(place, status.st_size)
-        return Arrival(file, format, recipe, status.st_nlink)
+        linked = status.st_nlink > 1 or bool(replacement and before and before.code == "hard_link")
+        wishes, new = Wishes.model_validate_json(file.wishes or "{}"), not (before and before.result)
+        return Arrival(file, format, new, linked, wishes, replacement, tuple(floors))
 
-    def _restored(self, file: File) -> File | None:
-        for row in self._store.query("SELECT path FROM restored WHERE digest = ?", file.digest):
-            path = path_from(row["path"])
-            if path == file.path or (path.is_relative_to(file.folder) and stamp_at(path) is None):
-                restored = replace(file, state="restored")
-                self._store.save(restored)  # before its mark goes, in case of a kill
-                self._store.query("DELETE FROM restored WHERE digest = ? AND path = ?", file.digest, path)
-                return restored
-        return None
-
-    def _known(self, file: File, settings: Settings, options: Options, recipe: str | None) -> File | None:
-        """Its state, if this content was dealt with under this name or under one that is gone."""
-        digest = file.digest
-        assert digest
-        earlier = self._earlier(file, "digest = ? AND state != 'failed'", digest)
-        if earlier and (recipe or earlier.state not in ("done", *WAITING)):
-            return earlier
-        if recipe:  # a kill may have come between the copy and its note
-            for copy in self._copies.of_content(digest, recipe):
-                if copy.source.path == file.path or stamp_at(copy.source.path) is None:
-                    job = self._history.confirm(copy.digest, copy.target, copy.source.path)
-                    return replace(file, output=copy.target, job=job)
+    def _before(self, file: File, same: File | None, moved_from: Path | None) -> File | None:
+        """What was noted of this file before it changed. The note and the copy take its new name at once."""
+        moved = moved_from and stamp_at(moved_from) is None and self._store.at(moved_from)
+        before = same or moved or self._store.at(file.path)
+        if before and before.away and before is not same:  # the folder was emptied, and this is another photo
+            self._copies.disown(before.path)
             return None
-        accepted = settings.accepted_reasons
-        if replaced_here(self._store, digest):  # or between the replacement and its note
-            accepted, file = get_args(Reason), replace(file, job=self._history.confirm(digest, file.path))
-        report = self._history.outputs.recall(digest, options, accepted)
-        if report is None:
-            return None
-        state = settings.hold(report, self._folder.options) or "done"
-        return replace(earlier or replace(file, state=state, message=report.summary), output=file.path)
+        if before and before.path != file.path:
+            before = replace(self._followed(before, file), stamp=None)
+            before = before if before.state in UNSETTLED else replace(before, state="due", held=None)
+            self._store.save(before)
+        return before
 
-    def _earlier(self, file: File, condition: str, *values: object) -> File | None:
-        """What was noted of this very file, perhaps before a rename. A copy does not count."""
-        noted = self._store.where(f"+folder = ? AND {condition} ORDER BY path != ?", file.folder, *values, file.path)
-        for earlier in noted:
-            if earlier.path == file.path or stamp_at(earlier.path) is None:
-                if earlier.path != file.path:
-                    self._copies.disown(earlier.path)
-                return replace(earlier, path=file.path, stamp=file.stamp, size=file.size, modified_ns=file.modified_ns)
-        return None
+    def _followed(self, earlier: File, file: File) -> File:
+        """The note under the file's present name."""
+        output = earlier.output
+        if earlier.path != file.path and self._outbox:
+            wanted = output and self._outbox.renamed(output, earlier.path, file.path)
+            moved = self._outbox.follow(earlier.path, file.path)
+            output = wanted if earlier.held else output and (moved or output)
+        elif earlier.path != file.path:
+            output = output and file.path
+        followed = replace(earlier, path=file.path, output=output, away=False)
+        return replace(followed, stamp=file.stamp, size=file.size, modified_ns=file.modified_ns)
 
-    def _hold(self, file: File, data: bytes) -> File:
-        assert file.output
-        name = secrets.token_hex(12) + file.output.suffix[:10].encode("ascii", "ignore").decode()
-        self._store.held.mkdir(mode=0o700, exist_ok=True)
-        write_file(self._store.held / name, data, over=None)
-        return replace(file, held=name)
-
-    def _publish(self, file: File, arrival: Arrival, data: bytes) -> File:
-        assert file.output and file.digest
-        source = Source(file.path, file.digest, recipe=arrival.recipe)
-        return replace(file, output=self._copies.write(source, file.output, data))
-
-    def _replace(self, file: File, arrival: Arrival, photo: Unprotected, data: bytes) -> File:
-        file = replace(file, output=file.path)
-        if digest(data) == file.digest:
-            return file
-        stamp = replace_photo(self._home, self._store, file.path, file.stamp, photo, data)
-        file = replace(file, stamp=stamp, size=len(data), digest=digest(data))
-        return _unprotected(file, "hard_link", _HARD_LINK) if arrival.links > 1 and file.state == "done" else file
+    def _as_it_is(self, file: File, own: Output, before: File | None, settings: Settings) -> File:
+        """Our own output, which meets the options: a copy, one looked at again, or one saved before a kill."""
+        accepted = before is not None and before.state == "due" and before.output == file.path
+        hold = None if accepted else settings.hold(own.report, self._folder.options)
+        job = self._history.confirm(own.digest, file.path) or (before.job if before else None)
+        summary = own.report.summary
+        return replace(file, state=hold or "done", job=job, message=summary, output=file.path, result=own.digest)
 
 
-def _unprotected(file: File, code: str, message: str) -> File:
+def unprotected(file: File, code: str, message: str) -> File:
     return replace(file, state="unprotected", code=code, message=message)
 
 
-def _failed(file: File, error: dict[str, str]) -> File:
-    state: State = "unprotected" if error["code"] == "unsupported_format" else "failed"
-    return replace(file, state=state, code=error["code"], message=error["message"])
+def failed(file: File, error: dict[str, str]) -> File:
+    noted = replace(file, state="failed", code=error["code"], message=error["message"])
+    return replace(noted, state="unprotected") if error["code"] == "unsupported_format" else noted
+
+
+def _itself(file: File, notes: list[File]) -> File | None:
+    """The note of this very file, perhaps from before a rename. A copy does not count, nor one that had left."""
+    renamed = (note for note in notes if not note.away and stamp_at(note.path) is None)
+    return next((note for note in notes if note.path == file.path), None) or next(renamed, None)
 
 
 def _check_room(place: Path, size: int) -> None:

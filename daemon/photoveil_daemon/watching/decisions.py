@@ -4,49 +4,65 @@ from dataclasses import replace
 from pathlib import Path
 
 from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import digest_at, stamp_at
-from photoveil_daemon.jobs.copies import Copies, Source
+from photoveil_daemon.files.replace import stamp_at
+from photoveil_daemon.jobs.copies import Copies, Source, content_of
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.vault.restore import restore
-from photoveil_daemon.watching.store import NEEDS_ATTENTION, WAITING, File, Store
+from photoveil_daemon.watching.delivery import with_its_links
+from photoveil_daemon.watching.outbox import Outbox
+from photoveil_daemon.watching.states import WAITING
+from photoveil_daemon.watching.store import File, Store
+from photoveil_daemon.watching.watchlist import watched
+from photoveil_daemon.watching.wishes import Wishes
 
 
 def result_of(store: Store, file: File) -> Path:
-    """Where the result that waits can be seen."""
-    if file.state not in WAITING:
-        raise DaemonError("conflict", f"No result of {file.path} is waiting.")
+    """Where a file's result can be seen, whether it waits or is done."""
     if file.held:
         return store.held / file.held
-    if stamp_at(file.path) is None or digest_at(file.path) != file.digest:
-        raise DaemonError("conflict", f"{file.path} has changed since.")
-    return file.path
+    if file.state not in ("done", *WAITING) or not file.output:
+        raise DaemonError("conflict", f"{file.path} has no result.")
+    if content_of(file.output) != file.result:
+        raise DaemonError("conflict", f"{file.output} has changed since.")
+    return file.output
 
 
-def accept(store: Store, history: History, file: File) -> None:
-    if file.state not in NEEDS_ATTENTION:
-        raise DaemonError("conflict", f"Nothing about {file.path} is waiting.")
+def accept(home: Home, store: Store, history: History, file: File) -> None:
+    accepted = file.after("accept")
     if file.state not in WAITING:
-        return store.save(replace(file, state="dismissed"))
-    result, output = result_of(store, file), file.output
-    if file.held and output and file.digest:
-        output = Copies(store).write(Source(file.path, file.digest), output, result.read_bytes())
-    store.save(replace(file, state="done", held=None, output=output))
+        return store.save(accepted)
+    if content_of(file.path) != file.digest:
+        raise DaemonError("conflict", f"{file.path} has been changed, renamed or deleted since.")
+    if file.held:
+        accepted = replace(accepted, output=_release(home, store, file))
+    store.save(with_its_links(accepted) if file.code == "hard_link" else accepted)
     if file.job:
-        history.amend(file.job, output=str(output))
+        history.amend(file.job, output=str(accepted.output))
 
 
 def reject(home: Home, store: Store, file: File) -> None:
-    result = result_of(store, file)
+    rejected = replace(file.after("reject"), output=None)
     if file.held:
-        return store.save(replace(file, state="dismissed", held=None, output=None))
-    for restored in restore(home, result, store.spare, earlier_ones=False):
+        return store.save(rejected)
+    for restored in restore(home, result_of(store, file), store.spare, earlier_ones=False):
         if restored.outcome == "failed":
             raise DaemonError("file_error", restored.message)
-    store.query("UPDATE files SET state = 'restored', digest = NULL WHERE id = ?", file.id)
+    store.save(replace(rejected, state="restored", digest=content_of(file.path), result=None, code=None))
 
 
-def retry(store: Store, file: File) -> None:
+def retry(store: Store, file: File, wishes: Wishes | None = None) -> None:
     if stamp_at(file.path) is None:
         raise DaemonError("not_found", f"{file.path} is gone.")
-    store.save(File(path=file.path, folder=file.folder, state="again"))
+    asked = (wishes or Wishes()).model_dump_json(exclude_none=True)
+    store.save(replace(file.after("retry"), wishes=asked, digest=content_of(file.path)))
+
+
+def _release(home: Home, store: Store, file: File) -> Path:
+    assert file.digest and file.output
+    out = next((folder.out for folder in watched(load_settings(home)) if folder.path == file.folder), None)
+    if not out or not file.output.is_relative_to(out):
+        raise DaemonError("conflict", f"The results of {file.folder} go elsewhere now, so this one will be made again.")
+    outbox = Outbox(file.folder, out, Copies(store.database))
+    return outbox.publish(Source(file.path, file.digest), file.output, result_of(store, file).read_bytes())

@@ -19,21 +19,24 @@ _WANTED: list[type[events.FileSystemEvent]] = [
 
 
 class FileEvents(events.FileSystemEventHandler):
-    """Calls back from another thread: with a file that changed, or with None when only a scan can tell."""
+    """Calls back from another thread: with a file that changed, or with None when only a scan can tell.
 
-    def __init__(self, folder: Folder, changed: Callable[[Path | None], object]) -> None:
+    The second argument is the file's earlier name, after a rename.
+    """
+
+    def __init__(self, folder: Folder, changed: Callable[[Path | None, Path | None], object]) -> None:
         self._folder, self._changed = folder, changed
         self._observer: BaseObserver | None = None
         self._closed = False
 
     def start(self) -> bool:
-        """Starts afresh. False if the system has no watches left, or none for this drive."""
+        """Starts afresh. False if the system has no watches left, none for this drive, or the tree is too deep."""
         self._stop()
         observer = Observer()
         try:
             observer.schedule(self, str(self._folder.path), recursive=True, event_filter=_WANTED)
             observer.start()
-        except OSError:
+        except (OSError, RecursionError):
             return False
         self._observer = observer
         if self._closed:  # meanwhile, by another thread
@@ -53,9 +56,9 @@ class FileEvents(events.FileSystemEventHandler):
         source, destination = self._watched(event.src_path), self._watched(event.dest_path)
         left = event.event_type in (events.EVENT_TYPE_MOVED, events.EVENT_TYPE_DELETED)
         if (left and source) or (event.is_directory and (source or destination)):
-            self._changed(None)
+            self._changed(None, None)
         if not event.is_directory and (path := destination if left else source):
-            self._changed(path)
+            self._changed(path, source if left else None)
 
     def _watched(self, name: bytes | str) -> Path | None:
         path, root, out = Path(os.fsdecode(name)), self._folder.path, self._folder.out

@@ -5,43 +5,20 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from photoveil_daemon.config.home import Home
-from photoveil_daemon.database import Database
+from photoveil_daemon.database import path_from
+from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import stamp_of
+from photoveil_daemon.jobs.folders_database import open_folders
+from photoveil_daemon.watching.states import TABLE, Event, State, allowing
 
-# Paths are stored as bytes, since a file's name need not be valid Unicode.
-_VERSION_1 = """
-CREATE TABLE folders (path BLOB PRIMARY KEY);
-CREATE TABLE files (
-    path BLOB PRIMARY KEY, folder BLOB NOT NULL, state TEXT NOT NULL, stamp TEXT, size INTEGER, modified_ns TEXT,
-    digest TEXT, code TEXT, message BLOB, job TEXT, output BLOB, held TEXT, id TEXT NOT NULL UNIQUE, noted REAL NOT NULL
-);
-CREATE INDEX files_by_state ON files (folder, state);
-CREATE INDEX files_by_digest ON files (digest);
-CREATE INDEX files_by_date ON files (modified_ns, size);
-CREATE TABLE restored (path BLOB, digest TEXT, PRIMARY KEY (path, digest));
-CREATE TABLE replacements (digest TEXT, path BLOB, size INTEGER, head TEXT, original BLOB, PRIMARY KEY (digest, path));
-CREATE INDEX replacements_by_path ON replacements (path);
-CREATE INDEX replacements_by_head ON replacements (head);
-CREATE TABLE copies (
-    target BLOB, digest TEXT, stamp TEXT, source BLOB, source_digest TEXT, source_stamp TEXT, recipe TEXT,
-    PRIMARY KEY (target, digest)
-);
-CREATE INDEX copies_by_source ON copies (source);
-CREATE INDEX copies_by_content ON copies (source_digest);
-"""
-MIGRATIONS = (_VERSION_1,)
 
-State = Literal[
-    "done", "partial", "review", "failed", "unprotected", "existing", "restored", "dismissed", "other", "again"
-]
-"""Two are internal: `other` is no photo, and `again` is to be protected whatever is known of it."""
-WAITING: tuple[State, ...] = ("partial", "review")
-NEEDS_ATTENTION: tuple[State, ...] = (*WAITING, "failed", "unprotected")
+def _new_id() -> str:
+    return secrets.token_hex(12)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +37,13 @@ class File:
     output: Path | None = None
     held: str | None = None
     """The name of its result among the held ones."""
-    id: str = field(default_factory=lambda: secrets.token_hex(12))
+    result: str | None = None
+    """The digest of the last result made of it, which the next must be no weaker than."""
+    wishes: str | None = None
+    """Until a retry has worked: what the user asked for with it, as JSON."""
+    away: bool = False
+    """It went with all of its folder, so its drive may only be unplugged. It is kept, and not shown."""
+    id: str = field(default_factory=_new_id)
     """New for each result, so that the user accepts only what they saw."""
     noted: float = field(default_factory=time.time)
 
@@ -68,6 +51,15 @@ class File:
     def seen(cls, path: Path, folder: Path, status: os.stat_result, state: State) -> "File":
         size, modified_ns = status.st_size, str(status.st_mtime_ns)  # a far date does not fit SQLite's integers
         return cls(path=path, folder=folder, state=state, stamp=stamp_of(status), size=size, modified_ns=modified_ns)
+
+    def after(self, event: Event) -> "File":
+        """With the state that the table gives. A result that was held is no longer."""
+        state = TABLE[self.state].then.get(event)
+        if state is None:
+            raise DaemonError("conflict", f"Nothing about {self.path} is waiting.")
+        if state in ("due", "again"):
+            return replace(self, state=state, stamp=None, held=None, id=_new_id())
+        return replace(self, state=state, held=None)
 
     def to_dict(self) -> dict[str, str | None]:
         shown = ("id", "folder", "path", "state", "message", "code", "job", "output")
@@ -78,21 +70,17 @@ _COLUMNS = [column.name for column in fields(File)]
 
 
 class Store:
-    """Safe to share between threads and processes. Every call blocks."""
+    """Owns the tables `folders`, `files` and `restored`, and the held results. Every call blocks."""
 
     def __init__(self, home: Home) -> None:
-        self.database = Database(home.folders, MIGRATIONS)
+        self.database = open_folders(home)
         self.held = home.root / "held"
 
     def close(self) -> None:
         self.database.close()
 
-    def query(self, statement: str, *values: object) -> list[sqlite3.Row]:
-        with self.database.transaction() as sql:
-            return sql.execute(statement, [bytes(v) if isinstance(v, Path) else v for v in values]).fetchall()
-
     def knows(self, folder: Path) -> bool:
-        return bool(self.query("SELECT 1 FROM folders WHERE path = ?", folder))
+        return bool(self.database.query("SELECT 1 FROM folders WHERE path = ?", folder))
 
     def begin(self, folder: Path, existing: Iterable[File]) -> None:
         rows = [_row(file) for file in existing]
@@ -101,52 +89,82 @@ class Store:
             sql.execute("INSERT OR IGNORE INTO folders VALUES (?)", [bytes(folder)])
 
     def end(self, folder: Path) -> None:
-        self.query("DELETE FROM folders WHERE path = ?", folder)
-        self._drop_held(self.query("DELETE FROM files WHERE folder = ? RETURNING held", folder))
+        self.database.query("DELETE FROM folders WHERE path = ?", folder)
+        self._drop_held(self.database.query("DELETE FROM files WHERE folder = ? RETURNING held", folder))
 
     def stamps(self, folder: Path) -> dict[bytes, str | None]:
-        with self.database.transaction() as sql:
-            return {
-                row[0]: row[1] for row in sql.execute("SELECT path, stamp FROM files WHERE folder = ?", [bytes(folder)])
-            }
+        return {row[0]: row[1] for row in self.database.query("SELECT path, stamp FROM files WHERE folder = ?", folder)}
 
     def at(self, path: Path) -> File | None:
-        return next(iter(self.where("path = ?", path)), None)
+        return next(iter(self._where("path = ?", path)), None)
 
-    def where(self, condition: str, *values: object) -> list[File]:
-        return [_file(row) for row in self.query(f"SELECT * FROM files WHERE {condition}", *values)]
+    def by_id(self, id: str) -> File | None:
+        return next(iter(self._where("id = ? AND NOT away", id)), None)
+
+    def of_job(self, job: str) -> File | None:
+        """The job's file as it is now, unless that is gone or has had a newer job."""
+        return next(iter(self._where("job = ? AND NOT away ORDER BY rowid", job)), None)
+
+    def with_content(self, file: File) -> list[File]:
+        return self._where("+folder = ? AND digest = ?", file.folder, file.digest)
+
+    def with_size_and_date(self, file: File) -> list[File]:
+        return self._where("+folder = ? AND modified_ns = ? AND size = ?", file.folder, file.modified_ns, file.size)
+
+    def in_states(self, folder: Path, states: Collection[State]) -> list[File]:
+        return self._where(f"folder = ? AND {_one_of(states)}", folder, *states)
 
     def listed(self, states: Collection[State], folder: Path | None, limit: int, offset: int) -> tuple[list[File], int]:
         """Newest first, and how many there are in all."""
-        condition = f"state IN ({', '.join('?' * len(states))}) AND folder IN (SELECT coalesce(?, path) FROM folders)"
-        total = self.query(f"SELECT count(*) FROM files WHERE {condition}", *states, folder)[0][0]
-        return self.where(f"{condition} ORDER BY noted DESC LIMIT ? OFFSET ?", *states, folder, limit, offset), total
+        condition = f"{_one_of(states)} AND NOT away AND folder IN (SELECT coalesce(?, path) FROM folders)"
+        total = self.database.query(f"SELECT count(*) FROM files WHERE {condition}", *states, folder)[0][0]
+        return self._where(f"{condition} ORDER BY noted DESC LIMIT ? OFFSET ?", *states, folder, limit, offset), total
 
     def counts(self, folder: Path) -> dict[str, int]:
-        rows = self.query("SELECT state, count(*) FROM files WHERE folder = ? GROUP BY state", folder)
-        return {state: count for state, count in rows if state not in ("other", "again")}
+        query = "SELECT state, count(*) FROM files WHERE folder = ? AND NOT away GROUP BY state"
+        return {state: count for state, count in self.database.query(query, folder) if TABLE[state].words}
 
-    def save(self, file: File) -> None:
-        """Takes the place of what was known of its path, and of its id under another path."""
+    def save(self, *files: File) -> None:
+        """Each takes the place of what was known of its path, and of its id under another path."""
+        dropped = []
         with self.database.transaction() as sql:
-            query = "DELETE FROM files WHERE path = ? OR id = ? RETURNING held"
-            earlier = sql.execute(query, (bytes(file.path), file.id)).fetchall()
-            sql.execute(_SAVE, _row(file))
-        self._drop_held(row for row in earlier if row["held"] != file.held)
+            for file in files:
+                query = "DELETE FROM files WHERE path = ? OR id = ? RETURNING held"
+                dropped += [row for row in sql.execute(query, (bytes(file.path), file.id)) if row["held"] != file.held]
+                sql.execute(_SAVE, _row(file))
+                if file.state in ("restored", "again"):  # the mark has been heeded, or overruled
+                    sql.execute("DELETE FROM restored WHERE path = ?", [bytes(file.path)])
+        self._drop_held(dropped)
+
+    def apply(self, event: Event, folder: Path) -> None:
+        """To all of a folder's files that it concerns."""
+        self.save(*(file.after(event) for file in self.in_states(folder, allowing(event))))
 
     def forget(self, path: Path) -> None:
-        self.query("DELETE FROM files WHERE path = ?", path)
+        self._drop_held(self.database.query("DELETE FROM files WHERE path = ? RETURNING held", path))
+        self.database.query("DELETE FROM restored WHERE path = ?", path)
 
     def spare(self, path: Path, digest: str) -> None:
         """Note that the user is restoring this content to this path."""
-        self.query("INSERT OR IGNORE INTO restored VALUES (?, ?)", path, digest)
+        self.database.query("INSERT OR IGNORE INTO restored VALUES (?, ?)", path, digest)
+
+    def is_spared(self, file: File) -> bool:
+        return bool(self.database.query("SELECT 1 FROM restored WHERE path = ? AND digest = ?", file.path, file.digest))
+
+    def spare_none(self, folder: Path) -> None:
+        for (path,) in self.database.query("SELECT path FROM restored"):
+            if path_from(path).is_relative_to(folder):
+                self.database.query("DELETE FROM restored WHERE path = ?", path)
 
     def tidy(self) -> None:
-        """Delete held results that a kill left unlisted. Only while no folder is being watched."""
-        listed = {row["held"] for row in self.query("SELECT held FROM files WHERE held IS NOT NULL")}
+        """Delete held results that are not listed. Only while no folder is being watched."""
+        listed = {row["held"] for row in self.database.query("SELECT held FROM files WHERE held IS NOT NULL")}
         for file in self.held.glob("*"):
             if file.name not in listed:
                 file.unlink()
+
+    def _where(self, condition: str, *values: object) -> list[File]:
+        return [_file(row) for row in self.database.query(f"SELECT * FROM files WHERE {condition}", *values)]
 
     def _drop_held(self, rows: Iterable[sqlite3.Row]) -> None:
         for row in rows:
@@ -154,12 +172,12 @@ class Store:
                 (self.held / row["held"]).unlink(missing_ok=True)
 
 
-def path_from(stored: bytes) -> Path:
-    return Path(os.fsdecode(stored))
-
-
 _SAVE = f"INSERT OR REPLACE INTO files ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"
 _AS_BYTES = {"path": path_from, "folder": path_from, "output": path_from, "message": os.fsdecode}
+
+
+def _one_of(states: Collection[State]) -> str:
+    return f"state IN ({', '.join('?' * len(states))})"
 
 
 def _row(file: File) -> dict[str, Any]:

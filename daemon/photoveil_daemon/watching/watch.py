@@ -4,50 +4,68 @@ import asyncio
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol
 
-from photoveil_daemon.api.context import Daemon
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Folder
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import explain
+from photoveil_daemon.events import Events
 from photoveil_daemon.files.replace import Changed, stamp_at
-from photoveil_daemon.jobs.history import Entry
-from photoveil_daemon.jobs.queue import Order, Outcome, Withdrawn
+from photoveil_daemon.jobs.history import Entry, History
+from photoveil_daemon.jobs.once import Made, Withdrawn
+from photoveil_daemon.jobs.queue import Order, Queue
 from photoveil_daemon.vault.in_place import Unprotected
 from photoveil_daemon.watching.arrivals import Arrival, Arrivals
+from photoveil_daemon.watching.claim import Claim
+from photoveil_daemon.watching.delivery import Delivery
 from photoveil_daemon.watching.file_events import FileEvents
 from photoveil_daemon.watching.scan import Scan, scan
-from photoveil_daemon.watching.store import Store
-from photoveil_daemon.watching.watchlist import check_folder, photos_in
+from photoveil_daemon.watching.store import File, Store
+from photoveil_daemon.watching.watchlist import begin, check_folder, redirect
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # The pause after a scan, as a multiple of its cost: 300 keeps an idle watch at a third of a percent of a core.
 _PAUSE_WITH_EVENTS, _PAUSE_WITHOUT, _LEAST_PAUSE = 300, 30, 10
 _SECONDS_OF_DISTRUST = 600
 """For how long a folder is polled after its events have missed something."""
-_PASSING = ("file_error", "bad_store", "broken_settings", "bad_model", "out_of_memory", "unreachable")
-"""Failures that may end with no change to the file: a full disk, a lock, a missing drive."""
+_PASSING = ("file_error", "bad_store", "broken_settings", "bad_model", "bad_option", "out_of_memory", "unreachable")
+"""Failures that may end with no change to the file: a full disk, a lock, a missing drive, a wrong setting."""
 _LONGEST_RETRY_SECONDS = 3600
-_FAILED = "folder = ? AND state = 'failed'"
 
 _Line = OrderedDict[Path, tuple[str | None, float]]
 """Files with their last stamp, and when to look again. All wait equally long, so the first is due first."""
+
+
+class Daemon(Protocol):
+    """What a watch needs of the running daemon."""
+
+    @property
+    def home(self) -> Home: ...
+    @property
+    def history(self) -> History: ...
+    @property
+    def events(self) -> Events: ...
+    @property
+    def queue(self) -> Queue: ...
 
 
 class Watch:
     def __init__(self, daemon: Daemon, store: Store, folder: Folder) -> None:
         self._daemon, self._store, self._folder = daemon, store, folder
         self._arrivals = Arrivals(daemon.home, store, daemon.history, folder)
+        self._delivery, self._claim = Delivery(daemon.home, store, folder), Claim(folder.path)
         self._loop = asyncio.get_running_loop()
-        self._events = FileEvents(folder, lambda path: self._loop.call_soon_threadsafe(self._heard, path))
+        self._events = FileEvents(folder, lambda *names: self._loop.call_soon_threadsafe(self._heard, *names))
         self._fresh: _Line = OrderedDict()
         self._backlog: _Line = OrderedDict()  # what scans found; a photo saved just now goes ahead of it
         self._current: Path | None = None
+        self._moved_from: dict[Path, Path] = {}  # nothing else tells a file that is renamed and edited from a new one
+        self._begun = False
         self._retry_after: dict[Path, float] = {}
         self._work, self._rescan = asyncio.Event(), asyncio.Event()
         self._missing: set[Path] = set()
@@ -71,13 +89,21 @@ class Watch:
     def rescan(self) -> None:
         self._rescan.set()
 
+    async def try_failures_again(self) -> None:
+        for file in await asyncio.to_thread(self._store.in_states, self._folder.path, ["failed"]):
+            if _may_pass(file):
+                self._heard(file.path)
+
     async def run(self) -> None:
         try:
             await asyncio.gather(self._keep_scanning(), self._keep_working())
         finally:
             self._events.close()
+            self._claim.release()
 
-    def _heard(self, path: Path | None) -> None:
+    def _heard(self, path: Path | None, moved_from: Path | None = None) -> None:
+        if path and moved_from:
+            self._moved_from[path] = self._moved_from.pop(moved_from, moved_from)
         if path is None:
             self.rescan()
         elif path not in self._fresh:
@@ -93,9 +119,7 @@ class Watch:
             try:
                 found = await asyncio.to_thread(self._scan)
                 if first:
-                    for file in await asyncio.to_thread(self._store.where, _FAILED, self._folder.path):
-                        if file.code in _PASSING:
-                            self._heard(file.path)
+                    await self.try_failures_again()
                 cost, problem = found.cost, explain(found.unreadable[0]) if found.unreadable else None
                 await self._take_in(found, expected=first or asked)
                 first = False
@@ -112,8 +136,11 @@ class Watch:
     def _scan(self) -> Scan:
         home, folder, store = self._daemon.home, self._folder, self._store
         check_folder(home, load_settings(home), folder)
-        if not store.knows(folder.path):  # added by hand, so nobody has said yes to its photos
-            store.begin(folder.path, photos_in(folder.path, folder.out))
+        self._claim.check()
+        if not self._begun or not store.knows(folder.path):
+            begin(home, store, folder)
+            redirect(store, folder)
+            self._begun = True
         status = folder.path.stat()
         if self._listening_to != (status.st_dev, status.st_ino):
             self._listening_to = (status.st_dev, status.st_ino)
@@ -141,19 +168,11 @@ class Watch:
         gone, self._missing = found.gone & self._missing, found.gone
         if found.gone - gone:
             self.rescan()
-        forgot = await asyncio.to_thread(self._forget, gone, found.files == 0)
-        if forgot:
+        gone -= set(self._moved_from.values())
+        for path in gone:
+            self._retry_after.pop(path, None)
+        if await asyncio.to_thread(self._arrivals.forget, gone, maybe_unplugged=found.files == 0):
             self._daemon.events.publish("folders")
-
-    def _forget(self, paths: set[Path], maybe_unmounted: bool) -> bool:
-        files = [file for path in paths if (file := self._store.at(path))]
-        # A result that waits may be all that is left of its photo. A drive that comes back must be left alone again.
-        kept = ("existing", "restored", "dismissed") if maybe_unmounted else ()
-        files = [file for file in files if not file.held and file.state not in kept]
-        for file in files:
-            self._arrivals.forget(file.path)
-            self._retry_after.pop(file.path, None)
-        return bool(files)
 
     async def _keep_working(self) -> None:
         while True:
@@ -175,17 +194,19 @@ class Watch:
                 self._daemon.events.publish("folders")
             finally:
                 self._current = None
+                if path not in self._fresh and path not in self._backlog:
+                    self._moved_from.pop(path, None)
 
     async def _attend(self, path: Path, last_stamp: str | None, line: _Line) -> None:
         stamp, known = await asyncio.to_thread(lambda: (stamp_at(path), self._store.at(path)))
-        if stamp is None or (known and known.stamp == stamp and known.code not in _PASSING):
+        if stamp is None or (known and known.stamp == stamp and not _may_pass(known)):
             if self.waiting == 1:
                 self._daemon.events.publish("folders")
             return
         try:
             if stamp != last_stamp:
                 raise Changed(path)
-            if arrival := await asyncio.to_thread(self._arrivals.examine, path, stamp):
+            if arrival := await asyncio.to_thread(self._examine, path, stamp, self._moved_from.get(path)):
                 await self._protect(arrival)
         except (Changed, Withdrawn):
             if path not in self._fresh:
@@ -195,35 +216,53 @@ class Watch:
         self._daemon.events.publish("folders")
         known = await asyncio.to_thread(self._store.at, path)
         pause = self._retry_after.pop(path, 5 * self._folder.settle)
-        if known and known.state == "failed" and known.code in _PASSING:
+        if known and _may_pass(known):
             self._retry_after[path] = min(2 * pause, _LONGEST_RETRY_SECONDS)
             self._loop.call_later(pause, self._heard, path)
 
+    def _examine(self, path: Path, stamp: str, moved_from: Path | None) -> Arrival | None:
+        self._claim.check()
+        return self._arrivals.examine(path, stamp, moved_from)
+
     async def _protect(self, arrival: Arrival) -> None:
-        path, photo = arrival.file.path, Unprotected(b"")
+        file, photo = arrival.file, Unprotected(b"")
+        entry = Entry(source="folder", name=file.path.name, input=str(file.path))
 
         async def read() -> bytes:
             nonlocal photo
-            photo = await _unless_changed(lambda: self._arrivals.read(arrival))
+            with _withdrawn_if_changed():
+                photo = await asyncio.to_thread(self._delivery.read, arrival)
             return photo.data
 
-        async def deliver(outcome: Outcome) -> str | None:
-            output = await _unless_changed(lambda: self._arrivals.deliver(arrival, photo, outcome))
-            return str(output) if output else None
+        def deliver(made: Made) -> Made:
+            with _withdrawn_if_changed():
+                return self._delivery.deliver(arrival, photo, entry.id, made)
 
-        entry = Entry(source="folder", name=path.name, input=str(path))
-        outcome = await self._daemon.queue.run(
-            Order(entry=entry, size=arrival.file.size or 0, read=read, overrides=self._folder.options, deliver=deliver)
+        made = await self._daemon.queue.run(
+            Order(
+                entry=entry,
+                size=file.size or 0,
+                read=read,
+                overrides=arrival.wishes.over(self._folder),
+                choices=arrival.wishes.choices,
+                at_least=arrival.at_least,
+                deliver=deliver,
+            )
         )
-        if outcome.report.error:
-            await asyncio.to_thread(self._arrivals.fail, arrival, outcome.report.error, outcome.id)
+        if made.report.error:
+            await asyncio.to_thread(self._delivery.fail, arrival, made.report.error, entry.id)
         elif not self._folder.out:
             self._daemon.events.publish("vault")
 
 
-async def _unless_changed(work: Callable[[], T]) -> T:
+def _may_pass(file: File) -> bool:
+    return file.state == "failed" and file.code in _PASSING
+
+
+@contextmanager
+def _withdrawn_if_changed() -> Iterator[None]:
     try:
-        return await asyncio.to_thread(work)
+        yield
     except Changed:
         raise Withdrawn from None
 

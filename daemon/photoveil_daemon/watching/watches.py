@@ -2,21 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from aiohttp import web
-
-from photoveil_daemon.api.context import DAEMON, Daemon
 from photoveil_daemon.config.settings import Folder
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.vault.originals import open_vault
-from photoveil_daemon.watching.decisions import retry
 from photoveil_daemon.watching.store import Store
-from photoveil_daemon.watching.watch import Watch
+from photoveil_daemon.watching.watch import Daemon, Watch
 from photoveil_daemon.watching.watchlist import watched
 
 log = logging.getLogger(__name__)
@@ -30,11 +25,15 @@ class Watches:
 
     @cached_property
     def store(self) -> Store:
-        """Opened on first use: if it is damaged, the folder routes say so, and uploads go on."""
+        """Opened on first use: if it cannot be, the folder routes say so, and uploads go on."""
         return Store(self._daemon.home)
 
-    def of(self, path: Path) -> Watch | None:
-        return next((watch for folder, (watch, _) in self._running.items() if folder.path == path), None)
+    def progress(self, path: Path) -> tuple[int, dict[str, str] | None]:
+        watch = self._of(path)
+        return (watch.waiting, watch.problem) if watch else (0, None)
+
+    def _of(self, path: Path) -> Watch | None:
+        return next((watch for folder, (watch, _) in list(self._running.items()) if folder.path == path), None)
 
     async def run(self) -> None:
         with self._daemon.events.listen() as changes:
@@ -45,8 +44,11 @@ class Watches:
             try:
                 while True:
                     await self.follow_settings()
-                    while "settings" not in await changes.next():
+                    while not await changes.next() & {"settings", "models", "people"}:
                         pass
+                    for watch, _ in list(self._running.values()):
+                        with suppress(DaemonError):  # its next scan says so
+                            await watch.try_failures_again()
             finally:
                 await self._keep_only([])
 
@@ -60,7 +62,7 @@ class Watches:
                 folders = []
             await self._keep_only(folders)
             for folder in folders:
-                if not self.of(folder.path):
+                if not self._of(folder.path):
                     watch = Watch(self._daemon, store, folder)
                     self._running[folder] = watch, asyncio.create_task(watch.run())
         self._daemon.events.publish("folders", "vault")
@@ -70,18 +72,11 @@ class Watches:
             watch.rescan()
         self._daemon.events.publish("folders", "vault")
 
-    def retry(self, path: str) -> None:
-        file = self.store.at(Path(path))
-        if file is None:
-            raise DaemonError("not_found", f"{path} is not in a watched folder any more.")
-        retry(self.store, file)
-        self.rescan()
-
     def _tidy(self) -> None:
         self.store.tidy()
         history = self._daemon.history
         for result, job in history.unconfirmed().items():  # killed between a file's note and the job's record
-            for file in self.store.where("job = ?", job):
+            if file := self.store.of_job(job):
                 history.confirm(result, None if file.held else file.output)
         with open_vault(self._daemon.home) as vault:
             vault.tidy()
@@ -91,16 +86,3 @@ class Watches:
         for task in ended:
             task.cancel()
         await asyncio.gather(*ended, return_exceptions=True)
-
-
-WATCHES = web.AppKey("watches", Watches)
-
-
-async def watch_folders(app: web.Application) -> AsyncIterator[None]:
-    watches = app[WATCHES] = Watches(app[DAEMON])
-    app[DAEMON].queue.retry = watches.retry
-    task = asyncio.create_task(watches.run())
-    yield
-    task.cancel()
-    with suppress(asyncio.CancelledError):
-        await task

@@ -1,8 +1,9 @@
 """Which folders are watched, and which may be."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,12 @@ from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.synced import sync_service
 from photoveil_daemon.files.walk import is_photo, real, walk
-from photoveil_daemon.watching.store import File, Store, path_from
+from photoveil_daemon.watching.left_alone import LeftAlone
+from photoveil_daemon.watching.states import allowing
+from photoveil_daemon.watching.store import File, Store
+
+Progress = Callable[[Path], tuple[int, dict[str, str] | None]]
+"""What only a running daemon knows of a folder: how many files wait, and what stands in their way."""
 
 
 def watched(settings: Settings) -> list[Folder]:
@@ -60,30 +66,62 @@ def photos_in(path: Path, out: Path | None = None) -> Iterator[File]:
                 yield File.seen(Path(entry), path, os.lstat(entry), "existing")
 
 
+def merged(settings: Settings, asked: Folder) -> Folder:
+    """Adding a watched folder again changes only what was given."""
+    given = {name: getattr(asked, name) for name in asked.model_fields_set}
+    earlier = next((folder for folder in settings.folders if real(folder.path) == real(asked.path)), asked)
+    folder = earlier.model_copy(update=given)
+    if not folder.out and folder.options.format not in (None, "same"):
+        if "options" in given:
+            raise DaemonError("bad_option", "In place, a photo keeps its format. Use an output folder to convert.")
+        folder = folder.model_copy(update={"options": folder.options.model_copy(update={"format": None})})
+    return Folder(**dict(folder) | {"path": real(folder.path), "out": folder.out and real(folder.out)})
+
+
 def add_folder(home: Home, store: Store, asked: Folder, existing: bool) -> None:
-    """Adding a watched folder again changes its settings."""
-    if not asked.out and asked.options.format not in (None, "same"):
-        raise DaemonError("bad_option", "In place, a photo keeps its format. Use an output folder to convert.")
-    folder = normal(asked)
+    """With `existing`, the photos that were there, were restored, or fall short of the options are protected too."""
+    path = real(asked.path)
 
     def change(settings: Settings) -> dict[str, Any]:
+        folder = merged(settings, asked)
         check_folder(home, settings, folder)
         if folder.out:
             folder.out.mkdir(parents=True, exist_ok=True)
         folders = {real(other.path): other for other in settings.folders}
-        if folder.path not in folders:
-            store.end(folder.path)
-            for (path,) in store.query("SELECT path FROM restored"):
-                if path_from(path).is_relative_to(folder.path):
-                    store.query("DELETE FROM restored WHERE path = ?", path)
-        if not store.knows(folder.path):
-            store.begin(folder.path, () if existing else photos_in(folder.path, folder.out))
-        folders[folder.path] = asked.model_copy(update={"path": folder.path, "out": folder.out})
-        return {"folders": tuple(folders.values())}
+        if path not in folders:
+            _end(home, store, path)
+            store.spare_none(path)
+        if existing:
+            LeftAlone(home, path).note(())
+        begin(home, store, folder)
+        redirect(store, folder)
+        return {"folders": tuple((folders | {path: folder}).values())}
 
     change_settings(home, change)
     if existing:
-        store.query("DELETE FROM files WHERE folder = ? AND state IN ('existing', 'done')", folder.path)
+        store.spare_none(path)
+        store.apply("protect_all", path)
+
+
+def begin(home: Home, store: Store, folder: Folder) -> None:
+    """Note the photos to be left alone, if the folder is new to the store or the store is."""
+    left_alone = LeftAlone(home, folder.path)
+    if not store.knows(folder.path):
+        store.begin(folder.path, left_alone.among(photos_in(folder.path, folder.out)))
+    if not left_alone.is_noted():
+        left_alone.note(store.in_states(folder.path, ["existing"]))
+
+
+def redirect(store: Store, folder: Folder) -> None:
+    """A file whose result lies where the folder's results no longer go is not done."""
+
+    def astray(file: File) -> bool:
+        if file.output is None or file.output == file.path:
+            return bool(file.output and folder.out)
+        return not (folder.out and file.output.is_relative_to(folder.out))
+
+    files = filter(astray, store.in_states(folder.path, allowing("redirect")))
+    store.save(*(replace(file.after("redirect"), output=None) for file in files))
 
 
 def remove_folder(home: Home, store: Store, path: Path) -> None:
@@ -94,22 +132,30 @@ def remove_folder(home: Home, store: Store, path: Path) -> None:
         return {"folders": others}
 
     change_settings(home, change)
+    _end(home, store, path)
+
+
+def _end(home: Home, store: Store, path: Path) -> None:
     store.end(path)
+    LeftAlone(home, path).drop()
 
 
-def describe_folders(home: Home, store: Store) -> list[dict[str, Any]]:
-    """As `GET /folders` shows them, but for what only a running daemon knows."""
+def describe_folders(home: Home, store: Store, progress: Progress = lambda _: (0, None)) -> list[dict[str, Any]]:
+    """As `GET /folders` shows them."""
     settings, described = load_settings(home), []
     for asked, folder in zip(settings.folders, watched(settings), strict=True):
-        problem = None
+        waiting, problem = progress(folder.path)
         try:
             check_folder(home, settings, folder)
         except (DaemonError, OSError) as error:
             problem = explain(error)
+        state = "paused" if home.paused.exists() else "watching"
+        if problem:
+            state = "lost" if problem["code"] == "not_found" else "problem"
         described.append(
             folder.model_dump(mode="json")
             | {"options": asked.options.model_dump(exclude_none=True), "synced": sync_service(folder.path)}
-            | {"problem": problem, "waiting": 0, "counts": store.counts(folder.path)}
+            | {"state": state, "problem": problem, "waiting": waiting, "counts": store.counts(folder.path)}
         )
     return described
 

@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING
 from photoveil.errors import PhotoveilError
 from photoveil.options import FaceChoice, Options, Person
 from photoveil.report import ModelReport, Result
+from photoveil_daemon.files.replace import digest
 from photoveil_daemon.worker.worker_process import progress
 
 if TYPE_CHECKING:
     from photoveil.imaging import Header
+    from photoveil.imaging.fingerprints import Fingerprint, Kinship
 
 _LEAST_BYTES_A_PIXEL = 10
 """The decoded photo, its changed copy and the copy that is verified. Jobs that need less than is free are tried."""
 _AMPLE_BYTES_A_PIXEL = 25
+_CLEANED_BY_COPYING = ("jpeg", "png", "webp", "gif")
 
 
 def protect(data: bytes, options: Options, choices: Sequence[FaceChoice] = ()) -> Result:
@@ -42,6 +45,28 @@ def protect_several(photos: Sequence[bytes], options: Options) -> list[Result | 
         return None
 
     return side_by_side(attempt, photos, lambda done: report("protecting", done))
+
+
+def look_up(data: bytes) -> tuple[str | None, tuple[int, ...]]:
+    """The digest that the file has without its metadata, and the keys of the fingerprints that may fit its picture."""
+    from photoveil import imaging
+    from photoveil.imaging import fingerprints
+
+    copied = _admit(data).format in _CLEANED_BY_COPYING
+    cleaned = digest(imaging.clean(data, "same", keep_credit=False).data) if copied else None
+    return cleaned, fingerprints.lookup_keys(data)
+
+
+def compare(data: bytes, stored: Sequence[bytes]) -> "list[Kinship]":
+    from photoveil.imaging import fingerprints
+
+    return fingerprints.compare(data, stored)
+
+
+def fingerprint(original: bytes, result: Result) -> "Fingerprint | None":
+    from photoveil.imaging import fingerprints
+
+    return fingerprints.make(original, result.data, result.report)
 
 
 def enroll(name: str, data: bytes, options: Options) -> Person:

@@ -1,0 +1,45 @@
+"""`folders.sqlite`. `watching.store`, `vault.in_place` and `jobs.copies` each own some of its tables."""
+
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.database import Database
+
+# Paths are stored as bytes, since a file's name need not be valid Unicode.
+_MIGRATIONS = (
+    """
+    CREATE TABLE folders (path BLOB PRIMARY KEY);
+    CREATE TABLE files (
+        path BLOB PRIMARY KEY, folder BLOB NOT NULL, state TEXT NOT NULL, stamp TEXT, size INTEGER, modified_ns TEXT,
+        digest TEXT, code TEXT, message BLOB, job TEXT, output BLOB, held TEXT, id TEXT NOT NULL UNIQUE,
+        noted REAL NOT NULL
+    );
+    CREATE INDEX files_by_state ON files (folder, state);
+    CREATE INDEX files_by_digest ON files (digest);
+    CREATE INDEX files_by_date ON files (modified_ns, size);
+    CREATE TABLE restored (path BLOB, digest TEXT, PRIMARY KEY (path, digest));
+    CREATE TABLE replacements (
+        digest TEXT, path BLOB, size INTEGER, head TEXT, original BLOB, PRIMARY KEY (digest, path)
+    );
+    CREATE INDEX replacements_by_path ON replacements (path);
+    CREATE INDEX replacements_by_head ON replacements (head);
+    CREATE TABLE copies (
+        target BLOB, digest TEXT, stamp TEXT, source BLOB, source_digest TEXT, source_stamp TEXT, recipe TEXT,
+        PRIMARY KEY (target, digest)
+    );
+    CREATE INDEX copies_by_source ON copies (source);
+    CREATE INDEX copies_by_content ON copies (source_digest);
+    """,
+    """
+    ALTER TABLE copies DROP COLUMN recipe;
+    ALTER TABLE files ADD COLUMN result TEXT;
+    ALTER TABLE files ADD COLUMN wishes TEXT;
+    ALTER TABLE files ADD COLUMN away INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX files_by_job ON files (job);
+    UPDATE files SET result = iif(output = path, digest, (SELECT digest FROM copies WHERE target = output))
+    WHERE held IS NULL AND state != 'restored';
+    UPDATE files SET wishes = '{}' WHERE state = 'again';
+    """,
+)
+
+
+def open_folders(home: Home) -> Database:
+    return Database(home.folders, _MIGRATIONS)

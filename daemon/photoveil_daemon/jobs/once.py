@@ -1,0 +1,173 @@
+"""The one way to protect a file once, for the daemon's queue and for runs over libraries. Every call blocks."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from photoveil.options import FaceChoice, Options
+from photoveil.report import Reason, Report, Result
+from photoveil_daemon.config.settings import Hold
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.files.replace import digest
+from photoveil_daemon.jobs.asked import ANY_REASON, Output, outranks, part_of, record_of
+from photoveil_daemon.jobs.history import Entry, History
+from photoveil_daemon.jobs.outputs import Outputs
+from photoveil_daemon.jobs.reports import failure
+from photoveil_daemon.worker import engine_calls
+
+log = logging.getLogger(__name__)
+
+_LEFT_AS_IT_WAS = "Photoveil had protected this picture before. That was left as it is, and not measured again."
+
+
+class Withdrawn(Exception):
+    """Raised while a job's file is read or saved, to take the job back and leave nothing in the history."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Made:
+    data: bytes = field(default=b"", repr=False)
+    report: Report
+    skipped: bool = False
+    """The file was our own output, and is passed on as it is."""
+    earlier: str | None = None
+    """The digest of our own output whose picture the file had."""
+    hold: Hold | None = None
+    output: Path | None = None
+    """Where it was saved."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """What the engine is to do."""
+
+    data: bytes = field(repr=False)
+    options: Options
+    choices: Sequence[FaceChoice] = ()
+
+
+Engine = Callable[[Work], Callable[[], Result]]
+"""Takes work on. Its answer waits for the result."""
+
+
+@dataclass(frozen=True)
+class Once:
+    outputs: Outputs
+    call: Callable[..., Any]
+    """Runs a function in this machine's worker."""
+    accepted: Collection[Reason] = ()
+
+    def start(self, asked: Work, engine: Engine, always_recognise: bool = False) -> Callable[[], Made]:
+        """The answer waits for the result. Work that only cleans can undo nothing, so its picture is not looked up."""
+        content = digest(asked.data)
+        same = self.outputs.find(content)
+        if same and not asked.choices and not same.unmet(asked.options, self.accepted):
+            return lambda: Made(data=asked.data, report=same.report, skipped=True)
+        earlier, whole = None, False
+        if always_recognise or not asked.options.only_cleans(asked.choices):
+            earlier, whole = self._recognise(asked.data, content)
+        work, falls_short = _sparing(earlier, asked) if earlier else (asked, False)
+        if earlier and not whole:  # a part of it may be bare
+            work, falls_short = asked, earlier.subtle_action != "keep" and not asked.options.only_cleans(asked.choices)
+            falls_short &= not outranks(asked.options.faces, earlier.subtle_action)
+        wait = engine(work)
+
+        def finish() -> Made:
+            result = wait()
+            made, report, spared = digest(result.data), result.report, earlier if whole else None
+            if spared:
+                report = _told_of(spared, report, work, same_file=made == spared.digest)
+            if falls_short:
+                report = _with_reasons(report, ["protected_before"])
+            if work.options.only_cleans(work.choices):
+                self.outputs.remember(Output(made, record_of(work.options), result.report, content))
+            else:
+                picture = self.call(engine_calls.fingerprint, work.data, result)
+                record = record_of(asked.options, asked.choices, spared)
+                self.outputs.remember(Output(made, record, report, content), picture)
+            return Made(data=result.data, report=report, earlier=spared.digest if spared else None)
+
+        return finish
+
+    def _recognise(self, data: bytes, content: str) -> tuple[Output | None, bool]:
+        """The output whose picture this is, and whether all of its change is still there."""
+        if not self.outputs.any_changed():
+            return None, False
+        if same := self.outputs.find(content, changed=True):
+            return same, True
+        cleaned, keys = self.call(engine_calls.look_up, data)
+        if tagged := self.outputs.find(cleaned, changed=True):
+            return tagged, True
+        candidates = self.outputs.pictures(keys)
+        kinships = self.call(engine_calls.compare, data, list(candidates.values())) if candidates else []
+        for kinship in ("output", "edited"):
+            if kinship in kinships:
+                return self.outputs.find(list(candidates)[kinships.index(kinship)]), kinship == "output"
+        return None, False
+
+
+def save(
+    history: History, entry: Entry, options: Options | None, made: Made, deliver: Callable[[Made], Made] | None = None
+) -> Made:
+    """Have `deliver` write the result, and record the job. If that cannot be written, the job has failed."""
+
+    def entry_of(made: Made) -> Entry:
+        return replace(entry, output=made.output and str(made.output), hold=made.hold, skipped=made.skipped)
+
+    if deliver and made.report.status != "failed":
+        try:
+            history.announce(digest(made.data), entry_of(made), options, made.report)
+            made = deliver(made)
+        except Withdrawn:
+            raise
+        except Exception as error:
+            made = failed(error)
+    try:
+        history.record(entry_of(made), options, made.report)
+    except DaemonError as error:  # the photo is done, and may be saved already
+        log.error("A job was not recorded: %s", error)
+    return made
+
+
+def failed(error: Exception) -> Made:
+    report = failure(error)
+    if report.error and report.error["code"] == "internal":
+        log.error("A job failed", exc_info=error)
+    return Made(report=report)
+
+
+def _sparing(earlier: Output, asked: Work) -> tuple[Work, bool]:
+    """What can be done over our own picture without undoing it, and whether that is less than was asked."""
+    options, subtle = asked.options, earlier.subtle_action
+    unmet = earlier.unmet(options, ANY_REASON)
+    if not asked.choices and "faces" not in unmet | {part_of(reason) for reason in earlier.report.reasons}:
+        options = replace(options, faces="keep", people=())
+    wanted = [options.faces, *(each.action for each in (*options.people, *asked.choices))]
+    refused = {action for action in wanted if action != "keep" and not outranks(action, subtle)}
+    options = replace(
+        options,
+        faces="keep" if options.faces in refused else options.faces,
+        people=tuple(person for person in options.people if person.action not in refused),
+    )
+    choices = [choice for choice in asked.choices if choice.action not in refused]
+    falls_short = bool(refused) and ("faces" in unmet or len(choices) < len(asked.choices))
+    if earlier.hidden or (subtle != "keep" and not outranks(options.faces, subtle)):  # hiding touches the faces too
+        options, falls_short = replace(options, retrieval="keep"), falls_short or "retrieval" in unmet
+    return Work(asked.data, options, choices), falls_short
+
+
+def _told_of(earlier: Output, report: Report, work: Work, same_file: bool) -> Report:
+    """The earlier figures hold only for the very same file. What failed then, and was not done again, still fails."""
+    if same_file:
+        return replace(earlier.report, removed_metadata=report.removed_metadata, seconds=report.seconds)
+    redone = {"faces": work.options.faces != "keep", "retrieval": work.options.retrieval != "keep"}
+    reasons = [reason for reason in earlier.report.reasons if not redone[part_of(reason)]]
+    return _with_reasons(replace(report, warnings=(_LEFT_AS_IT_WAS, *report.warnings)), reasons)
+
+
+def _with_reasons(report: Report, reasons: Sequence[Reason]) -> Report:
+    if not reasons:
+        return report
+    return replace(report, status="partial", reasons=tuple(dict.fromkeys([*report.reasons, *reasons])))

@@ -1,0 +1,81 @@
+"""Where a watched file's result goes: over the file, into the output folder, or among the held. Every call blocks."""
+
+import secrets
+from dataclasses import replace
+
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings import Folder
+from photoveil_daemon.files.replace import Changed, digest, read_file, stamp_at, write_file
+from photoveil_daemon.jobs.copies import Copies, Source, name_as
+from photoveil_daemon.jobs.once import Made
+from photoveil_daemon.vault.in_place import Replacements, Unprotected
+from photoveil_daemon.watching.arrivals import Arrival, failed, unprotected
+from photoveil_daemon.watching.outbox import Outbox
+from photoveil_daemon.watching.store import File, Store
+
+HARD_LINK = "It had other names (hard links). Outside this folder they still hold the original."
+
+
+class Delivery:
+    def __init__(self, home: Home, store: Store, folder: Folder) -> None:
+        self._store, self._replacements = store, Replacements(home, store.database)
+        self._outbox = folder.out and Outbox(folder.path, folder.out, Copies(store.database))
+
+    def read(self, arrival: Arrival) -> Unprotected:
+        data = read_file(arrival.file.path, arrival.file.stamp)
+        return self._replacements.unprotected(data, arrival.replacement) if arrival.replacement else Unprotected(data)
+
+    def deliver(self, arrival: Arrival, photo: Unprotected, job: str, made: Made) -> Made:
+        file = arrival.file
+        if stamp_at(file.path) != file.stamp:
+            raise Changed(file.path)
+        file = replace(file, state=made.hold or "done", job=job, message=made.report.summary)
+        file = replace(file, result=digest(made.data), wishes=None)
+        if self._outbox:
+            file = self._copy(file, self._outbox, arrival.format, made)
+        else:
+            file = self._replace(file, arrival, photo, made)
+        self._store.save(file)
+        return replace(made, output=None if file.held else file.output)
+
+    def fail(self, arrival: Arrival, error: dict[str, str], job: str) -> None:
+        file = replace(failed(arrival.file, error), job=job)
+        # A damaged source may have left its copy as the only good picture, so that is not taken back.
+        for copy in self._outbox.of(file.path) if self._outbox else ():
+            file = replace(file, message=f"{file.message} An earlier copy is still at {copy.target}.")
+        self._store.save(file)
+
+    def _copy(self, file: File, outbox: Outbox, was: str, made: Made) -> File:
+        assert file.digest
+        source, place, format = Source(file.path, file.digest), outbox.place_of(file.path), made.report.format or was
+        wanted = place if format == was else name_as(place, format)
+        if not made.hold:
+            return replace(file, output=outbox.publish(source, wanted, made.data))
+        name = secrets.token_hex(12) + wanted.suffix[:10].encode("ascii", "ignore").decode()
+        self._store.held.mkdir(mode=0o700, exist_ok=True)
+        write_file(self._store.held / name, made.data, over=None)
+        outbox.withdraw_outdated(source)
+        return replace(file, output=wanted, held=name)
+
+    def _replace(self, file: File, arrival: Arrival, photo: Unprotected, made: Made) -> File:
+        assert file.job
+        # Our own picture, saved again, gets a record even if it is clean: that is what leads back to its original.
+        descends = made.earlier not in (None, file.digest) and not photo.stored
+        if file.result != file.digest or descends:
+            photo = replace(photo, copy_of=made.earlier, new=arrival.new and not photo.completes)
+            stamp = self._replacements.replace(file.path, file.stamp, photo, made.data, file.job)
+            file = replace(file, stamp=stamp, size=len(made.data), digest=file.result)
+        elif not arrival.replacement:
+            return replace(file, output=file.path)
+        file = replace(file, output=file.path)
+        if not arrival.linked:
+            return file
+        return with_its_links(file) if file.state == "done" else _warned(file)
+
+
+def with_its_links(file: File) -> File:
+    return unprotected(file, "hard_link", f"This file is done. {HARD_LINK}")
+
+
+def _warned(file: File) -> File:
+    return replace(file, code="hard_link", message=f"{file.message} {HARD_LINK}")

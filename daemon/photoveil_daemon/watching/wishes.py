@@ -1,0 +1,13 @@
+"""What the user asks for one file, over its folder's options."""
+
+from photoveil.options import FaceChoice
+from photoveil_daemon.config.settings import Folder, Overrides, Strict
+
+
+class Wishes(Strict):
+    options: Overrides = Overrides()
+    choices: tuple[FaceChoice, ...] = ()
+
+    def over(self, folder: Folder) -> Overrides:
+        in_place = set() if folder.out else {"format"}
+        return folder.options.model_copy(update=self.options.model_dump(exclude_none=True, exclude=in_place))
