@@ -75,11 +75,17 @@ def test_photos_are_protected_whatever_else_is_damaged_but_the_settings_and_the_
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_people_open_however_an_editor_saved_them_and_a_misspelt_key_weakens_nobody(home, encoding):
+def test_people_open_however_an_editor_saved_them_and_a_slip_is_named(home, encoding):
     people.add(home, Person("Zoë", {"model": (1.0,)}), 1, "cover")
     text = home.people.read_text(encoding="utf-8")
     home.people.write_text(text, encoding=encoding)
     assert people.load_people(home)["Zoë"].action == "cover"
-    home.people.write_text(text.replace("action", "acton"), encoding=encoding)
-    with pytest.raises(DaemonError, match="damaged"):
-        people.load_people(home)
+    for old, new, cause in (
+        ("action", "acton", "people.Zoë.action is wrong"),
+        ("cover", "Cover", "should be 'cloak'"),
+        ("1.0", "NaN", "finite number"),
+        ("}}}", "},}}", "line 1 is not JSON"),
+    ):
+        home.people.write_text(text.replace(old, new), encoding=encoding)
+        with pytest.raises(DaemonError, match=cause):
+            people.load_people(home)

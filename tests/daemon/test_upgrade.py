@@ -2,10 +2,9 @@
 
 That release wrote the archive under /tmp/pictures, with a models folder, a reference set, a split, two people and a
 paired extension. It has a folder that cloaks in place, an inbox, a held photo, a library and an upload. answers.json
-has what its API said, and the texts that it hashed as the copies' recipes.
+has what its API said.
 """
 
-import hashlib
 import json
 import os
 import shutil
@@ -36,10 +35,6 @@ PATHS = {
 }
 
 
-def sha256(text):
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
 def photos_in(root):
     return {path: path.read_bytes() for path in root.rglob("*.jpg")}
 
@@ -60,7 +55,7 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def daemon(root):
-    """Only what unpacking changes is put right: paths, the models' stamps, dates, and the split's port."""
+    """Only what unpacking changes is put right: paths, dates, and the split's port."""
     daemon = DaemonProcess(root)
     shutil.unpack_archive(Path(__file__).with_name("every-format-of-0.1.0.zip"), root)
     then = json.loads((root / "answers.json").read_text())
@@ -68,27 +63,14 @@ def daemon(root):
         os.utime(root / name, ns=(date, date))
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        changes = {old: stamp_at(root / name) for name, old in then["stamps"].items()}
-        changes |= {ROOT: root.as_posix(), load_remote(daemon.home).url: f"http://127.0.0.1:{deaf.getsockname()[1]}"}
-
-        def moved(text):
-            for old, new in changes.items():
-                text = text.replace(old, new)
-            return text
-
+        changes = {ROOT: root.as_posix(), load_remote(daemon.home).url: f"http://127.0.0.1:{deaf.getsockname()[1]}"}
         for file in root / "answers.json", daemon.home.settings, daemon.home.split, *daemon.home.vault.rglob("*.json"):
-            file.write_text(moved(file.read_text()))
-        inbox, library = then["recipes"].values()
-        copy = f"{ROOT}/library/c.protected.jpg"
-        recipes = [
-            (sha256(moved(inbox)), sha256(inbox)),
-            (sha256(sha256(moved(library)) + moved(copy)), sha256(sha256(library) + copy)),
-        ]
+            for old, new in changes.items():
+                file.write_text(file.read_text().replace(old, new))
         with closing(sqlite3.connect(daemon.home.folders)) as sql, sql:
             for table, columns in PATHS.items():
                 for name in columns:
                     sql.execute(f"UPDATE {table} SET {name} = CAST(replace({name}, ?, ?) AS BLOB)", (ROOT, str(root)))
-            assert sql.executemany("UPDATE copies SET recipe = ? WHERE recipe = ?", recipes).rowcount == 2
             # Unpacking gives each file a new stamp, which an upgrade does not.
             for (path,) in sql.execute("SELECT path FROM files WHERE state = 'failed'").fetchall():
                 sql.execute("UPDATE files SET stamp = ? WHERE path = ?", (stamp_at(Path(os.fsdecode(path))), path))

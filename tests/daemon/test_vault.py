@@ -5,17 +5,21 @@ import itertools
 import json
 import os
 import shutil
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+from photoveil.report import Report
 from photoveil_daemon.cli import app
 from photoveil_daemon.config.settings_file import change_settings
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Attributes
 from photoveil_daemon.integrity import find_damage
+from photoveil_daemon.jobs.asked import Output
+from photoveil_daemon.jobs.history import History
 from photoveil_daemon.vault import move
 from photoveil_daemon.vault.move import move_vault
 from photoveil_daemon.vault.originals import Original, find_vault, name_for
@@ -228,9 +232,12 @@ def test_a_protected_file_is_never_called_the_original(home, protect, photos):
     protect("a.jpg", b"cloaked elsewhere, tagged", copy_of=sha256(b"cloaked elsewhere"))
     protect("b.jpg", b"b")
     protect("b.jpg", b"protected b, cropped")
+    protect("c.jpg", b"uploaded")
+    with closing(History(home)) as history:
+        history.outputs.remember(Output(sha256(b"uploaded"), {}, Report(status="protected", psnr=40), None))
     for _ in range(2):
         told = {result.path.name: result for result in restore(home, photos, no_note)}
-        assert told["a.jpg"].outcome == "not_original"
+        assert told["a.jpg"].outcome == told["c.jpg"].outcome == "not_original"
         assert "may still hold that protection" in told["b.jpg"].message
         assert "protection" not in told["b.original.jpg"].message
 
@@ -239,6 +246,7 @@ def test_a_protected_file_is_never_called_the_original(home, protect, photos):
 def test_restoring_needs_no_database(home, protect, photos, spoil):
     protect("a.jpg", b"a")
     spoil(home.folders)
+    spoil(home.history)
     assert CliRunner().invoke(app, ["restore", str(photos)]).exit_code == 0
     assert held(photos) == {"a.jpg": b"a"}
 

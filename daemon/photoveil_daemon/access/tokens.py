@@ -51,7 +51,7 @@ def read_secret(path: Path) -> str | None:
         return None
     secret = path.read_text(encoding="ascii", errors="replace").strip()
     if not re.fullmatch(r"[ -~]+", secret):
-        raise Damaged(path, "It held a token. The next start makes a new one.")
+        raise Damaged(path, "it holds no token", "The next start makes a new one.")
     return secret
 
 

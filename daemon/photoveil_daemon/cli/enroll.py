@@ -53,7 +53,8 @@ def _learn(home: Home, name: str, paths: list[Path]) -> list[Person]:
     from photoveil_daemon.worker import engine_calls
     from photoveil_daemon.worker.supervisor import Worker
 
-    options, known = engine_options(home, load_settings(home)), people.load_people(home).get(name, people.Enrolled())
+    options = engine_options(home, load_settings(home))
+    known = people.load_people(home).get(name) or people.Enrolled(action="cloak")
     learnt = []
     with Worker(home) as worker:
         for path in paths:

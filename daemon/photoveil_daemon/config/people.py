@@ -15,8 +15,8 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import write_private
 
 
-class Enrolled(BaseModel, extra="forbid"):
-    action: FaceAction = "cloak"
+class Enrolled(BaseModel, extra="forbid", allow_inf_nan=False):
+    action: FaceAction
     photos: int = 0
     embeddings: dict[str, tuple[float, ...]] = {}
 
@@ -55,7 +55,7 @@ def _changing(home: Home, existing: str | None = None) -> Iterator[dict[str, Enr
 def add(home: Home, person: Person, photos: int, action: FaceAction | None = None) -> Enrolled:
     """Enrol someone, or add these photos' mean embeddings to what is known of them."""
     with _changing(home) as people:
-        known = people.setdefault(person.name, Enrolled())
+        known = people.setdefault(person.name, Enrolled(action=person.action))
         known.action = action or known.action
         known.learn(person, photos)
         return known

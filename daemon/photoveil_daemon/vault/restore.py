@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -13,6 +13,8 @@ from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.replace import digest_at, stamp_at, write_file
 from photoveil_daemon.files.walk import is_photo, online_only, walk
+from photoveil_daemon.jobs.history import History
+from photoveil_daemon.jobs.outputs import Outputs
 from photoveil_daemon.vault.originals import Original, Vault, kin_of, name_for, open_vault
 
 Spare = Callable[[Path, str], None]
@@ -33,8 +35,7 @@ class Restored:
 def restore(home: Home, path: Path, spare: Spare, earlier_ones: bool = True, deleted: bool = False) -> list[Restored]:
     """Restore a file, or all below a folder. Photos that are gone come back only by name, or with `deleted`."""
     files = [Path(entry) for entry in walk(path)] if path.is_dir() else [path]
-    with open_vault(home) as vault:
-        restoring = _Restoring(vault, spare, files)
+    with _restoring(home, spare, files) as restoring:
         results = [*restoring.failures, *filter(None, map(restoring.in_place, files))]
         if earlier_ones:
             results += restoring.earlier_ones(path, deleted)
@@ -46,8 +47,7 @@ def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = 
 
     A record of the first release names no job. It is the last one of that path `before` the path's next job began.
     """
-    with open_vault(home) as vault:
-        restoring = _Restoring(vault, spare, [path])
+    with _restoring(home, spare, [path]) as restoring:
         candidates = [stored for stored in restoring.originals if job in stored.jobs] or [
             stored
             for stored in restoring.originals
@@ -59,6 +59,15 @@ def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = 
         return [restoring.in_place(path, only=original) or restoring.beside(original, path)]
 
 
+@contextmanager
+def _restoring(home: Home, spare: Spare, files: list[Path]) -> Iterator["_Restoring"]:
+    with ExitStack() as stack:
+        outputs = None
+        with suppress(DaemonError):  # the vault is enough by itself
+            outputs = stack.enter_context(closing(History(home))).outputs
+        yield _Restoring(stack.enter_context(open_vault(home)), outputs, spare, files)
+
+
 def _some(results: list[Restored], path: Path) -> list[Restored]:
     if not results:
         raise DaemonError("not_found", f"The vault has no original of {path}.")
@@ -66,8 +75,9 @@ def _some(results: list[Restored], path: Path) -> list[Restored]:
 
 
 class _Restoring:
-    def __init__(self, vault: Vault, spare: Spare, files: list[Path]) -> None:
+    def __init__(self, vault: Vault, outputs: Outputs | None, spare: Spare, files: list[Path]) -> None:
         self.vault = vault
+        self.outputs = outputs
         self.spare = spare
         self.originals, unlisted = vault.contents()
         self.failures = list(self.relist(unlisted, files))
@@ -179,9 +189,15 @@ class _Restoring:
     def unchanged(self, original: Original, path: Path) -> Restored:
         return self.told(original, Restored(path, "unchanged", "It is restored already."))
 
+    def is_output(self, original: Original) -> bool:
+        """The first release put protected photos into the vault unmarked."""
+        with suppress(DaemonError):
+            return bool(self.outputs and self.outputs.find(original.sha256, changed=True))
+        return False
+
     def told(self, original: Original, restored: Restored) -> Restored:
         """With what the user must know, if what came back is not surely the photo as it was taken."""
-        if original.copy_of:
+        if original.copy_of or self.is_output(original):
             return Restored(restored.path, "not_original", _NOT_ORIGINAL)
         if not original.new_photo and self.first_at[original.path] is not original:
             return Restored(restored.path, restored.outcome, f"{restored.message} {_LATER_VERSION}")
