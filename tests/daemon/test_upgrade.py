@@ -18,7 +18,6 @@ from PIL import ImageOps
 
 from photoveil import Options, Protector
 from photoveil_daemon.config import people, workable
-from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.config.split import load_remote
 from photoveil_daemon.files.replace import stamp_at
 from photoveil_daemon.integrity import find_damage
@@ -87,9 +86,8 @@ def test_everything_opens_whole(daemon):
         assert within(daemon.api("GET", route).json(), daemon.then[route]) == daemon.then[route]
     assert daemon.api("GET", "/jobs", token=daemon.then["extension_token"]).json()["total"] == 1
     assert find_damage(daemon.home, thorough=True) == []
-    settings = load_settings(daemon.home)
-    assert "mine" in [model.name for model in Protector(Options(retrieval="keep", models=settings.models)).warm()]
-    workable.load("index", settings.index)
+    assert {"name": "mine", "role": "check"}.items() <= daemon.api("GET", "/models").json()["models"][-1].items()
+    workable.load("index", daemon.home.index)
 
 
 def test_nothing_is_done_again_and_what_waited_still_can_be_decided(daemon, root):

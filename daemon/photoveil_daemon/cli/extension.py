@@ -17,7 +17,7 @@ def extension(
     """Write the browser extension, and say how to load it."""
     from photoveil_installer.extension import steps, write
 
-    written = write(out or Home.find().root / "extension")
+    written = write(out or Home.find().extension)
     for browser, lines in steps(written).items():
         typer.secho(browser, bold=True)
         for number, line in enumerate(lines, 1):

@@ -56,7 +56,6 @@ def uninstall(
 def _own_files(home: Home) -> set[Path]:
     """By name, since PHOTOVEIL_HOME may be a folder that holds other things."""
     names = {getattr(home, name).name for name, value in vars(Home).items() if isinstance(value, property)}
-    names |= {"held", "extension"}
     stems = {Path(name).stem for name in names}
     names |= {f"{stem}{end}" for stem in stems for end in (".lock", ".steps.lock")}
     names |= {draft.name for draft in home.root.glob(".photoveil-*.tmp")}

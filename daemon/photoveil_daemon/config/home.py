@@ -37,6 +37,21 @@ class Home:
         return self.root / "folders.sqlite"
 
     @property
+    def held(self) -> Path:
+        """Results that wait for the user's decision."""
+        return self.root / "held"
+
+    @property
+    def left_alone(self) -> Path:
+        """For each watched folder, the photos that were there before."""
+        return self.root / "left-alone"
+
+    @property
+    def extension(self) -> Path:
+        """The browser extension, as it is handed out."""
+        return self.root / "extension"
+
+    @property
     def damaged(self) -> Path:
         """Stored files that could not be read, and were set aside."""
         return self.root / damaged.FOLDER

@@ -15,7 +15,7 @@ class LeftAlone:
     """It knows them by size and date, which a rename keeps, and holds no names."""
 
     def __init__(self, home: Home, folder: Path) -> None:
-        self._path = home.root / "left-alone" / f"{digest(bytes(folder))[:32]}.json"
+        self._path = home.left_alone / f"{digest(bytes(folder))[:32]}.json"
 
     def among(self, photos: Iterable[File]) -> list[File]:
         """All of them if there is no list, since nobody has then said yes to any."""

@@ -74,7 +74,7 @@ class Store:
 
     def __init__(self, home: Home) -> None:
         self.database = open_folders(home)
-        self.held = home.root / "held"
+        self.held = home.held
 
     def close(self) -> None:
         self.database.close()
