@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from PIL import ExifTags, Image
 
 from photoveil.imaging import spheres
-from photoveil.imaging.containers import OTHER, Block, directories
+from photoveil.imaging.containers import FILM_SIGNS, OTHER, Block, directories
 from photoveil.imaging.limits import MAX_PARTS
 
 # Pillow warns of each damaged EXIF tag that it skips. We drop them all anyway.
@@ -53,10 +53,10 @@ _NAMES = {
 }
 _IPTC = {25: "keywords", 55: "time", 80: "author", 90: "location", 92: "location", 101: "location"}
 _IPTC |= {110: "author", 116: "copyright", 120: "caption"}
-_EMBEDDED = {
-    "gain map": rb"hdrgm:|HDRGainMap|hdrgainmap|iso:ts:21496",
-    "depth map": rb"GDepth:|depthData:|DepthMap|Semantic=\"Depth",
-    "video": rb"ftyp(mp4|iso|qt  )",
+_EMBEDDED = {  # Plain bytes, which are found in a film many times as fast as a pattern is.
+    "gain map": (b"hdrgm:", b"HDRGainMap", b"hdrgainmap", b"iso:ts:21496"),
+    "depth map": (b"GDepth:", b"depthData:", b"DepthMap", b'Semantic="Depth'),
+    "video": FILM_SIGNS,
 }
 # What any TIFF needs to lay out its pixels, and what we write ourselves.
 _LAYOUT_TAGS = {*range(254, 267), 273, 274, *range(277, 285), 292, 293, 296, 297, 317, 320, *range(322, 326)}
@@ -124,7 +124,7 @@ def _iptc_blocks(resources: bytes) -> Iterator[Block]:
 
 
 def _embedded_blocks(data: bytes) -> Iterator[Block]:
-    return ((word, b"") for word, sign in _EMBEDDED.items() if re.search(sign, data))
+    return ((word, b"") for word, signs in _EMBEDDED.items() if any(sign in data for sign in signs))
 
 
 def _unpack(kind: str, data: bytes) -> Iterator[Block]:

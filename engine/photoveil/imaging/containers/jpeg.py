@@ -5,7 +5,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from photoveil.imaging.containers import OTHER, Block, Parts
+from photoveil.imaging.containers import FILM_SIGNS, OTHER, Block, Parts
 from photoveil.imaging.formats import damaged, unsupported
 from photoveil.imaging.limits import check_scans, check_size, counted
 
@@ -16,7 +16,7 @@ _FRAMES = set(range(0xC0, 0xD0)) - _TABLES - {0xC8}
 _READABLE_FRAMES = {0xC0, 0xC1, 0xC2, 0xC9, 0xCA}
 _PROGRESSIVE_FRAMES = {0xC2, 0xCA}
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")  # Restart markers and stuffed bytes are part of a scan.
-FILM = re.compile(rb"ftyp(?:mp4|iso|qt  )")
+FILM = re.compile(b"|".join(FILM_SIGNS))
 _ICC_NAME = b"ICC_PROFILE\0"
 _XMP_NAME = b"http://ns.adobe.com/xap/1.0/\0"
 _ICC_PIECE = 65519

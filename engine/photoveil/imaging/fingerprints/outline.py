@@ -11,7 +11,7 @@ from PIL import Image
 
 from photoveil.imaging.fingerprints.waves import apart, wrapped
 
-_COARSEST, _CELL_PIXELS = 16, 4
+_COARSEST, _CELL_PIXELS = 16, 3
 _BLOCK, _BLOCKS, _SUMS = 8, 4, 4  # A group is 4 blocks of 8 x 8 cells from all over the picture, and has 4 sums.
 _PERIOD = 24.0  # Grey levels. The sums themselves spread as widely as the picture's contrast.
 _MOST_NOISE = 2.2
