@@ -1,6 +1,7 @@
 """Functions for the worker to run, each standing in for something that a photo can make it do."""
 
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -15,6 +16,14 @@ class OutOfMemoryError(RuntimeError):
 
 def fill_the_gpu():
     raise OutOfMemoryError
+
+
+def fill_the_memory():
+    raise RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried to allocate 4000000000 bytes.")
+
+
+def be_ended_by_the_system():
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def hang():

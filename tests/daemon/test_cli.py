@@ -12,7 +12,7 @@ from photoveil_daemon import VERSION
 from photoveil_daemon.cli import app
 from tests.daemon.conftest import frozen
 from tests.daemon_process import DaemonProcess, wait_for
-from tests.photos import astronaut, saved
+from tests.photos import astronaut, saved, with_gps
 
 
 @pytest.mark.parametrize(
@@ -60,10 +60,9 @@ def test_stop_ends_the_daemon_even_in_mid_photo(start_daemon, submit):
 
 def test_check_says_that_an_untouched_face_still_matches(tmp_path, monkeypatch):
     monkeypatch.setenv("PHOTOVEIL_HOME", str(tmp_path))
-    (tmp_path / "settings.json").write_text('{"defaults": {"retrieval": "keep"}}')
     original, copy = tmp_path / "original.jpg", tmp_path / "copy.jpg"
     original.write_bytes(saved(astronaut()))
-    copy.write_bytes(saved(astronaut(), quality=80))
+    copy.write_bytes(with_gps(astronaut()))
 
     words, data = (CliRunner().invoke(app, ["check", str(original), str(copy), *flag]) for flag in ([], ["--json"]))
     assert words.exit_code == data.exit_code == 3
@@ -71,6 +70,7 @@ def test_check_says_that_an_untouched_face_still_matches(tmp_path, monkeypatch):
     report = json.loads(data.stdout)
     assert (report["input"], report["output"], report["status"]) == (str(original), str(copy), "partial")
     assert [face["verdict"] for face in report["faces"]] == ["still_matches"]
+    assert not any(reason.startswith("retrieval") for reason in report["reasons"])  # nobody asked for hiding
 
 
 def test_check_names_a_missing_file(daemon, tmp_path):

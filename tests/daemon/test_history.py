@@ -13,9 +13,10 @@ from photoveil.report import AttributeReport, FaceReport, ModelReport, Report, R
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.jobs import asked
 from photoveil_daemon.jobs.asked import Output, record_of
-from photoveil_daemon.jobs.history import Entry, History
+from photoveil_daemon.jobs.export import as_csv
+from photoveil_daemon.jobs.history import Entry, Filter, History
 from photoveil_daemon.jobs.reports import failure
-from tests.daemon.conftest import refusal
+from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import wait_for
 
 DAY = 86400
@@ -118,6 +119,30 @@ def test_the_api_and_the_command_line_export_the_same(daemon, history):
     assert listed[0].pop("file") is None  # what has become of a watched file is no part of its record
     assert exported == listed == json.loads(daemon.cli("history", "--json").stdout)
     assert len(daemon.cli("history", "--csv", "--status", "partial").stdout.splitlines()) == 2
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="cannot change the time zone")
+def test_exported_times_are_local_and_say_their_offset(tmp_path, monkeypatch):
+    with closing(History(Home(tmp_path))) as history:
+        job = history.record(Entry(source="cli", created=0), Options(), CLOAKED)
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "IST-5:30")
+        time.tzset()
+        text = b"".join(as_csv([job])).decode("utf-8-sig")
+    time.tzset()
+    [row] = csv.DictReader(io.StringIO(text))
+    assert (row["time"], row["outcome"]) == ("1970-01-01T05:30:00+05:30", "protected")
+
+
+def test_the_guides_steps_outlast_the_history(tmp_path, daemon):
+    with closing(History(Home(tmp_path))) as history:
+        history.record(Entry(source="page"), Options(), failure(MemoryError()))
+        history.record(Entry(source="upload"), Options(), PARTIAL)
+        history.clear(Filter())
+        assert history.sources_that_worked() == {"upload"}
+    daemon.api("POST", "/protect", data=photo(), source="page")
+    daemon.api("DELETE", "/jobs")
+    assert daemon.api("GET", "/guide").json()["tried"]
 
 
 def test_the_list_prints_names_and_obeys_none(daemon, history):

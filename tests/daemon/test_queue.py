@@ -71,7 +71,7 @@ def test_a_crash_costs_one_job(daemon, submit):
         wait_for(lambda: daemon.api("GET", f"/jobs/{id}").json()["options"])
         _, next_one = submit(daemon, "next")
         assert daemon.api("GET", "/health").ok
-        worker.kill()
+        worker.terminate()
     assert refusal(crashed.result()) == (500, "worker_crashed")
     assert next_one.result().ok
 

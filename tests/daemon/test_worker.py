@@ -30,9 +30,10 @@ def code_of(worker, *call, **how):
 
 
 def test_running_out_of_memory_costs_one_job_and_frees_it_all(worker):
-    before = worker.call(os.getpid)
-    assert code_of(worker, faults.fill_the_gpu) == "out_of_memory"
-    assert worker.call(os.getpid) != before
+    for way in [faults.fill_the_gpu, faults.fill_the_memory, *[faults.be_ended_by_the_system] * (os.name == "posix")]:
+        before = worker.call(os.getpid)
+        assert code_of(worker, way) == "out_of_memory"
+        assert worker.call(os.getpid) != before
 
 
 def test_a_photo_that_cannot_fit_is_refused_from_its_header(monkeypatch):

@@ -1,9 +1,11 @@
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 
 from tests.daemon_process import DaemonProcess
+from tests.folders.stepped import Stepped
 from tests.folders.watched import FAULTS, Watched
 
 
@@ -62,3 +64,10 @@ def bound_by_modes(tmp_path):
     (tmp_path / "probe").touch(mode=0)
     if os.access(tmp_path / "probe", os.R_OK):
         pytest.skip("needs a user whom file modes bind")
+
+
+@pytest.fixture
+def stepped(tmp_path):
+    """Cloaks, and is not watched until the test calls `watch`."""
+    with closing(Stepped(tmp_path)) as folder:
+        yield folder

@@ -2,6 +2,7 @@ import io
 
 from PIL import Image
 
+from tests.daemon_process import wait_for
 from tests.folders.watched import files_in, is_clean, photo, portrait
 
 
@@ -39,6 +40,34 @@ def test_in_place_a_partial_result_is_flagged_once_and_rejecting_it_brings_the_o
     folder.catch_up()
     assert (folder / "b.jpg").read_bytes() == original
     assert list(folder.listed("restored")) == ["b.jpg"] and len(folder.jobs()) == 1
+
+
+def test_a_record_says_what_has_become_of_its_photo(folder):
+    def file():
+        return folder.daemon.api("GET", f"/jobs/{waiting['job']}").json()["file"]
+
+    folder.watch()
+    folder.drop("a.jpg", photo() + b"partial")
+    waiting = folder.until("a.jpg", "partial")
+    assert wait_for(folder.jobs)[0]["file"] == waiting | {"renamed": False}
+    (folder / "a.jpg").rename(folder / "b.jpg")
+    folder.decide(folder.until("b.jpg", "partial"), "accept")
+    assert (file()["state"], file()["path"], file()["renamed"]) == ("done", str(folder / "b.jpg"), True)
+    shown = folder.daemon.api("GET", f"/folders/files/{file()['id']}/image", size=20)
+    assert (shown.headers["Photoveil-Width"], Image.open(io.BytesIO(shown.content)).width) == ("40", 20)
+    folder.restore("b.jpg")
+    wait_for(lambda: file()["state"] == "restored")
+    (folder / "b.jpg").unlink()
+    wait_for(lambda: file() is None)
+
+
+def test_a_retry_can_ask_for_more_for_one_photo(folder):
+    folder.watch(out=True)
+    folder.drop("a.jpg", photo() + b"partial")
+    retry = f"/folders/files/{folder.until('a.jpg', 'partial')['id']}/retry"
+    assert folder.daemon.api("POST", retry, json={"face": [7]}).status_code == 400
+    assert folder.daemon.api("POST", retry, json={"format": "png", "face": ["1,1,9,9,keep"]}).ok
+    assert folder.until("a.jpg", "partial")["output"] == str(folder.out / "a.png")
 
 
 def test_under_the_high_risk_preset_each_photo_waits_for_a_look(folder):

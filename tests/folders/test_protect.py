@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from PIL import Image
 
 from photoveil_daemon.jobs.history import Filter, History
 from tests.daemon_process import PHOTOVEIL, wait_for
-from tests.folders.watched import files_in, is_clean, photo
+from tests.folders.watched import files_in, is_clean, photo, portrait
+from tests.photos import saved
 
 posix = pytest.mark.skipif(os.name != "posix", reason="links, signals and terminals as POSIX has them")
 
@@ -84,6 +86,15 @@ def test_two_inputs_never_share_a_copy_and_no_file_of_the_users_is_overwritten(h
     lines = protect(home, "x", "y", "x/a.jpg", "./x", "--out", "out", "--format", "jpeg")
     assert sorted(outputs(lines).values()) == ["out/a-2.jpg", "out/a-3.jpg", "out/a.jpg", "out/b-2.jpg"]
     assert unchanged(files) and len(files_in(Path("out"))) == 5
+
+
+@pytest.mark.parametrize("out", [["--out", "out"], []])
+def test_two_runs_at_once_both_succeed_and_leave_one_copy_of_each_photo(home, out):
+    files = put({f"in/{number}.jpg": photo() for number in range(40)})
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda _: outputs(protect(home, "in", *out)), "12")
+    assert first == second and sorted(first) == sorted(files)
+    assert len(files_in(Path("in")) + files_in(Path("out"))) == 80
 
 
 @pytest.mark.parametrize("args", [["a.jpg", "--out", "."], [".", "--out", "sub/.."], ["a.jpg", "a.protected.jpg"]])
@@ -206,6 +217,21 @@ def test_the_options_of_a_replaced_face_reach_the_daemon_from_a_run_and_a_folder
     assert [[job["options"][key] for key in ("closeness", "epsilon", "pinned")] for job in jobs] == [
         [0.5, 0, pinned]
     ] * 2
+
+
+def test_a_real_cloak_is_not_cloaked_again_after_tagging_or_shrinking(shared_daemon, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    put({"me.jpg": portrait()})
+    cloak = ("--faces", "cloak", "--strength", "light")
+    shared_daemon.cli("protect", "me.jpg", *cloak)
+    cloaked = Path("me.protected.jpg").read_bytes()
+    comment = b"\xff\xfe\x00\x0eSecretCamera"
+    small = saved(Image.open("me.protected.jpg").resize((160, 160), Image.Resampling.LANCZOS), quality=85)
+    put({"in/tagged.jpg": cloaked[:2] + comment + cloaked[2:], "in/small.jpg": small})
+    lines = protect(shared_daemon, "in", "--out", "out", "--faces", "cloak", "--strength", "strong", code=3)
+    assert all("protected_before" in line["reasons"] for line in lines.values())
+    assert Path("out/tagged.jpg").read_bytes() == cloaked
+    assert Image.open("out/small.jpg").tobytes() == Image.open("in/small.jpg").tobytes()
 
 
 def test_an_unknown_value_is_refused_before_any_photo(home):

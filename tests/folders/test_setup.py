@@ -3,7 +3,9 @@ import os
 import subprocess
 
 import pytest
+from typer.testing import CliRunner
 
+from photoveil_daemon.cli import app
 from photoveil_daemon.files.synced import sync_service
 from tests.daemon_process import PHOTOVEIL, wait_for
 from tests.folders.watched import is_clean, photo
@@ -19,6 +21,31 @@ def test_the_commands_add_list_and_remove_a_folder_while_the_daemon_runs(folder)
     assert cli("folders", "remove", folder.path).returncode == 0
     assert folder.daemon.api("GET", "/folders").json() == {"folders": []}
     assert is_clean(folder / "new.jpg") and (folder / "old.jpg").read_bytes() == old
+
+
+def test_the_command_changes_only_what_it_names_of_a_watched_folder(tmp_path, monkeypatch):
+    def add(*flags):
+        assert CliRunner().invoke(app, ["folders", "add", str(tmp_path / "in"), *flags]).exit_code == 0
+        listed = json.loads(CliRunner().invoke(app, ["folders", "list", "--json"]).stdout)
+        return listed["out"], listed["options"], listed["settle"]
+
+    monkeypatch.setenv("PHOTOVEIL_HOME", str(tmp_path / "home"))
+    (tmp_path / "in").mkdir()
+    out = str(tmp_path / "out")
+    assert add("--out", out, "--faces", "cover", "--settle", "5") == add() == (out, {"faces": "cover"}, 5)
+    assert add("--format", "png") == (out, {"faces": "cover", "format": "png"}, 5)
+    assert add("--in-place") == (None, {"faces": "cover"}, 5)
+    assert add("--reset-options", "--strength", "light") == (None, {"strength": "light"}, 5)
+
+
+def test_a_folder_says_when_it_is_paused_or_lost(folder):
+    folder.watch()
+    assert folder.described()["state"] == "watching"
+    folder.daemon.api("POST", "/queue/pause")
+    paused = folder.described()["state"]
+    folder.daemon.api("POST", "/queue/resume")
+    folder.path.rmdir()
+    assert (paused, folder.described()["state"]) == ("paused", "lost")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a terminal")

@@ -2,7 +2,6 @@ import os
 import shutil
 import stat
 import sys
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -80,7 +79,7 @@ def test_photos_that_were_there_are_still_left_alone_after_their_drive_was_away(
     wait_for(lambda: folder.described()["problem"])
     folder.path.mkdir()  # an empty mount point
     wait_for(lambda: not folder.described()["problem"])
-    time.sleep(1)  # time for scans to go wrong
+    wait_for(lambda: not folder.listed("existing"))
     folder.path.rmdir()
     (tmp_path / "away").rename(folder.path)
     folder.drop("new.jpg")

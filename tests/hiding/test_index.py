@@ -9,6 +9,7 @@ from photoveil_daemon.cli import app
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import engine_options
 from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.errors import DaemonError
 from photoveil_models.hash_models import BUILT_IN_INDEX
 from tests.photos import landscape, saved
 
@@ -41,7 +42,7 @@ def test_a_users_own_photos_become_the_reference_set_until_it_is_reset(hider, ho
 
 
 def test_too_few_photos_are_refused_and_change_nothing(hider, home, tmp_path):
-    with pytest.raises(PhotoveilError, match="at least 10 readable photos, and there are 1"):
+    with pytest.raises(DaemonError, match="at least 10 readable photos, and there are 1"):
         CliRunner().invoke(app, ["index", "build", album(tmp_path / "photos", 1)], catch_exceptions=False)
     assert load_settings(home).index is None
 

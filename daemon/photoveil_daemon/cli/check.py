@@ -1,12 +1,14 @@
 """`photoveil check`."""
 
 import json
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from photoveil.errors import PhotoveilError
+from photoveil.options import Retrieval
 from photoveil.report import Report
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
@@ -21,19 +23,21 @@ EXIT_CODES = {"protected": 0, "partial": 3, "failed": 1}
 def check(
     original: Path,
     protected: Path,
+    retrieval: Annotated[
+        Retrieval | None,
+        typer.Option(help="Whether it must be hidden from image search. Default: only if Photoveil hid this copy."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as one line of JSON.")] = False,
 ) -> None:
-    """Measure a protected photo against its original."""
-    from photoveil import Protector
-    from photoveil_daemon.config.settings import engine_options
-    from photoveil_daemon.config.settings_file import load_settings
+    """Measure a protected photo against its original.
+
+    Exits with 0 if nothing gives it away, 3 if a face, image search or metadata does, and 1 if it cannot be measured.
+    """
     from photoveil_daemon.jobs.reports import failure
 
-    home = Home.find()
     try:
-        options = engine_options(home, load_settings(home))
-        report = Protector(options).check(original.read_bytes(), protected.read_bytes())
-    except (PhotoveilError, DaemonError, OSError) as error:
+        report = _measure(Home.find(), original.read_bytes(), protected.read_bytes(), retrieval)
+    except (DaemonError, OSError) as error:
         if not as_json:
             raise
         report = failure(error)
@@ -44,12 +48,30 @@ def check(
     raise typer.Exit(EXIT_CODES[report.status])
 
 
+def _measure(home: Home, original: bytes, copy: bytes, retrieval: Retrieval | None) -> Report:
+    from photoveil_daemon.config.settings import engine_options
+    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.jobs.history import History
+    from photoveil_daemon.jobs.once import Once
+    from photoveil_daemon.worker import engine_calls
+    from photoveil_daemon.worker.supervisor import Worker
+
+    options = engine_options(home, load_settings(home))
+    with Worker(home) as worker, closing(History(home)) as history:
+        if retrieval is None:
+            ours, _ = Once(history.outputs, worker.call).recognise(copy)
+            retrieval = "hide" if ours and ours.hidden else "keep"
+        return worker.call(engine_calls.check, original, copy, replace(options, retrieval=retrieval))
+
+
 def _show(report: Report) -> None:
     typer.echo(report.summary)
     models = {model.name: model for model in report.models}
     for number, face in enumerate(report.faces, 1):
         x, y, width, height = face.box
         typer.echo(f"\nFace {number} ({width} x {height} at {x}, {y}): {face.verdict.replace('_', ' ')}")
+        if face.person:
+            typer.echo(f"  This is {printable(face.person)}.")
         for name, after in face.similarity.items():
             before, model = face.similarity_before.get(name), models[name]
             change = f"{after:.2f}" if before is None else f"{before:.2f} -> {after:.2f}"

@@ -1,57 +1,46 @@
 """`photoveil index`."""
 
-import math
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from photoveil.errors import PhotoveilError
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import explain
 from photoveil_daemon.files.replace import write_private
 
-if TYPE_CHECKING:
-    import numpy as np
-
 app = typer.Typer(name="index", help="The photos that yours are hidden from, in image search.", no_args_is_help=True)
 
 
-def _skip(path: Path, error: Exception) -> None:
-    typer.echo(f"Skipped {printable(path)}: {explain(error)['message']}", err=True)
-
-
-def _read(paths: Iterable[Path]) -> Iterator["np.ndarray"]:
-    from photoveil.imaging import decode
-    from photoveil.imaging.shrinking import shrink
-    from photoveil_daemon.files.walk import check_readable
-
-    for path in paths:
-        try:
-            check_readable(path)
-            yield shrink(decode(path.read_bytes()).frames[0])
-        except (PhotoveilError, OSError) as error:
-            _skip(path, error)
+def _skip(path: Path, why: str) -> None:
+    typer.echo(f"Skipped {printable(path)}: {why}", err=True)
 
 
 @app.command()
 def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, metavar="DIR")]) -> None:
     """Fit the clusters to the photos in a folder and below it, and use them from now on."""
-    from rich.progress import track
+    from rich.progress import Progress
 
-    from photoveil.hiding.index import MOST_PHOTOS, build_index
-    from photoveil.runtime.device import choose_device
     from photoveil_daemon.config.settings_file import change_settings, load_settings
     from photoveil_daemon.files.walk import is_photo, online_only, walk
+    from photoveil_daemon.worker import engine_calls
+    from photoveil_daemon.worker.supervisor import Worker
 
     home = Home.find()
-    device = choose_device(load_settings(home).device)
-    files = (Path(entry) for entry in walk(folder, on_error=_skip) if entry.is_file())
+    entries = walk(folder, on_error=lambda path, error: _skip(path, explain(error)["message"]))
+    files = (Path(entry) for entry in entries if entry.is_file())
     paths = [path for path in files if is_photo(path) and not online_only(path)]
-    sample = paths[:: max(1, math.ceil(len(paths) / MOST_PHOTOS))]
-    content = build_index(_read(track(sample, "Reading photos", transient=True)), device)
+    with Worker(home) as worker, Progress(transient=True) as bar:
+        task = bar.add_task("Reading photos", total=1)
+        content, skipped = worker.call(
+            engine_calls.build_index,
+            paths,
+            load_settings(home).device,
+            progress=lambda _, done: bar.update(task, completed=done),
+        )
+    for path, why in skipped.items():
+        _skip(path, why)
     write_private(home.index, content)
     change_settings(home, lambda _: {"index": home.index})
     typer.echo(f"Photos are now hidden from the likes of those in {printable(folder)}. To undo: photoveil index reset")

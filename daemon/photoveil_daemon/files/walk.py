@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import stat
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,27 +42,28 @@ def passed_over(name: str) -> bool:
 def walk(
     folder: Path,
     *,
-    without: Container[Path | None] = (),
+    without: Collection[Path | None] = (),
     on_error: Callable[[Path, OSError], None] = lambda folder, error: None,
 ) -> Iterator[os.DirEntry[str]]:
     """All below `folder` but directories, by name. Links are not followed. A killed run's drafts go on the way."""
-    ahead = _listing(folder, on_error)  # a stack, since folders can nest deeper than calls
+    left_out = {str(path) for path in without if path}
+    ahead = _listing(str(folder), on_error)  # a stack, since folders can nest deeper than calls
     while ahead:
         entry = ahead.pop()
         if passed_over(entry.name):
             sweep(entry)
         elif not entry.is_dir(follow_symlinks=False) or _is_junction(entry):
             yield entry
-        elif Path(entry) not in without:
-            ahead += _listing(Path(entry), on_error)
+        elif entry.path not in left_out:
+            ahead += _listing(entry.path, on_error)
 
 
-def _listing(folder: Path, on_error: Callable[[Path, OSError], None]) -> list[os.DirEntry[str]]:
+def _listing(folder: str, on_error: Callable[[Path, OSError], None]) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as listing:
             return sorted(listing, key=lambda entry: entry.name, reverse=True)
     except OSError as error:
-        on_error(folder, error)
+        on_error(Path(folder), error)
         return []
 
 

@@ -67,11 +67,12 @@ class Once:
             return lambda: Made(data=asked.data, report=same.report, skipped=True)
         earlier, whole = None, False
         if always_recognise or not asked.options.only_cleans(asked.choices):
-            earlier, whole = self._recognise(asked.data, content)
-        work, falls_short = _sparing(earlier, asked) if earlier else (asked, False)
-        if earlier and not whole:  # a part of it may be bare
-            work, falls_short = asked, earlier.subtle_action != "keep" and not asked.options.only_cleans(asked.choices)
-            falls_short &= not outranks(asked.options.faces, earlier.subtle_action)
+            earlier, whole = self.recognise(asked.data)
+        work, falls_short = asked, False
+        if earlier and whole:
+            work, falls_short = _sparing(earlier, asked)
+        elif earlier:  # a part of it may be bare, so all is done again
+            falls_short = _may_undo(earlier, asked.options)
         wait = engine(work)
 
         def finish() -> Made:
@@ -91,11 +92,11 @@ class Once:
 
         return finish
 
-    def _recognise(self, data: bytes, content: str) -> tuple[Output | None, bool]:
+    def recognise(self, data: bytes) -> tuple[Output | None, bool]:
         """The output whose picture this is, and whether all of its change is still there."""
         if not self.outputs.any_changed():
             return None, False
-        if same := self.outputs.find(content, changed=True):
+        if same := self.outputs.find(digest(data), changed=True):
             return same, True
         cleaned, keys = self.call(engine_calls.look_up, data)
         if tagged := self.outputs.find(cleaned, changed=True):
@@ -156,6 +157,12 @@ def _sparing(earlier: Output, asked: Work) -> tuple[Work, bool]:
     if earlier.hidden or (subtle != "keep" and not outranks(options.faces, subtle)):  # hiding touches the faces too
         options, falls_short = replace(options, retrieval="keep"), falls_short or "retrieval" in unmet
     return Work(asked.data, options, choices), falls_short
+
+
+def _may_undo(earlier: Output, options: Options) -> bool:
+    subtle, hides = earlier.subtle_action, options.retrieval == "hide"
+    touched = subtle != "keep" and not outranks(options.faces, subtle) and not options.only_cleans()
+    return touched or (earlier.hidden and hides)
 
 
 def _told_of(earlier: Output, report: Report, work: Work, same_file: bool) -> Report:

@@ -75,9 +75,9 @@ class Arrivals:
             raise
         except (OSError, DaemonError, PhotoveilError) as error:
             before = self._store.at(path) or file
-            found = failed(
-                replace(file, digest=before.digest, result=before.result, wishes=before.wishes), explain(error)
-            )
+            found = failed(replace(file, result=before.result), explain(error))
+            if before.wishes and found.state == "failed":
+                found = replace(found, digest=before.digest, wishes=before.wishes)
         if isinstance(found, Arrival):
             return found
         self._store.save(found)

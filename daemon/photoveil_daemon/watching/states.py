@@ -10,7 +10,8 @@ State = Literal[
     "done", "partial", "review", "failed", "unprotected", "existing", "restored", "dismissed", "other", "due", "again"
 ]
 Event = Literal["accept", "reject", "retry", "protect_all", "redirect"]
-"""`protect_all` is adding a folder with its existing photos. `redirect` is a change of where its results go."""
+"""`protect_all` is adding a folder with its existing photos. `redirect` is a change of where its results go,
+for a file that has one."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,11 @@ TABLE: dict[State, Row] = {
     "review": Row(
         "waiting for your look", {"accept": "done", "reject": "dismissed", "retry": "again", "redirect": "due"}
     ),
-    "failed": Row("failed", {"accept": "dismissed", "retry": "again", "redirect": "due"}),
-    "unprotected": Row("not protected", {"accept": "dismissed", "retry": "again"}),
+    "failed": Row("failed", {"accept": "dismissed", "retry": "again"}),
+    "unprotected": Row("not protected", {"accept": "dismissed", "retry": "again", "redirect": "due"}),
     "existing": Row("there before, left alone", {"retry": "again", "protect_all": "due"}),
     "restored": Row("restored", {"retry": "again", "protect_all": "due"}),
-    "dismissed": Row("dismissed", {"retry": "again"}),
+    "dismissed": Row("dismissed", {"retry": "again", "redirect": "due"}),
     "other": Row(None, {"retry": "again"}),  # no photo
     "due": Row(None, {"retry": "again", "redirect": "due"}),  # to be protected unless it meets the options
     "again": Row(None, {"retry": "again"}),  # to be protected whatever is known of it

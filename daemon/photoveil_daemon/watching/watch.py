@@ -35,6 +35,8 @@ _SECONDS_OF_DISTRUST = 600
 """For how long a folder is polled after its events have missed something."""
 _PASSING = ("file_error", "bad_store", "broken_settings", "bad_model", "bad_option", "out_of_memory", "unreachable")
 """Failures that may end with no change to the file: a full disk, a lock, a missing drive, a wrong setting."""
+_FIRST_RETRY = 5
+"""As a multiple of the time that a file must rest."""
 _LONGEST_RETRY_SECONDS = 3600
 
 _Line = OrderedDict[Path, tuple[str | None, float]]
@@ -215,7 +217,7 @@ class Watch:
         self._put_off = None
         self._daemon.events.publish("folders")
         known = await asyncio.to_thread(self._store.at, path)
-        pause = self._retry_after.pop(path, 5 * self._folder.settle)
+        pause = self._retry_after.pop(path, _FIRST_RETRY * self._folder.settle)
         if known and _may_pass(known):
             self._retry_after[path] = min(2 * pause, _LONGEST_RETRY_SECONDS)
             self._loop.call_later(pause, self._heard, path)

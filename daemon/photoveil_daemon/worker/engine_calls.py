@@ -1,13 +1,17 @@
 """What the worker is asked to do. Only there do these functions import the engine."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from photoveil.errors import PhotoveilError
 from photoveil.options import FaceChoice, Options, Person
-from photoveil.report import ModelReport, Result
-from photoveil_daemon.files.replace import digest
+from photoveil.report import ModelReport, Report, Result
+from photoveil_daemon.errors import DaemonError, explain
+from photoveil_daemon.files.replace import digest, read_file, stamp_at
+from photoveil_daemon.files.walk import check_readable
 from photoveil_daemon.worker.worker_process import progress
 
 if TYPE_CHECKING:
@@ -69,11 +73,40 @@ def fingerprint(original: bytes, result: Result) -> "Fingerprint | None":
     return fingerprints.make(original, result.data, result.report)
 
 
+def check(original: bytes, protected: bytes, options: Options) -> Report:
+    from photoveil import Protector
+
+    for data in original, protected:
+        _admit(data)
+    return Protector(options).check(original, protected)
+
+
 def enroll(name: str, data: bytes, options: Options) -> Person:
     from photoveil import Protector
 
     _admit(data)
     return Protector(options).enroll(name, [data])
+
+
+def build_index(paths: Sequence[Path], device: str) -> tuple[bytes, dict[Path, str]]:
+    """An index of these photos, or of an even sample of them, and why some were left out."""
+    from photoveil import imaging
+    from photoveil.hiding import index
+    from photoveil.runtime.device import choose_device
+
+    sample, skipped = paths[:: max(1, math.ceil(len(paths) / index.MOST_PHOTOS))], {}
+
+    def read() -> Iterator[Any]:
+        for done, path in enumerate(sample):
+            progress.get()("reading photos", done / len(sample))
+            try:
+                check_readable(path)
+                _admit(data := read_file(path, stamp_at(path)))
+                yield imaging.shrink(imaging.decode(data).frames[0])
+            except (PhotoveilError, DaemonError, OSError) as error:
+                skipped[path] = explain(error)["message"]
+
+    return index.build_index(read(), choose_device(device)), skipped
 
 
 def preview(data: bytes, size: int) -> tuple[bytes, int, int]:

@@ -20,6 +20,8 @@ Progress = Callable[[str, float], None]
 _SECONDS_TO_CANCEL = 5
 _SECONDS_TO_NOTICE_A_STOP = 1.5
 _SECONDS_OF_SILENCE = 600
+_SECONDS_TO_END = 1
+_SIGKILL = 9
 _MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "33000000", "MALLOC_TRIM_THRESHOLD_": "200000000"}
 """For glibc: the engine's short-lived threads share one heap and reuse its pages, which saves about 90 MB."""
 
@@ -82,9 +84,13 @@ class Worker:
                 deadline = time.monotonic() + _SECONDS_OF_SILENCE
             if progress:
                 progress(*value)
+        killed = self._was_killed()
         self.stop()
         if cancelled:
             raise cancellation()
+        if killed:
+            message = "The system ended the engine, most likely for lack of memory. Close some programs and try again."
+            raise DaemonError("out_of_memory", message)
         raise DaemonError(
             "worker_crashed", "The engine stopped on this photo. It may be damaged, or too big for memory."
         )
@@ -96,6 +102,12 @@ class Worker:
             process.wait()
             with suppress(OSError):
                 cast(IO[bytes], process.stdin).close()
+
+    def _was_killed(self) -> bool:
+        """As Linux and macOS end a process when memory runs out. A decoder's own crash is another signal."""
+        with suppress(subprocess.TimeoutExpired):
+            return self._process is not None and self._process.wait(_SECONDS_TO_END) == -_SIGKILL
+        return False
 
     def _start(self) -> None:
         self.stop()

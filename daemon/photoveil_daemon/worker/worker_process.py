@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import IO, Any
 
+from photoveil.imaging.limits import refusing_when_memory_ends
 from photoveil_daemon.errors import explain
 from photoveil_daemon.worker.supervisor import Progress, cancellation
 
@@ -37,6 +38,9 @@ def main() -> None:
                     del args  # an original stays in memory no longer than its job
     except EOFError:
         pass
+    except MemoryError as error:  # the file itself did not fit
+        replies.write(pickle.dumps(("error", explain(error))))
+        replies.flush()
     except Exception:
         traceback.print_exc()
     finally:
@@ -55,7 +59,8 @@ def _run(function: Callable[..., Any], args: tuple[Any, ...], cancel: threading.
 
     progress.set(report)
     try:
-        reply("result", function(*args))
+        with refusing_when_memory_ends():
+            reply("result", function(*args))
     except BaseException as error:
         explained = explain(error)
         if explained["code"] == "internal":

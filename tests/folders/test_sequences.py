@@ -1,0 +1,218 @@
+"""Ordinary steps over a watched folder, in any order."""
+
+import tempfile
+from pathlib import Path
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from tests.folders.drawn import LEVELS, drawn, edited, face_in, pixels_of, resaved, tagged
+from tests.folders.stepped import Stepped
+from tests.folders.watched import is_clean
+
+NAMES = st.sampled_from(["a.png", "b.png", "album/c.png"])
+ANY = st.integers(0, 2)
+with_photos = precondition(lambda self: self.names())
+
+
+def level(data):
+    return LEVELS.index(face_in(data).replace("twice", "cloak"))
+
+
+class WatchedFolder(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.scratch = tempfile.TemporaryDirectory()
+        self.root = Path(self.scratch.name).resolve()
+        self.folder = Stepped(self.root)
+        self.out, self.default, self.made = None, 1, 0
+        self.owed = set()
+        """What the user wrote, and has not destroyed."""
+        self.least = {}
+        """By name: the weakest action that has been asked since the photo came."""
+        self.best = {}
+        """By name: how well its result has been protected."""
+        self.left = set()
+        """Copies that have become the user's."""
+
+    def teardown(self):
+        self.folder.close()
+        self.scratch.cleanup()
+
+    def names(self):
+        return sorted(self.least)
+
+    def pick(self, which):
+        return self.names()[which % len(self.least)]
+
+    def read(self, name):
+        return (self.folder / name).read_bytes()
+
+    def kept(self):
+        return {
+            path.read_bytes() for place in (self.folder.path, self.folder.home.vault) for path in place.rglob("*.png")
+        }
+
+    def write(self, name, data):
+        self.owed -= {self.read(name)} if name in self.least else set()
+        self.owed.add(data)
+        self.folder.drop(name, data)
+
+    def meanwhile(self, offline, step):
+        if offline:
+            self.folder.stop()
+        step()
+        if offline:
+            self.folder.start()
+        self.folder.settle()
+
+    @initialize(out=st.booleans(), faces=st.sampled_from(LEVELS[1:]))
+    def begin(self, out, faces):
+        self.change_the_default(faces)
+        self.change_the_mode("out" if out else None)
+        self.add("a.png")
+
+    @rule(name=NAMES)
+    def add(self, name):
+        self.made += 1
+        self.write(name, drawn(self.made))
+        self.least[name] = self.default
+        self.best.pop(name, None)
+
+    @with_photos
+    @rule(which=ANY, how=st.sampled_from([edited, tagged, resaved]))
+    def change(self, which, how):
+        name = self.pick(which)
+        self.write(name, how(self.read(name)))
+
+    @with_photos
+    @rule(which=ANY, new=NAMES, offline=st.booleans())
+    def rename(self, which, new, offline):
+        if (name := self.pick(which)) != new:
+            self.owed -= {self.read(new)} if new in self.least else set()
+            (self.folder / new).parent.mkdir(exist_ok=True)
+            self.meanwhile(offline, lambda: (self.folder / name).replace(self.folder / new))
+            self.least[new], self.best[new] = self.least.pop(name), self.best.pop(name, 0)
+
+    @with_photos
+    @rule(which=ANY, new=NAMES)
+    def copy(self, which, new):
+        if (name := self.pick(which)) != new:
+            self.write(new, self.read(name))
+            self.least[new], self.best[new] = (
+                self.least[name],
+                self.best.get(name, 0) if self.out else level(self.read(name)),
+            )
+
+    @with_photos
+    @rule(which=ANY)
+    def chmod(self, which):
+        (self.folder / self.pick(which)).chmod(0o640)
+        self.folder.settle()
+
+    @with_photos
+    @rule(which=ANY, offline=st.booleans())
+    def delete(self, which, offline):
+        name = self.pick(which)
+        self.owed.discard(self.read(name))
+        self.left |= self.copies()
+        self.meanwhile(offline, (self.folder / name).unlink)
+        del self.least[name]
+        self.best.pop(name, None)
+
+    @with_photos
+    @rule(which=ANY)
+    def restore(self, which):
+        name = self.pick(which)
+        before = self.read(name)
+        if self.folder.restore_in_place(name) and self.read(name) != before:
+            assert self.folder.file(name).state == "restored"
+            self.best.pop(name, None)
+            self.left |= self.copies()
+
+    @with_photos
+    @rule(which=ANY, decision=st.sampled_from(["accept", "reject", "retry"]))
+    def decide(self, which, decision):
+        name = self.pick(which)
+        if decision == "retry" or (self.folder.file(name).state in ("partial", "review") and self.is_sound(name)):
+            self.left |= self.copies() if decision == "reject" else set()
+            getattr(self.folder, decision)(name)
+            if decision != "accept":
+                self.best.pop(name, None)
+
+    def is_sound(self, name):
+        file = self.folder.file(name)
+        return face_in((self.folder.store.held / file.held if file.held else file.path).read_bytes()) != "twice"
+
+    @rule(faces=st.sampled_from(LEVELS))
+    def change_the_default(self, faces):
+        self.default = LEVELS.index(faces)
+        self.least = {name: min(least, self.default) for name, least in self.least.items()}
+        self.folder.choose(faces=faces)
+
+    @rule(strength=st.sampled_from(["light", "balanced", "strong"]), review=st.booleans())
+    def change_a_setting(self, strength, review):
+        self.folder.choose(strength=strength)
+        self.folder.configure(review=review)
+
+    @rule(out=st.sampled_from([None, "out", "elsewhere"]))
+    def change_the_mode(self, out):
+        self.left |= self.copies()
+        self.out = out and self.root / out
+        self.folder.watch(out=self.out)
+        self.left |= self.copies()
+
+    @rule()
+    def protect_them_too(self):
+        self.folder.watch(existing=True)
+
+    @rule()
+    def restart(self):
+        jobs = self.folder.jobs()
+        self.meanwhile(True, lambda: None)
+        assert self.folder.jobs() == jobs
+
+    def copies(self):
+        return set(self.out.rglob("*.png")) if self.out else set()
+
+    @invariant()
+    def no_original_is_lost(self):
+        assert self.owed <= self.kept()
+
+    @invariant()
+    def what_is_shown_as_done_is_protected(self):
+        files = self.folder.files()
+        assert sorted(files) == self.names()
+        for name, file in files.items():
+            assert file.state in ("done", "partial", "review", "restored", "dismissed"), file
+            if file.state == "done":
+                assert file.output.is_relative_to(self.out) if self.out else file.output == file.path
+                result = file.output.read_bytes()
+                assert is_clean(file.output) and face_in(result) != "twice" and level(result) >= self.least[name]
+                assert (pixels_of(result)[:32] == pixels_of(self.read(name))[:32]).all()
+
+    @invariant()
+    def no_result_has_become_weaker(self):
+        for name, file in self.folder.files().items():
+            if file.state in ("done", "partial", "review"):
+                now = level((self.folder.store.held / file.held if file.held else file.output).read_bytes())
+                assert now >= self.best.get(name, 0)
+                self.best[name] = now
+
+    @invariant()
+    def each_shared_copy_shows_a_photo_as_it_is_now(self):
+        now = [pixels_of(self.read(name))[:32] for name in self.names()]
+        for copy in self.copies() - self.left:
+            assert any((pixels_of(copy.read_bytes())[:32] == top).all() for top in now), copy
+
+
+TestWatchedFolder = WatchedFolder.TestCase
+TestWatchedFolder.settings = settings(
+    max_examples=6,
+    stateful_step_count=20,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
