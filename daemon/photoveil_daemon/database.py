@@ -15,9 +15,15 @@ from photoveil_daemon.errors import DaemonError
 Migration = str | Callable[[sqlite3.Connection], None]
 """An SQL script, or a function. The Nth takes version N - 1 to N, all or nothing. A released one never changes."""
 
+_Identity = tuple[int, int] | None
+_CLOSED = (-1, -1)
+
 
 class Database:
     """Safe to share between threads and processes. A damaged file is set aside, and an empty one takes its place."""
+
+    _connection: sqlite3.Connection
+    _identity: _Identity
 
     def __init__(self, path: Path, migrations: Sequence[Migration]) -> None:
         self._path, self._migrations = path, migrations
@@ -55,7 +61,7 @@ class Database:
             self._connection.close()
 
     def _open(self) -> None:
-        self._identity: _Identity = _CLOSED
+        self._identity = _CLOSED
         with _lock_of(self._path):
             try:
                 self._connection = _migrated(self._path, self._migrations)
@@ -107,10 +113,6 @@ def _migrated(path: Path, migrations: Sequence[Migration]) -> sqlite3.Connection
         sql.close()
         raise
     return sql
-
-
-_Identity = tuple[int, int] | None
-_CLOSED = (-1, -1)
 
 
 def _identity(path: Path) -> _Identity:

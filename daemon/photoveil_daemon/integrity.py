@@ -1,7 +1,7 @@
 """Which stored files are damaged, what each costs, and what to do. `/status` and `doctor` both tell."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -49,6 +49,7 @@ def _checks(home: Home, thorough: bool) -> Iterator[Check]:
     yield "History", partial(_database, home.history, lambda: History(home).close(), "A new history has begun.")
     cost = "Folders are still watched, but what you had accepted, dismissed or restored there is forgotten."
     yield "Folders", partial(_database, home.folders, lambda: Store(home).close(), cost)
+    yield "Folders", partial(_forgotten_folders, home)
     yield "Vault", partial(load_places, home)
     with suppress(DaemonError):  # told above
         settings = load_settings(home)
@@ -71,6 +72,15 @@ def _database(path: Path, open_and_close: Callable[[], None], cost: str) -> None
             f"{path} was damaged. {cost} No photo or original is lost. "
             f"The old file is in {copy.parent}: move or delete that folder to end this message.",
         )
+
+
+def _forgotten_folders(home: Home) -> None:
+    if home.settings.exists() or not home.folders.exists():
+        return
+    with closing(Store(home)) as store:
+        if folders := ", ".join(map(str, store.folders())):
+            advice = f"The defaults apply, and these folders are not watched until you add them again: {folders}."
+            raise DaemonError("bad_store", f"{home.settings} is gone. {advice}")
 
 
 def _originals(home: Home, thorough: bool) -> None:

@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
 from photoveil.options import Person
+from photoveil_daemon.cli import app
 from photoveil_daemon.config import people
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
@@ -44,6 +46,14 @@ def test_a_damaged_file_is_named_and_kept(home, name):
         (fault,) = find_damage(home)
         assert fault["subject"] == SUBJECTS[name] and str(getattr(home, name)) in fault["message"]
     assert SCRIBBLE in [path.read_bytes() for path in home.root.rglob(getattr(home, name).name)]
+
+
+def test_losing_the_settings_names_the_folders_that_are_no_longer_watched(home, tmp_path):
+    (tmp_path / "inbox").mkdir()
+    assert CliRunner().invoke(app, ["folders", "add", str(tmp_path / "inbox")]).exit_code == 0
+    home.settings.unlink()
+    (fault,) = find_damage(home)
+    assert str(tmp_path / "inbox") in fault["message"]
 
 
 def test_a_damaged_model_card_is_named(home, tmp_path):

@@ -202,6 +202,7 @@ def complaint(error: ValidationError) -> str:
     if first["type"] == "extra_forbidden":
         return f"{key} is not a known name."
     cause = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    cause = cause.replace("String should", "it should")
     if first["type"] == "missing":
         return f"{key} is missing."
     if first["loc"][-1:] == ("[key]",):

@@ -156,7 +156,9 @@ class Vault:
                 bytes.fromhex(fields["sha256"]).hex(),
                 float(fields["stored"]),
                 Attributes(**{key: int(value) for key, value in fields["attributes"].items()}),
-                *(tuple(map(str, fields.get(key, ()))) for key in ("replaced_by", "completes", "jobs")),
+                tuple(map(str, fields["replaced_by"])),
+                tuple(map(str, fields["completes"])),
+                tuple(map(str, fields.get("jobs", ()))),
                 fields.get("copy_of"),
                 fields.get("new_photo", False),
             )

@@ -79,6 +79,9 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
+    def folders(self) -> list[Path]:
+        return [path_from(path) for (path,) in self.database.query("SELECT path FROM folders")]
+
     def knows(self, folder: Path) -> bool:
         return bool(self.database.query("SELECT 1 FROM folders WHERE path = ?", folder))
 
