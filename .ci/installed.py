@@ -40,6 +40,7 @@ def check_daemon(home: Home) -> None:
                 time.sleep(0.2)
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             page = files_in(CHECKOUT / "daemon/photoveil_daemon/web")
+            page |= {f"shared/{name}": content for name, content in files_in(CHECKOUT / "extension/shared").items()}
             for name, content in (page | {"": page["index.html"]}).items():
                 assert direct.open(f"http://127.0.0.1:{client.port}/{name}").read() == content, name
             written = files_in(Path(client.request("POST", "/extension")["folder"]))

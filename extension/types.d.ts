@@ -1,34 +1,10 @@
-// What the extension's parts say to each other, and what the daemon answers (docs/api.md).
+// What the extension's parts say to each other. The daemon's answers are in shared/types.js.
 
-type SiteRule = "protect" | "anonymize" | "cover" | "metadata" | "ask" | "off";
-type FaceAction = "cloak" | "anonymize" | "cover" | "keep";
+type Job = import("./shared/types.js").Job;
+type Problem = import("./shared/types.js").Problem;
+type Wish = import("./shared/editor/wish.js").Wish;
+type DaemonRules = import("./shared/types.js").Rules & { actions: import("./shared/types.js").Action[] };
 type Notice = "video" | "folder" | "unreadable" | "late";
-type Problem = { code: string; message: string };
-type FaceChoice = { box: number[]; action: FaceAction; verdict?: string };
-
-interface DaemonRules {
-  sites: Record<string, SiteRule>;
-  accepted_reasons: string[];
-  neutral_names: boolean;
-  review: boolean;
-  defaults: { faces: FaceAction; retrieval: "hide" | "keep" };
-  reasons: Record<string, string>;
-}
-
-interface DaemonJob {
-  id: string;
-  created: number;
-  name: string | null;
-  site: string | null;
-  status: "protected" | "partial" | "failed";
-  hold: "partial" | "review" | null;
-  summary: string;
-  reasons: string[];
-  warnings: string[];
-  faces: (FaceChoice & { frame: number })[];
-  faces_searched: boolean;
-  error: Problem | null;
-}
 
 /** From a content script to the worker. The answer is an `UploadAnswer[]`, or null when the user cancels. */
 type UploadRequest = { photos: { blob: Blob; name: string }[]; notices: Notice[] };
@@ -38,9 +14,10 @@ type UploadAnswer = { blob?: Blob; name: string };
 type UploadState = "asking" | "working" | "held" | "review" | "done" | "cancelled";
 
 type UploadChoice =
-  | { type: "protect" | "metadata" | "original" | "retry" | "cover" | "review" | "approve" | "cancel" }
+  | { type: "protect" | "metadata" | "original" | "retry" | "review" | "approve" | "cancel" }
   | { type: "send"; forGood?: boolean }
-  | { type: "faces"; index: number; faces: FaceChoice[] };
+  /** Runs these photos, by their index, again. */
+  | { type: "wish"; wishes: [index: number, wish: Wish][] };
 
 /** From one of the extension's own pages to the worker. */
 type ScreenRequest =
@@ -52,11 +29,11 @@ type ScreenRequest =
 
 interface PhotoView {
   name: string;
-  job?: DaemonJob;
+  job?: Job;
   problem?: Problem;
   /** It is why the upload waits. */
   held: boolean;
-  faces: FaceChoice[];
+  wish: Wish;
 }
 
 interface UploadView {
@@ -65,7 +42,7 @@ interface UploadView {
   site: string;
   /** The first upload to this site. */
   first: boolean;
-  rule?: SiteRule;
+  rule?: string;
   reviewing: boolean;
   rules?: DaemonRules;
   notices: Notice[];
@@ -81,9 +58,6 @@ type Parcel = { files: File[]; paths: string[]; strings: [type: string, text: st
 // Not in TypeScript's own library yet.
 interface Uint8ArrayConstructor {
   fromBase64(text: string): Uint8Array<ArrayBuffer>;
-}
-interface Uint8Array {
-  toHex(): string;
 }
 interface Element {
   setHTML(html: string, options: object): void;

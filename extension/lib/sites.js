@@ -1,5 +1,7 @@
 // What the extension remembers about sites and tabs.
 
+import { SITE_RULES } from "../shared/words.js";
+
 const SKIP_MS = 2 * 60_000;
 
 /** The origin that rules are kept under, or "" for a page without one.
@@ -14,12 +16,11 @@ export function siteName(site) {
   return site === "file://" ? "a local page" : site.replace(/^https?:\/\/(www\.)?/, "") || "this page";
 }
 
-/** The options that a site's rule sets over the daemon's defaults.
- * @param {SiteRule} [rule]
- * @returns {Partial<DaemonRules["defaults"]>} */
-export function optionsOf(rule) {
+/** The options that a site's rule sets over the daemon's defaults. Any rule but ours is an action for the faces.
+ * @returns {{faces?: string, retrieval?: string}} */
+export function optionsOf(rule = "protect") {
   if (rule === "metadata") return { faces: "keep", retrieval: "keep" };
-  return rule === "anonymize" || rule === "cover" ? { faces: rule } : {};
+  return rule in SITE_RULES ? {} : { faces: rule };
 }
 
 /** True once for each site.

@@ -1,13 +1,22 @@
 // The card: progress, the question when an upload is held, and the verdict.
 
 import { optionsOf, siteName } from "../lib/sites.js";
-import { button, byId, el, fill, icon, iconButton } from "./dom.js";
+import { button, folded, iconButton, TONE_ICONS } from "../shared/controls.js";
+import { byId, h, update } from "../shared/dom.js";
+import { faceLines } from "../shared/editor/faces.js";
+import { isExposed, remediesFor } from "../shared/editor/wish.js";
+import { icon } from "../shared/icons.js";
+import { count, faceName, learnActions } from "../shared/words.js";
 import { rearm, releaseButton } from "./release.js";
 import { inOwnWindow, onMessage, send } from "./screen-port.js";
-import { batchVerdictOf, counted, NOTICES, treatment, verdictOf } from "./words.js";
+import { allSentAs, NOTICES, sentAs, treatment } from "./words.js";
 
-/** @typedef {{tone?: string, emblem: import("./dom.js").Icon, title: string, body: import("./dom.js").Child[]}} Face */
+/**
+ * @import {Child} from "../shared/dom.js"
+ * @typedef {{tone?: string, emblem: import("../shared/icons.js").Icon, title: string, body: Child[]}} Content
+ */
 
+const FACES_SHOWN = 2;
 /** Problems that covering, which is much less work than cloaking, may get past. */
 const HEAVY = ["timeout", "out_of_memory", "worker_crashed"];
 const HINTS = new Map([
@@ -15,30 +24,65 @@ const HINTS = new Map([
   ["stranger", "No photo was sent to it."],
 ]);
 
-/** @param {import("./dom.js").Child[]} buttons */
-const actions = (...buttons) => el("div", "actions", ...buttons);
+/** @param {Child[]} buttons */
+const actions = (...buttons) => h("div.actions", ...buttons);
 
 /** @param {UploadView} upload */
-const photosOf = ({ photos }) => (photos.length === 1 ? "your photo" : counted(photos.length, "photo"));
+const photosOf = ({ photos }) => (photos.length === 1 ? "your photo" : count(photos.length, "photo"));
 
 /** @param {UploadView} upload */
 function introduction({ first, rules, rule }) {
   if (!first || !rules) return null;
   const text = `${treatment(rules, rule)} It all happens on this computer.`;
-  return el("div", "note", el("strong", "", "Your first upload to this site"), text);
+  return h("div.note", h("strong", "Your first upload to this site"), text);
 }
 
-/** @type {Record<Exclude<UploadState, "cancelled">, (upload: UploadView, skipping: boolean) => Face>} */
-const FACES = {
+/** @param {PhotoView[]} photos @param {(face: import("../shared/types.js").Face) => boolean} [wanted] */
+function facesOf(photos, wanted = () => true) {
+  const lines = photos.flatMap(({ name, job }) =>
+    (job?.faces ?? []).flatMap((face, index) => {
+      const title = `${faceName(face, index)}${photos.length > 1 ? ` of ${name}` : ""}`;
+      return wanted(face) ? h("li", faceLines(face, h("span.clip", title))) : [];
+    }),
+  );
+  const list = h("ul.stack.faces", { tabindex: lines.length > FACES_SHOWN && 0 }, lines);
+  return lines.length > FACES_SHOWN ? folded(`Each of ${count(lines.length, "face")}`, list) : lines.length > 0 && list;
+}
+
+/** What one click can do for the held photos. @param {UploadView} upload */
+function remedyButtons({ id, photos }) {
+  /** @param {string} label @param {(photo: PhotoView) => Wish | false | undefined} wishFor */
+  const offer = (label, wishFor) => {
+    /** @type {[number, Wish][]} */
+    const wishes = photos.flatMap((photo, index) => {
+      const wish = photo.held && wishFor(photo);
+      return wish ? [[index, wish]] : [];
+    });
+    return wishes.length ? button(label, () => send({ id, type: "wish", wishes }), { class: "primary" }) : [];
+  };
+  const remedies = remediesFor(photos.flatMap(({ held, job }) => (held && job) || []));
+  return [
+    ...remedies.map(({ label, apply }) =>
+      offer(label, ({ job, wish }) => job?.faces.some(isExposed) && apply(wish, job)),
+    ),
+    offer(
+      "Cover the faces",
+      ({ problem, wish }) => problem && HEAVY.includes(problem.code) && { ...wish, faces: "cover" },
+    ),
+  ].flat();
+}
+
+/** @type {Record<Exclude<UploadState, "cancelled">, (upload: UploadView, skipping: boolean) => Content>} */
+const CONTENTS = {
   asking(upload) {
     const { id, rules } = upload;
     return {
       emblem: "shield",
       title: `Protect ${photosOf(upload)}?`,
       body: [
-        rules && el("p", "", treatment(rules)),
+        rules && h("p", treatment(rules)),
         actions(
-          button("Protect", () => send({ id, type: "protect" }), "primary"),
+          button("Protect", () => send({ id, type: "protect" }), { class: "primary" }),
           button("Review first", () => send({ id, type: "review" })),
           releaseButton("Metadata only", () => ({ id, type: "metadata" })),
           releaseButton("Send the original", () => ({ id, type: "original" })),
@@ -54,24 +98,23 @@ const FACES = {
       emblem: "shield",
       title: `${keepsFaces ? "Cleaning" : "Protecting"} ${photosOf(upload)}…`,
       body: [
-        el("progress", { id: `progress ${id}`, ariaLabel: "Progress" }),
+        h("progress", { id: `progress ${id}`, "aria-label": "Progress" }),
         introduction(upload),
-        el(
-          "div",
-          "row",
-          el(
-            "span",
-            "grow quiet",
+        h(
+          "div.inline",
+          h(
+            "span.grow.hint",
             "Passport or ID? ",
             releaseButton("Send the original", () => ({ id, type: "original" }), "link"),
           ),
-          !upload.reviewing && button("Review first", () => send({ id, type: "review" }), "link"),
+          !upload.reviewing && button("Review first", () => send({ id, type: "review" }), { class: "link" }),
         ),
       ],
     };
   },
 
-  held({ id, photos, rules }) {
+  held(upload) {
+    const { id, photos, rules } = upload;
     const held = photos.filter((photo) => photo.held);
     const codes = held.flatMap(({ problem }) => problem?.code ?? []);
     const reasons = held.flatMap(({ job }) => job?.reasons ?? []);
@@ -80,34 +123,39 @@ const FACES = {
         ? `${problem.message} ${HINTS.get(problem.code) ?? ""}`
         : job?.reasons.map((reason) => rules?.reasons[reason] ?? reason).join(" "),
     );
-    const canCover = reasons.some((reason) => reason.startsWith("face")) || codes.some((code) => HEAVY.includes(code));
+    const remedies = remedyButtons(upload);
+    const review = !codes.length && button("Review", () => send({ id, type: "review" }));
     const mustConnect = codes.includes("unpaired") || codes.includes("stranger");
-    const forGood = el("input", { type: "checkbox", id: "for good" });
+    const forGood = () => /** @type {HTMLInputElement | null} */ (byId(`for good ${id}`))?.checked;
     return {
       tone: "warn",
       emblem: "pause",
       title: "Upload held: nothing was sent",
       body: [
         ...[...causes].map(([cause, group]) => {
-          const which = `${counted(group.length, "photo")} of ${photos.length}: ${group.map(({ name }) => name).join(", ")}`;
-          return el("div", "note", el("p", "cause", cause), photos.length > 1 && el("p", "quiet clip", which));
+          const which = `${count(group.length, "photo")} of ${photos.length}: ${group.map(({ name }) => name).join(", ")}`;
+          return h("div.note", h("p.cause", cause), photos.length > 1 && h("p.hint.clip", which));
         }),
+        facesOf(held, isExposed),
+        (remedies.length > 0 || review) && actions(remedies, review),
         actions(
-          mustConnect && button("Connect", () => send({ type: "connect" }), "primary"),
-          canCover && button("Cover the faces", () => send({ id, type: "cover" }), "primary"),
-          button("Retry", () => send({ id, type: "retry" }), mustConnect || canCover ? "" : "primary"),
-          releaseButton("Send as it is", () => ({ id, type: "send", forGood: forGood.checked })),
+          mustConnect && button("Connect", () => send({ type: "connect" }), { class: "primary" }),
+          button("Retry", () => send({ id, type: "retry" }), { class: !mustConnect && !remedies.length && "primary" }),
+          releaseButton("Send as it is", () => ({ id, type: "send", forGood: forGood() })),
           button("Cancel", () => send({ id, type: "cancel" })),
         ),
-        el(
-          "p",
-          "quiet",
+        h(
+          "p.hint",
           codes.length
-            ? "“Send as it is” gives the site the original, with its faces and its metadata. "
-            : "“Send as it is” sends the partly protected copy, without metadata. ",
-          !codes.length && button("Review", () => send({ id, type: "review" }), "link"),
+            ? "“Send as it is” gives the site the original, with its faces and its metadata."
+            : "“Send as it is” sends the partly protected copy, without metadata.",
         ),
-        reasons.length && el("label", "row quiet", forGood, "If I send it, don’t hold photos for this again"),
+        reasons.length > 0 &&
+          h(
+            "label.inline.hint",
+            h("input", { type: "checkbox", id: `for good ${id}` }),
+            "If I send it, don’t hold photos for this again",
+          ),
       ],
     };
   },
@@ -118,7 +166,7 @@ const FACES = {
       title: "Waiting for your review",
       body: [
         actions(
-          button("Open the review", () => send({ id, type: "review" }), "primary"),
+          button("Open the review", () => send({ id, type: "review" }), { class: "primary" }),
           button("Cancel", () => send({ id, type: "cancel" })),
         ),
       ],
@@ -129,33 +177,33 @@ const FACES = {
     const { photos, notices } = upload;
     if (!photos.length) {
       const { title, text } = NOTICES[notices[0]];
-      return { tone: "warn", emblem: "alert", title, body: [el("p", "", text)] };
+      return { tone: "warn", emblem: "alert", title, body: [h("p", text)] };
     }
-    const { title, text } = batchVerdictOf(photos);
-    const whole = photos.every(({ job }) => job?.status === "protected");
+    const { tone, title, text } = allSentAs(photos);
     const warnings = new Set(photos.flatMap(({ job }) => job?.warnings ?? []));
     const lines = photos.map(({ name, job }) =>
-      el("li", "", el("p", "clip", name), el("p", "quiet", job?.summary ?? verdictOf(job).text)),
+      h("li", h("p.clip", name), h("p.hint", job?.summary ?? sentAs(job).text)),
     );
     const skip = skipping
       ? [
           "Choose the photo again: it will go as it is. ",
-          button("Undo", () => send({ type: "skip", on: false }), "link"),
+          button("Undo", () => send({ type: "skip", on: false }), { class: "link" }),
         ]
       : [
           "Passport or ID? ",
           releaseButton("Leave my next upload as it is", () => ({ type: "skip", on: true }), "link"),
         ];
     return {
-      tone: whole ? "good" : "warn",
-      emblem: whole ? "check" : "alert",
+      tone,
+      emblem: TONE_ICONS[tone],
       title,
       body: [
-        el("p", "", text),
-        photos.length > 1 && el("details", "", el("summary", "quiet", "Each photo"), el("ul", "stack", ...lines)),
-        ...[...notices.map((notice) => NOTICES[notice].text), ...warnings].map((words) => el("p", "note warn", words)),
-        whole && introduction(upload),
-        photos.some(({ job }) => job) && el("p", skipping ? "note warn" : "quiet", ...skip),
+        h("p", text),
+        photos.length > 1 && folded("Each photo", h("ul.stack", { tabindex: 0 }, lines)),
+        facesOf(photos),
+        ...[...notices.map((notice) => NOTICES[notice].text), ...warnings].map((words) => h("p.note.warn", words)),
+        tone !== "warn" && introduction(upload),
+        photos.some(({ job }) => job) && h(skipping ? "p.note.warn" : "p.hint", skip),
       ],
     };
   },
@@ -172,19 +220,18 @@ function leave({ id, state }) {
  */
 function cardOf(upload, skipping) {
   if (upload.state === "cancelled") return null;
-  const { tone = "", emblem, title, body } = FACES[upload.state](upload, skipping);
+  const { tone = "", emblem, title, body } = CONTENTS[upload.state](upload, skipping);
   const asks = upload.state === "held" || upload.state === "asking";
-  const header = el(
-    "header",
-    "row",
-    el("span", "emblem", icon(emblem)),
-    el("div", "grow", el("h1", "", title), el("p", "quiet clip", `Photoveil · ${siteName(upload.site)}`)),
-    iconButton("close", upload.state === "done" ? "Close" : "Cancel the upload", () => leave(upload)),
+  const header = h(
+    "header.inline",
+    h("span.medallion", icon(emblem)),
+    h("div.grow", h("h1", title), h("p.hint.clip", `Photoveil · ${siteName(upload.site)}`)),
+    iconButton("cross", upload.state === "done" ? "Close" : "Cancel the upload", () => leave(upload)),
   );
   const role = asks ? "alertdialog" : "group";
-  return el(
+  return h(
     "section",
-    { className: `stack ${tone}`, role, ariaLabel: title, id: upload.id, tabIndex: -1 },
+    { key: `${upload.id} ${upload.state}`, class: `stack ${tone}`, role, "aria-label": title, tabindex: -1 },
     header,
     ...body,
   );
@@ -198,12 +245,13 @@ let uploads = [];
 /** @param {ScreenView} view */
 function show(view) {
   uploads = view.uploads;
-  // Progress alone redraws nothing, or a button could vanish between the press and the release.
+  learnActions(uploads.find(({ rules }) => rules)?.rules?.actions ?? []);
+  // Progress alone redraws nothing, or the releasing buttons would never come to rest.
   const outline = uploads.map((upload) => [upload.id, upload.state, upload.reviewing, Boolean(upload.rules)]);
   const next = JSON.stringify([outline, view.skipping]);
   if (next !== drawn) {
     drawn = next;
-    fill(cards, ...uploads.map((upload) => cardOf(upload, view.skipping)));
+    update(cards, ...uploads.map((upload) => cardOf(upload, view.skipping)));
     rearm();
     reportSize();
     focusQuestion();

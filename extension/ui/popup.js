@@ -2,12 +2,13 @@
 
 import { connect, problemOf, syncRules } from "../lib/daemon.js";
 import { isSkipping, pausedUntil, setSkip, siteName, siteOf } from "../lib/sites.js";
-import { button, byId, el, fill, segments } from "./dom.js";
-import { ACTIONS, NOTICES, treatment, verdictOf } from "./words.js";
+import { badge, button, segmented } from "../shared/controls.js";
+import { byId, h, update } from "../shared/dom.js";
+import { faceRules, learnActions, nameOf, outcomeOf, SITE_RULES } from "../shared/words.js";
+import { NOTICES, treatment } from "./words.js";
 
-const RULES = { protect: "Protect", metadata: "Metadata only", ask: "Ask", off: "Off" };
-/** The rules that protect. */
-const FACE_RULES = { protect: "Faces as usual", anonymize: ACTIONS.anonymize, cover: ACTIONS.cover };
+/** @import {Child} from "../shared/dom.js" */
+
 const ALL_SITES = { origins: ["http://*/*", "https://*/*"] };
 const PAUSES = { "10 min": 10, "1 hour": 60 };
 /** @type {Record<string, string>} */
@@ -21,7 +22,7 @@ const STATES = {
 const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
 const [tabId, site] = [tab?.id ?? chrome.tabs.TAB_ID_NONE, siteOf(tab?.url)];
 
-/** @typedef {{rules?: DaemonRules, jobs?: DaemonJob[], problem?: Problem}} DaemonState */
+/** @typedef {{rules?: DaemonRules, jobs?: Job[], problem?: Problem}} DaemonState */
 
 /** @type {DaemonState} */
 let daemonState = {};
@@ -32,9 +33,10 @@ async function load(change) {
     const daemon = await connect();
     const [rules, { jobs }, { problem }] = await Promise.all([
       syncRules(change),
-      daemon.json("GET", "/jobs", { query: Object.entries({ limit: "3", source: "upload" }) }),
+      daemon.json("GET", "/jobs", { query: { limit: 3, source: "upload" } }),
       daemon.json("GET", "/status"),
     ]);
+    learnActions(rules.actions);
     daemonState = { rules, jobs, problem };
   } catch (error) {
     daemonState = { problem: problemOf(error) };
@@ -42,14 +44,14 @@ async function load(change) {
   await draw();
 }
 
-/** @param {import("./dom.js").Child[]} children */
-const section = (...children) => el("section", "stack", ...children);
+/** @param {Child[]} children */
+const section = (...children) => h("section.stack", ...children);
 
 /**
  * @param {string} words
- * @param {import("./dom.js").Child} remedy
+ * @param {Child} remedy
  */
-const warning = (words, remedy) => section(el("div", "note warn", words, remedy));
+const warning = (words, remedy) => section(h("div.note.warn", words, remedy));
 
 /** @param {number} milliseconds */
 const clock = (milliseconds) => new Date(milliseconds).toLocaleTimeString([], { timeStyle: "short" });
@@ -57,8 +59,8 @@ const clock = (milliseconds) => new Date(milliseconds).toLocaleTimeString([], { 
 /** @param {Problem} problem */
 function problemSection({ code, message }) {
   const remedy = ["unpaired", "stranger"].includes(code)
-    ? button("Connect", () => chrome.runtime.openOptionsPage(), "link")
-    : button("Check again", () => load(), "link");
+    ? button("Connect", () => chrome.runtime.openOptionsPage(), { class: "link" })
+    : button("Check again", () => load(), { class: "link" });
   return warning(`${message} Photos are held meanwhile.`, remedy);
 }
 
@@ -66,13 +68,13 @@ function problemSection({ code, message }) {
 function ruleSection(rules) {
   const rule = rules.sites[site] ?? "protect";
   const meaning = { ask: "Each upload waits for your choice.", off: "Photos go to this site as they are." };
-  const protects = rule === "protect" || rule === "anonymize" || rule === "cover";
-  const choose = (/** @type {SiteRule} */ next) => load({ sites: { [site]: next === "protect" ? null : next } });
+  const protects = rule === "protect" || !(rule in SITE_RULES);
+  const choose = (/** @type {string} */ next) => load({ sites: { [site]: next === "protect" ? null : next } });
   return section(
-    el("h2", "clip", siteName(site)),
-    segments("This site", RULES, protects ? "protect" : rule, choose),
-    protects && segments("Faces on this site", FACE_RULES, rule, choose),
-    el("p", "quiet", rule === "ask" || rule === "off" ? meaning[rule] : treatment(rules, rule)),
+    h("h2.clip", siteName(site)),
+    segmented("This site", SITE_RULES, protects ? "protect" : rule, choose),
+    protects && segmented("Faces on this site", { protect: "As usual", ...faceRules() }, rule, choose),
+    h("p.hint", rule === "ask" || rule === "off" ? meaning[rule] : treatment(rules, rule)),
   );
 }
 
@@ -84,12 +86,12 @@ function pauseSection(until, skipping) {
   const pause = (/** @type {number} */ end) => chrome.storage.local.set({ pausedUntil: end }).then(draw);
   const skip = () => setSkip(tabId, site, !skipping).then(draw);
   const row = (/** @type {string} */ words, /** @type {HTMLElement[]} */ ...buttons) =>
-    el("div", "row", el("span", "grow", words), ...buttons);
+    h("div.inline", h("span.grow", words), ...buttons);
   if (until)
     return section(
       row(
         `Paused on all sites until ${clock(until)}`,
-        button("Resume", () => pause(0), "primary"),
+        button("Resume", () => pause(0), { class: "primary" }),
       ),
     );
   const pauses = Object.entries(PAUSES).map(([label, minutes]) =>
@@ -104,29 +106,24 @@ function pauseSection(until, skipping) {
   );
 }
 
-/** @param {DaemonJob} job */
+/** @param {Job} job */
 function jobRow(job) {
   const when = new Date(job.created * 1000).toLocaleString([], {
     weekday: "short",
     hour: "numeric",
     minute: "2-digit",
   });
-  return el(
+  return h(
     "li",
-    { className: "row", title: job.summary },
-    el(
-      "div",
-      "grow",
-      el("p", "clip", job.name ?? "A photo"),
-      el("p", "quiet clip", job.site && `${siteName(job.site)} · `, when),
-    ),
-    el("span", `pill ${job.status === "protected" ? "good" : "warn"}`, verdictOf(job).title),
+    { class: "inline", title: job.summary },
+    h("div.grow", h("p.clip", nameOf(job)), h("p.hint.clip", job.site && `${siteName(job.site)} · `, when)),
+    badge(...outcomeOf(job)),
   );
 }
 
 async function draw() {
   const { rules, jobs, problem } = daemonState;
-  const [until, skipping, waiting, badge, everywhere] = await Promise.all([
+  const [until, skipping, waiting, mark, everywhere] = await Promise.all([
     pausedUntil(),
     isSkipping(tabId, site),
     chrome.runtime.sendMessage({ type: "isWaiting", tabId }),
@@ -140,31 +137,31 @@ async function draw() {
       : rules
         ? "Running"
         : "Checking…";
-  fill(byId("state"), el("span", `pill ${state === "Running" ? "good" : "warn"}`, state));
+  update(byId("state"), badge(state === "Running" ? "good" : "warn", state));
   const popOut = () => chrome.runtime.sendMessage({ type: "popOut", tabId });
-  fill(
+  update(
     byId("sections"),
     problem && problemSection(problem),
     !everywhere &&
       warning(
         "The browser keeps Photoveil off some sites, where photos go unprotected.",
-        button("Allow it on all sites", () => chrome.permissions.request(ALL_SITES).then(draw), "link"),
+        button("Allow it on all sites", () => chrome.permissions.request(ALL_SITES).then(draw), { class: "link" }),
       ),
-    waiting && warning("An upload is under way in this tab.", button("Show it", popOut, "link")),
-    badge === "!" &&
+    waiting && warning("An upload is under way in this tab.", button("Show it", popOut, { class: "link" })),
+    mark === "!" &&
       warning(
         NOTICES.late.text,
-        button("Reload", () => chrome.tabs.reload(tabId).then(close), "link"),
+        button("Reload", () => chrome.tabs.reload(tabId).then(close), { class: "link" }),
       ),
     rules && site && ruleSection(rules),
     pauseSection(until, skipping),
-    jobs?.length && section(el("h3", "", "Recent uploads"), el("ul", "stack", ...jobs.map(jobRow))),
+    jobs && jobs.length > 0 && section(h("h3.hint", "Recent uploads"), h("ul.stack", ...jobs.map(jobRow))),
   );
   const openPage = async () => (await connect()).request("POST", "/open");
-  fill(
+  update(
     byId("footer"),
-    rules && button("History and settings", openPage, "link"),
-    button("Connection", () => chrome.runtime.openOptionsPage(), "link"),
+    rules && button("History and settings", openPage, { class: "link" }),
+    button("Connection", () => chrome.runtime.openOptionsPage(), { class: "link" }),
   );
 }
 

@@ -2,7 +2,7 @@
 // pointer. So they work only once the browser says that the card has been in plain view for a moment, and otherwise
 // reopen the card in a window of its own. Firefox cannot tell what covers a frame: there only the moment counts.
 
-import { button } from "./dom.js";
+import { button } from "../shared/controls.js";
 import { inOwnWindow, send } from "./screen-port.js";
 
 const IN_VIEW_MS = 500;
@@ -30,7 +30,8 @@ export function rearm() {
  * @param {() => ScreenRequest} request
  */
 export function releaseButton(label, request, className = "") {
-  return button(label, () => send(inView ? request() : { type: "popOut" }), `release ${className}`);
+  const release = (/** @type {Event} */ event) => event.isTrusted && send(inView ? request() : { type: "popOut" });
+  return button(label, release, { key: label, class: `release ${className}` });
 }
 
 if (!inOwnWindow) {

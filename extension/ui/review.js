@@ -1,165 +1,121 @@
-// The review: before and after, an action for each face, and a box for a missed one.
+// The review: each photo of an upload in the face editor, before the site gets it.
 
 import { connect, problemOf } from "../lib/daemon.js";
 import { siteName } from "../lib/sites.js";
-import { button, byId, el, fill, icon, iconButton, segments } from "./dom.js";
-import { onNewBox, placeBox } from "./face-box.js";
+import { button, iconButton, notice } from "../shared/controls.js";
+import { byId, h, update } from "../shared/dom.js";
+import { cautions, faceList, outcome, photoControls, remedies } from "../shared/editor/faces.js";
+import { pictureOf } from "../shared/editor/pictures.js";
+import { Viewer } from "../shared/editor/viewer.js";
+import { count, learnActions } from "../shared/words.js";
 import { closeWindow, uploadId as id, onMessage, send } from "./screen-port.js";
-import { ACTIONS, counted, REPLACEMENT_LIMITS, verdictOf } from "./words.js";
-
-/** @type {Record<string, [words: string, tone: string]>} */
-const VERDICTS = {
-  hidden: ["Hidden", "good"],
-  still_matches: ["Still recognisable", "warn"],
-  too_small: ["Too small to protect", "warn"],
-  negligible: ["Too small to recognise", "good"],
-  kept: ["Left as it is", "warn"],
-};
 
 /** @type {UploadView} */
 let upload;
-let index = 0;
-/** The original's upright size, which boxes refer to, once its picture is here. @type {number[] | undefined} */
-let size;
-/** Which photo and job the pictures were last asked for. */
-let pictured = "";
-let pictureProblem = "";
-let drawn = "";
 
-/**
- * The daemon makes the pictures, since a browser cannot show HEIC or TIFF.
- * @param {"before" | "after"} side
- * @param {Blob} body
- */
-async function showPicture(side, body) {
-  const wanted = pictured;
-  const response = await (await connect()).request("POST", "/preview", { body, signal: AbortSignal.timeout(120_000) });
-  const picture = await response.blob();
-  if (wanted !== pictured) return;
-  const image = /** @type {HTMLImageElement} */ (byId(side));
-  URL.revokeObjectURL(image.src);
-  image.src = URL.createObjectURL(picture);
-  image.classList.remove("stale");
-  if (side === "after") return;
-  size = ["Width", "Height"].map((name) => Number(response.headers.get(`Photoveil-${name}`)));
-  byId("stage").style.setProperty("--aspect", String(size[0] / size[1]));
-  byId("stage").classList.toggle("wide", size[0] > 1.4 * size[1]);
-}
+/** What is shown of one photo. Its last result stays, greyed, while the next is being made. @param {number} index */
+const showing = (index) => ({
+  index,
+  viewer: /** @type {Viewer | undefined} */ (undefined),
+  job: /** @type {Job | undefined} */ (undefined),
+  /** The job whose picture is in the viewer. */
+  pictured: "",
+  problem: "",
+});
+let shown = showing(0);
 
-/** @param {{index: number, before: Blob, after?: Blob}} photo */
-async function showPictures({ index: given, before, after }) {
-  if (given !== index || !after) return;
+/** @param {Blob} body */
+const picture = (body) =>
+  pictureOf(body, async (size) =>
+    (await connect()).request("POST", "/preview", { body, query: { size }, signal: AbortSignal.timeout(120_000) }),
+  );
+
+/** @param {{job: string, before: Blob, after?: Blob}} photo */
+async function showPictures({ job, before, after }) {
+  const mine = shown;
+  const wanted = () => mine === shown && job === shown.job?.id;
+  if (!wanted() || !after) return;
   try {
-    await Promise.all([size || showPicture("before", before), showPicture("after", after)]);
+    const [viewer, result] = await Promise.all([
+      mine.viewer ?? picture(before).then((one) => new Viewer(one)),
+      picture(after),
+    ]);
+    if (!wanted()) return;
+    Object.assign(mine, { viewer, pictured: job, problem: "" });
+    viewer.compareWith(result);
+    if (!viewer.element.isConnected) byId("stage").replaceChildren(viewer.element);
   } catch (error) {
-    pictureProblem = `The pictures cannot be shown. ${problemOf(error).message}`;
+    mine.problem = `The pictures cannot be shown. ${problemOf(error).message}`;
   }
   draw();
 }
 
 /** @param {number} step */
 function turn(step) {
-  index = (index + step + upload.photos.length) % upload.photos.length;
-  size = undefined;
-  for (const side of ["before", "after"]) byId(side).removeAttribute("src");
+  shown = showing((shown.index + step + upload.photos.length) % upload.photos.length);
+  byId("stage").replaceChildren();
   draw();
 }
 
-/** @param {FaceChoice[]} faces */
-function change(faces) {
-  send({ id, type: "faces", index, faces: faces.map(({ box, action }) => ({ box, action })) });
-}
-
-/** @param {PhotoView} photo */
-function verdictFor({ job, problem }) {
-  const { title, text } = job
-    ? verdictOf(job)
-    : { title: problem ? "Not protected" : "Working…", text: problem?.message };
-  const whole = job?.status === "protected";
-  const emblem = el("span", "emblem", icon(whole ? "check" : job || problem ? "alert" : "shield"));
-  return [
-    el("div", `row ${whole ? "good" : job || problem ? "warn" : ""}`, emblem, el("h2", "", title)),
-    text && el("p", "", text),
-    ...[...(job?.warnings ?? []), pictureProblem].map((words) => words && el("p", "note warn", words)),
-    job?.faces.some(({ action }) => action === "anonymize") && el("p", "note", REPLACEMENT_LIMITS),
-  ];
-}
-
-/**
- * @param {FaceChoice} face
- * @param {number} position
- * @param {FaceChoice[]} faces
- */
-function faceRow(face, position, faces) {
-  const [words, tone] = VERDICTS[face.verdict ?? ""] ?? ["", ""];
-  const name = `Face ${position + 1}`;
-  return el(
-    "li",
-    `stack ${tone}`,
-    el("div", "row", el("span", "number", String(position + 1)), el("span", "grow", name), el("span", "state", words)),
-    segments(name, ACTIONS, face.action, (action) => change(faces.with(position, { ...face, action }))),
-  );
-}
-
-function footer() {
+/** @param {ReturnType<typeof photoControls> | undefined} controls */
+function footer(controls) {
   const { photos, state } = upload;
-  const weak = photos.filter(({ job, problem }) => problem || job?.status === "partial").length;
-  const words = weak ? `${counted(weak, "photo")} not fully protected.` : "The site has seen nothing yet.";
-  const approve = button(
-    photos.length > 1 ? `Send all ${photos.length}` : "Send",
-    () => send({ id, type: "approve" }),
-    "primary",
-  );
-  approve.disabled = state !== "review";
+  const weak = photos.filter(({ job, problem }) => problem || job?.outcome === "needs_a_look").length;
+  const words = weak ? `${count(weak, "photo")} not fully protected.` : "The site has seen nothing yet.";
+  const sending = photos.length > 1 ? `Send all ${photos.length}` : "Send";
   return [
-    el("p", weak ? "grow warn state" : "grow quiet", words),
+    h(weak ? "p.grow.warn.state" : "p.grow.hint", words),
+    h("div.live", controls),
     state === "held" && button("Retry", () => send({ id, type: "retry" })),
     button("Cancel", () => send({ id, type: "cancel" })),
-    approve,
+    button(weak ? `${sending} anyway` : sending, () => send({ id, type: "approve" }), {
+      class: !weak && "primary",
+      disabled: state !== "review",
+    }),
   ];
 }
 
 function draw() {
   const { photos, site } = upload;
-  const photo = photos[index];
-  if (pictured !== `${index} ${photo.job?.id}`) {
-    pictured = `${index} ${photo.job?.id}`;
-    pictureProblem = "";
-    byId("after").classList.add("stale");
+  const { index, viewer } = shown;
+  const { name, job: fresh, problem, wish } = photos[index];
+  if (fresh && fresh.id !== shown.job?.id) {
+    shown.job = fresh;
     send({ id, type: "photo", index });
   }
-  const next = JSON.stringify([upload.state, index, photo, size, pictureProblem]);
-  if (next === drawn) return;
-  drawn = next;
-  byId("subject").textContent = `${photo.name} · to ${siteName(site)}`;
+  const { job } = shown;
+  const editing = job && {
+    job,
+    wish,
+    ask: (/** @type {Wish} */ wish) => send({ id, type: "wish", wishes: [[index, wish]] }),
+  };
+  viewer?.mark(job?.faces ?? [], editing);
+  byId("stage").classList.toggle("stale", fresh?.id !== shown.pictured);
+  update(byId("subject"), `${name} · to ${siteName(site)}`);
   byId("pager").hidden = photos.length === 1;
-  fill(
+  update(
     byId("pager"),
     iconButton("back", "Previous photo", () => turn(-1)),
     `${index + 1} of ${photos.length}`,
     iconButton("next", "Next photo", () => turn(1)),
   );
-  const boxes = photo.faces.map(({ box }, position) => {
-    const marker = el("div", "box", el("span", "number", String(position + 1)));
-    return (
-      size &&
-      placeBox(
-        marker,
-        box.map((pixels, axis) => pixels / Number(size?.[axis % 2])),
-      )
-    );
-  });
-  fill(byId("boxes"), ...boxes);
-  fill(byId("verdict"), ...verdictFor(photo));
-  fill(byId("faces"), ...photo.faces.map(faceRow));
-  fill(byId("footer"), ...footer());
+  const working = h("div.stack.working", h("h2", "Protecting…"), h("progress", { "aria-label": "Progress" }));
+  update(
+    byId("panel"),
+    h(
+      "div.verdict",
+      h(
+        "div",
+        { role: "status" },
+        fresh ? outcome(fresh) : problem ? notice("bad", `Not protected. ${problem.message}`) : working,
+      ),
+      shown.problem && notice("warn", shown.problem),
+      fresh && editing && remedies(editing),
+    ),
+    job && h(fresh ? "div.scores" : "div.scores.stale", cautions(job), faceList(job, { editing, viewer })),
+  );
+  update(byId("footer"), footer(editing && photoControls(editing)));
 }
-
-onNewBox((fractions) => {
-  if (!size) return;
-  const box = fractions.map((fraction, axis) => Math.round(fraction * Number(size?.[axis % 2])));
-  if (box[2] && box[3]) change([...upload.photos[index].faces, { box, action: "cover" }]);
-});
 
 onMessage.addListener(
   (/** @type {{view?: ScreenView, photo: Parameters<typeof showPictures>[0]}} */ { view, photo }) => {
@@ -167,6 +123,7 @@ onMessage.addListener(
     const mine = view.uploads.find((one) => one.id === id && one.state !== "done");
     if (!mine) return closeWindow();
     upload = mine;
+    learnActions(upload.rules?.actions ?? []);
     draw();
   },
 );

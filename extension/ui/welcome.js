@@ -1,7 +1,8 @@
 // Pairing: ask the daemon for a token, show the code, and wait for the user to confirm it on the daemon's page.
 
-import { connect, Daemon, DEFAULT_PORT, problemOf, Refusal, syncRules } from "../lib/daemon.js";
-import { byId, el, fill } from "./dom.js";
+import { connect, Daemon, DEFAULT_PORT, problemOf, syncRules } from "../lib/daemon.js";
+import { Refusal } from "../shared/daemon.js";
+import { byId, h, update } from "../shared/dom.js";
 
 const POLL_MS = 700;
 const port = /** @type {HTMLInputElement} */ (byId("port"));
@@ -12,7 +13,7 @@ const port = /** @type {HTMLInputElement} */ (byId("port"));
  * @param {{code?: string, action?: string, problem?: string}} more
  */
 function show(title, text, { code, action, problem }) {
-  fill(byId("step"), el("h1", "", title), el("p", "", text), code && el("p", "code", code));
+  update(byId("step"), h("h1", title), h("p.muted", text), code && h("p.code", code));
   Object.assign(byId("problem"), { hidden: !problem, textContent: problem });
   Object.assign(byId("connect"), { textContent: action, className: action === "Connect" ? "primary" : "" });
   byId("form").hidden = !action;

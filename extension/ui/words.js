@@ -1,19 +1,7 @@
-// Verdicts, put together from the daemon's own summaries, so that the extension never claims more than was measured.
+// The words that only the extension needs. A verdict is always the daemon's own.
 
 import { optionsOf } from "../lib/sites.js";
-
-/** @type {Record<FaceAction, string>} */
-export const ACTIONS = { cloak: "Cloak", anonymize: "Anonymise", cover: "Cover", keep: "Keep" };
-/** @type {Record<FaceAction, string>} */
-const TREATMENTS = {
-  cloak: "subtly alters faces against face search",
-  anonymize: "replaces each face with a different one",
-  cover: "covers faces",
-  keep: "",
-};
-
-export const REPLACEMENT_LIMITS =
-  "Hair, body, clothes and place stay, so someone who knows the person may still tell. A cover is the safe choice.";
+import { actionNamed, count, outcomeOf, REPLACEMENT_LIMITS } from "../shared/words.js";
 
 /** @type {Record<Notice, {title: string, text: string}>} */
 export const NOTICES = {
@@ -26,47 +14,45 @@ export const NOTICES = {
   late: { title: "Reload this tab", text: "This tab was open before Photoveil started. Reload it for full cover." },
 };
 
-/**
- * @param {number} count
- * @param {string} noun
- */
-export function counted(count, noun) {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+const ORIGINAL = "Not protected: the site has the original, with its metadata.";
+
+/** @param {Job} [job] none for a photo that went as it is
+ * @returns {{tone: import("../shared/words.js").Tone, title: string, text: string}} */
+export function sentAs(job) {
+  if (!job) return { tone: "warn", title: "Sent as it is", text: ORIGINAL };
+  const [tone, title] = outcomeOf(job);
+  return { tone, title, text: job.detail };
 }
 
-/** A summary's first sentence is its verdict: "Protected", "Cleaned" or "Not fully protected".
- * @param {DaemonJob} [job] */
-export function verdictOf(job) {
-  if (!job) return { title: "Sent as it is", text: "Not protected: the site has the original, with its metadata." };
-  if (job.status === "failed")
-    return { title: job.error?.code === "cancelled" ? "Cancelled" : "Failed", text: job.summary };
-  const [title, ...rest] = job.summary.split(". ");
-  return { title, text: rest.join(". ") };
-}
-
-/** @param {PhotoView[]} photos */
-export function batchVerdictOf(photos) {
-  if (photos.length === 1) return verdictOf(photos[0].job);
-  const groups = Map.groupBy(photos, ({ job }) => (job ? verdictOf(job).title.toLowerCase() : "sent unprotected"));
+/** @param {PhotoView[]} photos
+ * @returns {ReturnType<typeof sentAs>} */
+export function allSentAs(photos) {
+  const each = photos.map(({ job }) => sentAs(job));
+  if (each.length === 1) return each[0];
+  const parts = [...Map.groupBy(each, ({ title }) => title)].map(
+    ([title, group]) => `${title}: ${count(group.length, "photo")}`,
+  );
   const jobs = photos.flatMap(({ job }) => job ?? []);
-  const faces = jobs.reduce((sum, job) => sum + job.faces.length, 0);
-  const parts = [...groups].map(([verdict, group]) => `${counted(group.length, "photo")} ${verdict}`);
   const found = jobs.some((job) => job.faces_searched)
-    ? `${counted(faces, "face")} found.`
+    ? `${count(jobs.flatMap((job) => job.faces).length, "face")} found.`
     : "Faces were left as they are.";
-  return { title: parts.join(", "), text: jobs.length ? found : "The site has the originals, with their metadata." };
+  return {
+    tone: each.find(({ tone }) => tone === "warn")?.tone ?? each.find(({ tone }) => tone !== "good")?.tone ?? "good",
+    title: parts.join(". "),
+    text: jobs.length ? found : "The site has the originals, with their metadata.",
+  };
 }
 
 /** What is done to a photo under these rules.
  * @param {DaemonRules} rules
- * @param {SiteRule} [rule] */
+ * @param {string} [rule] */
 export function treatment({ defaults }, rule) {
   const { faces, retrieval } = { ...defaults, ...optionsOf(rule) };
-  const all = [
-    TREATMENTS[faces],
-    retrieval === "hide" ? "hinders image search" : "",
-    "removes metadata such as location",
-  ];
-  const limits = faces === "anonymize" ? ` ${REPLACEMENT_LIMITS}` : "";
-  return `Photoveil ${new Intl.ListFormat("en-GB").format(all.filter(Boolean))}.${limits}`;
+  const { done, hint } = actionNamed(faces);
+  return [
+    faces !== "keep" && `Faces are ${done}. ${faces === "anonymize" ? REPLACEMENT_LIMITS : hint}`,
+    `Photoveil ${retrieval === "hide" ? "hinders image search and " : ""}removes metadata such as location.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -1,15 +1,16 @@
 // One photo's trip to the daemon and back.
 
-import { connect, Refusal } from "../lib/daemon.js";
+import { connect } from "../lib/daemon.js";
+import { Refusal } from "../shared/daemon.js";
 
 const POLL_MS = 400;
 
 /**
  * @param {Blob} photo
- * @param {string[][]} options
+ * @param {import("../shared/daemon.js").Query} options
  * @param {AbortSignal} signal Closes the connection, which cancels the job.
  * @param {(progress: number) => void} onProgress
- * @returns {Promise<{blob: Blob, job: DaemonJob}>}
+ * @returns {Promise<{blob: Blob, job: Job}>}
  */
 export async function runJob(photo, options, signal, onProgress) {
   await photo
@@ -38,7 +39,7 @@ export async function runJob(photo, options, signal, onProgress) {
   follow();
   try {
     const response = await daemon.request("POST", "/protect", {
-      query: [...options, ["job", id], ["source", "upload"]],
+      query: { ...options, job: id, source: "upload" },
       body: photo,
       signal: AbortSignal.any([signal, ended.signal]),
     });

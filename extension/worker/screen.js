@@ -116,7 +116,9 @@ export class TabScreen {
         return this.#publish();
       case "photo": {
         const photo = upload?.photos[Number(request.index)];
-        return port.postMessage({ photo: { index: request.index, before: photo?.blob, after: photo?.result?.blob } });
+        return port.postMessage({
+          photo: { job: photo?.result?.job.id, before: photo?.blob, after: photo?.result?.blob },
+        });
       }
       default:
         upload?.choose(request);

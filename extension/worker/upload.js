@@ -2,6 +2,7 @@
 
 import { connect, problemOf, syncRules } from "../lib/daemon.js";
 import { isFirstUpload, isSkipping, optionsOf, pausedUntil, setSkip } from "../lib/sites.js";
+import { NO_WISH, queryOf } from "../shared/editor/wish.js";
 import { runJob } from "./job.js";
 import { outgoingName } from "./names.js";
 
@@ -15,9 +16,9 @@ const DAEMON_AWAY = ["unreachable", "timeout", "unpaired", "stranger"];
 /** A click that was meant for an earlier state must do nothing. @type {Record<UploadState, UploadChoice["type"][]>} */
 const CHOICES = {
   asking: ["protect", "metadata", "review", "original", "cancel"],
-  working: ["review", "faces", "original", "cancel"],
-  held: ["retry", "cover", "review", "faces", "send", "cancel"],
-  review: ["review", "faces", "approve", "cancel"],
+  working: ["review", "wish", "original", "cancel"],
+  held: ["retry", "review", "wish", "send", "cancel"],
+  review: ["review", "wish", "approve", "cancel"],
   done: [],
   cancelled: [],
 };
@@ -27,10 +28,9 @@ const CHOICES = {
  * @property {Blob} blob
  * @property {string} name
  * @property {number} progress
- * @property {FaceChoice[]} choices
- * @property {boolean} [cover]
+ * @property {Wish} wish
  * @property {boolean} [allowed] The user chose to send it in spite of its problem or its verdict.
- * @property {{blob: Blob, job: DaemonJob}} [result]
+ * @property {{blob: Blob, job: Job}} [result]
  * @property {Problem} [problem]
  */
 
@@ -41,7 +41,7 @@ export class Upload {
   first = false;
   /** Nothing is sent before the user has approved it in the review. */
   reviewing = false;
-  /** @type {SiteRule | undefined} */
+  /** @type {string | undefined} */
   #rule;
   /** @type {DaemonRules | undefined} */
   #rules;
@@ -56,7 +56,7 @@ export class Upload {
    */
   constructor({ photos, notices }, from, answer, changed) {
     /** @type {Photo[]} */
-    this.photos = photos.map(({ blob, name }) => ({ blob, name, progress: 0, choices: [] }));
+    this.photos = photos.map(({ blob, name }) => ({ blob, name, progress: 0, wish: NO_WISH }));
     this.notices = notices;
     this.from = from;
     this.answer = answer;
@@ -109,11 +109,9 @@ export class Upload {
       case "retry":
         for (const photo of held) photo.result = undefined;
         break;
-      case "cover":
-        for (const photo of held) Object.assign(photo, { result: undefined, cover: true, choices: [] });
-        break;
-      case "faces":
-        Object.assign(this.photos[choice.index], { result: undefined, choices: choice.faces });
+      case "wish":
+        for (const [index, wish] of choice.wishes)
+          Object.assign(this.photos[index], { result: undefined, allowed: false, wish });
     }
     this.#work();
   }
@@ -136,7 +134,7 @@ export class Upload {
         job: photo.result?.job,
         problem: photo.problem,
         held: this.#isHeld(photo),
-        faces: photo.result?.job.faces.filter((face) => face.frame === 0) ?? photo.choices,
+        wish: photo.wish,
       })),
     };
   }
@@ -188,14 +186,12 @@ export class Upload {
    */
   async #protect(photo, signal) {
     const { site, incognito } = this.from;
-    const options = Object.entries({
+    const options = {
       ...optionsOf(this.#rule),
-      ...(photo.cover && { faces: "cover" }),
-      ...(!incognito && { name: photo.name }),
-      ...(!incognito && site && { site }),
-    });
-    const faces = photo.choices.map(({ box, action }) => ["face", [...box, action].join()]);
-    const outcome = await runJob(photo.blob, [...options, ...faces], signal, (progress) => {
+      ...queryOf(photo.wish),
+      ...(!incognito && { name: photo.name, site: site || null }),
+    };
+    const outcome = await runJob(photo.blob, options, signal, (progress) => {
       photo.progress = progress;
       this.changed();
     }).then(

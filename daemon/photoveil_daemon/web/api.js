@@ -1,7 +1,9 @@
 /** Talks to the daemon that served this page. */
 
+import { accepted, knowsToken, Refusal, route } from "./shared/daemon.js";
+
 /**
- * @typedef {Record<string, string | number | boolean | string[] | null | undefined>} Query
+ * @import {Query} from "./shared/daemon.js"
  * @typedef {{query?: Query, json?: unknown, body?: Blob, signal?: AbortSignal}} Call
  */
 
@@ -11,23 +13,11 @@ const PUBLIC = ["/health", "/sign-in", "/open"];
 /** Fires `changed` after this page has changed something, and `signedout` when its token is no longer good. */
 export const session = new EventTarget();
 
-/** A failure whose message is meant for the user. */
-export class Refusal extends Error {
-  /** @param {string} code @param {string} message */
-  constructor(code, message) {
-    super(message);
-    this.code = code;
-  }
-}
-
 /** @param {string} method @param {string} path @param {Call} call */
-export async function send(method, path, { query = {}, json, body, signal } = {}) {
+export async function send(method, path, { query, json, body, signal } = {}) {
   const open = PUBLIC.includes(path);
   if (!open) await proveDaemon();
-  const fields = Object.entries(query).flatMap(([name, given]) =>
-    [given ?? []].flat().map((value) => [name, String(value)]),
-  );
-  const response = await fetch(`/api/v1${path}?${new URLSearchParams(fields)}`, {
+  const response = await fetch(route(path, query), {
     method,
     signal,
     headers: open ? {} : { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` },
@@ -36,9 +26,7 @@ export async function send(method, path, { query = {}, json, body, signal } = {}
     throw signal?.aborted ? error : new Refusal("unreachable", "Photoveil does not answer. Is it still running?");
   });
   if (method !== "GET") session.dispatchEvent(new Event("changed"));
-  if (response.ok) return response;
-  const { code, message } = await response.json();
-  throw new Refusal(code, message);
+  return accepted(response);
 }
 
 /** @param {string} path @param {Query} [query] @returns {Promise<any>} */
@@ -53,16 +41,10 @@ export const put = (path, json) => send("PUT", path, { json });
 /** @param {string} path @param {Query} [query] */
 export const remove = (path, query) => send("DELETE", path, { query });
 
-/** @param {ArrayBuffer} bytes */
-const hex = (bytes) => Array.from(new Uint8Array(bytes), (byte) => byte.toString(16).padStart(2, "0")).join("");
-
-/** @param {BufferSource} bytes */
-export const sha256 = async (bytes) => hex(await crypto.subtle.digest("SHA-256", bytes));
-
 /** @type {Promise<void> | null} Requests that start together share one proof. */
 let proving = null;
 
-/** Any program can take the port while a tab stays open, so the listener shows that it knows our token first. */
+/** Before each request, since a tab may outlive the daemon. */
 export function proveDaemon() {
   proving ??= askForProof().finally(() => {
     proving = null;
@@ -71,12 +53,8 @@ export function proveDaemon() {
 }
 
 async function askForProof() {
-  const utf8 = new TextEncoder();
-  const token = utf8.encode(localStorage.getItem(TOKEN) ?? crypto.randomUUID());
-  const nonce = crypto.randomUUID();
-  const { proof } = await get("/health", { key: (await sha256(token)).slice(0, 16), nonce });
-  const key = await crypto.subtle.importKey("raw", token, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
-  if (proof !== hex(await crypto.subtle.sign("HMAC", key, utf8.encode(`photoveil:${location.port}:${nonce}`)))) {
+  const token = localStorage.getItem(TOKEN) ?? crypto.randomUUID();
+  if (!(await knowsToken(token, location.port, (query) => get("/health", query)))) {
     session.dispatchEvent(new Event("signedout"));
     throw new Refusal("unauthorized", "This tab is signed out. Open Photoveil again.");
   }

@@ -1,6 +1,6 @@
 /** Signs in, and shows the screen that the address names. */
 
-import { get, onSignInElsewhere, post, proveDaemon, Refusal, session, signIn } from "./api.js";
+import { get, onSignInElsewhere, post, session, signIn } from "./api.js";
 import { follow, listen, live } from "./live.js";
 import { downloadNotice } from "./parts/models.js";
 import { watchPairings } from "./parts/pairing.js";
@@ -8,19 +8,22 @@ import { foldersScreen } from "./screens/folders.js";
 import { historyScreen } from "./screens/history.js";
 import { settingsScreen } from "./screens/settings.js";
 import { guideIsOver, startScreen } from "./screens/start.js";
+import { comparePhoto, strengthScreen } from "./screens/strength.js";
 import { tryPhoto, tryScreen } from "./screens/try.js";
-import { badge, button, notice } from "./ui/controls.js";
+import { badge, button, notice } from "./shared/controls.js";
+import { Refusal } from "./shared/daemon.js";
+import { h, inputOf, update } from "./shared/dom.js";
+import { icon } from "./shared/icons.js";
+import { count, learnActions } from "./shared/words.js";
 import { toast, toasts } from "./ui/dialogs.js";
-import { h, inputOf, update } from "./ui/dom.js";
-import { icon } from "./ui/icons.js";
-import { count } from "./words.js";
 
 /**
- * @import {Status} from "./types.js"
- * @type {Record<string, [title: string, icon: import("./ui/icons.js").Icon, screen: (until: AbortSignal) => Node[]]>}
+ * @import {Folder, Status} from "./types.js"
+ * @type {Record<string, [title: string, icon: import("./shared/icons.js").Icon | null, screen: (until: AbortSignal) => Node[]]>}
  */
 const SCREENS = {
   "#/start": ["Get started", "flag", startScreen],
+  "#/strength": ["Choose your strength", null, strengthScreen],
   "#/try": ["Try a photo", "photo", tryScreen],
   "#/history": ["History", "clock", historyScreen],
   "#/folders": ["Folders", "folder", foldersScreen],
@@ -29,9 +32,13 @@ const SCREENS = {
 
 const logo = (/** @type {number} */ side) => h("img", { src: "icon.svg", alt: "", width: side, height: side });
 
-/** @param {Status} status */
-function stateOf(status) {
+const address = () => location.hash.split("?")[0];
+
+/** @param {Status} status @param {Folder[]} folders */
+function stateOf(status, folders) {
   if (status.problem) return h("p.state.bad", "Not protecting");
+  if (folders.some((folder) => folder.problem)) return h("p.state.bad", "A folder is not watched");
+  if (status.damage.length) return h("p.state.warn", "A file is damaged");
   if (status.paused) return h("p.state.warn", "Folders paused");
   if (status.queued) return h("p.state.good", `Working on ${count(status.queued, "photo")}`);
   return status.worker === "starting" ? h("p.state.warn", "Loading models") : h("p.state.good", "Ready");
@@ -40,16 +47,22 @@ function stateOf(status) {
 /** @param {AbortSignal} until */
 function showShell(until) {
   const [screen, offline, state] = [h("div.screen"), h("div.live", { role: "alert" }), h("div")];
-  const links = Object.entries(SCREENS).map(([href, [title, name]]) => h("a", { href }, icon(name), h("span", title)));
+  const links = Object.entries(SCREENS).flatMap(([href, [title, name]]) =>
+    name ? h("a", { href }, icon(name), h("span", title)) : [],
+  );
   const waiting = links[3].appendChild(h("span.live"));
   follow(until, ["folders"], async () => {
     const { total } = await get("/folders/files", { state: "partial,review,failed", limit: 1 });
     update(waiting, total > 0 && badge("warn", [String(total), h("span.unseen", " waiting for you")]));
   });
-  const problem = live(until, ["status", "settings", "queue"], async () => {
+  const problem = live(until, ["status", "settings", "queue", "folders"], async () => {
+    /** @type {Status} */
     const status = await get("/status");
-    update(state, stateOf(status));
-    return status.problem && notice("bad", status.problem.message);
+    update(state, stateOf(status, status.problem ? [] : (await get("/folders")).folders));
+    return [
+      status.problem && notice("bad", status.problem.message),
+      status.damage.map(({ message }) => notice("warn", message)),
+    ];
   });
   document.body.replaceChildren(
     h(
@@ -66,12 +79,13 @@ function showShell(until) {
 
   let leaving = new AbortController();
   function route() {
-    if (!(location.hash in SCREENS)) history.replaceState(null, "", guideIsOver() ? "#/try" : "#/start");
-    const [title, , show] = SCREENS[location.hash];
+    if (!(address() in SCREENS)) history.replaceState(null, "", guideIsOver() ? "#/try" : "#/start");
+    const [title, , show] = SCREENS[address()];
     leaving.abort();
+    for (const record of document.querySelectorAll("dialog")) if (record.querySelector(".record")) record.close();
     leaving = new AbortController();
     document.title = `${title} · Photoveil`;
-    for (const link of links) link.ariaCurrent = link.getAttribute("href") === location.hash ? "page" : null;
+    for (const link of links) link.ariaCurrent = link.getAttribute("href") === address() ? "page" : null;
     screen.replaceChildren(...show(AbortSignal.any([until, leaving.signal])));
     scrollTo(0, 0);
   }
@@ -93,6 +107,7 @@ function showShell(until) {
       !connected &&
         notice("bad", "Photoveil has stopped. Start it again the way you did before. Until then, uploads are held."),
     );
+    screen.classList.toggle("stale", !connected);
     if (!connected) update(state, h("p.state.bad", "Stopped"));
   });
 }
@@ -103,7 +118,8 @@ function takePhotos(options) {
   function take(event, data) {
     if (!data?.files.length || inputOf(event).type === "file") return;
     event.preventDefault();
-    if (!document.querySelector("dialog")) tryPhoto([...data.files]);
+    const use = address() === "#/strength" ? comparePhoto : tryPhoto;
+    if (!document.querySelector("dialog")) use([...data.files]);
   }
   addEventListener("dragover", (event) => event.preventDefault(), options);
   for (const type of ["dragover", "dragleave", "drop"]) {
@@ -142,7 +158,7 @@ session.addEventListener("signedout", () => {
 async function begin() {
   signedIn.abort();
   await signIn();
-  await proveDaemon();
+  learnActions((await get("/actions")).actions);
   signedIn.abort();
   signedIn = new AbortController();
   showShell(signedIn.signal);

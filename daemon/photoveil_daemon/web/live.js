@@ -1,10 +1,11 @@
 /** Keeps what is on the screen current, from the daemon's stream of changes. */
 
-import { Refusal, send, session } from "./api.js";
-import { notice } from "./ui/controls.js";
-import { h, update } from "./ui/dom.js";
+import { send, session } from "./api.js";
+import { notice } from "./shared/controls.js";
+import { Refusal } from "./shared/daemon.js";
+import { h, update } from "./shared/dom.js";
 
-/** @import {Child} from "./ui/dom.js" */
+/** @import {Child} from "./shared/dom.js" */
 
 const RETRY_MS = 2000;
 const LEAST_MS_APART = 250;

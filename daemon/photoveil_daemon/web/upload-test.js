@@ -1,9 +1,10 @@
 /** Plays a web site, and tells from the bytes that it was given whether the extension swapped them. */
 
-import { get, Refusal, sha256 } from "./api.js";
-import { notice } from "./ui/controls.js";
-import { inputOf, update } from "./ui/dom.js";
-import { outcomeOf } from "./words.js";
+import { get } from "./api.js";
+import { notice } from "./shared/controls.js";
+import { Refusal, sha256 } from "./shared/daemon.js";
+import { inputOf, update } from "./shared/dom.js";
+import { outcomeOf } from "./shared/words.js";
 
 let since = Date.now() / 1000;
 

@@ -12,7 +12,8 @@ def choose_device(name: str) -> torch.device:
         device = torch.device(name)
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        message = f"The device {name!r} cannot be used on this computer. Choose auto or cpu."
+        kind = {"cuda": "An NVIDIA graphics card", "mps": "Apple graphics"}.get(name.partition(":")[0], "That device")
+        message = f"{kind} ({name}) cannot be used on this computer. Choose automatic (auto) or the processor (cpu)."
         raise PhotoveilError("bad_option", message) from error
     return device
 

@@ -1,28 +1,38 @@
 /** Asks how a folder is to be watched. */
 
-import { get, post, Refusal } from "../api.js";
-import { button, folded, notice, row, segmented, select, toggle } from "../ui/controls.js";
+import { get, post } from "../api.js";
+import { button, folded, notice, segmented } from "../shared/controls.js";
+import { Refusal } from "../shared/daemon.js";
+import { h, update } from "../shared/dom.js";
+import { count } from "../shared/words.js";
+import { row, select, toggle } from "../ui/controls.js";
 import { dialog } from "../ui/dialogs.js";
-import { h, update } from "../ui/dom.js";
-import { count, lastPart } from "../words.js";
+import { lastPart } from "../words.js";
 import { overrideRows } from "./options.js";
 import { pathBox, pickFolder } from "./picker.js";
 import { replacementOptions } from "./replacement.js";
 
-/** @import {Folder, Options} from "../types.js" */
+/**
+ * @import {Options} from "../shared/types.js"
+ * @import {Folder} from "../types.js"
+ */
 
 const MODES = { place: "Protect them in place", copy: "Put copies in another folder" };
+export const COPIES_STAY = "Deleting a photo here, or emptying this folder, leaves its copy where it is.";
 const WAITS = { 2: "2 seconds", 10: "10 seconds", 60: "A minute" };
 
-export const addFolder = () => pickFolder("Choose a folder to watch", (path) => setUpFolder({ path }));
+export const addFolder = () => pickFolder("Choose a folder to watch", setUpFolder);
 
-/** @param {Partial<Folder>} folder a watched one, or only a path */
-export async function setUpFolder(folder) {
-  const [{ path, photos, synced, inbox }, rules] = await Promise.all([
-    get("/folders/inspect", { path: folder.path }),
+/** A folder that is watched already starts from what it has. @param {string} given */
+export async function setUpFolder(given) {
+  const [{ path, photos, synced, inbox }, rules, { folders }] = await Promise.all([
+    get("/folders/inspect", { path: given }),
     get("/rules"),
+    get("/folders"),
   ]);
-  const isNew = !folder.options;
+  /** @type {Partial<Folder>} */
+  const folder = folders.find((/** @type {Folder} */ watched) => watched.path === path) ?? {};
+  const isNew = !folder.path;
   const body = h("div.stack");
   let plan = {
     path,
@@ -66,6 +76,7 @@ export async function setUpFolder(folder) {
             "div.field",
             "Protected copies go to",
             pathBox("Folder for the copies", plan.out, (out) => show({ out })),
+            h("p.hint", COPIES_STAY),
           )
         : h("p.hint", "Each original moves to the vault first, so you can always bring it back."),
       h(
@@ -97,5 +108,10 @@ export async function setUpFolder(folder) {
   }
 
   show({});
-  dialog({ title: `Watch ${lastPart(path)}`, body, confirm: isNew ? "Start watching" : "Save", submit });
+  dialog({
+    title: isNew ? `Watch ${lastPart(path)}` : `${lastPart(path)} is being watched`,
+    body,
+    confirm: isNew ? "Start watching" : "Save",
+    submit,
+  });
 }

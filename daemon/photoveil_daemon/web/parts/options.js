@@ -1,29 +1,35 @@
 /** The options of a protection, described once for the settings and for a folder. */
 
-import { row, segmented, select, toggle } from "../ui/controls.js";
-import { ACTIONS, REPLACEMENT_LIMITS, STRENGTHS } from "../words.js";
+import { segmented } from "../shared/controls.js";
+import { h } from "../shared/dom.js";
+import { actionLabels, actionNamed, FALLBACKS, REPLACEMENT_LIMITS, STRENGTHS } from "../shared/words.js";
+import { row, select, toggle } from "../ui/controls.js";
+import { noteOn } from "./unsaved.js";
 
 /**
- * @import {Options} from "../types.js"
+ * @import {Options} from "../shared/types.js"
  * @typedef {(change: Options) => unknown} Change
  * @typedef {[key: string, title: string, hint: string, choices: Record<string, string>]} Choice
  */
 
-/** @type {Choice[]} */
-const COMMON = [
-  [
-    "faces",
-    "Faces",
-    `A cloak is a slight change that misleads face search, not people. ${REPLACEMENT_LIMITS}`,
-    ACTIONS,
-  ],
-  ["strength", "Strength", "A stronger cloak is harder to see through, and easier to notice.", STRENGTHS],
+/** @returns {Choice[]} */
+const common = () => [
+  ["faces", "Faces", "", actionLabels()],
+  ["strength", "Strength", "A stronger cloak is harder to see through, and easier to notice. ", STRENGTHS],
   [
     "retrieval",
     "Image search",
     "Makes the whole photo harder to find by what it shows.",
     { hide: "Hide", keep: "Leave" },
   ],
+];
+
+/** @type {Choice} */
+const FALLBACK = [
+  "fallback",
+  "When a cloak fails",
+  "The cloak is taken off. If the face is then left as it was, the photo is not fully protected, and waits for you.",
+  FALLBACKS,
 ];
 
 /** @type {Choice[]} */
@@ -53,46 +59,60 @@ export const HIGH_RISK = /** @type {const} */ ([
   "For protests and children: solid covers, eager finding, and your look at each photo before it goes.",
 ]);
 
+export const OVERRIDES_PEOPLE = "This holds for everyone in the folder's photos, enrolled people too.";
+
+/** @param {Options} values a folder's own */
+export const overridesPeople = (values) => Boolean(values.faces) || values.preset === "high-risk";
+
+/** @param {unknown} action */
+const hintOn = (action) => (action === "anonymize" ? REPLACEMENT_LIMITS : actionNamed(action).hint);
+
 /** @param {Options} values @param {Change} onChange */
-export const defaultRows = (values, onChange) => ({
-  common: COMMON.map(([key, title, hint, choices]) =>
-    row(
-      title,
-      hint,
-      segmented(title, choices, values[key], (value) => onChange({ [key]: value })),
-    ),
-  ),
-  rare: [
-    ...RARE.map(([key, title, hint, choices]) =>
+export function defaultRows(values, onChange) {
+  /** @type {Record<string, string | Node>} */
+  const more = { faces: hintOn(values.faces), strength: h("a", { href: "#/strength" }, "Compare on your photo") };
+  /** @param {typeof select} control @returns {(choice: Choice) => HTMLElement} */
+  const rowWith =
+    (control) =>
+    ([key, title, hint, choices]) =>
       row(
         title,
-        hint,
-        select(title, choices, values[key], (value) => onChange({ [key]: value })),
+        [hint, more[key], noteOn(key)],
+        control(title, choices, values[key], (value) => onChange({ [key]: value })),
+      );
+  return {
+    common: [...common().map(rowWith(segmented)), rowWith(select)(FALLBACK)],
+    rare: [
+      ...RARE.map(rowWith(select)),
+      row(
+        CREDIT[0],
+        [CREDIT[1], noteOn("keep_credit")],
+        toggle(CREDIT[0], values.keep_credit, (keep_credit) => onChange({ keep_credit })),
       ),
-    ),
-    row(
-      ...CREDIT,
-      toggle(CREDIT[0], values.keep_credit, (keep_credit) => onChange({ keep_credit })),
-    ),
-  ],
-});
+    ],
+  };
+}
 
-/** @type {Choice[]} */
-const OVERRIDES = [
+/** @returns {Choice[]} */
+const overrides = () => [
   ["preset", ...HIGH_RISK, { "high-risk": "On", standard: "Off" }],
-  ...COMMON,
+  ...common(),
+  FALLBACK,
   ...RARE,
   ["keep_credit", ...CREDIT, { true: "On", false: "Off" }],
 ];
 
 /** Options that may each be left to the settings. @param {Options} values @param {Change} onChange @param {boolean} mayConvert */
 export const overrideRows = (values, onChange, mayConvert) =>
-  OVERRIDES.map(
+  overrides().map(
     ([key, title, , choices]) =>
       (mayConvert || key !== "format") &&
       row(
         title,
-        values[key] === "anonymize" && REPLACEMENT_LIMITS,
+        [
+          key === "faces" && values.faces ? `${hintOn(values.faces)} ` : "",
+          overridesPeople({ [key]: values[key] }) && OVERRIDES_PEOPLE,
+        ],
         select(title, { "": "As in the settings", ...choices }, values[key], (value) =>
           onChange({ [key]: value || null }),
         ),
@@ -101,4 +121,4 @@ export const overrideRows = (values, onChange, mayConvert) =>
 
 /** Those that a folder has set, in words. @param {Options} values */
 export const overridesOf = (values) =>
-  OVERRIDES.flatMap(([key, title, , choices]) => (key in values ? `${title}: ${choices[String(values[key])]}` : []));
+  overrides().flatMap(([key, title, , choices]) => (key in values ? `${title}: ${choices[String(values[key])]}` : []));

@@ -2,9 +2,10 @@
 
 import { get, post, remove } from "../api.js";
 import { follow, live } from "../live.js";
-import { button, row } from "../ui/controls.js";
+import { button } from "../shared/controls.js";
+import { h } from "../shared/dom.js";
+import { row } from "../ui/controls.js";
 import { confirmLoss, dialog } from "../ui/dialogs.js";
-import { h } from "../ui/dom.js";
 import { moment } from "../words.js";
 
 /** @import {Pairing} from "../types.js" */

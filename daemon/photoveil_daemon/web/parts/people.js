@@ -1,12 +1,14 @@
 /** Enrolled people, each with an action of their own. */
 
-import { get, put, Refusal, remove, send } from "../api.js";
+import { get, put, remove, send } from "../api.js";
 import { live } from "../live.js";
-import { button, iconButton, photoButton, row, segmented } from "../ui/controls.js";
+import { button, iconButton, segmented } from "../shared/controls.js";
+import { Refusal } from "../shared/daemon.js";
+import { h } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
+import { actionLabels, count } from "../shared/words.js";
+import { photoButton, row } from "../ui/controls.js";
 import { confirmLoss, dialog, toast } from "../ui/dialogs.js";
-import { h } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
-import { ACTIONS, count } from "../words.js";
 
 /** @param {string} name */
 const pathOf = (name) => `/people/${encodeURIComponent(name)}`;
@@ -52,7 +54,7 @@ const personRow = ({ name, action, photos }) =>
   row(
     name,
     `Known from ${count(photos, "photo")}`,
-    segmented(`Action for ${name}`, ACTIONS, action, (action) => put(pathOf(name), { action })),
+    segmented(`Action for ${name}`, actionLabels(), action, (action) => put(pathOf(name), { action })),
     photoButton("Add photos", (files) => enrol(name, files), { multiple: true, "aria-label": `Add photos of ${name}` }),
     iconButton("cross", `Forget ${name}`, () =>
       confirmLoss(`Forget ${name}?`, "Their face is then treated like any other.", "Forget", () =>

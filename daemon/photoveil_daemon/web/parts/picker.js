@@ -1,10 +1,12 @@
 /** Picks a folder. The browser's own picker never tells a page the path, so this one walks through the daemon. */
 
-import { get, Refusal } from "../api.js";
-import { button, iconButton, notice, textBox } from "../ui/controls.js";
+import { get } from "../api.js";
+import { button, iconButton, notice } from "../shared/controls.js";
+import { Refusal } from "../shared/daemon.js";
+import { h, inputOf, update } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
+import { textBox } from "../ui/controls.js";
 import { dialog } from "../ui/dialogs.js";
-import { h, inputOf, update } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
 
 /**
  * @typedef {{name: string, path: string}} Place

@@ -1,6 +1,6 @@
 /** A small plot of shares over time. */
 
-import { h } from "../ui/dom.js";
+import { h } from "../shared/dom.js";
 import { day, moment } from "../words.js";
 
 /** @typedef {{time: number} & Record<string, number | null>} Point */

@@ -1,21 +1,24 @@
 /** The options of a replaced face, and its scores. Few need either, so both are folded away. */
 
-import { button, folded, row, textBox } from "../ui/controls.js";
-import { h } from "../ui/dom.js";
+import { button, folded } from "../shared/controls.js";
+import { h } from "../shared/dom.js";
+import { capital } from "../shared/words.js";
+import { row, textBox } from "../ui/controls.js";
+import { noteOn, shownIn } from "./unsaved.js";
 
 /**
- * @import {AttributePrivacy, Options, Rules} from "../types.js"
+ * @import {AttributePrivacy, Options, Rules} from "../shared/types.js"
  * @import {Change} from "./options.js"
  */
 
-const NUMBERS = {
+export const NUMBERS = {
   closeness: ["Closeness (t)", "From 0 to 1. Lower changes more of the traits that set a face apart."],
   epsilon: ["Privacy budget (ε)", "From 0 up, for each trait. Lower leaves more to chance, and gives less away."],
 };
 const PINNED = "Traits to keep";
 
 /** @param {string} attribute */
-const traitOf = (attribute) => attribute[0].toUpperCase() + attribute.slice(1).replace(/-(?!up$)/g, " ");
+const traitOf = (attribute) => capital(attribute).replace(/-(?!up$)/g, " ");
 
 /**
  * @param {Options} values where one is missing, the default holds
@@ -29,21 +32,30 @@ export function replacementOptions(values, { defaults, attributes }, onChange, o
     return button(traitOf(name), flip, { class: "chip", "aria-pressed": String(on) });
   });
   return folded(
-    "Anonymised faces",
+    "Replaced faces",
     Object.entries(NUMBERS).map(([key, [title, hint]]) =>
       row(
         title,
-        hint,
-        textBox(title, String(values[key] ?? ""), (text) => onChange({ [key]: text.replace(",", ".") || null }), {
-          class: "number",
-          inputmode: "decimal",
-          placeholder: defaults[key],
-        }),
+        [hint, noteOn(key)],
+        textBox(
+          title,
+          String(shownIn(key, values[key]) ?? ""),
+          (text) => onChange({ [key]: text.replace(",", ".") || null }),
+          {
+            class: "number",
+            inputmode: "decimal",
+            placeholder: defaults[key],
+          },
+        ),
       ),
     ),
     h(
       "div.row",
-      h("div.grow", h("div.title", PINNED), h("p.hint", "Each one that is kept is a small clue to who it was.")),
+      h(
+        "div.grow",
+        h("div.title", PINNED),
+        h("p.hint", "Each one that is kept is a small clue to who it was.", noteOn("pinned")),
+      ),
       optional && Boolean(values.pinned) && button("As in the settings", () => onChange({ pinned: null })),
       h("div.actions.traits", { role: "group", "aria-label": PINNED }, traits),
     ),

@@ -1,27 +1,41 @@
 /** Brings originals back from the vault. */
 
 import { post } from "../api.js";
+import { h } from "../shared/dom.js";
+import { count } from "../shared/words.js";
+import { row, toggle } from "../ui/controls.js";
 import { dialog, toast } from "../ui/dialogs.js";
-import { h } from "../ui/dom.js";
-import { count, lastPart } from "../words.js";
+import { lastPart } from "../words.js";
 
-/** @param {string} path of a photo or a folder */
-export function askToRestore(path) {
+/** @param {string} path of a photo or a folder @param {import("../shared/types.js").Job} [job] the one photo's record */
+export function askToRestore(path, job) {
+  // Whoever asks for one photo wants it back wherever it went.
+  let deleted = Boolean(job);
   async function submit() {
-    /** @type {{files: {path: string, outcome: string, message: string}[]}} */
-    const { files } = await post("/restore", { path });
+    /** @type {{files: {path: string, outcome: string, message: string}[], left: string[]}} */
+    const { files, left } = await post("/restore", { path, job: job?.id, deleted });
     const back = files.filter((file) => file.outcome === "restored" || file.outcome === "beside");
-    const notes = files.filter((file) => file.outcome === "failed" || file.outcome === "beside");
+    const notes = files.filter((file) => file.outcome !== "restored" && file.outcome !== "unchanged");
     const words = notes.slice(0, 3).map((file) => `${lastPart(file.path)}: ${file.message}`);
     if (notes.length > words.length) words.push(`And ${notes.length - words.length} more.`);
-    toast(notes.length ? "warn" : "good", [`${count(back.length, "original")} restored.`, ...words].join(" "));
+    if (left.length) words.push(`${count(left.length, "deleted photo")} stayed in the vault.`);
+    toast(words.length ? "warn" : "good", [`${count(back.length, "original")} restored.`, ...words].join(" "));
   }
+  const title = "Also bring back photos that were deleted or moved away";
   return dialog({
     title: `Restore ${lastPart(path)}?`,
-    body: h(
-      "p.muted",
-      "What comes back is the unprotected original, and Photoveil then leaves it alone. Edits that you made since are kept.",
-    ),
+    body: [
+      h(
+        "p.muted",
+        "What comes back is the unprotected original, and Photoveil then leaves it alone. Edits that you made since are kept.",
+      ),
+      !job &&
+        row(
+          title,
+          "",
+          toggle(title, deleted, (on) => (deleted = on)),
+        ),
+    ],
     confirm: "Restore",
     submit,
   });

@@ -1,15 +1,15 @@
 /** A job's report, for someone who has never heard of an embedding. */
 
-import { badge, folded, notice, TONE_ICONS } from "../ui/controls.js";
-import { h } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
-import { detailOf, LIMITS, outcomeOf, percent, REPLACEMENT_LIMITS, verdictOf } from "../words.js";
+import { badge, folded } from "../shared/controls.js";
+import { h } from "../shared/dom.js";
+import { cautions, faceList } from "../shared/editor/faces.js";
+import { LIMITS } from "../words.js";
 import { attributePrivacy } from "./replacement.js";
 
 /**
- * @import {Face, Job, Recogniser, Search} from "../types.js"
- * @import {Child} from "../ui/dom.js"
- * @import {Tone} from "../ui/controls.js"
+ * @import {Face, Job, Recogniser, Search} from "../shared/types.js"
+ * @import {Child} from "../shared/dom.js"
+ * @import {Tone} from "../shared/words.js"
  */
 
 /** @type {Record<string, [Tone, string]>} */
@@ -20,8 +20,8 @@ const SEARCH_VERDICTS = {
   kept: ["plain", "Left as it is"],
 };
 
-/** What recognisers help to make, by a face's action. @type {Record<string, string | undefined>} */
-const MADE = { cloak: "the cloak", anonymize: "the new face" };
+/** @param {number} share */
+const percent = (share) => `${Math.round(Math.max(0, share) * 100)}%`;
 
 /** @param {Child} title @param {Child} aside @param {...Child} content */
 const block = (title, aside, ...content) => h("section.score", h("div.spread", h("h3", title), aside), ...content);
@@ -42,42 +42,23 @@ function likeness(face, { name, role, threshold }) {
       h("i.after"),
     ),
     h("div.scale", { "aria-hidden": "true" }, h("span", "Stranger"), h("span", `Same person, from ${line}`)),
-    h(
-      "p.hint",
-      `Checked by ${name}`,
-      MADE[face.action] && `, which ${role === "check" ? "had no part in" : "helped to make"} ${MADE[face.action]}`,
-      ".",
-    ),
+    h("p.hint", `Measured by ${name}, which ${role === "check" ? "only checks" : "also helps to make cloaks"}.`),
   );
 }
 
-/** @param {Job} job @param {Face} face @param {number} index @param {Child} controls */
-function faceBlock(job, face, index, controls) {
+/** The checking models come first. @param {Job} job @param {Face} face */
+function measurements(job, face) {
   const measured = job.models.filter((model) => model.name in face.similarity);
-  const closeness = (/** @type {Recogniser} */ model) => face.similarity[model.name] - model.threshold;
-  const [closestCheck] = measured.filter((model) => model.role === "check").sort((a, b) => closeness(b) - closeness(a));
-  // Any model that still matches decides the verdict, so it is never folded away.
-  const shown = measured.filter(
-    (model) => model === closestCheck || (face.verdict === "still_matches" && closeness(model) > 0),
-  );
-  const others = measured.filter((model) => !shown.includes(model));
-  const makers = MADE[face.action] && others.every((model) => model.role === "cloak");
-  return block(
-    `Face ${index + 1}${face.frame ? `, frame ${face.frame + 1}` : ""}`,
-    badge(...verdictOf(face)),
-    h(
-      "div.live",
-      shown.map((model) => likeness(face, model)),
-    ),
-    controls,
-    others.length > 0 &&
-      folded(
-        makers ? `The models that made ${MADE[face.action]}` : "The other models",
-        h(
-          "div.stack",
-          others.map((model) => likeness(face, model)),
-        ),
+  const gauges = measured.toSorted((a, b) => Number(b.role === "check") - Number(a.role === "check"));
+  return (
+    gauges.length > 0 &&
+    folded(
+      "What each recogniser measured",
+      h(
+        "div.stack",
+        gauges.map((model) => likeness(face, model)),
       ),
+    )
   );
 }
 
@@ -128,34 +109,15 @@ function qualityBlock({ ssim, psnr, faces }) {
   );
 }
 
-/** @param {Job} job */
-export function outcome(job) {
-  const [tone, words] = outcomeOf(job);
-  return h(
-    `div.outcome.${tone}`,
-    h("span.medallion", icon(TONE_ICONS[tone])),
-    h("div.grow", h("h2", words), h("p.muted", detailOf(job))),
-  );
-}
-
 export const limits = () => h("p.limits", h("strong", "What this cannot do. "), LIMITS);
 
-/** @param {Job} job @param {(face: Face, index: number) => Child} [controlsFor] @returns {Child} */
-export function scores(job, controlsFor) {
+/** @param {Job} job @param {Parameters<typeof faceList>[1]} parts @returns {Child} */
+export function scores(job, parts) {
   if (job.error) return null;
   const removed = job.removed_metadata;
   return [
-    h(
-      "div.live",
-      job.skipped &&
-        notice("plain", "Photoveil made this photo earlier, so it was left as it is. These are the scores from then."),
-      job.warnings.map((warning) => notice("warn", warning)),
-      job.faces.some((face) => face.action === "anonymize") && notice("plain", REPLACEMENT_LIMITS),
-    ),
-    h(
-      "div.live",
-      job.faces.map((face, index) => faceBlock(job, face, index, controlsFor?.(face, index))),
-    ),
+    cautions(job),
+    faceList(job, { ...parts, more: (face) => measurements(job, face) }),
     job.attribute_privacy && h("section.score", attributePrivacy(job.attribute_privacy)),
     job.retrieval && searchBlock(job.retrieval),
     qualityBlock(job),

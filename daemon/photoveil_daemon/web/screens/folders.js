@@ -1,51 +1,37 @@
 /** Watched folders, the files that wait for the user, and the vault. */
 
-import { get, post, remove, send } from "../api.js";
+import { get, post, remove } from "../api.js";
 import { live } from "../live.js";
-import { addFolder, setUpFolder } from "../parts/folder-setup.js";
-import { overridesOf } from "../parts/options.js";
+import { addFolder, COPIES_STAY, setUpFolder } from "../parts/folder-setup.js";
+import { OVERRIDES_PEOPLE, overridesOf, overridesPeople } from "../parts/options.js";
 import { pickFolder } from "../parts/picker.js";
-import { paint } from "../parts/pictures.js";
+import { decide, FILE_STATES, hasResultWaiting, showRecord } from "../parts/record.js";
 import { askToRestore } from "../parts/restore.js";
-import { badge, button, empty, heading, notice, row, section, select } from "../ui/controls.js";
+import { badge, button, folded, notice } from "../shared/controls.js";
+import { h } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
+import { count } from "../shared/words.js";
+import { empty, heading, row, section, select } from "../ui/controls.js";
 import { confirmLoss, dialog, toast } from "../ui/dialogs.js";
-import { h } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
-import { count, lastPart, size } from "../words.js";
+import { lastPart, PAUSED, size } from "../words.js";
 
-/**
- * @import {Folder} from "../types.js"
- * @typedef {{id: string, path: string, state: string, message: string}} WaitingFile
- */
+/** @import {Folder, WatchedFile} from "../types.js" */
 
 const PAGE = 10;
-/** @type {Record<string, [import("../ui/controls.js").Tone, string]>} */
-const STATES = {
-  partial: ["warn", "Not fully protected"],
-  review: ["plain", "Waits for your look"],
-  failed: ["bad", "Failed"],
-  unprotected: ["warn", "Not protected"],
+const SOURCES_SHOWN = 4;
+/** @type {Record<Folder["state"], [import("../shared/words.js").Tone, string]>} */
+const FOLDER_STATES = {
+  watching: ["good", "Watching"],
+  paused: ["warn", "Paused"],
+  lost: ["bad", "Not found"],
+  problem: ["bad", "Not watched"],
 };
 const AGES = { "": "All of them", "30d": "Older than 30 days", "365d": "Older than a year" };
 
-/** @param {WaitingFile} file @param {string} answer */
-const decide = (file, answer) => post(`/folders/files/${file.id}/${answer}`);
+/** @param {WatchedFile} file */
+const review = async (file) => showRecord(file.job ? await get(`/jobs/${file.job}`).catch(() => null) : null, file);
 
-/** @param {WaitingFile} file */
-async function review(file) {
-  const bitmap = await createImageBitmap(await (await send("GET", `/folders/files/${file.id}/image`)).blob());
-  const canvas = /** @type {HTMLCanvasElement} */ (h("canvas.result", { role: "img", "aria-label": "The result" }));
-  paint(canvas, { bitmap, width: bitmap.width, height: bitmap.height });
-  dialog({
-    title: lastPart(file.path),
-    body: [canvas, notice(STATES[file.state][0], file.message)],
-    confirm: "Accept",
-    kind: "wide",
-    submit: () => decide(file, "accept"),
-  });
-}
-
-/** @param {WaitingFile} file */
+/** @param {WatchedFile} file */
 function fileRow(file) {
   const name = lastPart(file.path);
   const action = (/** @type {string} */ words, /** @type {() => unknown} */ act) =>
@@ -57,12 +43,12 @@ function fileRow(file) {
       "Reject",
       () => decide(file, "reject"),
     );
-  const hasResult = file.state === "partial" || file.state === "review";
+  const hasResult = hasResultWaiting(file);
   return h(
     "div.live",
     { key: file.id },
     row(
-      [h("span", { title: file.path }, name), " ", badge(...STATES[file.state])],
+      [h("span", { title: file.path }, name), " ", badge(...FILE_STATES[file.state])],
       file.message,
       hasResult && [action("Review", () => review(file)), action("Reject", reject)],
       file.state !== "unprotected" && action("Retry", () => decide(file, "retry")),
@@ -93,21 +79,29 @@ function waitingFiles(until) {
   return list;
 }
 
+/** @param {string} path */
+const restoreAll = (path) =>
+  button("Restore all", () => askToRestore(path), { "aria-label": `Restore all in ${lastPart(path)}` });
+
 /** @param {Folder} folder */
 function folderCard(folder) {
   const { path, out, synced, problem, waiting, counts } = folder;
   const stop = () =>
     confirmLoss(
       `Stop watching ${lastPart(path)}?`,
-      "New photos there are no longer protected. Its photos and the vault stay.",
+      "New photos there are no longer protected. Results that wait for you are dropped. Its photos stay, and the vault can still restore their originals.",
       "Stop watching",
       () => remove("/folders", { path }),
     );
   const own = overridesOf(folder.options);
+  const needing = ["partial", "review", "failed", "unprotected"].reduce((sum, state) => sum + (counts[state] ?? 0), 0);
   const tally = [
     `${count(counts.done ?? 0, "photo")} done`,
     waiting && `${waiting} to go`,
+    needing && `${needing} waiting for you`,
     counts.existing && `${counts.existing} from before, left alone`,
+    counts.restored && `${counts.restored} restored and not protected`,
+    counts.dismissed && `${counts.dismissed} set aside`,
   ];
   return h(
     "section.card.folder.stack",
@@ -115,27 +109,24 @@ function folderCard(folder) {
     h(
       "div.row",
       h("span.medallion", icon("folder")),
-      h(
-        "div.grow",
-        h("h2.title", lastPart(path), " ", problem ? badge("bad", "Not watched") : badge("good", "Watching")),
-        h("p.path", path),
-      ),
+      h("div.grow", h("h2.title", lastPart(path), " ", badge(...FOLDER_STATES[folder.state])), h("p.path", path)),
       h(
         "div.actions",
-        button("Change", () => setUpFolder(folder)),
-        !out && button("Restore all", () => askToRestore(path)),
+        button("Change", () => setUpFolder(path)),
+        !out && restoreAll(path),
         button("Stop", stop),
       ),
     ),
     h(
       "p.hint",
-      out ? `Protected copies go to ${out}.` : "Photos are replaced, and the originals go to the vault.",
-      ` ${tally.filter(Boolean).join(", ")}.`,
+      out ? `Protected copies go to ${out}. ${COPIES_STAY}` : "Photos are replaced, and the originals go to the vault.",
     ),
+    h("p", `${tally.filter(Boolean).join(", ")}.`),
     own.length > 0 &&
       h(
         "div.actions",
         own.map((words) => badge("plain", words)),
+        overridesPeople(folder.options) && h("p.hint", OVERRIDES_PEOPLE),
       ),
     problem && notice("bad", problem.message),
     synced && notice("warn", `${synced} may upload an original from this folder before it is protected.`),
@@ -163,15 +154,21 @@ function emptyVault() {
 }
 
 async function vault() {
-  const { path, originals, bytes } = await get("/vault");
-  return row(
-    `${count(originals, "original")}, ${size(bytes)}`,
-    h("span.path", path),
-    button("Move", () =>
-      pickFolder("Move the vault to a new or empty folder", (path) => post("/vault/move", { path })),
-    ),
-    button("Empty", emptyVault, { disabled: originals === 0 }),
+  /** @type {{path: string, originals: number, bytes: number, folders: {path: string, originals: number}[]}} */
+  const { path, originals, bytes, folders } = await get("/vault");
+  const move = (/** @type {string} */ path) => post("/vault/move", { path });
+  const sources = folders.map(({ path, originals }) =>
+    row(`${originals.toLocaleString("en")} from ${lastPart(path)}`, h("span.path", path), restoreAll(path)),
   );
+  return [
+    row(
+      `${count(originals, "original")}, ${size(bytes)}`,
+      h("span.path", path),
+      button("Move", () => pickFolder("Move the vault to a new or empty folder", move)),
+      button("Empty", emptyVault, { disabled: originals === 0 }),
+    ),
+    sources.length > SOURCES_SHOWN ? folded("Where they came from", sources) : sources,
+  ];
 }
 
 /** @param {AbortSignal} until */
@@ -183,10 +180,12 @@ export const foldersScreen = (until) => [
       "Photos saved in a watched folder are protected as they arrive.",
       button([icon("plus"), "Add a folder"], addFolder, { class: "primary" }),
     ),
-    live(until, ["folders"], async () => {
+    live(until, ["folders", "queue", "status"], async () => {
+      /** @type {{folders: Folder[]}} */
       const { folders } = await get("/folders");
+      const resume = button("Resume folders", () => post("/queue/resume"));
       return folders.length
-        ? folders.map(folderCard)
+        ? [folders.some(({ state }) => state === "paused") && notice("warn", PAUSED, resume), folders.map(folderCard)]
         : h(
             "div.card",
             empty(

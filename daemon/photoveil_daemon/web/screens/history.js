@@ -3,29 +3,35 @@
 import { get, post, remove, send } from "../api.js";
 import { live } from "../live.js";
 import { plot } from "../parts/plot.js";
-import { askToRestore } from "../parts/restore.js";
-import { limits, outcome, scores } from "../parts/scores.js";
-import { badge, button, empty, heading, iconButton, row, select } from "../ui/controls.js";
-import { confirmLoss, dialog, toast } from "../ui/dialogs.js";
-import { download, h, inputOf } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
-import { ACTIONS_DONE, count, detailOf, moment, nameOf, outcomeOf, SOURCES } from "../words.js";
+import { progressOf } from "../parts/protect.js";
+import { FILE_STATES, originOf, showRecord, sinceThen } from "../parts/record.js";
+import { badge, button, iconButton } from "../shared/controls.js";
+import { h, inputOf, update } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
+import { actionLabels, capital, count, nameOf, OUTCOMES, outcomeOf } from "../shared/words.js";
+import { download, empty, heading, row, select } from "../ui/controls.js";
+import { confirmLoss } from "../ui/dialogs.js";
+import { moment, SOURCES } from "../words.js";
 
-/** @import {Job} from "../types.js" */
+/**
+ * @import {Props} from "../shared/dom.js"
+ * @import {Job} from "../shared/types.js"
+ * @import {Recorded} from "../types.js"
+ */
 
 const PAGE = 25;
 const QUEUED_SHOWN = 4;
-const STATUSES = {
+const RESULTS = {
   "": "Any result",
-  protected: "Protected or cleaned",
-  partial: "Not fully protected",
-  failed: "Failed",
+  ...Object.fromEntries(Object.entries(OUTCOMES).map(([outcome, [, words]]) => [outcome, words])),
 };
-const FACES = {
-  "": "Any faces",
-  ...Object.fromEntries(Object.entries(ACTIONS_DONE).map(([action, done]) => [action, `${done} faces`])),
+const PERIODS = {
+  "": "Any time",
+  "1d": "Last 24 hours",
+  "7d": "Last 7 days",
+  "30d": "Last 30 days",
+  range: "Between dates",
 };
-const PERIODS = { "": "Any time", "1d": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days" };
 const PRIVACY = {
   title: "Privacy",
   hint: "Likeness of each photo's most recognisable face. Lower is better.",
@@ -38,57 +44,41 @@ const QUALITY = {
   floor: 0.9,
 };
 
-/** @param {Job} job */
-const originOf = (job) => job.site?.replace("https://", "") ?? SOURCES[job.source];
+/** A photo whose original is back is not shown as protected. @param {Recorded} job */
+const standingOf = (job) => (job.file?.state === "restored" ? FILE_STATES.restored : outcomeOf(job));
 
-/** @param {Job} job */
-function showJob(job) {
-  const facts = { When: moment(job.created), From: job.input ?? originOf(job), "Saved as": job.output };
-  const inFolder = job.source === "folder" && job.input;
-  /** @param {() => unknown} action */
-  const leaveFor = (action) => () => {
-    details.close();
-    return action();
-  };
-  async function retry() {
-    await post(`/jobs/${job.id}/retry`);
-    toast("good", `${nameOf(job)} will be tried again.`);
-  }
-  const details = dialog({
-    title: nameOf(job),
-    body: [
-      outcome(job),
-      h(
-        "dl.facts",
-        Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]),
-      ),
-      inFolder &&
-        job.input === job.output &&
-        button(
-          "Restore the original",
-          leaveFor(() => askToRestore(inFolder)),
-        ),
-      inFolder && job.error && button("Try again", leaveFor(retry)),
-      h("div.scores", scores(job)),
-      !job.error && limits(),
-    ],
-  });
-}
-
-/** @param {Job} job */
+/** @param {Recorded} job */
 const jobRow = (job) =>
   h(
     "tr",
     { key: job.id },
     h(
       "td.photo",
-      button(nameOf(job), () => showJob(job), { class: "link" }),
-      h("p.hint", detailOf(job)),
+      button(nameOf(job), () => showRecord(job, job.file), { class: "link" }),
+      h("p.hint", job.detail, " ", h("strong", sinceThen(job, job.file))),
     ),
-    h("td.result", badge(...outcomeOf(job))),
+    h("td.result", badge(...standingOf(job))),
     h("td.muted", originOf(job)),
     h("td.muted.when", moment(job.created)),
   );
+
+/** The local midnight that starts this date, or a later one. @param {string} date */
+function midnight(date, daysLater = 0) {
+  const start = new Date(`${date}T00:00`);
+  return start.setDate(start.getDate() + daysLater) / 1000;
+}
+
+/** The daemon's filters, from those in the address. @param {URLSearchParams} chosen */
+function filtersOf(chosen) {
+  const { search, outcome, faces, source, period, from, to } = Object.fromEntries(chosen);
+  const times =
+    period === "range"
+      ? { since: from && midnight(from), until: to && midnight(to, 1) }
+      : { since: period && Date.now() / 1000 - Number.parseInt(period, 10) * 86400 };
+  return Object.fromEntries(
+    Object.entries({ search: search?.trim(), outcome, faces, source, ...times }).filter(([, value]) => value),
+  );
+}
 
 async function queue() {
   /** @type {{paused: boolean, jobs: Job[]}} */
@@ -100,9 +90,7 @@ async function queue() {
       row(
         nameOf(job),
         originOf(job),
-        job.state === "running"
-          ? h("progress", { value: job.progress || null, "aria-label": "Progress" })
-          : badge("plain", "Waiting"),
+        job.state === "running" ? progressOf(job) : badge("plain", "Waiting"),
         iconButton("cross", `Cancel ${nameOf(job)}`, () => post(`/jobs/${job.id}/cancel`)),
       ),
     ),
@@ -123,27 +111,47 @@ async function queue() {
 
 /** @param {AbortSignal} until */
 export function historyScreen(until) {
-  /** @type {Record<string, string>} */
-  const chosen = {};
-  let offset = 0;
-
-  function filters() {
-    const { days, ...rest } = Object.fromEntries(Object.entries(chosen).filter(([, value]) => value));
-    return days ? { ...rest, since: Date.now() / 1000 - Number.parseInt(days, 10) * 86400 } : rest;
-  }
+  // They live in the address, so that Back and a reload keep them.
+  const chosen = new URLSearchParams(location.hash.split("?")[1]);
+  const filters = () => filtersOf(chosen);
   const filtered = () => Object.keys(filters()).length > 0;
+  const skipped = () => Math.max(0, Number(chosen.get("offset")) || 0);
+  const controls = h("div.filters", { role: "search" });
 
-  const filter = (/** @type {string} */ name) => (/** @type {string} */ value) => {
-    chosen[name] = value;
-    offset = 0;
+  /** @param {string} name @param {string} value */
+  function choose(name, value) {
+    chosen.delete("offset");
+    value ? chosen.set(name, value) : chosen.delete(name);
+    history.replaceState(null, "", `#/history${chosen.size ? `?${chosen}` : ""}`);
+    drawControls();
     table.refresh();
-    plots.refresh();
-  };
+    if (name !== "offset") plots.refresh();
+  }
 
-  /** @param {number} pages */
-  function turn(pages) {
-    offset += pages * PAGE;
-    table.refresh();
+  const turn = (/** @type {number} */ pages) => choose("offset", String(skipped() + pages * PAGE));
+
+  function drawControls() {
+    /** @param {string} label @param {string} name @param {Record<string, string>} choices */
+    const pick = (label, name, choices) => select(label, choices, chosen.get(name), (value) => choose(name, value));
+    /** @param {string} name @param {Props} props */
+    const box = (name, props) =>
+      h("input", {
+        value: chosen.get(name),
+        oninput: (/** @type {Event} */ event) => choose(name, inputOf(event).value),
+        ...props,
+      });
+    update(
+      controls,
+      box("search", { type: "search", "aria-label": "Search", placeholder: "Search names, folders and sites" }),
+      pick("Result", "outcome", RESULTS),
+      pick("Faces", "faces", { "": "Any faces", ...actionLabels(({ done }) => `${capital(done)} faces`) }),
+      pick("Source", "source", { "": "Any source", ...SOURCES }),
+      pick("Period", "period", PERIODS),
+      chosen.get("period") === "range" && [
+        h("label.inline", "From", box("from", { type: "date" })),
+        h("label.inline", "To", box("to", { type: "date" })),
+      ],
+    );
   }
 
   /** @param {string} format */
@@ -166,10 +174,11 @@ export function historyScreen(until) {
     return points.length > 0 && h("div.plots", plot(PRIVACY, points), plot(QUALITY, points));
   });
 
-  const table = live(until, ["jobs"], async () => {
-    /** @type {{jobs: Job[], total: number}} */
+  const table = live(until, ["jobs", "folders", "vault"], async () => {
+    const offset = skipped();
+    /** @type {{jobs: Recorded[], total: number}} */
     const { jobs, total } = await get("/jobs", { ...filters(), limit: PAGE, offset });
-    if (!jobs.length && offset > 0) turn(-offset / PAGE);
+    if (!jobs.length && offset > 0) choose("offset", "");
     if (!jobs.length) {
       return h(
         "div.card",
@@ -204,7 +213,7 @@ export function historyScreen(until) {
     );
   });
 
-  const search = (/** @type {Event} */ event) => filter("search")(inputOf(event).value.trim());
+  drawControls();
   return [
     heading(
       "History",
@@ -213,20 +222,7 @@ export function historyScreen(until) {
       button("Export JSON", () => exportAs("json")),
       button("Clear", clear),
     ),
-    h(
-      "div.filters",
-      { role: "search" },
-      h("input", {
-        type: "search",
-        "aria-label": "Search",
-        placeholder: "Search names, folders and sites",
-        oninput: search,
-      }),
-      select("Result", STATUSES, "", filter("status")),
-      select("Faces", FACES, "", filter("faces")),
-      select("Source", { "": "Any source", ...SOURCES }, "", filter("source")),
-      select("Period", PERIODS, "", filter("days")),
-    ),
+    controls,
     plots,
     live(until, ["queue", "status"], queue),
     table,

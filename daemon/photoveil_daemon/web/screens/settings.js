@@ -1,4 +1,4 @@
-/** Every setting. Each change is saved at once; the daemon alone decides what is valid. */
+/** Every setting. A change is saved at once, unless it would lose or leak something. The daemon alone decides what is valid. */
 
 import { get, put } from "../api.js";
 import { follow, live } from "../live.js";
@@ -7,63 +7,86 @@ import { defaultRows, HIGH_RISK } from "../parts/options.js";
 import { pairedBrowsers } from "../parts/pairing.js";
 import { peopleList } from "../parts/people.js";
 import { pathBox } from "../parts/picker.js";
-import { replacementOptions } from "../parts/replacement.js";
-import { button, folded, heading, iconButton, notice, row, section, select, toggle } from "../ui/controls.js";
-import { dialog, toast } from "../ui/dialogs.js";
-import { h, update } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
+import { NUMBERS, replacementOptions } from "../parts/replacement.js";
+import { forgetUnsaved, holdBack, noteOn, saveFrom, shownIn } from "../parts/unsaved.js";
+import { button, folded, iconButton, notice } from "../shared/controls.js";
+import { h, update } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
+import { count, faceRules, SITE_RULES } from "../shared/words.js";
+import { heading, row, section, select, toggle } from "../ui/controls.js";
+import { confirmLoss, dialog } from "../ui/dialogs.js";
 
 /**
- * @import {Options, Rules, Settings, Status} from "../types.js"
- * @import {Child} from "../ui/dom.js"
+ * @import {Child} from "../shared/dom.js"
+ * @import {Options, Rules} from "../shared/types.js"
+ * @import {Settings, Status} from "../types.js"
  */
 
-const RULES = {
-  protect: "Protect",
-  anonymize: "Anonymise faces",
-  cover: "Cover faces",
-  metadata: "Only remove metadata",
-  ask: "Ask each time",
-  off: "Off: send originals",
+const siteRules = () => {
+  const { protect, ...others } = SITE_RULES;
+  const forFaces = Object.entries(faceRules()).map(([rule, label]) => [rule, `${label} faces`]);
+  return { protect, ...Object.fromEntries(forFaces), ...others };
 };
 /** @type {Record<string, string>} */
 const DEVICES = { auto: "Automatic", cpu: "Processor", cuda: "NVIDIA graphics card", mps: "Apple graphics" };
 const RETENTIONS = { "7d": "A week", "30d": "A month", "365d": "A year", "": "Until I clear it" };
 
-/** @param {string} path @param {unknown} change */
-async function saveTo(path, change) {
-  await put(path, change);
-  toast("good", "Saved.");
+/** @param {Partial<Settings>} change of one setting @param {unknown} [typed] */
+const save = (change, typed) => saveFrom(Object.keys(change)[0], "/settings", change, typed);
+
+/** @param {Options} defaults a change of one */
+function saveDefault(defaults) {
+  const [[key, value]] = Object.entries(defaults);
+  return saveFrom(key, "/settings", { defaults }, key in NUMBERS ? value : undefined);
 }
 
-/** @param {Partial<Settings>} change */
-const save = (change) => saveTo("/settings", change);
+/** @param {string} site @param {string} rule */
+function saveRule(site, rule) {
+  const saveNow = () => saveFrom(site, "/rules", { sites: { [site]: rule } });
+  if (rule !== "off") return saveNow();
+  holdBack(site, rule, "This site would get your originals, with their faces and locations.", "Turn off", saveNow);
+}
 
-/** @param {string} site @param {string | null} rule */
-const saveRule = (site, rule) => saveTo("/rules", { sites: { [site]: rule } });
+/** @param {string} site */
+const removeRule = (site) =>
+  confirmLoss(`Remove the rule for ${site}?`, "Uploads to it then follow the settings.", "Remove", () =>
+    put("/rules", { sites: { [site]: null } }),
+  );
 
-/** @param {string} title @param {string} hint @param {boolean} on @param {(on: boolean) => unknown} onFlip */
-const switchRow = (title, hint, on, onFlip) => row(title, hint, toggle(title, on, onFlip));
+/** @param {string} period @param {number | null} saved */
+async function saveRetention(period, saved) {
+  const retention_days = period ? Number.parseInt(period, 10) : null;
+  const saveNow = () => save({ retention_days });
+  if (retention_days === null || retention_days >= (saved ?? Infinity)) return saveNow();
+  const { total } = await get("/jobs", { until: Date.now() / 1000 - retention_days * 86400, limit: 1 });
+  const words = total ? `${count(total, "record")} would be deleted for good.` : "No record is that old yet.";
+  holdBack("retention_days", period, words, total ? `Delete ${count(total, "record")}` : "Save", saveNow);
+}
+
+/** @param {string} control @param {string} title @param {string} hint @param {boolean} on @param {(on: boolean) => unknown} onFlip */
+const switchRow = (control, title, hint, on, onFlip) => row(title, [hint, noteOn(control)], toggle(title, on, onFlip));
 
 /** @param {Settings} settings @param {Rules} rules */
 function protection({ defaults, preset, accepted_reasons }, rules) {
-  const saveDefaults = (/** @type {Options} */ defaults) => save({ defaults });
-  const { common, rare } = defaultRows(defaults, saveDefaults);
+  const { common, rare } = defaultRows(defaults, saveDefault);
   const accept = Object.entries(rules.reasons).map(([reason, words]) =>
     switchRow(
+      reason,
       `Accept: ${words}`,
       "Such a photo then goes ahead without asking.",
       accepted_reasons.includes(reason),
       (on) =>
-        save({ accepted_reasons: [...accepted_reasons.filter((other) => other !== reason), ...(on ? [reason] : [])] }),
+        saveFrom(reason, "/settings", {
+          accepted_reasons: [...accepted_reasons.filter((other) => other !== reason), ...(on ? [reason] : [])],
+        }),
     ),
   );
   return [
     common,
-    switchRow(...HIGH_RISK, preset === "high-risk", (on) => save({ preset: on ? "high-risk" : "standard" })),
+    switchRow("preset", ...HIGH_RISK, preset === "high-risk", (on) => save({ preset: on ? "high-risk" : "standard" })),
     preset === "high-risk" && notice("plain", "While this is on, faces get a solid cover, whatever is chosen above."),
     folded("More options", rare, accept),
-    replacementOptions(defaults, rules, saveDefaults),
+    replacementOptions(defaults, rules, saveDefault),
   ];
 }
 
@@ -80,20 +103,24 @@ function addRule() {
       h(
         "div.field",
         "Rule",
-        select("Rule", RULES, rule, (chosen) => (rule = chosen)),
+        select("Rule", siteRules(), rule, (chosen) => (rule = chosen)),
       ),
     ],
     confirm: "Add",
-    submit: () => saveRule(address.value.includes("://") ? address.value : `https://${address.value.trim()}`, rule),
+    submit() {
+      const site = address.value.trim();
+      return put("/rules", { sites: { [site.includes("://") ? site : `https://${site}`]: rule } });
+    },
   });
 }
 
 /** @param {Settings} settings */
 const uploads = ({ review, neutral_names, sites }) => [
-  switchRow("Review before sending", "Shows you each photo before the site gets it.", review, (review) =>
+  switchRow("review", "Review before sending", "Shows you each photo before the site gets it.", review, (review) =>
     save({ review }),
   ),
   switchRow(
+    "neutral_names",
     "Neutral file names",
     "A file's name can give away a date, a place or a person.",
     neutral_names,
@@ -107,9 +134,9 @@ const uploads = ({ review, neutral_names, sites }) => [
   Object.entries(sites).map(([site, rule]) =>
     row(
       h("span.path", site),
-      "",
-      select(`Rule for ${site}`, RULES, rule, (rule) => saveRule(site, rule)),
-      iconButton("cross", `Remove the rule for ${site}`, () => saveRule(site, null)),
+      noteOn(site),
+      select(`Rule for ${site}`, siteRules(), shownIn(site, rule), (rule) => saveRule(site, rule)),
+      iconButton("cross", `Remove the rule for ${site}`, () => removeRule(site)),
     ),
   ),
 ];
@@ -120,13 +147,13 @@ const ownModels = ({ models, index }) =>
     "Your own models",
     row(
       "Models folder",
-      "ONNX files with a card each. They replace the built-in models.",
-      pathBox("Models folder", models, (path) => save({ models: path || null }), "Built-in"),
+      ["ONNX files with a card each. They replace the built-in models.", noteOn("models")],
+      pathBox("Models folder", shownIn("models", models), (path) => save({ models: path || null }, path), "Built-in"),
     ),
     row(
       "Reference set",
-      "Made by “photoveil index build”, for the image search test.",
-      pathBox("Reference set", index, (path) => save({ index: path || null }), "Built-in"),
+      ["Made by “photoveil index build”, for the image search test.", noteOn("index")],
+      pathBox("Reference set", shownIn("index", index), (path) => save({ index: path || null }, path), "Built-in"),
     ),
   );
 
@@ -134,20 +161,27 @@ const ownModels = ({ models, index }) =>
 const computer = ({ device, retention_days }, status) => [
   row(
     "Device",
-    status.device ? `In use now: ${DEVICES[status.device] ?? status.device}.` : "Automatic takes the fastest one.",
+    [
+      status.device ? `In use now: ${DEVICES[status.device] ?? status.device}.` : "Automatic takes the fastest one.",
+      noteOn("device"),
+    ],
     select("Device", DEVICES, device, (device) => save({ device })),
   ),
   row(
     "Keep the history for",
-    "Older records are deleted. Photos and the vault stay.",
-    select("Keep the history for", RETENTIONS, retention_days && `${retention_days}d`, (days) =>
-      save({ retention_days: days ? Number.parseInt(days, 10) : null }),
+    ["Older records are deleted. Photos and the vault stay.", noteOn("retention_days")],
+    select(
+      "Keep the history for",
+      RETENTIONS,
+      shownIn("retention_days", retention_days && `${retention_days}d`),
+      (period) => saveRetention(period, retention_days),
     ),
   ),
 ];
 
 /** @param {AbortSignal} until */
 export function settingsScreen(until) {
+  until.addEventListener("abort", forgetUnsaved);
   const parts = [0, 1, 2, 3].map(() => h("div.live"));
   const fromFile = [
     section(
@@ -173,8 +207,12 @@ export function settingsScreen(until) {
     for (const [index, part] of parts.entries()) update(part, contents[index]);
   });
   const autostart = live(until, ["autostart"], async () =>
-    switchRow("Start at login", "Photoveil then runs in the background.", (await get("/autostart")).on, (on) =>
-      saveTo("/autostart", { on }),
+    switchRow(
+      "autostart",
+      "Start at login",
+      "Photoveil then runs in the background.",
+      (await get("/autostart")).on,
+      (on) => saveFrom("autostart", "/autostart", { on }),
     ),
   );
   return [

@@ -5,13 +5,19 @@ import { live } from "../live.js";
 import { addFolder } from "../parts/folder-setup.js";
 import { pairings } from "../parts/pairing.js";
 import { limits } from "../parts/scores.js";
-import { button, photoButton, segmented } from "../ui/controls.js";
+import { button, segmented } from "../shared/controls.js";
+import { h, inputOf, update } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
+import { STRENGTHS } from "../shared/words.js";
+import { photoButton } from "../ui/controls.js";
 import { dialog } from "../ui/dialogs.js";
-import { h, inputOf, update } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
-import { tryPhoto } from "./try.js";
+import { lastPart, PAUSED } from "../words.js";
+import { comparePhoto } from "./strength.js";
 
-/** @import {Folder} from "../types.js" */
+/**
+ * @import {Child} from "../shared/dom.js"
+ * @import {Folder} from "../types.js"
+ */
 
 const OVER = "photoveil.guide-over";
 const PROMISES = /** @type {const} */ ([
@@ -24,14 +30,6 @@ const PROMISES = /** @type {const} */ ([
 export const guideIsOver = () => localStorage.getItem(OVER) !== null;
 
 const endGuide = () => localStorage.setItem(OVER, "yes");
-
-/** @param {string} source */
-async function hasWorked(source) {
-  const answers = await Promise.all(
-    ["protected", "partial"].map((status) => get("/jobs", { source, status, limit: 1 })),
-  );
-  return answers.some(({ total }) => total > 0);
-}
 
 /** @param {string} path */
 function copyBox(path) {
@@ -70,21 +68,31 @@ async function showExtensionSteps() {
   dialog({ title: "Add the extension", body });
 }
 
-/** @returns {Promise<[done: boolean, title: string, words: string, control: (props: {class: string}) => Node][]>} */
+/** @param {Folder[]} folders */
+function troubleWith(folders) {
+  const lost = folders.find((folder) => folder.problem);
+  if (lost) return `${lastPart(lost.path)} is not being watched. ${lost.problem?.message}`;
+  return folders.some((folder) => folder.state === "paused") ? PAUSED : "";
+}
+
+/** @returns {Promise<[done: boolean, title: string, words: Child, control: (props: {class: string}) => Node][]>} */
 async function steps() {
-  const [tried, paired, uploaded, { folders }, autostart] = await Promise.all([
-    hasWorked("page"),
+  const [settings, paired, { uploaded }, { folders }, autostart] = await Promise.all([
+    get("/settings"),
     pairings(true),
-    hasWorked("upload"),
+    get("/guide"),
     get("/folders"),
     get("/autostart"),
   ]);
+  const trouble = troubleWith(folders);
   return [
     [
-      tried,
-      "Try a photo",
-      "See the before and after, and what a face recogniser makes of it.",
-      (props) => photoButton("Choose a photo", tryPhoto, props),
+      settings.strength_chosen,
+      "Choose your strength",
+      settings.strength_chosen
+        ? `You chose ${STRENGTHS[settings.defaults.strength]}.`
+        : "See a photo of yourself at the three strengths, and what each protects.",
+      (props) => photoButton("Choose a photo", comparePhoto, props),
     ],
     [
       paired.length > 0,
@@ -99,10 +107,13 @@ async function steps() {
       (props) => h("a", { href: "upload-test.html", class: `button ${props.class}` }, "Open the test page"),
     ],
     [
-      folders.some((/** @type {Folder} */ folder) => !folder.problem),
+      folders.length > 0 && !trouble,
       "Watch a folder",
-      "Photos that you save there are protected as they arrive.",
-      (props) => button("Add a folder", addFolder, props),
+      trouble ? h("span.unsaved.warn", trouble) : "Photos that you save there are protected as they arrive.",
+      (props) =>
+        trouble
+          ? h("a", { href: "#/folders", class: `button ${props.class}` }, "Open Folders")
+          : button("Add a folder", addFolder, props),
     ],
     [
       autostart.on,
@@ -126,7 +137,7 @@ export const startScreen = (until) => [
         PROMISES.map(([name, words]) => h("li", icon(name), words)),
       ),
     ),
-    live(until, ["jobs", "pairings", "folders", "autostart"], async () => {
+    live(until, ["settings", "jobs", "pairings", "folders", "queue", "status", "autostart"], async () => {
       const all = await steps();
       const done = all.filter(([done]) => done).length;
       const next = all.findIndex(([done]) => !done);

@@ -1,19 +1,21 @@
 /** Try a photo: protect it, look closely, change your mind, download. */
 
-import { get, Refusal, send } from "../api.js";
-import { follow } from "../live.js";
-import { pictureOf } from "../parts/pictures.js";
-import { limits, outcome, scores } from "../parts/scores.js";
-import { Viewer } from "../parts/viewer.js";
-import { button, empty, heading, notice, photoButton, segmented } from "../ui/controls.js";
+import { picture, progressOf, protect } from "../parts/protect.js";
+import { limits, scores } from "../parts/scores.js";
+import { button, notice } from "../shared/controls.js";
+import { Refusal } from "../shared/daemon.js";
+import { h, update } from "../shared/dom.js";
+import { outcome, photoControls, remedies } from "../shared/editor/faces.js";
+import { Viewer } from "../shared/editor/viewer.js";
+import { NO_WISH, queryOf } from "../shared/editor/wish.js";
+import { icon } from "../shared/icons.js";
+import { download, dropzone, heading, photoButton } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
-import { download, h, update } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
-import { ACTIONS, STRENGTHS } from "../words.js";
 
 /**
- * @import {Box, Face, Job} from "../types.js"
- * @typedef {{strength?: string, faces?: string, choices: {box: Box, action: string}[]}} Wish
+ * @import {Result} from "../parts/protect.js"
+ * @import {Wish} from "../shared/editor/wish.js"
+ * @import {Job} from "../shared/types.js"
  */
 
 /** The screen's content outlives a visit to another screen, so that a result is still there on return. */
@@ -21,20 +23,12 @@ const stage = h("div.live");
 /** @type {Trial | null} */
 let trial = null;
 
-/** @param {Box} a @param {Box} b */
-function sameFace(a, b) {
-  const [width, height] = [0, 1].map((axis) =>
-    Math.max(0, Math.min(a[axis] + a[axis + 2], b[axis] + b[axis + 2]) - Math.max(a[axis], b[axis])),
-  );
-  return width * height > 0.7 * Math.min(a[2] * a[3], b[2] * b[3]);
-}
-
 /** One photo, and the latest result for it. */
 class Trial {
   #file;
   /** @type {Viewer | null} */
   #viewer = null;
-  /** @type {{wish: Wish, job: Job, photo: Blob} | null} */
+  /** @type {Result & {wish: Wish} | null} */
   #result = null;
   /** @type {{wish: Wish, stop: AbortController, job?: Job} | null} */
   #work = null;
@@ -48,12 +42,12 @@ class Trial {
   /** @param {File} file */
   constructor(file) {
     this.#file = file;
-    this.#run({ choices: [] });
+    this.#run(NO_WISH);
   }
 
   /** While work is under way the controls show what was asked; otherwise, what the result was made with. */
   get #wish() {
-    return this.#work?.wish ?? this.#result?.wish ?? { choices: [] };
+    return this.#work?.wish ?? this.#result?.wish ?? NO_WISH;
   }
 
   cancel() {
@@ -62,46 +56,28 @@ class Trial {
     this.#draw();
   }
 
-  /** @param {Box} box @param {string} action */
-  #choose(box, action) {
-    const others = this.#wish.choices.filter((choice) => !sameFace(choice.box, box));
-    this.#run({ ...this.#wish, choices: [...others, { box, action }] });
-  }
-
   /** @param {Wish} wish */
   async #run(wish) {
     this.#work?.stop.abort();
     /** @type {{wish: Wish, stop: AbortController, job?: Job}} */
     const work = { wish, stop: new AbortController() };
-    const [{ signal }, id] = [work.stop, crypto.randomUUID()];
+    const { signal } = work.stop;
     this.#work = work;
     this.#problem = "";
     this.#draw();
     try {
       if (!this.#viewer) {
-        const before = await pictureOf(this.#file, signal);
+        const before = await picture(this.#file, signal);
         signal.throwIfAborted();
-        this.#viewer = new Viewer(before, (box, action) => this.#choose(box, action));
+        this.#viewer = new Viewer(before);
         this.#picture.replaceChildren(this.#viewer.element);
       }
-      follow(signal, ["queue"], async () => {
-        work.job = (await get("/queue")).jobs.find((/** @type {Job} */ job) => job.id === id) ?? work.job;
+      const result = await protect(this.#file, queryOf(wish), signal, (job) => {
+        work.job = job;
         this.#draw();
       });
-      const face = wish.choices.map(({ box, action }) => [...box, action].join());
-      const query = {
-        job: id,
-        source: "page",
-        name: this.#file.name,
-        strength: wish.strength,
-        faces: wish.faces,
-        face,
-      };
-      const photo = await (await send("POST", "/protect", { body: this.#file, query, signal })).blob();
-      const [job, after] = await Promise.all([get(`/jobs/${id}`), pictureOf(photo, signal)]);
-      signal.throwIfAborted();
-      this.#result = { wish, job, photo };
-      this.#viewer.show(after, job.faces);
+      this.#result = { ...result, wish };
+      this.#viewer.compareWith(result.after);
     } catch (error) {
       if (signal.aborted) return;
       if (!(error instanceof Refusal)) throw error;
@@ -128,7 +104,7 @@ class Trial {
           h("h2", job?.state === "queued" ? "Waiting its turn…" : "Protecting…"),
           button("Cancel", () => this.cancel()),
         ),
-        h("progress", { value: job?.progress || null, "aria-label": "Progress" }),
+        progressOf(job),
       );
     }
     const again = !this.#result && button("Try again", () => this.#run(this.#wish));
@@ -138,64 +114,25 @@ class Trial {
     ];
   }
 
-  /** @param {Face} face */
-  #actionOf(face) {
-    return (this.#work?.wish.choices.find((choice) => sameFace(choice.box, face.box)) ?? face).action;
-  }
-
-  /** @param {Face} face @param {number} index */
-  #faceControls(face, index) {
-    return (
-      face.frame === 0 &&
-      segmented(`Action for face ${index + 1}`, ACTIONS, this.#actionOf(face), (action) =>
-        this.#choose(face.box, action),
-      )
-    );
-  }
-
-  /** So that a crowd need not be clicked face by face. @param {Face[]} faces */
-  #allFacesControls(faces) {
-    const wish = this.#wish;
-    const [first, ...others] = faces.map((face) => this.#actionOf(face));
-    const choose = (/** @type {string} */ action) =>
-      this.#run({
-        ...wish,
-        // This reaches an animation's later frames. With `keep` no face would be looked for, and so none listed.
-        faces: action === "keep" ? undefined : action,
-        choices: faces.flatMap(({ box, frame }) => (frame ? [] : { box, action })),
-      });
-    return h(
-      "section.score",
-      h("h3", "All faces"),
-      segmented("Action for all faces", ACTIONS, others.every((action) => action === first) && first, choose),
-    );
-  }
-
   #draw() {
     const job = this.#result?.job;
-    const wish = this.#wish;
+    const editing = job && { job, wish: this.#wish, ask: (/** @type {Wish} */ wish) => this.#run(wish) };
+    const doubtful = job?.outcome === "needs_a_look";
     this.#picture.hidden = !this.#viewer && !this.#work;
+    this.#viewer?.mark(job?.faces ?? [], editing);
     update(
       this.#bar,
-      h("p.grow.title.file", { title: this.#file.name }, this.#file.name),
-      wish.choices.length > 0 &&
-        button("Undo my choices", () => this.#run({ strength: wish.strength, choices: [] }), { class: "quiet" }),
-      segmented("Strength", STRENGTHS, wish.strength ?? job?.options.strength, (strength) =>
-        this.#run({ ...wish, strength }),
-      ),
-      button([icon("download"), job?.status === "partial" ? "Download anyway" : "Download"], () => this.#download(), {
-        class: job?.status === "partial" ? null : "primary",
+      h("p.grow.title.file.clip", { title: this.#file.name }, this.#file.name),
+      h("div.live", editing && photoControls(editing)),
+      button([icon("download"), doubtful ? "Download anyway" : "Download"], () => this.#download(), {
+        class: doubtful ? null : "primary",
         disabled: !job || this.#work !== null,
       }),
     );
     update(
       this.#panel,
-      h("div.verdict", { role: "status" }, this.#status()),
-      h(
-        this.#work ? "div.scores.stale" : "div.scores",
-        job && job.faces.length > 1 && this.#allFacesControls(job.faces),
-        job && scores(job, (face, index) => this.#faceControls(face, index)),
-      ),
+      h("div.verdict", h("div.stack", { role: "status" }, this.#status()), editing && !this.#work && remedies(editing)),
+      h(this.#work ? "div.scores.stale" : "div.scores", job && scores(job, { editing, viewer: this.#viewer })),
     );
   }
 }
@@ -209,7 +146,7 @@ export function tryPhoto(files) {
   stage.replaceChildren(
     heading(
       "Try a photo",
-      "Drag the line to compare. Click a face to cloak, anonymise, cover or keep it.",
+      "Drag the line to compare. Click a face to choose what is done to it.",
       photoButton([icon("photo"), "Another photo"], tryPhoto),
     ),
     trial.element,
@@ -221,15 +158,7 @@ export function tryScreen() {
   if (!trial) {
     stage.replaceChildren(
       heading("Try a photo", "See what Photoveil changes, and what it measures."),
-      h(
-        "div.dropzone",
-        empty(
-          "photo",
-          "Drop a photo here",
-          "Or paste one. It stays on this computer, and your original is not changed.",
-          photoButton("Choose a photo", tryPhoto, { class: "primary" }),
-        ),
-      ),
+      dropzone("Drop a photo here", tryPhoto),
       limits(),
     );
   }

@@ -1,24 +1,14 @@
-/** The page's few kinds of control. */
+/** The controls that only the page has. */
 
-import { h, inputOf } from "./dom.js";
-import { icon } from "./icons.js";
+import { button } from "../shared/controls.js";
+import { h, inputOf } from "../shared/dom.js";
+import { icon } from "../shared/icons.js";
 
 /**
- * @import {Child, Props} from "./dom.js"
- * @import {Icon} from "./icons.js"
- * @typedef {"good" | "warn" | "bad" | "plain"} Tone
- * @typedef {(value: string) => unknown} Pick
+ * @import {Pick} from "../shared/controls.js"
+ * @import {Child, Props} from "../shared/dom.js"
+ * @import {Icon} from "../shared/icons.js"
  */
-
-/** @type {Record<Tone, Icon>} */
-export const TONE_ICONS = { good: "shield", warn: "alert", bad: "alert", plain: "info" };
-
-/** @param {Child} label @param {(event: Event) => unknown} onclick @param {Props} [props] */
-export const button = (label, onclick, props) => h("button", { type: "button", onclick, ...props }, label);
-
-/** @param {Icon} name @param {string} label @param {() => unknown} onclick @param {Props} [props] */
-export const iconButton = (name, label, onclick, props) =>
-  button(icon(name), onclick, { class: "quiet square", "aria-label": label, title: label, ...props });
 
 /** @param {Child} label @param {(files: File[]) => unknown} onFiles @param {Props & {multiple?: boolean}} [props] */
 export function photoButton(label, onFiles, { multiple, ...props } = {}) {
@@ -28,25 +18,6 @@ export function photoButton(label, onFiles, { multiple, ...props } = {}) {
   };
   const accept = "image/*,.heic,.heif";
   return button(label, () => h("input", { type: "file", accept, multiple, onchange }).click(), props);
-}
-
-/** @param {Tone} tone @param {Child} words */
-export const badge = (tone, words) => h(`span.badge.${tone}`, words);
-
-/** @param {Tone} tone @param {Child} words @param {...Child} actions */
-export const notice = (tone, words, ...actions) =>
-  h(`div.notice.${tone}`, icon(TONE_ICONS[tone]), h("p.grow", words), actions.flat());
-
-/** @param {string} label @param {Record<string, string>} choices @param {unknown} value @param {Pick} onPick */
-export function segmented(label, choices, value, onPick) {
-  const radios = Object.entries(choices).map(([choice, words]) =>
-    h(
-      "label",
-      h("input", { type: "radio", name: label, checked: choice === value, onchange: () => onPick(choice) }),
-      words,
-    ),
-  );
-  return h("div.segmented", { role: "radiogroup", "aria-label": label }, radios);
 }
 
 /** @param {string} label @param {Record<string, string>} choices @param {unknown} value @param {Pick} onPick */
@@ -92,9 +63,6 @@ export const row = (title, hint, ...controls) =>
 export const section = (title, hint, ...content) =>
   h("section.section", h("h2", title), hint && h("p.muted", hint), h("div.card.rows", ...content));
 
-/** @param {string} summary @param {...Child} content */
-export const folded = (summary, ...content) => h("details", h("summary", summary), ...content);
-
 /** @param {string} title @param {string} lead @param {...Child} actions */
 export const heading = (title, lead, ...actions) =>
   h(
@@ -106,3 +74,22 @@ export const heading = (title, lead, ...actions) =>
 /** @param {Icon} name @param {string} title @param {string} words @param {...Child} actions */
 export const empty = (name, title, words, ...actions) =>
   h("div.empty", h("span.medallion", icon(name)), h("h2", title), h("p.muted", words), ...actions);
+
+/** @param {Blob} blob @param {string} name */
+export function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** The whole page takes the drop. @param {string} title @param {(files: File[]) => unknown} onFiles */
+export const dropzone = (title, onFiles) =>
+  h(
+    "div.dropzone",
+    empty(
+      "photo",
+      title,
+      "Or paste one. It stays on this computer, and your original is not changed.",
+      photoButton("Choose a photo", onFiles, { class: "primary" }),
+    ),
+  );

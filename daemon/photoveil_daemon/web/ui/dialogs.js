@@ -1,16 +1,16 @@
 /** What appears above the page: dialogs and short messages. */
 
-import { Refusal } from "../api.js";
-import { button, iconButton, notice } from "./controls.js";
-import { h, update } from "./dom.js";
+import { button, iconButton, notice } from "../shared/controls.js";
+import { Refusal } from "../shared/daemon.js";
+import { h, update } from "../shared/dom.js";
 
-/** @import {Child} from "./dom.js" */
+/** @import {Child} from "../shared/dom.js" */
 
 const TOAST_MS = 6000;
 
 export const toasts = h("div.toasts", { role: "status" });
 
-/** Bad news stays until it is dismissed. @param {import("./controls.js").Tone} tone @param {string} words */
+/** Bad news stays until it is dismissed. @param {import("../shared/words.js").Tone} tone @param {string} words */
 export function toast(tone, words) {
   const element = notice(
     tone,

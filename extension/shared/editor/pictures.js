@@ -1,18 +1,27 @@
 /** Turns files into something that the viewer can show. */
 
-import { send } from "../api.js";
+/** @import {Box} from "../types.js" */
 
 /** @typedef {{bitmap: ImageBitmap, width: number, height: number}} Picture the size is the photo's own, upright */
 
 const LONGEST = 4096;
 const GAIN = 8;
+const PORTRAIT = 560;
 
-/** @param {Blob} file @param {AbortSignal} signal @returns {Promise<Picture>} */
-export async function pictureOf(file, signal) {
+/**
+ * @param {Blob} file
+ * @param {(size: number) => Promise<Response>} preview asks the daemon for it, since a browser cannot show HEIC or TIFF
+ * @returns {Promise<Picture>}
+ */
+export async function pictureOf(file, preview) {
   // A preview is compressed again, which would show as part of the change. These two every browser turns upright.
   const own = /^image\/(jpeg|png)$/.test(file.type) && (await createImageBitmap(file).catch(() => null));
-  if (own) return { bitmap: own, width: own.width, height: own.height };
-  const response = await send("POST", "/preview", { body: file, query: { size: LONGEST }, signal });
+  return own ? { bitmap: own, width: own.width, height: own.height } : previewed(preview);
+}
+
+/** @param {(size: number) => Promise<Response>} preview @returns {Promise<Picture>} */
+export async function previewed(preview) {
+  const response = await preview(LONGEST);
   return {
     bitmap: await createImageBitmap(await response.blob()),
     width: Number(response.headers.get("Photoveil-Width")),
@@ -29,6 +38,19 @@ export function paint(canvas, { bitmap, width, height }) {
   context.imageSmoothingQuality = "high";
   context.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
   return context;
+}
+
+/** A square around the face, as far as the photo reaches. @param {HTMLCanvasElement} canvas @param {Picture} picture @param {Box} box */
+export function paintFace(canvas, { bitmap, width, height }, [x, y, wide, tall]) {
+  const side = Math.min(1.3 * Math.max(wide, tall), width, height);
+  const left = Math.min(Math.max(0, x + (wide - side) / 2), width - side);
+  const top = Math.min(Math.max(0, y + (tall - side) / 2), height - side);
+  const scale = bitmap.width / width;
+  canvas.width = canvas.height = PORTRAIT;
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.imageSmoothingQuality = "high";
+  context.drawImage(bitmap, left * scale, top * scale, side * scale, side * scale, 0, 0, PORTRAIT, PORTRAIT);
+  return canvas;
 }
 
 /** Grey where nothing changed. @param {HTMLCanvasElement} canvas @param {Picture} before @param {Picture} after */

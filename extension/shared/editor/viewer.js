@@ -1,19 +1,23 @@
 /** Before and after, with zoom, an outline for each face, and a way to draw one. */
 
-import { button, iconButton, segmented } from "../ui/controls.js";
-import { h, update } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
-import { ACTIONS, verdictOf } from "../words.js";
+import { button, iconButton, segmented } from "../controls.js";
+import { h, update } from "../dom.js";
+import { icon } from "../icons.js";
+import { faceName, verdictOf } from "../words.js";
+import { faceMenu } from "./faces.js";
 import { CHANGE_LABEL, paint, paintChange } from "./pictures.js";
+import { withDrawn } from "./wish.js";
 
 /**
  * @import {Box, Face} from "../types.js"
  * @import {Picture} from "./pictures.js"
+ * @import {Editing} from "./faces.js"
  */
 
 const VIEWS = { compare: "Before and after", change: "The change" };
 const MOST_ZOOM = 16;
 const LEAST_BOX = 8;
+const LEAST_LABELLED = 90;
 /** @type {Record<string, [number, number] | undefined>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -46,7 +50,8 @@ export class Viewer {
   #before;
   /** @type {Picture | null} */
   #after = null;
-  #onChoice;
+  /** @type {Editing | undefined} Without it, faces are only marked. */
+  #editing;
 
   #canvases = [0, 1].map(() => /** @type {HTMLCanvasElement} */ (h("canvas")));
   #overlay = h("div.overlay");
@@ -61,10 +66,9 @@ export class Viewer {
   );
   element = h("div.viewer", this.#frame, this.#tools, this.#menu);
 
-  /** @param {Picture} before @param {(box: Box, action: string) => void} onChoice */
-  constructor(before, onChoice) {
+  /** @param {Picture} before */
+  constructor(before) {
     this.#before = before;
-    this.#onChoice = onChoice;
     paint(this.#canvases[0], before);
     this.#frame.style.setProperty("--ratio", String(before.width / before.height));
     this.#frame.addEventListener("pointerdown", (event) => this.#press(event));
@@ -73,11 +77,17 @@ export class Viewer {
     new ResizeObserver(() => this.#draw()).observe(this.#frame);
   }
 
-  /** @param {Picture} after @param {Face[]} faces */
-  show(after, faces) {
+  /** @param {Picture} after */
+  compareWith(after) {
     this.#after = after;
-    this.#faces = faces;
     this.#setView(this.#view);
+  }
+
+  /** @param {Face[]} faces @param {Editing} [editing] */
+  mark(faces, editing) {
+    this.#faces = faces;
+    this.#editing = editing;
+    this.#draw();
   }
 
   /** @param {Box} box */
@@ -143,8 +153,7 @@ export class Viewer {
   #finishDrawing() {
     const box = this.#draft;
     this.#setDraft(null);
-    // A cover is the one action that needs no recogniser to be right about a face that the detector missed.
-    if (box && Math.min(box[2], box[3]) >= LEAST_BOX) this.#onChoice(box, "cover");
+    if (box && Math.min(box[2], box[3]) >= LEAST_BOX) this.#editing?.ask(withDrawn(this.#editing.wish, box));
   }
 
   /** @param {PointerEvent} event */
@@ -199,30 +208,19 @@ export class Viewer {
   /** @param {Face} face @param {Event} click */
   #openMenu(face, click) {
     const outline = /** @type {HTMLElement} */ (click.currentTarget);
-    const choose = (/** @type {() => void} */ action) => () => {
+    this.#menu.onclick = () => {
       this.#menu.hidePopover();
       outline.focus();
-      action();
     };
     this.#menu.replaceChildren(
-      ...Object.entries(ACTIONS).map(([action, words]) =>
-        button(
-          words,
-          choose(() => this.#onChoice(face.box, action)),
-          { class: "quiet", "aria-pressed": String(action === face.action) },
-        ),
-      ),
-      button(
-        "Zoom",
-        choose(() => this.zoomTo(face.box)),
-        { class: "quiet" },
-      ),
+      ...(this.#editing ? faceMenu(face, this.#editing) : []),
+      button("Zoom", () => this.zoomTo(face.box), { class: "quiet" }),
     );
     this.#menu.showPopover();
     const { left, width, bottom } = outline.getBoundingClientRect();
     const { offsetWidth, offsetHeight } = this.#menu;
-    this.#menu.style.left = `${scrollX + clamp(left + (width - offsetWidth) / 2, 8, innerWidth - offsetWidth - 24)}px`;
-    this.#menu.style.top = `${scrollY + clamp(bottom + 32, 8, innerHeight - offsetHeight - 8)}px`;
+    this.#menu.style.left = `${clamp(left + (width - offsetWidth) / 2, 8, innerWidth - offsetWidth - 24)}px`;
+    this.#menu.style.top = `${clamp(bottom + 32, 8, innerHeight - offsetHeight - 8)}px`;
     this.#menu.querySelector("button")?.focus();
   }
 
@@ -249,11 +247,12 @@ export class Viewer {
     const outlines = this.#faces.map((face, index) => {
       const [tone, words] = verdictOf(face);
       // A crowd's labels would hide it, so a small outline shows its number alone until it is pointed at.
-      const label = h("span.tag", String(index + 1), h("span", ` · ${words}`));
+      const said = [face.person, words].filter(Boolean).join(" · ");
+      const label = h("span.tag", tone === "warn" && icon("alert"), String(index + 1), h("span", ` · ${said}`));
       const props = {
-        class: `outline ${tone} ${face.box[2] * scale < 40 ? "small" : ""}`,
+        class: `outline ${tone} ${face.box[2] * scale < LEAST_LABELLED ? "small" : ""}`,
         style: place(face.box),
-        "aria-label": `Face ${index + 1}: ${words}`,
+        "aria-label": `${faceName(face, index)}: ${words}`,
         "aria-haspopup": "true",
       };
       return face.frame === 0 && button(label, (event) => this.#openMenu(face, event), props);
@@ -304,16 +303,17 @@ export class Viewer {
 
   #toolbar() {
     return [
-      segmented("View", VIEWS, this.#view, (view) => this.#setView(view)),
+      this.#after && segmented("View", VIEWS, this.#view, (view) => this.#setView(view)),
       h(
         "div.inline",
         iconButton("minus", "Zoom out", () => this.#zoomBy(0.5)),
         h("output.figures", { "aria-label": "Zoom" }, `${Number(this.#zoom.toFixed(1))}×`),
         iconButton("plus", "Zoom in", () => this.#zoomBy(2)),
       ),
-      this.#draft
-        ? button([icon("cross"), "Stop drawing"], () => this.#setDraft(null))
-        : button([icon("box"), "Add a missed face"], () => this.#startDrawing()),
+      this.#editing &&
+        (this.#draft
+          ? button([icon("cross"), "Stop drawing"], () => this.#setDraft(null))
+          : button([icon("box"), "Add a missed face"], () => this.#startDrawing())),
     ];
   }
 }

@@ -1,0 +1,128 @@
+/** One job, and for a watched file what has become of it: the history's record and the folders' review. */
+
+import { post, send } from "../api.js";
+import { button, notice } from "../shared/controls.js";
+import { Refusal } from "../shared/daemon.js";
+import { h } from "../shared/dom.js";
+import { outcome, remedies } from "../shared/editor/faces.js";
+import { previewed } from "../shared/editor/pictures.js";
+import { Viewer } from "../shared/editor/viewer.js";
+import { queryOf, wishOf } from "../shared/editor/wish.js";
+import { nameOf, OUTCOMES } from "../shared/words.js";
+import { dialog, toast } from "../ui/dialogs.js";
+import { lastPart, moment, SOURCES } from "../words.js";
+import { askToRestore } from "./restore.js";
+import { limits, scores } from "./scores.js";
+
+/**
+ * @import {Job} from "../shared/types.js"
+ * @import {Tone} from "../shared/words.js"
+ * @import {WatchedFile} from "../types.js"
+ */
+
+/** @type {Record<string, [Tone, string]>} */
+export const FILE_STATES = {
+  partial: OUTCOMES.needs_a_look,
+  review: ["plain", "Waits for your look"],
+  failed: OUTCOMES.failed,
+  unprotected: ["warn", "Not protected"],
+  restored: ["warn", "Restored"],
+  dismissed: ["plain", "Set aside"],
+};
+
+/** @param {WatchedFile} file */
+export const hasResultWaiting = (file) => file.state === "partial" || file.state === "review";
+
+/** @param {WatchedFile} file @param {string} answer @param {unknown} [body] */
+export const decide = (file, answer, body) => post(`/folders/files/${file.id}/${answer}`, body);
+
+/** @param {Job} job */
+export const originOf = (job) => job.site?.replace("https://", "") ?? SOURCES[job.source];
+
+/** What has happened to the file since the job. @param {Job} job @param {WatchedFile | null} [file] */
+export function sinceThen(job, file) {
+  if (!file) return "";
+  const inPlace = job.input === job.output;
+  return [
+    hasResultWaiting(file) &&
+      (inPlace
+        ? "It has replaced the original, and waits for you."
+        : "It waits for you: no copy is written until you accept it."),
+    file.state === "restored" && "The original was restored since, so the photo is not protected now.",
+    file.state === "dismissed" && !job.error && "You rejected this result.",
+    file.path !== job.input &&
+      (lastPart(file.path) === job.name
+        ? `Moved since, to ${file.path}.`
+        : `Renamed since, to ${lastPart(file.path)}.`),
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** @param {WatchedFile} file */
+async function viewerOf(file) {
+  if (file.state !== "done" && !hasResultWaiting(file)) return null;
+  return new Viewer(await previewed((size) => send("GET", `/folders/files/${file.id}/image`, { query: { size } })));
+}
+
+/** @param {Job} job @param {WatchedFile | null | undefined} file @param {Viewer | null} viewer @param {() => void} close */
+function account(job, file, viewer, close) {
+  const facts = { When: moment(job.created), From: job.input ?? originOf(job), "Saved as": job.output };
+  const since = sinceThen(job, file);
+  /** @param {string} path @param {unknown} [body] */
+  async function again(path, body) {
+    await post(path, body);
+    close();
+    toast("good", `${nameOf(job)} will be tried again.`);
+  }
+  function restore() {
+    close();
+    askToRestore(file?.path ?? String(job.input), job);
+  }
+  const inFolder = job.source === "folder";
+  return [
+    since && notice(file?.state === "done" ? "plain" : "warn", since),
+    outcome(job),
+    file &&
+      viewer &&
+      remedies({ job, wish: wishOf(job), ask: (wish) => again(`/folders/files/${file.id}/retry`, queryOf(wish)) }),
+    h(
+      "dl.facts",
+      Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]),
+    ),
+    inFolder && job.input === job.output && file?.state !== "restored" && button("Restore the original", restore),
+    inFolder && job.error && button("Try again", () => again(`/jobs/${job.id}/retry`)),
+    h("div.scores", scores(job, { viewer })),
+    !job.error && limits(),
+  ];
+}
+
+/** @param {Job | null} job null once the history has lost it @param {WatchedFile | null} [file] */
+export async function showRecord(job, file) {
+  const waiting = file && hasResultWaiting(file) ? file : null;
+  let [viewer, trouble] = [/** @type {Viewer | null} */ (null), ""];
+  try {
+    viewer = file ? await viewerOf(file) : null;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    trouble = `The picture cannot be shown. ${error.message}`;
+  }
+  viewer?.mark(job?.faces ?? []);
+  if (document.querySelector("dialog .record")) return; // a second click, while the picture was on its way
+  const element = dialog({
+    title: job ? nameOf(job) : lastPart(String(file?.path)),
+    body: h(
+      viewer ? "div.record.trial" : "div.record",
+      viewer && h("div.card.workbench", viewer.element),
+      h(
+        "div.stack",
+        trouble && notice("warn", trouble),
+        job
+          ? account(job, file, viewer, () => element.close())
+          : waiting && notice(FILE_STATES[waiting.state][0], waiting.message),
+      ),
+    ),
+    kind: viewer ? "wide" : undefined,
+    ...(waiting && { confirm: "Accept", cancel: "Close", submit: () => decide(waiting, "accept") }),
+  });
+}

@@ -1,0 +1,210 @@
+/** The user's own face at each strength, side by side, and the choice that is saved from it. */
+
+import { get, put } from "../api.js";
+import { follow } from "../live.js";
+import { picture, progressOf, protect } from "../parts/protect.js";
+import { limits } from "../parts/scores.js";
+import { badge, button, notice } from "../shared/controls.js";
+import { Refusal } from "../shared/daemon.js";
+import { h, update } from "../shared/dom.js";
+import { paintFace } from "../shared/editor/pictures.js";
+import { isExposed } from "../shared/editor/wish.js";
+import { icon } from "../shared/icons.js";
+import { chanceOf, faceName, fallbackOf, STRENGTHS, verdictOf } from "../shared/words.js";
+import { dropzone, heading, photoButton } from "../ui/controls.js";
+import { toast } from "../ui/dialogs.js";
+
+/**
+ * @import {Result} from "../parts/protect.js"
+ * @import {Picture} from "../shared/editor/pictures.js"
+ * @import {Box, Face, Job} from "../shared/types.js"
+ */
+
+/** @type {Record<string, string>} */
+const PURPOSES = {
+  light: "The faintest change, and the least protection against a search with another photo of you.",
+  balanced: "Made to go unnoticed, and to stop most searches with another photo of you.",
+  strong:
+    "The most protection, and the change may show. Only this one also tries to keep two cloaked photos of you from being linked.",
+};
+
+const CLEAR_WIDTH = 100;
+
+const stage = h("div.live");
+/** @type {Comparison | null} It outlives a visit to another screen. */
+let comparison = null;
+let saved = "";
+
+/** @param {Picture} photo @param {Box} box @param {string} label */
+function portrait(photo, box, label) {
+  const canvas = h("canvas", { key: `${label} ${box}`, role: "img", "aria-label": label });
+  return paintFace(/** @type {HTMLCanvasElement} */ (canvas), photo, box);
+}
+
+/** @param {string} strength */
+async function choose(strength) {
+  await put("/settings", { defaults: { strength }, strength_chosen: true });
+  toast("good", `${STRENGTHS[strength]} is now your strength.`);
+  location.hash = "#/start";
+}
+
+class Comparison {
+  stop = new AbortController();
+  element = h("div.live");
+  /** @type {Picture | undefined} */
+  #before;
+  /** @type {Record<string, Result | undefined>} */
+  #results = {};
+  /** @type {{strength: string, job?: Job} | undefined} */
+  #running;
+  /** @type {number | undefined} The face that is shown. */
+  #index;
+  #problem = "";
+  #file;
+
+  /** @param {File} file */
+  constructor(file) {
+    this.#file = file;
+    this.#run();
+  }
+
+  /** Every run finds the same faces, in the same order. */
+  get #faces() {
+    return Object.values(this.#results)[0]?.job.faces.filter((face) => face.frame === 0);
+  }
+
+  async #run() {
+    const { signal } = this.stop;
+    this.#problem = "";
+    this.draw();
+    try {
+      this.#before ??= await picture(this.#file, signal);
+      for (const strength of Object.keys(STRENGTHS)) {
+        if (this.#results[strength] || this.#faces?.length === 0) continue;
+        this.#running = { strength };
+        this.draw();
+        // Without a fallback, since a softened face would say nothing of the cloak.
+        const options = { strength, faces: "cloak", fallback: "none" };
+        const result = await protect(this.#file, options, signal, (job) => {
+          this.#running = { strength, job };
+          this.draw();
+        });
+        if (result.job.skipped)
+          throw new Refusal("conflict", "Photoveil made this photo. Choose an original to compare.");
+        this.#results[strength] = result;
+      }
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!(error instanceof Refusal)) throw error;
+      this.#problem = error.message;
+    }
+    this.#running = undefined;
+    this.draw();
+  }
+
+  /** @param {string} strength @param {number} index */
+  #column(strength, index) {
+    const [name, result] = [STRENGTHS[strength], this.#results[strength]];
+    const face = result?.job.faces[index];
+    const pending =
+      this.#running?.strength === strength ? progressOf(this.#running.job) : this.#running && "Waiting its turn…";
+    return h(
+      "section.card.sample",
+      { "aria-label": name },
+      h("div.portrait", result && face ? portrait(result.after, face.box, `The face at ${name}`) : pending),
+      h("div.spread", h("h2", name), strength === saved && badge("plain", "In use")),
+      h("p.hint", PURPOSES[strength]),
+      h(
+        "div.measured",
+        { role: "status" },
+        face && [badge(...verdictOf(face)), h("p", chanceOf(face)), isExposed(face) && h("p.hint", fallbackOf(face))],
+      ),
+      button(`Use ${name}`, () => choose(strength), { class: strength === saved ? "primary" : null }),
+    );
+  }
+
+  /** @param {Face[]} faces @param {Picture} before @param {number} shown */
+  #chooser(faces, before, shown) {
+    const thumbnails = faces.map((face, index) => {
+      const show = () => {
+        this.#index = index;
+        this.draw();
+      };
+      return button(portrait(before, face.box, faceName(face, index)), show, {
+        "aria-pressed": String(index === shown),
+      });
+    });
+    return h(
+      "div.actions.thumbnails",
+      { role: "group", "aria-label": "Which face" },
+      h("p.title", "Which one is you?"),
+      thumbnails,
+    );
+  }
+
+  draw() {
+    const [before, faces = []] = [this.#before, this.#faces];
+    const widths = faces.map((face) => face.box[2]);
+    const index = this.#index ?? widths.indexOf(Math.max(...widths));
+    const faceless = this.#faces?.length === 0;
+    update(
+      this.element,
+      this.#problem &&
+        notice(
+          "bad",
+          this.#problem,
+          button("Try again", () => this.#run()),
+        ),
+      faceless &&
+        notice("warn", `No face was found in ${this.#file.name}. Choose a photo in which yours is large and clear.`),
+      before && faces.length > 1 && this.#chooser(faces, before, index),
+      widths[index] < CLEAR_WIDTH &&
+        notice("plain", "This face is small in the photo, so it is shown enlarged. A closer photo is a better guide."),
+      !faceless &&
+        (before || !this.#problem) &&
+        h(
+          "div.samples",
+          h(
+            "section.card.sample",
+            { "aria-label": "Original" },
+            h(
+              "div.portrait",
+              before && portrait(before, faces[index]?.box ?? [0, 0, before.width, before.height], "The original"),
+            ),
+            h("h2", "Original"),
+            h("p.hint.clip", this.#file.name),
+          ),
+          Object.keys(STRENGTHS).map((strength) => this.#column(strength, index)),
+        ),
+    );
+  }
+}
+
+const title = (/** @type {Node[]} */ ...actions) =>
+  heading(
+    "Choose your strength",
+    "Take the strongest that you would still post. You can change it in the settings.",
+    actions,
+  );
+
+/** @param {File[]} files */
+export function comparePhoto([file]) {
+  comparison?.stop.abort();
+  comparison = new Comparison(file);
+  stage.replaceChildren(
+    title(photoButton([icon("photo"), "Another photo"], comparePhoto)),
+    comparison.element,
+    limits(),
+  );
+  location.hash = "#/strength";
+}
+
+/** @param {AbortSignal} until */
+export function strengthScreen(until) {
+  follow(until, ["settings"], async () => {
+    saved = (await get("/settings")).defaults.strength;
+    comparison?.draw();
+  });
+  if (!comparison) stage.replaceChildren(title(), dropzone("Drop a photo of yourself here", comparePhoto), limits());
+  return [stage];
+}

@@ -1,0 +1,80 @@
+/**
+ * The daemon's answers, as docs/api.md describes them.
+ *
+ * @typedef {{code: string, message: string}} Problem
+ * @typedef {[x: number, y: number, width: number, height: number]} Box
+ * @typedef {Record<string, string | number | boolean | string[] | null>} Options
+ * @typedef {{name: string, role: string, threshold: number}} Recogniser
+ *
+ * @typedef {{name: string, rank: number, label: string, done: string, hint: string}} Action
+ *
+ * @typedef {object} Face The optional fields are absent from older jobs.
+ * @property {Box} box
+ * @property {string} action what was applied
+ * @property {string | null} [asked]
+ * @property {string | null} [person]
+ * @property {number | null} [chance]
+ * @property {string} verdict
+ * @property {Record<string, number>} similarity
+ * @property {Record<string, number>} similarity_before
+ * @property {number | null} ssim
+ * @property {number} frame
+ *
+ * @typedef {object} Search
+ * @property {string} name
+ * @property {boolean} in_loss
+ * @property {number} threshold
+ * @property {number} hamming_distance
+ * @property {number} references
+ * @property {number} retrieved_before
+ * @property {number} retrieved_after
+ *
+ * @typedef {object} AttributePrivacy
+ * @property {number} population
+ * @property {number} k_anonymity
+ * @property {number} l_diversity
+ * @property {number} entropy_l_diversity
+ * @property {number} t_closeness
+ * @property {number} epsilon
+ *
+ * @typedef {object} Job
+ * @property {string} id
+ * @property {number} created
+ * @property {string} state
+ * @property {string | null} stage
+ * @property {number} progress
+ * @property {string} source
+ * @property {string | null} name
+ * @property {string | null} site
+ * @property {string | null} input
+ * @property {string | null} output
+ * @property {Options} options
+ * @property {"protected" | "cleaned" | "as_asked" | "needs_a_look" | "failed"} outcome
+ * @property {"partial" | "review" | null} hold
+ * @property {boolean} skipped
+ * @property {string} summary
+ * @property {string} detail
+ * @property {string[]} reasons
+ * @property {Face[]} faces
+ * @property {boolean} faces_searched
+ * @property {{verdict: string, models: Search[]} | null} retrieval
+ * @property {AttributePrivacy | null} [attribute_privacy]
+ * @property {Recogniser[]} models
+ * @property {string[]} removed_metadata
+ * @property {string | null} format
+ * @property {number | null} ssim
+ * @property {number | null} psnr
+ * @property {string[]} warnings
+ * @property {Problem | null} error
+ *
+ * @typedef {object} Rules
+ * @property {Record<string, string>} sites
+ * @property {string[]} accepted_reasons
+ * @property {boolean} neutral_names
+ * @property {boolean} review
+ * @property {Options} defaults
+ * @property {Record<string, string>} reasons
+ * @property {string[]} attributes
+ */
+
+export {};
