@@ -5,10 +5,13 @@ The scope is the package: while Playwright runs it owns the thread's event loop,
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.daemon_process import DaemonProcess
 
 NODE_MODULES = Path(__file__).parents[2] / "node_modules"
 TIMEOUT_MS = 60_000
@@ -29,17 +32,58 @@ def node_module(path):
     return NODE_MODULES / path
 
 
+def _playwrights_own():
+    def ask():
+        with sync_playwright() as playwright:
+            return playwright.chromium.executable_path
+
+    with ThreadPoolExecutor() as thread:  # this thread may be running Playwright already
+        return thread.submit(ask).result()
+
+
+def private_daemon(folder, **settings):
+    """One that touches nothing of this machine's own user."""
+    daemon = DaemonProcess(folder, **settings)
+    daemon.user = folder / "user"
+    (daemon.user / "Pictures").mkdir(parents=True)
+    daemon.env |= {"HOME": str(daemon.user), "XDG_CONFIG_HOME": str(daemon.user / ".config")}
+    daemon.env.pop("SUDO_USER", None)
+    daemon.env.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+    return daemon
+
+
+@pytest.fixture(scope="package")
+def shared_daemon(tmp_path_factory):
+    with private_daemon(tmp_path_factory.mktemp("daemon")) as daemon:
+        daemon.first_settings = daemon.home.settings.read_bytes()
+        yield daemon
+
+
+@pytest.fixture
+def daemon(shared_daemon):
+    """One for nearly all tests, so that its models load once. It is set back before each."""
+    daemon = shared_daemon
+    daemon.home.settings.write_bytes(daemon.first_settings)
+    if daemon.process.poll() is not None:
+        daemon.start()
+    for pairing in daemon.api("GET", "/pairings").json()["pairings"]:
+        daemon.api("DELETE", f"/pairings/{pairing['id']}").raise_for_status()
+    daemon.api("POST", "/queue/resume").raise_for_status()
+    daemon.api("DELETE", "/jobs").raise_for_status()
+    return daemon
+
+
 @pytest.fixture(scope="package")
 def chromium():
     with sync_playwright() as playwright:
         yield playwright.chromium
 
 
-@pytest.fixture(scope="package")
-def launch_options(chromium):
+@pytest.fixture(scope="session")
+def launch_options():
     found = os.environ.get("PHOTOVEIL_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
     return {
-        "executable_path": found or chromium.executable_path,
+        "executable_path": found or _playwrights_own(),
         "args": [
             "--disable-background-networking",
             "--disable-gpu",

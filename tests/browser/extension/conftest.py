@@ -1,42 +1,33 @@
-"""One Chromium with the extension, one daemon and one site, set back before each test."""
+"""One Chromium with the extension and one site, set back before each test."""
 
+import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
 from photoveil_installer.extension import SOURCE
 from tests import photos
 from tests.browser.conftest import TIMEOUT_MS, node_module
-from tests.browser.extension.long_waits import sit_out_long_waits
+from tests.browser.extension.long_waits import RESULTS, record_long_waits
 from tests.browser.extension.relay import Relay
 from tests.browser.extension.site import PAGES, Site
 from tests.browser.extension.user import User
-from tests.daemon_process import METADATA_ONLY, DaemonProcess
+from tests.daemon_process import METADATA_ONLY, wait_for
 
-SETTINGS = {
-    "defaults": METADATA_ONLY | {"format": "jpeg"},
-    "review": False,
-    "neutral_names": False,
-    "sites": {},
-    "accepted_reasons": [],
-}
+SETTINGS = {"defaults": METADATA_ONLY | {"format": "jpeg"}}
+VIEWPORT = {"width": 680, "height": 640}
+"""Small, since every frame is painted in software."""
 TAKEN = 1_000_000_000
 
 
-@pytest.fixture(scope="package")
-def shared_daemon(tmp_path_factory):
-    with DaemonProcess(tmp_path_factory.mktemp("daemon"), **SETTINGS) as daemon:
-        yield daemon
-
-
 @pytest.fixture
-def daemon(shared_daemon):
-    if shared_daemon.process.poll() is not None:
-        shared_daemon.start()
-    shared_daemon.configure(**SETTINGS)
-    return shared_daemon
+def daemon(daemon):
+    daemon.configure(**SETTINGS)
+    return daemon
 
 
 @pytest.fixture(scope="package")
@@ -54,12 +45,26 @@ def libraries(site):
 
 
 class Extension:
-    def __init__(self, context):
+    def __init__(self, context, site):
         self.context = context
         worker = (context.service_workers or [context.wait_for_event("serviceworker")])[0]
         self.url = worker.url.removesuffix("/worker/main.js")
         self.own_page = context.new_page()
         self.own_page.goto(f"{self.url}/ui/welcome.html")
+        self._opener = context.new_page()
+        self._opener.goto(site.idle_url)
+
+    def new_tab(self):
+        """Opened by the site, it shares the site's process. Starting one would take longer than most tests."""
+        with self.context.expect_page() as opened:
+            self._opener.evaluate("() => void open(location.href)")
+        opened.value.wait_for_load_state()
+        return opened.value
+
+    def close_tabs(self):
+        for page in self.context.pages:
+            if page not in (self.own_page, self._opener):
+                page.close()
 
     def store(self, **values):
         self.own_page.evaluate("values => chrome.storage.local.set(values)", values)
@@ -81,42 +86,61 @@ class Extension:
 
 
 @pytest.fixture(scope="package")
-def extension(chromium, launch_options, tmp_path_factory):
+def extension(chromium, launch_options, site, tmp_path_factory):
     options = launch_options | {
         "args": [*launch_options["args"], f"--disable-extensions-except={SOURCE}", f"--load-extension={SOURCE}"]
     }
-    with chromium.launch_persistent_context(tmp_path_factory.mktemp("profile"), **options) as context:
+    with chromium.launch_persistent_context(
+        tmp_path_factory.mktemp("profile"), viewport=VIEWPORT, **options
+    ) as context:
         context.set_default_timeout(TIMEOUT_MS)
-        yield Extension(context)
+        yield Extension(context, site)
 
 
 @pytest.fixture
 def user(extension, daemon, site):
     extension.reset(daemon)
-    yield User(extension.context.new_page(), site)
-    for page in extension.context.pages:
-        if page is not extension.own_page:
-            page.close()
+    yield User(extension.new_tab(), site)
+    extension.close_tabs()
 
 
 @pytest.fixture(scope="package")
 def unprotected_user(browser, site):
     """One without the extension."""
-    with browser.new_context() as context:
+    with browser.new_context(viewport=VIEWPORT) as context:
         context.set_default_timeout(TIMEOUT_MS)
         yield User(context.new_page(), site)
 
 
-@pytest.fixture(scope="package")
-def long_waits(launch_options, site, tmp_path_factory):
+def pytest_collection_modifyitems(items):
+    """The long waits pass while other tests run, so those that read their results come last."""
+    items.sort(key=lambda item: "long_waits" in item.fixturenames)
+
+
+@pytest.fixture(scope="session")
+def _long_waits(tmp_path_factory, launch_options):
+    """The file for the results. Of several test processes, only the first to get here sits the waits out."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "long waits"
     with ThreadPoolExecutor() as thread:
-        yield thread.submit(sit_out_long_waits, launch_options, site, tmp_path_factory.mktemp("waits"), SETTINGS)
+        with suppress(FileExistsError):
+            folder.mkdir()
+            thread.submit(record_long_waits, launch_options, folder, SETTINGS)
+        yield folder / RESULTS
 
 
 @pytest.fixture(scope="package", autouse=True)
 def _wait_while_the_other_tests_run(request):
     if any("long_waits" in item.fixturenames for item in request.session.items):
-        request.getfixturevalue("long_waits")
+        request.getfixturevalue("_long_waits")
+
+
+@pytest.fixture
+def long_waits(_long_waits):
+    wait_for(_long_waits.exists, 280)
+    found = json.loads(_long_waits.read_text())
+    assert "trace" not in found, found["trace"]
+    return SimpleNamespace(**found)
 
 
 @pytest.fixture

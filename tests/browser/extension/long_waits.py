@@ -2,16 +2,18 @@
 
 import json
 import time
+import traceback
 from types import SimpleNamespace
 
 from photoveil_installer.extension import SOURCE
 from tests import photos
 from tests.browser.extension.relay import Relay
 from tests.browser.extension.remote import launch
-from tests.browser.extension.site import CORNER
+from tests.browser.extension.site import CORNER, Site
 from tests.daemon_process import DaemonProcess, wait_for
 
 JOB_SECONDS = 65
+RESULTS = "results.json"
 
 
 class Target:
@@ -39,10 +41,20 @@ class Target:
         self.call("DOM.setFileInputFiles", files=[str(path)], backendNodeId=chooser["backendNodeId"])
 
 
-def sit_out_long_waits(launch_options, site, folder, settings):
+def record_long_waits(launch_options, folder, settings):
+    try:
+        with Site(folder) as site:
+            found = vars(_sit_out(launch_options, site, folder, settings))
+    except Exception:
+        found = {"trace": traceback.format_exc()}
+    (folder / "draft").write_text(json.dumps(found))
+    (folder / "draft").rename(folder / RESULTS)
+
+
+def _sit_out(launch_options, site, folder, settings):
     """Installs the extension beside an open tab, and uploads from that tab: a slow job, then to a mute daemon."""
     photo = folder / "photo.jpg"
-    photo.write_bytes(photos.with_gps(photos.landscape()))
+    photo.write_bytes(photos.with_gps(photos.landscape().reduce(4)))
     visit, found = site.visit("input"), SimpleNamespace()
     command = [launch_options["executable_path"], *launch_options["args"], "--headless", "--no-sandbox"]
     command += [
@@ -68,13 +80,13 @@ def sit_out_long_waits(launch_options, site, folder, settings):
         wait_for(lambda: relay.photos)
         time.sleep(JOB_SECONDS)
         relay.jobs_may_end.set()
-        found.slow_upload, found.attempts = visit.wait("uploaded")[0], len(relay.photos)
+        found.slow_one_protected, found.attempts = visit.wait("uploaded")[0].protected, len(relay.photos)
 
         relay.answers.clear()
         tab.pick(photo)
         card = Target(remote, "card.html")
         found.question = wait_for(lambda: card.value("document.querySelector('[role=alertdialog]')?.innerText"))
-        found.sent_while_mute = visit.uploaded[1:]
+        found.sent_while_mute = len(visit.uploaded[1:])
         relay.answers.set()
         found.all_protected = visit.got_only_protected(2)
     return found

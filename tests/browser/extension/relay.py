@@ -15,7 +15,8 @@ class Relay(Server):
         self.daemon = daemon
         self.requests = []
         self.knows_token = True
-        self.cloaks_fail = False
+        self.doctored = {}
+        """By the start of a route, what changes its answers."""
         self.jobs_may_end = threading.Event()
         self.jobs_may_end.set()
         self.answers = threading.Event()
@@ -49,13 +50,8 @@ class Relay(Server):
             session.trust_env = False
             answer = session.request(request.command, self.daemon.url + request.path, data=body, headers=headers)
         content = answer.content
-        if self.cloaks_fail and url.path.startswith("/api/v1/jobs/") and answer.ok:
-            content = json.dumps(_failed_cloak(answer.json())).encode()
-        return answer.status_code, {"Content-Type": answer.headers["Content-Type"]}, content
-
-
-def _failed_cloak(job):
-    if job["options"]["faces"] == "cover":
-        return job
-    summary = "Not fully protected. 1 face found: 1 still recognisable. Metadata removed."
-    return job | {"status": "partial", "hold": "partial", "reasons": ["face_still_matches"], "summary": summary}
+        for route, change in self.doctored.items():
+            if url.path.startswith(f"/api/v1{route}") and answer.ok:
+                content = json.dumps(change(answer.json())).encode()
+        kept = ("Content-Type", "Photoveil-Width", "Photoveil-Height")
+        return answer.status_code, {name: answer.headers[name] for name in kept if name in answer.headers}, content

@@ -89,6 +89,7 @@ class Site(Server):
         self.libraries = libraries
         self.visits = {}
         super().__init__()
+        self.idle_url = f"{self.url}/idle"
 
     def visit(self, way):
         visit = Visit(self, way)
@@ -99,6 +100,8 @@ class Site(Server):
         match urlsplit(request.path).path.strip("/").split("/"):
             case [visit, "way", way]:
                 return 200, {"Content-Type": "text/html"}, PAGE.format(visit=visit, way=way).encode()
+            case ["idle"]:
+                return 200, {"Content-Type": "text/html"}, b"<!doctype html>"
             case ["libraries", name] if (self.libraries / name).exists():
                 kind = "text/css" if name.endswith(".css") else "text/javascript"
                 return 200, {"Content-Type": f"{kind}; charset=utf-8"}, (self.libraries / name).read_bytes()

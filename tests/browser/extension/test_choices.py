@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from tests import photos
 from tests.browser.extension.conftest import TAKEN
+from tests.browser.stand_ins import FAILED, with_a_failed_cloak, with_a_new_action
 
 
 def last_job(daemon):
@@ -60,7 +61,7 @@ def test_the_popup_sets_the_sites_rule_and_lists_recent_jobs(user, extension, da
     expect(popup.get_by_role("listitem").first).to_contain_text("holiday.jpg")
 
     popup.get_by_label("Protect").check()
-    popup.get_by_label("Anonymise").check()
+    popup.get_by_label("Replace").check()
     expect(popup.get_by_text("someone who knows the person may still tell")).to_be_visible()
     user.pick(photo)
     visit.wait("uploaded", 3)
@@ -137,20 +138,19 @@ def test_the_review_shows_heic_and_sends_what_was_chosen_for_each_face(user, dae
     visit = user.open("input")
     user.pick(save("two.heic", photos.with_gps(original, "HEIF")))
     review = user.window("review")
-    expect(review.get_by_role("listitem")).to_have_count(2)
-    review.wait_for_selector("#boxes .box")
-    assert review.evaluate(
-        "() => Promise.all([before, after].map((one) => one.decode().then(() => one.naturalWidth)))"
-    ) == [512, 512]
+    review.set_viewport_size({"width": 1100, "height": 640})
+    expect(review.locator(".outline")).to_have_count(2)
+    assert review.locator("canvas").evaluate_all("all => all.map((canvas) => canvas.width)") == [512, 512]
 
-    review.get_by_role("group", name="Face 1").get_by_label("Keep").check()
-    expect(review.get_by_text("Left as it is")).to_be_visible()
-    canvas = review.locator("#canvas").bounding_box()
+    review.get_by_role("radiogroup", name="Action for face 1").get_by_label("Keep").check()
+    expect(review.get_by_role("heading", name="Done as asked")).to_be_visible()
+    review.get_by_role("button", name="Add a missed face").click()
+    canvas = review.locator("canvas").first.bounding_box()
     review.mouse.move(canvas["x"] + canvas["width"] * 0.05, canvas["y"] + canvas["height"] * 0.6)
     review.mouse.down()
     review.mouse.move(canvas["x"] + canvas["width"] * 0.2, canvas["y"] + canvas["height"] * 0.85)
     review.mouse.up()
-    expect(review.get_by_text("Hidden", exact=True)).to_have_count(2)
+    expect(review.get_by_text("Covered", exact=True)).to_have_count(2)
     assert visit.got_nothing()
     review.get_by_role("button", name="Send").click()
 
@@ -163,3 +163,21 @@ def test_the_review_shows_heic_and_sends_what_was_chosen_for_each_face(user, dae
         before, after = (np.asarray(image.crop((x, y, x + width, y + height)), float) for image in (original, sent))
         assert (np.abs(before - after).mean() > 20) == (face["action"] == "cover")
     user.until(review.is_closed)
+
+
+def test_the_review_marks_the_face_that_failed_and_mends_it_with_one_click(user, relay, daemon, photo):
+    relay.doctored = {"/jobs/": with_a_failed_cloak, "/actions": with_a_new_action}
+    visit = user.open("input")
+    user.pick(photo)
+    user.choose("Review")
+    review = user.window("review")
+    review.set_viewport_size({"width": 1100, "height": 640})
+    expect(review.locator(".outline.warn")).to_have_accessible_name("Face 1, Zoë: Still recognisable")
+    expect(review.get_by_role("button", name="Send anyway")).to_be_enabled()
+    expect(review.get_by_role("radiogroup", name="Action for face 1")).to_contain_text("Sticker")
+    remedies = review.get_by_role("group", name="What would help").get_by_role("button")
+    expect(remedies).to_have_text(["Stronger cloak", "Soften the face", "Cover the face"])
+    remedies.last.click()
+    review.get_by_role("button", name="Send", exact=True).click()
+    assert visit.got_only_protected()
+    assert [(tuple(face["box"]), face["action"]) for face in last_job(daemon)["faces"]] == [(FAILED.box, "cover")]

@@ -45,7 +45,7 @@ def test_twenty_photos_and_a_30_mb_one_arrive_in_order(user, save, photo):
     paths.append(save("large.jpg", photo.read_bytes() + bytes(30_000_000)))
     visit = user.open("input")
     user.pick(*paths)
-    user.sees("21 photos cleaned")
+    user.sees("Cleaned: 21 photos")
     assert visit.got_only_protected(21)
     assert [file.name for file in visit.uploaded] == [path.name for path in paths]
 

@@ -23,7 +23,10 @@ PREFERENCES = {
 }
 CONTROL = "\ue009"
 
-pytestmark = pytest.mark.skipif(not FIREFOX, reason="firefox-esr is not installed")
+pytestmark = [
+    pytest.mark.skipif(not FIREFOX, reason="firefox-esr is not installed"),
+    pytest.mark.xdist_group("firefox"),
+]
 
 
 class Firefox:
@@ -75,7 +78,8 @@ class Firefox:
         return wait_for(found)
 
     def choose(self, label, window):
-        find = f"JSON.stringify(document.querySelector('[id=\"{label}\"]:enabled')?.getBoundingClientRect())"
+        button = f"[...document.querySelectorAll('button:enabled')].find((one) => one.textContent === '{label}')"
+        find = f"JSON.stringify({button}?.getBoundingClientRect())"
         box = json.loads(wait_for(lambda: self.run(find, window)))
         with suppress(AssertionError):  # the click closes the window, at times before it can answer
             self.click(round(box["x"] + 9), round(box["y"] + 9), window)

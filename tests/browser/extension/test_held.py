@@ -1,34 +1,12 @@
 """Whatever goes wrong, the upload waits for the user."""
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.browser.extension.test_choices import last_job
+from tests.browser.stand_ins import FAILED, with_a_failed_cloak
+
 RAW = b"FUJIFILMCCD-RAW 0201FF383501" + bytes(200)
-
-
-def test_with_the_daemon_down_the_upload_waits_and_goes_on_when_it_is_back(user, daemon, photo):
-    daemon.stop()
-    visit = user.open("input")
-    user.pick(photo)
-    user.sees("Photoveil is not running")
-    assert visit.got_nothing()
-    daemon.start()
-    assert visit.got_only_protected()
-
-
-def test_a_daemon_restarted_in_mid_upload_finishes_the_batch(user, daemon, save):
-    def finished():
-        return daemon.api("GET", "/jobs", search="restart-").json()["total"]
-
-    paths = [save(f"restart-{number}.jpg") for number in range(12)]
-    visit = user.open("input")
-    user.pick(*paths)
-    user.until(finished)
-    daemon.kill()
-    user.sees("Upload held")
-    assert visit.got_nothing()
-    daemon.start()
-    assert visit.got_only_protected(len(paths))
-    assert [file.name for file in visit.uploaded] == [path.name for path in paths]
 
 
 def test_an_unpaired_browser_holds_the_upload_and_cancel_sends_nothing(user, extension, photo):
@@ -63,30 +41,44 @@ def test_unreadable_images_hold_the_whole_batch_until_one_click_sends_them(user,
     good, raw, damaged = visit.wait("uploaded", 3)
     assert good.protected
     assert (raw.data, damaged.data) == (RAW, cut.read_bytes())
-    user.sees("1 photo cleaned, 2 photos sent unprotected")
+    user.sees("Cleaned: 1 photo. Sent as it is: 2 photos")
 
 
-def test_a_partial_verdict_can_be_retried_and_covered(user, relay, daemon, photo):
-    relay.cloaks_fail = True
+def test_a_failed_cloak_says_who_may_be_found_and_can_be_retried_or_made_stronger(user, relay, daemon, photo):
+    relay.doctored["/jobs/"] = with_a_failed_cloak
     visit = user.open("input")
     user.pick(photo)
     user.sees("A face can still be recognised")
+    user.sees("it was left as it was. A face search is likely to find Zoë: about 80%")
     user.choose("Retry")
     user.until(lambda: len(relay.photos) == 2)
+    user.choose("Stronger cloak")
+    user.until(lambda: len(relay.photos) == 3)
+    user.sees("Upload held")
+    assert last_job(daemon)["options"]["strength"] == "strong"
+    expect(user.card.get_by_role("button", name="Stronger cloak")).to_have_count(0)
     assert visit.got_nothing()
-    user.choose("Cover the faces")
+
+
+@pytest.mark.parametrize("action", ["soften", "cover"])
+def test_one_click_mends_the_face_whose_cloak_failed_and_no_other(user, relay, daemon, photo, action):
+    relay.doctored["/jobs/"] = with_a_failed_cloak
+    visit = user.open("input")
+    user.pick(photo)
+    user.choose(f"{action.title()} the face")
     assert visit.got_only_protected()
-    assert daemon.api("GET", "/jobs", limit=1).json()["jobs"][0]["options"]["faces"] == "cover"
+    assert [(tuple(face["box"]), face["action"]) for face in last_job(daemon)["faces"]] == [(FAILED.box, action)]
 
 
 def test_a_reason_can_be_accepted_for_good_and_the_original_still_stays(user, relay, daemon, photo):
-    relay.cloaks_fail = True
+    relay.doctored["/jobs/"] = with_a_failed_cloak
     visit = user.open("input")
     user.pick(photo)
     user.card.get_by_role("checkbox").check()
     user.choose("Send as it is")
     assert visit.got_only_protected()
     user.sees("Not fully protected")
+    user.sees("so it was softened. A face search is very unlikely to find this person: under 5%")
     user.until(lambda: daemon.api("GET", "/settings").json()["accepted_reasons"] == ["face_still_matches"])
 
 

@@ -6,7 +6,7 @@ from tests import photos
 
 def test_a_photo_with_gps_reaches_the_site_cloaked_and_without_metadata(user, daemon, save):
     daemon.configure(defaults=Defaults().model_dump())
-    original = photos.with_gps(photos.astronaut())
+    original = photos.with_gps(photos.astronaut().crop((80, 0, 380, 300)))
     visit = user.open("input")
     user.pick(save("me.jpg", original))
     user.until(lambda: visit.uploaded or "held" in user.card.inner_text("body"))

@@ -1,13 +1,13 @@
 def test_a_tab_that_was_open_before_the_install_is_covered_and_flagged(long_waits):
-    assert long_waits.result().all_protected
-    assert long_waits.result().badge == "!"
+    assert long_waits.all_protected
+    assert long_waits.badge == "!"
 
 
 def test_a_job_of_over_a_minute_ends_without_starting_over(long_waits):
-    assert long_waits.result().slow_upload.protected
-    assert long_waits.result().attempts == 1
+    assert long_waits.slow_one_protected
+    assert long_waits.attempts == 1
 
 
 def test_a_daemon_that_stops_answering_holds_the_upload(long_waits):
-    assert "stopped answering" in long_waits.result().question
-    assert not long_waits.result().sent_while_mute
+    assert "stopped answering" in long_waits.question
+    assert not long_waits.sent_while_mute

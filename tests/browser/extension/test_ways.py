@@ -20,7 +20,7 @@ def both(user, unprotected_user):
         control = unprotected_user.open(way)
         act(unprotected_user)
         assert not any(file.protected for file in control.wait("uploaded", count))
-        unprotected_user.page.goto("about:blank")  # or its polling and animations would go on using the processor
+        unprotected_user.page.goto(user.site.idle_url)  # or its polling and animations would go on using the processor
         visit = user.open(way)
         act(user)
         user.until(lambda: len(visit.uploaded) >= count)

@@ -10,7 +10,8 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from tests import photos
-from tests.browser.page.visit import Visit, private_daemon
+from tests.browser.conftest import private_daemon
+from tests.browser.page.visit import Visit
 
 PICTURE = Path(__file__).parents[3] / "docs" / "images" / "page.png"
 
@@ -27,8 +28,9 @@ def main():
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.set_default_timeout(300_000)
         with Visit(page, daemon) as visit:
+            visit.go("Try a photo")
             visit.gives("Choose a photo", "astronaut.jpg", photos.with_gps(photos.astronaut().crop((0, 0, 452, 340))))
-            page.locator(".verdict > :is(.outcome, .notice)").wait_for()
+            page.locator(".verdict :is(.outcome, .notice)").wait_for()
             print(page.locator(".verdict").inner_text())
             assert page.get_by_role("button", name="Face 1:").is_visible()
             page.get_by_text("Ready", exact=True).wait_for()

@@ -6,14 +6,14 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import photos
-from tests.browser.conftest import TIMEOUT_MS
-from tests.browser.page.visit import Visit, private_daemon
+from tests.browser.conftest import TIMEOUT_MS, private_daemon
+from tests.browser.page.visit import Visit
 from tests.daemon_process import EXTENSION, wait_for
 
 
 @pytest.fixture
 def photo(tmp_path):
-    (tmp_path / "holiday.jpg").write_bytes(photos.with_gps(photos.landscape()))
+    (tmp_path / "holiday.jpg").write_bytes(photos.with_gps(photos.landscape().reduce(4)))
     return tmp_path / "holiday.jpg"
 
 
@@ -27,9 +27,7 @@ def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, laun
             visit.sees("This is not an image")
             visit.go("Get started")
             visit.sees("0 of 5 done")
-            visit.gives("Choose a photo", photo.name, photo.read_bytes())
-            visit.sees("Cleaned")
-            visit.go("Get started")
+            daemon.configure(strength_chosen=True)  # test_strength.py takes this step, with the models loaded
             visit.sees("1 of 5 done")
 
             page.get_by_role("link", name="Open the test page").click()
@@ -79,6 +77,9 @@ def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, laun
 
                 visit.press("Turn on")
                 visit.sees("You are all set")
+                assert daemon.api("DELETE", "/jobs").json()["deleted"]
+                page.reload()
+                visit.sees("You are all set")
                 assert f'"{daemon.port}"' in (daemon.user / ".config/systemd/user/photoveil.service").read_text()
 
                 page.goto(daemon.url)
@@ -97,11 +98,13 @@ def test_signing_in_leaves_no_secret_in_the_address_or_the_log_and_a_link_works_
     assert token not in logs
     assert link.partition("=")[2] not in logs
 
+    earlier = len(daemon.opened())
     with browser.new_context() as other:
         tab = other.new_page()
         tab.goto(link)
-        tab.get_by_role("button", name="Open Photoveil").click()
-        other.new_page().goto(wait_for(daemon.opened)[-1])
+        ask = tab.get_by_role("button", name="Open Photoveil").click
+        # The daemon opens one tab in 3 s, and an earlier test may just have had one.
+        other.new_page().goto(wait_for(lambda: daemon.opened()[earlier:] or ask())[-1])
         expect(tab.get_by_role("navigation")).to_be_visible()
 
 

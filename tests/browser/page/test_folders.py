@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests import photos
 from tests.browser.page.visit import MARKUP
+from tests.browser.stand_ins import FAILED, with_a_failed_cloak
 from tests.daemon_process import wait_for
 
 
@@ -22,7 +23,7 @@ def test_a_folder_is_added_its_original_restored_and_the_vault_emptied(visit, da
     page.get_by_role("switch").check()
     page.get_by_text("Options for this folder").click()
     page.get_by_label("Strength").select_option("Strong")
-    page.get_by_text("Anonymised faces").click()
+    page.get_by_text("Replaced faces").click()
     page.get_by_label("Privacy budget").fill("0")
     visit.press("Smile")
     visit.check_accessible()
@@ -36,22 +37,30 @@ def test_a_folder_is_added_its_original_restored_and_the_vault_emptied(visit, da
     assert b"SecretCamera" not in (folder / "a.jpg").read_bytes()
 
     visit.go("History")
+    (folder / "b.jpg").rename(folder / "beach.jpg")
+    expect(page.get_by_role("row", name="b.jpg")).to_contain_text("Renamed since, to beach.jpg")
     page.get_by_role("button", name="a.jpg").click()
     visit.press("Restore the original")
     visit.press("Restore")
     visit.sees("1 original restored")
     assert (folder / "a.jpg").read_bytes() == originals["a.jpg"]
 
+    expect(page.get_by_role("row", name="a.jpg").locator(".badge")).to_have_text("Restored")
+
     visit.go("Folders")
+    visit.sees("1 restored and not protected")
+    visit.press("Stop")
+    visit.press("Stop watching")
+    visit.sees("No folder is watched")
+    visit.press(f"Restore all in {folder.name}")
+    visit.press("Restore")
+    wait_for(lambda: (folder / "beach.jpg").read_bytes() == originals["b.jpg"])
     visit.press("Empty")
     visit.press("Cancel")
     assert daemon.api("GET", "/vault").json()["originals"] > 0
     visit.press("Empty")
     visit.press("Delete for good")
     visit.sees("0 originals")
-    visit.press("Stop")
-    visit.press("Stop watching")
-    visit.sees("No folder is watched")
 
 
 def test_a_synced_folder_gets_an_inbox_and_a_held_photo_goes_only_once_accepted(visit, daemon, tmp_path):
@@ -65,16 +74,72 @@ def test_a_synced_folder_gets_an_inbox_and_a_held_photo_goes_only_once_accepted(
     visit.press("Use an inbox")
     visit.press("Start watching")
     visit.sees(f"Protected copies go to {synced}")
+    visit.sees("emptying this folder, leaves its copy")
 
     inbox = daemon.user / "Photoveil inbox" / "Shared"
-    (inbox / "held.jpg").write_bytes(photos.with_gps(photos.landscape()))
-    (inbox / "cut.jpg").write_bytes(photos.with_gps(photos.landscape())[:900])
+    (inbox / "held.jpg").write_bytes(photos.with_gps(photos.landscape().reduce(4)))
+    (inbox / "cut.jpg").write_bytes(photos.with_gps(photos.landscape().reduce(4))[:900])
     expect(page.get_by_role("navigation")).to_contain_text("2 waiting for you")
     visit.check_accessible()
     visit.press("Dismiss cut.jpg")
     visit.press("Review held.jpg")
-    expect(page.get_by_role("img", name="The result")).to_be_visible()
+    expect(page.get_by_role("group", name="The photo.")).to_be_visible()
     assert list(synced.iterdir()) == []
     visit.press("Accept")
     wait_for((synced / "held.jpg").exists)
     expect(page.get_by_role("heading", name="Waiting for you")).to_have_count(0)
+
+
+def watch(daemon, folder, **more):
+    folder.mkdir()
+    daemon.api("POST", "/folders", json={"path": str(folder), "settle": 0.1} | more).raise_for_status()
+
+
+def test_a_held_photo_marks_and_names_the_face_that_failed_and_one_click_covers_it(visit, daemon, tmp_path):
+    page, out = visit.page, tmp_path / "out"
+    daemon.configure(review=True)
+    watch(daemon, tmp_path / "in", out=str(out))
+    (tmp_path / "in" / "party.jpg").write_bytes(photos.with_gps(photos.landscape().reduce(4)))
+    visit.go("History")
+    expect(page.get_by_role("row", name="party.jpg")).to_contain_text("It waits for you")
+
+    visit.doctor("/jobs/", with_a_failed_cloak)
+    visit.go("Folders")
+    visit.press("Review party.jpg")
+    outline = page.get_by_role("button", name="Face 1, Zoë: Still recognisable")
+    mark, picture = outline.bounding_box(), page.locator("dialog canvas").first.bounding_box()
+    assert round((mark["x"] - picture["x"]) / picture["width"] * 160) == FAILED.box[0]
+    visit.check_accessible()
+    visit.press("Cover the face")
+    (face,) = wait_for(lambda: daemon.api("GET", "/jobs").json()["jobs"][0]["faces"], 240)
+    assert (tuple(face["box"]), face["action"]) == (FAILED.box, "cover")
+    assert not list(out.glob("*.jpg"))
+
+
+def test_a_folder_says_when_it_overrides_people_and_is_not_green_when_paused_or_lost(visit, daemon, tmp_path):
+    page, folder = visit.page, tmp_path / "in"
+    watch(daemon, folder, out=str(tmp_path / "out"), options={"faces": "cover"})
+    visit.sees_step("Watch a folder", done=True)
+    visit.go("Folders")
+    visit.sees("enrolled people too")
+    visit.press("Add a folder")
+    visit.picks_folder(folder)
+    expect(page.get_by_label("Folder for the copies", exact=True)).to_have_value(str(tmp_path / "out"))
+    visit.press("Save")
+
+    daemon.api("POST", "/queue/pause")
+    visit.go("Get started")
+    visit.sees_step("Watch a folder", done=False)
+    visit.sees("Folders are paused")
+    visit.go("Folders")
+    expect(page.locator(".folder h2 .warn")).to_have_text("Paused")
+    visit.press("Resume folders")
+    expect(page.locator(".folder h2 .good")).to_have_text("Watching")
+
+    folder.rmdir()
+    daemon.api("POST", "/folders/rescan")
+    expect(page.locator(".folder h2 .bad")).to_have_text("Not found")
+    visit.sees("A folder is not watched")
+    visit.go("Get started")
+    visit.sees("in is not being watched")
+    visit.sees_step("Watch a folder", done=False)

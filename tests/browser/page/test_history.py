@@ -3,6 +3,7 @@ import io
 import json
 import time
 from dataclasses import replace
+from datetime import date
 
 from playwright.sync_api import expect
 
@@ -60,6 +61,7 @@ def record_a_month(home):
 def test_the_history_pages_filters_plots_exports_and_clears(visit, daemon):
     page = visit.page
     record_a_month(daemon.home)
+    jobs = daemon.api("GET", "/jobs").json()["jobs"]
     visit.go("History")
     visit.sees("1\N{EN DASH}25 of 30")
     expect(page.get_by_role("img", name="Privacy: from 39% on")).to_be_visible()
@@ -85,6 +87,16 @@ def test_the_history_pages_filters_plots_exports_and_clears(visit, daemon):
     page.get_by_label("Period").select_option("Last 7 days")
     visit.sees("7 of 7")
     assert len(json.loads(visit.downloads("Export JSON")[1])) == 7
+    page.get_by_label("Period").select_option("Between dates")
+    first, last = (date.fromtimestamp(job["created"]) for job in (jobs[12], jobs[10]))
+    page.get_by_label("From", exact=True).fill(first.isoformat())
+    page.get_by_label("To", exact=True).fill(last.isoformat())
+    within = [job["name"] for job in jobs if first <= date.fromtimestamp(job["created"]) <= last]
+    expect(page.get_by_role("table").get_by_role("button")).to_have_text(within)
+    visit.go("Settings")
+    page.go_back()
+    expect(page.get_by_role("table").get_by_role("button")).to_have_text(within)
+    expect(page.get_by_label("From", exact=True)).to_have_value(first.isoformat())
     page.get_by_label("Period").select_option("Any time")
     page.get_by_label("Result").select_option("Not fully protected")
     visit.sees("3 of 3")
@@ -103,7 +115,7 @@ def test_the_history_pages_filters_plots_exports_and_clears(visit, daemon):
 def test_a_job_appears_as_it_ends_and_a_name_like_a_tag_stays_text(visit, daemon):
     visit.go("History")
     visit.sees("No photos yet")
-    daemon.api("POST", "/protect", data=photos.with_gps(photos.landscape()), name=MARKUP).raise_for_status()
+    daemon.api("POST", "/protect", data=photos.with_gps(photos.landscape().reduce(4)), name=MARKUP).raise_for_status()
     visit.button(MARKUP).focus()
     daemon.api("POST", "/protect", data=b"words", name="notes.txt")
     expect(visit.page.get_by_role("row", name="notes.txt")).to_contain_text("Failed")

@@ -1,5 +1,6 @@
 import http.server
 import json
+import sys
 import threading
 from typing import get_args
 
@@ -7,7 +8,10 @@ from playwright.sync_api import expect
 
 from photoveil.options import Attribute, FaceAction, Options
 from tests import photos
-from tests.browser.page.visit import MARKUP, Visit, private_daemon
+from tests.browser.conftest import private_daemon
+from tests.browser.page.test_history import record_a_month
+from tests.browser.page.visit import MARKUP, Visit
+from tests.browser.stand_ins import with_a_new_action
 from tests.daemon_process import wait_for
 
 
@@ -15,12 +19,17 @@ def saved(daemon):
     return json.loads(daemon.home.settings.read_text())
 
 
+def beside(control):
+    """What is said in the control's own row."""
+    return control.page.locator(".row").filter(has=control).get_by_role("alert")
+
+
 def test_a_change_is_saved_at_once_and_a_refused_one_says_why(visit, daemon):
     page = visit.page
     visit.go("Settings")
     page.get_by_role("radio", name="Balanced").press("ArrowRight")
     wait_for(lambda: saved(daemon)["defaults"].get("strength") == "strong")
-    for folded in ("More options", "Anonymised faces", "All models", "Your own models"):
+    for folded in ("More options", "Replaced faces", "All models", "Your own models"):
         page.get_by_text(folded).click()
     page.get_by_label("File format").select_option("PNG")
     wait_for(lambda: saved(daemon)["defaults"]["format"] == "png")
@@ -34,26 +43,95 @@ def test_a_change_is_saved_at_once_and_a_refused_one_says_why(visit, daemon):
         page.get_by_label("Closeness").fill(typed)
         page.keyboard.press("Tab")
         wait_for(lambda: saved(daemon)["defaults"]["closeness"] == 0.5)
-    visit.sees("less than or equal to 1")
+    expect(beside(page.get_by_label("Closeness"))).to_contain_text("Not saved")
+    page.get_by_label("When a cloak fails").select_option("Cover it")
+    wait_for(lambda: saved(daemon)["defaults"]["fallback"] == "cover")
     expect(page.get_by_role("radiogroup", name="Faces").get_by_role("radio")).to_have_count(len(get_args(FaceAction)))
     page.get_by_label("Keep the history for").select_option("Until I clear it")
     wait_for(lambda: saved(daemon)["retention_days"] is None)
 
     visit.press("Add a site")
     page.get_by_label("Site", exact=True).fill("Bank.example/passport?id=7")
-    page.get_by_label("Rule", exact=True).select_option("Off: send originals")
+    page.get_by_label("Rule", exact=True).select_option("Off")
     visit.press("Add")
     expect(page.get_by_label("Rule for https://bank.example", exact=True)).to_have_value("off")
     assert saved(daemon)["sites"] == {"https://bank.example": "off"}
 
     page.get_by_label("Models folder", exact=True).fill("somewhere")
     page.keyboard.press("Tab")
-    visit.sees("give the full path")
-    expect(page.get_by_label("Models folder", exact=True)).to_have_value("")
+    expect(beside(page.get_by_label("Models folder", exact=True))).to_contain_text("full path")
+    expect(page.get_by_label("Models folder", exact=True)).to_have_value("somewhere")
+    assert saved(daemon)["models"] is None
     visit.check_accessible()
 
     daemon.configure(neutral_names=True)
     expect(page.get_by_label("Neutral file names")).to_be_checked()
+
+
+def test_a_missing_device_or_folder_and_a_site_that_cannot_be_are_refused_where_they_were_given(
+    visit, daemon, tmp_path
+):
+    page, before = visit.page, saved(daemon)
+    visit.go("Settings")
+    page.get_by_label("Device").select_option("NVIDIA graphics card" if sys.platform == "darwin" else "Apple graphics")
+    expect(beside(page.get_by_label("Device"))).to_contain_text("Not saved")
+    expect(page.get_by_label("Device")).to_have_value("auto")
+    page.get_by_text("Your own models").click()
+    for label in ("Models folder", "Reference set"):
+        page.get_by_label(label, exact=True).fill(str(tmp_path / "gone"))
+        page.keyboard.press("Tab")
+        expect(beside(page.get_by_label(label, exact=True))).to_contain_text("gone")
+    visit.press("Add a site")
+    page.get_by_label("Site", exact=True).fill("my bank")
+    visit.press("Add")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("my bank")
+    assert saved(daemon) == before
+
+
+def test_no_arrow_key_or_single_click_deletes_records_or_gives_a_site_originals(visit, daemon):
+    page, site = visit.page, "https://photos.example"
+    record_a_month(daemon.home)
+    daemon.configure(sites={site: "ask"})
+    visit.go("Settings")
+    retention, rule = page.get_by_label("Keep the history for"), page.get_by_label(f"Rule for {site}", exact=True)
+    for said in ("No record is that old yet", "23 records would be deleted"):
+        retention.press("ArrowUp")
+        expect(beside(retention)).to_contain_text(said)
+    rule.press("ArrowDown")
+    expect(beside(rule)).to_contain_text("would get your originals")
+    visit.press(f"Remove the rule for {site}")
+    visit.press("Cancel")
+    assert (saved(daemon)["retention_days"], saved(daemon)["sites"]) == (365, {site: "ask"})
+    assert daemon.api("GET", "/jobs").json()["total"] == 30
+
+    visit.press("Turn off")
+    visit.press("Delete 23 records")
+    wait_for(lambda: daemon.api("GET", "/jobs").json()["total"] == 7)
+    assert saved(daemon)["sites"] == {site: "off"}
+
+
+def test_an_action_that_the_engine_gains_is_offered_everywhere(visit):
+    page = visit.page
+    visit.sees("of 5 done")
+    visit.doctor("/actions", with_a_new_action)
+    page.reload()
+    visit.go("History")
+    expect(page.get_by_label("Faces", exact=True)).to_contain_text("Stickered faces")
+    visit.go("Settings")
+    expect(page.get_by_role("radiogroup", name="Faces")).to_contain_text("Sticker")
+    visit.press("Add a site")
+    expect(page.get_by_label("Rule", exact=True)).to_contain_text("Sticker faces")
+
+
+def test_a_damaged_file_is_named_on_every_screen(page, tmp_path):
+    daemon = private_daemon(tmp_path)
+    daemon.home.folders.write_bytes(b"not a database" * 100)
+    with daemon, Visit(page, daemon) as visit:
+        (damage,) = wait_for(lambda: daemon.api("GET", "/status").json()["damage"])
+        visit.sees("A file is damaged")
+        for screen in ("Folders", "History"):
+            visit.go(screen)
+            visit.sees(damage["message"])
 
 
 def test_a_broken_settings_file_is_named_by_its_line_and_left_alone(visit, daemon):
@@ -89,7 +167,7 @@ def test_a_person_is_enrolled_given_an_action_and_forgotten(visit, daemon):
     )
     visit.press("Add")
     visit.sees(f"1 photo of {name} added. temple.jpg:")
-    visit.choose(f"Action for {name}", "Anonymise")
+    visit.choose(f"Action for {name}", "Replace")
     enrolled = [{"name": name, "action": "anonymize", "photos": 1}]
     wait_for(lambda: daemon.api("GET", "/people").json()["people"] == enrolled)
     visit.press(f"Forget {name}")

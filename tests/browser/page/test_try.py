@@ -6,8 +6,12 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
+from photoveil.action_table import ACTIONS
 from tests import photos
 from tests.browser.page.visit import MARKUP
+from tests.browser.stand_ins import FAILED, with_a_failed_cloak
+
+PORTRAIT = photos.astronaut().crop((120, 20, 330, 230))
 
 
 def pixels(data):
@@ -18,23 +22,26 @@ def newest_job(daemon):
     return daemon.api("GET", "/jobs").json()["jobs"][0]
 
 
+def words_for(face):
+    return ACTIONS[face["action"]].done.title() if face["verdict"] == "hidden" else "Still recognisable"
+
+
 def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
     page = visit.page
     daemon.configure(defaults={"faces": "cloak", "strength": "light"})
     visit.go("Try a photo")
     visit.check_accessible()
-    visit.gives("Choose a photo", f"{MARKUP}.jpg", photos.with_gps(photos.astronaut()))
+    visit.gives("Choose a photo", f"{MARKUP}.jpg", photos.with_gps(PORTRAIT))
     expect(page.get_by_role("button", name="Face 1:")).to_be_visible(timeout=240_000)
     visit.sees(f"{MARKUP}.jpg")
     visit.sees("Location, camera")
     visit.sees("What this cannot do")
+    page.get_by_text("What each recogniser measured").click()
     visit.check_accessible()
 
     job = newest_job(daemon)
     (face,) = job["faces"]
-    expect(page.get_by_role("button", name="Face 1:")).to_contain_text(
-        {"hidden": "Cloaked", "still_matches": "Still recognisable"}[face["verdict"]]
-    )
+    expect(page.get_by_role("button", name="Face 1:")).to_contain_text(words_for(face))
     for model in job["models"]:
         name = model["name"]
         label = page.locator(f".gauge[aria-label*='{name} says']").get_attribute("aria-label")
@@ -50,12 +57,14 @@ def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
     visit.press("Zoom in")
     assert abs(outline.bounding_box()["width"] - 2 * width) < 1
 
+    visit.choose("Action for face 1", "Soften")  # a cloak that failed would leave no change to see
+    visit.sees("1 softened")
     visit.choose("View", "The change")
     change = pixels(base64.b64decode(page.locator(".later canvas").evaluate("c => c.toDataURL()").split(",")[1]))
-    name, saved = visit.downloads("Download anyway" if job["status"] == "partial" else "Download")
+    name, saved = visit.downloads("Download")
     assert name.endswith(".protected.jpg")
     assert b"SecretCamera" not in saved
-    real = pixels(saved) - pixels(photos.with_gps(photos.astronaut()))
+    real = pixels(saved) - pixels(photos.with_gps(PORTRAIT))
     assert np.abs(real).max() > 2
     assert np.abs(change - (128 + 8 * real).clip(0, 255)).mean() < 1
 
@@ -63,6 +72,7 @@ def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
 def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(visit, daemon):
     page, original = visit.page, photos.saved(photos.two_people())
     daemon.configure(defaults={"faces": "cover"})
+    visit.go("Try a photo")
     visit.gives("Choose a photo", "two.jpg", original)
     page.get_by_role("button", name="Face 2: Covered").click(timeout=240_000)
     page.locator(".menu").get_by_role("button", name="Keep").click()
@@ -96,20 +106,61 @@ def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(
     visit.sees("2 faces found: 2 kept")
 
 
+def test_a_box_drawn_around_a_face_outlives_any_action_for_that_face(visit, daemon):
+    page = visit.page
+    daemon.configure(defaults={"faces": "cover"})
+    visit.go("Try a photo")
+    visit.gives("Choose a photo", "two.jpg", photos.saved(photos.two_people().reduce(2)))
+    page.get_by_role("button", name="Face 1: Covered").wait_for(timeout=240_000)
+    face = page.get_by_role("button", name="Face 1: Covered").bounding_box()
+    visit.press("Add a missed face")
+    page.mouse.move(face["x"] - 30, face["y"] - 30)
+    page.mouse.down()
+    page.mouse.move(face["x"] + face["width"] + 30, face["y"] + face["height"] + 30)
+    page.mouse.up()
+    visit.sees("3 faces found: 3 covered")
+    drawn = newest_job(daemon)["faces"][2]["box"]
+    for control, kept in (("Action for face 1", 1), ("Action for all faces", 2)):
+        visit.choose(control, "Keep")
+        visit.sees(f"{kept} kept")
+        assert (drawn, "cover") in [(face["box"], face["action"]) for face in newest_job(daemon)["faces"]]
+    visit.press("Remove this box")
+    visit.sees("2 faces found: 2 kept")
+
+
+def test_a_failed_cloak_says_so_and_has_a_stronger_one_soften_and_cover_one_click_away(visit, daemon):
+    page = visit.page
+    visit.doctor("/jobs/", with_a_failed_cloak)
+    visit.go("Try a photo")
+    visit.gives("Choose a photo", "party.jpg", photos.saved(photos.landscape().reduce(4)))
+    expect(page.locator(".face").first).to_contain_text(
+        "left as it was. A face search is likely to find Zoë: about 80%"
+    )
+    expect(page.locator(".face").last).to_contain_text("could not be cloaked well enough, so it was softened")
+    expect(visit.button("Download anyway")).to_be_enabled()
+    remedies = page.get_by_role("group", name="What would help").get_by_role("button")
+    expect(remedies).to_have_text(["Stronger cloak", "Soften the face", "Cover the face"])
+    remedies.first.click()
+    expect(remedies).to_have_text(["Soften the face", "Cover the face"])
+    remedies.first.click()
+    page.get_by_role("button", name="Face 1: Softened").wait_for(timeout=240_000)
+    job = newest_job(daemon)
+    assert (job["options"]["strength"], [tuple(face["box"]) for face in job["faces"]]) == ("strong", [FAILED.box])
+
+
 def test_a_click_replaces_a_face_and_says_what_that_leaves(visit, daemon):
-    page, original = visit.page, photos.saved(photos.astronaut().crop((120, 20, 330, 230)))
+    page, original = visit.page, photos.saved(PORTRAIT)
     daemon.configure(defaults={"faces": "cover", "strength": "light"})
+    visit.go("Try a photo")
     visit.gives("Choose a photo", "one.jpg", original)
     page.get_by_role("button", name="Face 1: Covered").click(timeout=240_000)
-    page.locator(".menu").get_by_role("button", name="Anonymise").click()
+    page.locator(".menu").get_by_role("button", name="Replace").click()
     page.get_by_text("Privacy of the traits").click(timeout=240_000)
     visit.sees("Hair, body, clothes and place stay")
     job = newest_job(daemon)
     (face,) = job["faces"]
-    assert face["action"] == "anonymize"
-    expect(page.get_by_role("button", name="Face 1:")).to_contain_text(
-        {"hidden": "Replaced", "still_matches": "Still recognisable"}[face["verdict"]]
-    )
+    assert face["asked"] == "anonymize"
+    expect(page.get_by_role("button", name="Face 1:")).to_contain_text(words_for(face))
     visit.sees(f"k-anonymity{job['attribute_privacy']['k_anonymity']:,}")
 
 

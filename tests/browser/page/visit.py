@@ -1,23 +1,10 @@
-"""A user at the page, and a daemon for them that touches nothing of this machine's own user."""
-
-from pathlib import Path
+"""A user at the page."""
 
 from playwright.sync_api import expect
 
 from tests.browser.conftest import node_module
-from tests.daemon_process import DaemonProcess
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def private_daemon(folder, **settings):
-    daemon = DaemonProcess(folder, **settings)
-    daemon.user = folder / "user"
-    (daemon.user / "Pictures").mkdir(parents=True)
-    daemon.env |= {"HOME": str(daemon.user), "XDG_CONFIG_HOME": str(daemon.user / ".config")}
-    daemon.env.pop("SUDO_USER", None)
-    daemon.env.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
-    return daemon
 
 
 class Visit:
@@ -56,6 +43,14 @@ class Visit:
 
     def sees(self, words):
         expect(self.page.get_by_text(words).first).to_be_visible()
+
+    def sees_step(self, title, done):
+        step = self.page.get_by_role("listitem").get_by_role("heading", name=title)
+        expect(step).to_have_text(f"{title} (done)" if done else title)
+
+    def doctor(self, route, change):
+        """From now on the page gets the daemon's answers to `route`, a pattern, as `change` makes them."""
+        self.page.route(f"**/api/v1{route}*", lambda asked: asked.fulfill(json=change(asked.fetch().json())))
 
     def gives(self, button, name, data, media_type="image/jpeg"):
         with self.page.expect_file_chooser() as chooser:

@@ -166,6 +166,8 @@ const WAYS = {
       const pond = create(add("input", { type: "file" }, element), {
         name: "0",
         allowMultiple: true,
+        maxParallelUploads: 3,
+        itemInsertInterval: 0,
         server: `${SITE}/${ASKED.get("visit")}/uploaded`,
       });
       await new Promise((resolve) => pond.on("init", resolve));
