@@ -71,6 +71,16 @@ def test_an_output_with_a_bare_face_pasted_in_waits_for_a_look(stepped):
     assert made.hold == "partial" and (pixels_of(made.data) != pixels).any()
 
 
+def test_a_cropped_cloak_is_never_called_protected_but_its_original_saved_over_it_is(stepped):
+    stepped.watch()
+    stepped.drop("a.png")
+    stepped.change("a.png", lambda data: saved(Image.fromarray(pixels_of(data)[:100, :100]), "PNG"))
+    assert stepped.states() == {"a.png": "partial"}
+    stepped.retry("a.png")
+    stepped.drop("b.png", stepped.drop("b.png"))
+    assert stepped.states() == {"a.png": "partial", "b.png": "done"}
+
+
 def test_a_tagged_photo_that_falls_short_is_flagged_and_a_retry_starts_from_its_original(stepped):
     stepped.watch()
     stepped.drop("a.png")

@@ -13,7 +13,6 @@ from photoveil.report import Result
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.jobs.once import Work
-from photoveil_daemon.jobs.reports import failure
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
 
@@ -42,9 +41,9 @@ class Cluster:
                     future.exception(timeout=10)
                 except TimeoutError:
                     _wait_for_a_worker(self._client)
-            result: Result = future.result()
-        if result.report.error:
-            raise DaemonError(**result.report.error)
+            result: Result | DaemonError = future.result()
+        if isinstance(result, DaemonError):
+            raise result
         return result
 
 
@@ -106,13 +105,13 @@ def _wait_for_a_worker(client: Any) -> None:
         raise DaemonError("unreachable", "The cluster has no workers.") from None
 
 
-def _protect(work: Work) -> Result:
+def _protect(work: Work) -> Result | DaemonError:
     """Runs on the cluster. A refusal is returned, since dask would log a raised one with the photo's bytes."""
     try:
         with _one_at_a_time:
             return _worker().call(engine_calls.protect, work.data, work.options, work.choices)
     except DaemonError as error:
-        return Result(b"", failure(error))
+        return DaemonError(error.code, error.message)
 
 
 @cache

@@ -119,7 +119,7 @@ class Output:
     def at_least(self, options: Options) -> Options:
         """`options`, raised so that a result which takes this one's place is no weaker."""
         now = asked_of(options)
-        stricter = {
+        stricter: dict[str, Any] = {
             name: tuple(then) if isinstance(then := self._then(name), list) else then
             for name, rule in _RULES.items()
             if rule.suffices and rule.matters(self.report) and rule.suffices(self._then(name), now[name])

@@ -99,7 +99,7 @@ class History:
         """
         with self._database.transaction() as sql:
             for (text,) in sql.execute("SELECT job FROM announced WHERE digest = ?", (digest,)).fetchall():
-                job = _stored(text) | {"output": output and str(output)}
+                job: Job = _stored(text) | {"output": output and str(output)}
                 if source is None or job["input"] == str(source):
                     _add(sql, job, None)
                     return job["id"]

@@ -59,7 +59,9 @@ class Once:
     """Runs a function in this machine's worker."""
     accepted: Collection[Reason] = ()
 
-    def start(self, asked: Work, engine: Engine, always_recognise: bool = False) -> Callable[[], Made]:
+    def start(
+        self, asked: Work, engine: Engine, always_recognise: bool = False, saved_over: Output | None = None
+    ) -> Callable[[], Made]:
         """The answer waits for the result. Work that only cleans can undo nothing, so its picture is not looked up."""
         content = digest(asked.data)
         same = self.outputs.find(content)
@@ -67,7 +69,7 @@ class Once:
             return lambda: Made(data=asked.data, report=same.report, skipped=True)
         earlier, whole = None, False
         if always_recognise or not asked.options.only_cleans(asked.choices):
-            earlier, whole = self.recognise(asked.data)
+            earlier, whole = self.recognise(asked.data, saved_over)
         work, falls_short = asked, False
         if earlier and whole:
             work, falls_short = _sparing(earlier, asked)
@@ -92,8 +94,11 @@ class Once:
 
         return finish
 
-    def recognise(self, data: bytes) -> tuple[Output | None, bool]:
-        """The output whose picture this is, and whether all of its change is still there."""
+    def recognise(self, data: bytes, saved_over: Output | None = None) -> tuple[Output | None, bool]:
+        """The output whose picture this is, and whether all of its change is still there.
+
+        No fingerprint outlasts a crop. So an unknown picture that was `saved_over` an output counts as an edit of it.
+        """
         if not self.outputs.any_changed():
             return None, False
         if same := self.outputs.find(digest(data), changed=True):
@@ -103,10 +108,12 @@ class Once:
             return tagged, True
         candidates = self.outputs.pictures(keys)
         kinships = self.call(engine_calls.compare, data, list(candidates.values())) if candidates else []
-        for kinship in ("output", "edited"):
-            if kinship in kinships:
-                return self.outputs.find(list(candidates)[kinships.index(kinship)]), kinship == "output"
-        return None, False
+        kin = {kinship: name for name, kinship in reversed(list(zip(candidates, kinships, strict=True)))}
+        if name := kin.get("output") or kin.get("edited"):
+            return self.outputs.find(name), "output" in kin
+        if made := self.outputs.find(kin.get("original")):  # a doubt about it then is a doubt now
+            return (made if "protected_before" in made.report.reasons else None), False
+        return saved_over, False
 
 
 def save(
@@ -115,7 +122,8 @@ def save(
     """Have `deliver` write the result, and record the job. If that cannot be written, the job has failed."""
 
     def entry_of(made: Made) -> Entry:
-        return replace(entry, output=made.output and str(made.output), hold=made.hold, skipped=made.skipped)
+        output = str(made.output) if made.output else None
+        return replace(entry, output=output, hold=made.hold, skipped=made.skipped)
 
     if deliver and made.report.status != "failed":
         try:
@@ -145,7 +153,7 @@ def _sparing(earlier: Output, asked: Work) -> tuple[Work, bool]:
     unmet = earlier.unmet(options, ANY_REASON)
     if not asked.choices and "faces" not in unmet | {part_of(reason) for reason in earlier.report.reasons}:
         options = replace(options, faces="keep", people=())
-    wanted = [options.faces, *(each.action for each in (*options.people, *asked.choices))]
+    wanted = [options.faces, *(person.action for person in options.people), *(face.action for face in asked.choices)]
     refused = {action for action in wanted if action != "keep" and not outranks(action, subtle)}
     options = replace(
         options,

@@ -37,6 +37,8 @@ class Order:
     choices: Sequence[FaceChoice] = ()
     at_least: Sequence[Output] = ()
     """Outputs whose place the result takes, and which it must be no weaker than."""
+    saved_over: Output | None = None
+    """The output that had the file's name until now."""
     deliver: Callable[[Made], Made] | None = None
     """Saves a result, in a thread. Once begun, it is not interrupted."""
 
@@ -154,6 +156,7 @@ class Queue:
             Work(data, options, order.choices),
             lambda work: partial(call, engine_calls.protect, work.data, work.options, work.choices),
             always_recognise=source == "folder",  # or the vault would take our own picture for an original
+            saved_over=order.saved_over,
         )()
         return replace(made, hold=settings.hold(made.report, order.overrides))
 

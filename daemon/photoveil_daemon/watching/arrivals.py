@@ -38,7 +38,7 @@ _LINK = "This is a link. What it points to is left alone."
 _FORGOTTEN = "Photoveil protected this photo, but what it measured was lost. Retry protects it from its original."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Arrival:
     """A photo that needs a job."""
 
@@ -51,7 +51,8 @@ class Arrival:
     wishes: Wishes
     replacement: Replacement | None
     """It is ours, so the job starts from its original."""
-    at_least: tuple[Output, ...]
+    saved_over: Output | None
+    at_least: tuple[Output, ...] = ()
 
 
 class Arrivals:
@@ -119,38 +120,57 @@ class Arrivals:
         if same and same.state not in UNSETTLED and not self._store.is_spared(file):
             return self._followed(same, file)
         before = self._before(file, same, moved_from)
+        job = before.job if before else None
         if self._store.is_spared(file):
-            return replace(file, state="restored", job=before and before.job)
+            return replace(file, state="restored", job=job)
 
-        unchanged = before is not None and before.digest in (None, file.digest)
+        unchanged = before if before and before.digest in (None, file.digest) else None
         # In place, other content is another photo, or an edit that still holds its protection.
-        earlier = [before] if before and (unchanged or self._outbox) else []
-        result = next((each.result for each in (*earlier, *twins) if each.result), None)
-        file = replace(file, result=result, wishes=before.wishes if before and unchanged else None)
-        options = engine_options(self._home, settings, self._folder.options)
-        replacement, floors = self._replacements.at_start_of(file.path, file.folder), []
-        if not file.wishes:
-            own = self._history.outputs.find(replacement.digest if replacement else file.digest)
-            if replacement and not own:
-                return unprotected(file, "forgotten", _FORGOTTEN)
-            copy = self._outbox and self._outbox.made_from(file, self._history.outputs)
-            if copy and (made := self._history.outputs.find(copy.digest)):
-                floors.append(made)
-                if not made.unmet(options, ANY_REASON) and (options.format != "same" or made.report.format == format):
-                    job = self._history.confirm(copy.digest, copy.target, file.path) or (before and before.job)
-                    return replace(file, output=copy.target, result=copy.digest, job=job, message=made.report.summary)
-            accepted = ANY_REASON if replacement else settings.accepted_reasons
-            if own and own.digest == file.digest and not own.unmet(options, accepted):
-                if not self._outbox:
-                    return self._as_it_is(file, own, before if unchanged else None, settings)
-                replacement = None
-            floors += filter(None, [replacement and own, self._history.outputs.find(result)])
-        # Found now, a full disk or a read-only folder costs no job each time that it is tried again.
-        for place in [self._folder.out] if self._folder.out else [file.path.parent, find_vault(self._home).root]:
-            _check_room(place, status.st_size)
-        linked = status.st_nlink > 1 or bool(replacement and before and before.code == "hard_link")
-        wishes, new = Wishes.model_validate_json(file.wishes or "{}"), not (before and before.result)
-        return Arrival(file, format, new, linked, wishes, replacement, tuple(floors))
+        earlier = [before if self._outbox else unchanged, *twins]
+        result = next((each.result for each in earlier if each and each.result), None)
+        file = replace(file, result=result, wishes=unchanged.wishes if unchanged else None)
+        replacement = self._replacements.at_start_of(file.path, file.folder)
+        arrival = Arrival(
+            file=file,
+            format=format,
+            new=not (before and before.result),
+            linked=status.st_nlink > 1 or bool(replacement and before and before.code == "hard_link"),
+            wishes=Wishes.model_validate_json(file.wishes or "{}"),
+            replacement=replacement,
+            saved_over=self._history.outputs.find(before.digest, changed=True) if before and not replacement else None,
+        )
+        found = arrival if file.wishes else self._unless_met(arrival, unchanged, settings)
+        if isinstance(found, Arrival):
+            # Found now, a full disk or a read-only folder costs no job each time that it is tried again.
+            for place in [self._folder.out] if self._folder.out else [file.path.parent, find_vault(self._home).root]:
+                _check_room(place, status.st_size)
+        return found
+
+    def _unless_met(self, arrival: Arrival, before: File | None, settings: Settings) -> File | Arrival:
+        """Its state, if it or its copy is our output and meets the options. If not, what its job must keep to."""
+        file, replacement, outputs = arrival.file, arrival.replacement, self._history.outputs
+        options, job = engine_options(self._home, settings, self._folder.options), before.job if before else None
+        own = outputs.find(replacement.digest if replacement else file.digest)
+        if replacement and not own:
+            return unprotected(file, "forgotten", _FORGOTTEN)
+        copy = self._outbox.made_from(file, outputs) if self._outbox else None
+        copied = outputs.find(copy.digest) if copy else None
+        format = arrival.format if options.format == "same" else options.format
+        if copy and copied and copied.report.format == format and not copied.unmet(options, ANY_REASON):
+            job = self._history.confirm(copy.digest, copy.target, file.path) or job
+            return replace(file, output=copy.target, result=copy.digest, job=job, message=copied.report.summary)
+        accepted = ANY_REASON if replacement else settings.accepted_reasons
+        if own and own.digest == file.digest and not own.unmet(options, accepted):
+            if not self._outbox:
+                was_done = before is not None and before.state == "due" and before.output == file.path
+                hold = None if was_done else settings.hold(own.report, self._folder.options)
+                file = replace(file, state=hold or "done", output=file.path, result=own.digest)
+                return replace(
+                    file, job=self._history.confirm(own.digest, file.path) or job, message=own.report.summary
+                )
+            replacement = None  # it is copied as it is
+        at_least = (copied, own if replacement else None, outputs.find(file.result))
+        return replace(arrival, replacement=replacement, at_least=tuple(filter(None, at_least)))
 
     def _before(self, file: File, same: File | None, moved_from: Path | None) -> File | None:
         """What was noted of this file before it changed. The note and the copy take its new name at once."""
@@ -176,14 +196,6 @@ class Arrivals:
             output = output and file.path
         followed = replace(earlier, path=file.path, output=output, away=False)
         return replace(followed, stamp=file.stamp, size=file.size, modified_ns=file.modified_ns)
-
-    def _as_it_is(self, file: File, own: Output, before: File | None, settings: Settings) -> File:
-        """Our own output, which meets the options: a copy, one looked at again, or one saved before a kill."""
-        accepted = before is not None and before.state == "due" and before.output == file.path
-        hold = None if accepted else settings.hold(own.report, self._folder.options)
-        job = self._history.confirm(own.digest, file.path) or (before.job if before else None)
-        summary = own.report.summary
-        return replace(file, state=hold or "done", job=job, message=summary, output=file.path, result=own.digest)
 
 
 def unprotected(file: File, code: str, message: str) -> File:

@@ -1,6 +1,7 @@
 """One home to a folder. A home knows only its own outputs, so two would each cloak what the other made."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -37,7 +38,10 @@ class Claim:
 
     def release(self) -> None:
         self._released = True
-        self._own.release(force=True)
+        if self._own.is_locked:
+            with suppress(OSError):
+                Path(self._own.lock_file).unlink()
+            self._own.release(force=True)
 
 
 def _place_of(folder: Path) -> Path:

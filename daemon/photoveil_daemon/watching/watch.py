@@ -248,6 +248,7 @@ class Watch:
                 overrides=arrival.wishes.over(self._folder),
                 choices=arrival.wishes.choices,
                 at_least=arrival.at_least,
+                saved_over=arrival.saved_over,
                 deliver=deliver,
             )
         )

@@ -75,7 +75,7 @@ def merged(settings: Settings, asked: Folder) -> Folder:
         if "options" in given:
             raise DaemonError("bad_option", "In place, a photo keeps its format. Use an output folder to convert.")
         folder = folder.model_copy(update={"options": folder.options.model_copy(update={"format": None})})
-    return Folder(**dict(folder) | {"path": real(folder.path), "out": folder.out and real(folder.out)})
+    return Folder.model_validate(dict(folder) | {"path": real(folder.path), "out": folder.out and real(folder.out)})
 
 
 def add_folder(home: Home, store: Store, asked: Folder, existing: bool) -> None:
