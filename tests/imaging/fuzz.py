@@ -3,7 +3,7 @@
 python -m tests.imaging.fuzz [--seconds 60] [--seed 0] [--keep FOLDER]
 
 A file must give a photo or a refusal that names its fault: no crash, no hang, no other exception, and no lack of
-memory. What was written must open again. The files depend on the seed alone.
+memory. What was written must open again, and hold no metadata. The files depend on the seed alone.
 """
 
 import argparse
@@ -27,6 +27,7 @@ import psutil
 from photoveil import PhotoveilError
 from photoveil.imaging import clean, decode, icc, inspect
 from photoveil.imaging.containers import png
+from photoveil.imaging.metadata import HIDDEN_COLOUR
 from tests.imaging.files import (
     P3_GAMUT,
     PILLOW_NAMES,
@@ -96,7 +97,7 @@ def mutated(data, others, dice):
         return data[:at] + other[dice.randrange(len(other)) :][: dice.choice([8, 64, 4096])] + data[at:]
     # From one mark to another is often a whole chunk, or several.
     start, end = sorted(dice.choices(marks or [0], k=2))
-    times = min(dice.choice([2, 30, 1000, 200_000]), 4_000_000 // max(end - start, 1))
+    times = min(dice.choice([2, 2, 3, 30, 30, 1000, 200_000]), 1_000_000 // max(end - start, 1))
     return data[:start] + data[start:end] * times + data[end:]
 
 
@@ -127,7 +128,10 @@ def try_out(data):
         if error.code == "out_of_memory":
             raise
         return
-    assert len(decode(output)) == header.frames
+    copy = decode(output)
+    assert len(copy) == header.frames
+    filled = [] if copy.compression.lossless else [HIDDEN_COLOUR]  # By a lossy encoder, from the pixels nearby.
+    assert set(copy.removed_metadata) <= {*copy.credit, *filled}, copy.removed_metadata
 
 
 def work(files, seed, number, deadline):

@@ -254,3 +254,13 @@ def test_damaged_exif_does_not_stop_an_avif(process):
 def test_a_png_text_with_a_wrong_checksum_does_not_stop_sound_pixels(process):
     data = png_with(file(portrait(), "png"), b"tEXt", b"Title\0SECRET").replace(b"SECRET", b"SECRAT")
     assert difference(seen(process(data)[0]), portrait()) == 0
+
+
+def test_an_animated_gifs_transparent_colour_is_no_hidden_picture():
+    first, second = Image.new("P", (4, 4)), Image.new("P", (4, 4))
+    for index, frame in enumerate((first, second)):
+        frame.putpalette([9, 99, 199, 255, 0, 0])
+        frame.putpixel((index, 0), 1)
+    photo = decode(file(first, "gif", save_all=True, append_images=[second], transparency=0, optimize=False))
+    assert [frame.alpha[3, 3] for frame in photo] == [0, 0]
+    assert photo.removed_metadata == ()

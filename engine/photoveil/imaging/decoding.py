@@ -143,8 +143,9 @@ def read_pixels(source: Source, file_size: int, count: int | None = None) -> Pho
                 dpi = _dpi(source)
             pixels, alpha = _frame(source, curve, colour.converter(profile, space))
             if alpha is not None and (hidden := pixels[alpha == 0]).any():
-                # A colour key is a single colour, and no picture.
-                if (hidden != hidden[0]).any() or "transparency" not in source.image.info:
+                # A colour key is a single colour, and no picture. A GIF has only keys, one for each frame.
+                keyed = "transparency" in source.image.info and (hidden == hidden[0]).all()
+                if not keyed and source.header.format != "gif":
                     words.add(metadata.HIDDEN_COLOUR)
                 pixels[alpha == 0] = 0
             frames.append(pixels)
