@@ -114,6 +114,21 @@ def test_restoring_a_folder_follows_renames_and_keeps_later_edits(folder):
     }
 
 
+def test_a_deleted_photo_whose_name_was_taken_comes_back_only_through_its_own_record(folder):
+    folder.watch()
+    old, job = folder.drop("a.jpg"), folder.until("a.jpg")["job"]
+    (folder / "a.jpg").unlink()
+    wait_for(lambda: not folder.listed("done"))
+    new = folder.drop("a.jpg")
+    folder.until("a.jpg")
+    folder.unwatch()
+    folder.daemon.api("POST", "/restore", json={"path": str(folder / "a.jpg"), "job": job}).raise_for_status()
+    assert is_clean(folder / "a.jpg") and (folder / "a.original.jpg").read_bytes() == old
+    (folder / "a.original.jpg").unlink()
+    assert folder.restore() == {"a.jpg": "restored"}
+    assert files_in(folder.path) == ["a.jpg"] and (folder / "a.jpg").read_bytes() == new
+
+
 def test_photos_that_are_cleaned_to_the_same_bytes_each_get_their_own_original_back(folder):
     folder.watch()
     data = photo()
