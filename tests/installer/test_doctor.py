@@ -23,7 +23,9 @@ def test_a_sound_installation_has_no_problem(idle):
 
 def test_each_fault_is_named_with_how_to_mend_it(idle, tmp_path):
     settings = {"device": "cuda:99", "vault": tmp_path / "unplugged", "folders": [{"path": tmp_path / "gone"}]}
-    idle.home.settings.write_text(json.dumps(settings, default=str))
+    idle.home.settings.write_text(json.dumps(settings | {"sites": {"https://my bank": "off"}}, default=str))
+    idle.home.folders.write_bytes(b"scribble" * 99)
+    idle.home.split.write_bytes(b"")
     with socket.create_server(("127.0.0.1", 0)) as other:
         done = idle.cli("doctor", "--port", other.getsockname()[1])
     said = findings(done)
@@ -31,6 +33,8 @@ def test_each_fault_is_named_with_how_to_mend_it(idle, tmp_path):
     assert "photoveil serve --port N" in said["problem", "Port"]
     assert "photoveil extension" in said["note", "Extension"]
     assert "gone is not a folder" in said["problem", "Folders"]
+    assert "folders.sqlite was damaged" in done.stdout and "split off" in said["problem", "Split"]
+    assert "my bank can never match" in said["problem", "Sites"]
     assert "Connect its drive" in said["problem", "Vault"]
     assert "photoveil models get" in said["note", "Models"]
     assert "Set the device to auto" in said["problem", "Device"]
