@@ -51,14 +51,21 @@ function showShell(until) {
     name ? h("a", { href }, icon(name), h("span", title)) : [],
   );
   const waiting = links[3].appendChild(h("span.live"));
+  /** @type {Folder[]} */
+  let folders = [];
   follow(until, ["folders"], async () => {
-    const { total } = await get("/folders/files", { state: "partial,review,failed", limit: 1 });
+    const [{ total }, watched] = await Promise.all([
+      get("/folders/files", { state: "partial,review,failed", limit: 1 }),
+      get("/folders"),
+    ]);
+    folders = watched.folders;
+    problem.refresh();
     update(waiting, total > 0 && badge("warn", [String(total), h("span.unseen", " waiting for you")]));
   });
-  const problem = live(until, ["status", "settings", "queue", "folders"], async () => {
+  const problem = live(until, ["status", "settings", "queue"], async () => {
     /** @type {Status} */
     const status = await get("/status");
-    update(state, stateOf(status, status.problem ? [] : (await get("/folders")).folders));
+    update(state, stateOf(status, folders));
     return [
       status.problem && notice("bad", status.problem.message),
       status.damage.map(({ message }) => notice("warn", message)),

@@ -49,6 +49,11 @@ def test_a_folder_is_added_its_original_restored_and_the_vault_emptied(visit, da
 
     visit.go("Folders")
     visit.sees("1 restored and not protected")
+    visit.go("History")
+    visit.press("a.jpg")
+    visit.press("Protect it again")
+    wait_for(lambda: b"SecretCamera" not in (folder / "a.jpg").read_bytes())
+    visit.go("Folders")
     visit.press("Stop")
     visit.press("Stop watching")
     visit.sees("No folder is watched")
@@ -74,7 +79,7 @@ def test_a_synced_folder_gets_an_inbox_and_a_held_photo_goes_only_once_accepted(
     visit.press("Use an inbox")
     visit.press("Start watching")
     visit.sees(f"Protected copies go to {synced}")
-    visit.sees("emptying this folder, leaves its copy")
+    visit.sees("Emptying the watched folder leaves the copies")
 
     inbox = daemon.user / "Photoveil inbox" / "Shared"
     (inbox / "held.jpg").write_bytes(photos.with_gps(photos.landscape().reduce(4)))

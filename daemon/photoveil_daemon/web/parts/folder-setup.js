@@ -18,7 +18,7 @@ import { replacementOptions } from "./replacement.js";
  */
 
 const MODES = { place: "Protect them in place", copy: "Put copies in another folder" };
-export const COPIES_STAY = "Deleting a photo here, or emptying this folder, leaves its copy where it is.";
+export const COPIES_STAY = "Emptying the watched folder leaves the copies where they are.";
 const WAITS = { 2: "2 seconds", 10: "10 seconds", 60: "A minute" };
 
 export const addFolder = () => pickFolder("Choose a folder to watch", setUpFolder);

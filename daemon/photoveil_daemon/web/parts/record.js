@@ -8,7 +8,7 @@ import { outcome, remedies } from "../shared/editor/faces.js";
 import { previewed } from "../shared/editor/pictures.js";
 import { Viewer } from "../shared/editor/viewer.js";
 import { queryOf, wishOf } from "../shared/editor/wish.js";
-import { nameOf, OUTCOMES } from "../shared/words.js";
+import { nameOf, OUTCOMES, outcomeOf } from "../shared/words.js";
 import { dialog, toast } from "../ui/dialogs.js";
 import { lastPart, moment, SOURCES } from "../words.js";
 import { askToRestore } from "./restore.js";
@@ -17,7 +17,7 @@ import { limits, scores } from "./scores.js";
 /**
  * @import {Job} from "../shared/types.js"
  * @import {Tone} from "../shared/words.js"
- * @import {WatchedFile} from "../types.js"
+ * @import {Recorded, WatchedFile} from "../types.js"
  */
 
 /** @type {Record<string, [Tone, string]>} */
@@ -30,6 +30,8 @@ export const FILE_STATES = {
   dismissed: ["plain", "Set aside"],
 };
 
+const LEFT_OPEN = ["restored", "dismissed", "unprotected"];
+
 /** @param {WatchedFile} file */
 export const hasResultWaiting = (file) => file.state === "partial" || file.state === "review";
 
@@ -38,6 +40,10 @@ export const decide = (file, answer, body) => post(`/folders/files/${file.id}/${
 
 /** @param {Job} job */
 export const originOf = (job) => job.site?.replace("https://", "") ?? SOURCES[job.source];
+
+/** A photo that is no longer as the job left it is not shown as protected. @param {Recorded} job */
+export const standingOf = (job) =>
+  job.file && !job.error && LEFT_OPEN.includes(job.file.state) ? FILE_STATES[job.file.state] : outcomeOf(job);
 
 /** What has happened to the file since the job. @param {Job} job @param {WatchedFile | null} [file] */
 export function sinceThen(job, file) {
@@ -49,7 +55,8 @@ export function sinceThen(job, file) {
         ? "It has replaced the original, and waits for you."
         : "It waits for you: no copy is written until you accept it."),
     file.state === "restored" && "The original was restored since, so the photo is not protected now.",
-    file.state === "dismissed" && !job.error && "You rejected this result.",
+    file.state === "dismissed" && !job.error && "You set this result aside.",
+    file.state === "unprotected" && file.message,
     file.path !== job.input &&
       (lastPart(file.path) === job.name
         ? `Moved since, to ${file.path}.`
@@ -91,6 +98,10 @@ function account(job, file, viewer, close) {
       Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]),
     ),
     inFolder && job.input === job.output && file?.state !== "restored" && button("Restore the original", restore),
+    file &&
+      !job.error &&
+      LEFT_OPEN.includes(file.state) &&
+      button("Protect it again", () => again(`/folders/files/${file.id}/retry`)),
     inFolder && job.error && button("Try again", () => again(`/jobs/${job.id}/retry`)),
     h("div.scores", scores(job, { viewer })),
     !job.error && limits(),

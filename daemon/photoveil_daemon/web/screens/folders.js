@@ -180,7 +180,7 @@ export const foldersScreen = (until) => [
       "Photos saved in a watched folder are protected as they arrive.",
       button([icon("plus"), "Add a folder"], addFolder, { class: "primary" }),
     ),
-    live(until, ["folders", "queue", "status"], async () => {
+    live(until, ["folders"], async () => {
       /** @type {{folders: Folder[]}} */
       const { folders } = await get("/folders");
       const resume = button("Resume folders", () => post("/queue/resume"));

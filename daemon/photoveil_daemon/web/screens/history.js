@@ -4,11 +4,11 @@ import { get, post, remove, send } from "../api.js";
 import { live } from "../live.js";
 import { plot } from "../parts/plot.js";
 import { progressOf } from "../parts/protect.js";
-import { FILE_STATES, originOf, showRecord, sinceThen } from "../parts/record.js";
+import { originOf, showRecord, sinceThen, standingOf } from "../parts/record.js";
 import { badge, button, iconButton } from "../shared/controls.js";
 import { h, inputOf, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
-import { actionLabels, capital, count, nameOf, OUTCOMES, outcomeOf } from "../shared/words.js";
+import { actionLabels, capital, count, nameOf, OUTCOMES } from "../shared/words.js";
 import { download, empty, heading, row, select } from "../ui/controls.js";
 import { confirmLoss } from "../ui/dialogs.js";
 import { moment, SOURCES } from "../words.js";
@@ -43,9 +43,6 @@ const QUALITY = {
   lines: { ssim: "After" },
   floor: 0.9,
 };
-
-/** A photo whose original is back is not shown as protected. @param {Recorded} job */
-const standingOf = (job) => (job.file?.state === "restored" ? FILE_STATES.restored : outcomeOf(job));
 
 /** @param {Recorded} job */
 const jobRow = (job) =>

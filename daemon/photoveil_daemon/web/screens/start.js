@@ -137,7 +137,7 @@ export const startScreen = (until) => [
         PROMISES.map(([name, words]) => h("li", icon(name), words)),
       ),
     ),
-    live(until, ["settings", "jobs", "pairings", "folders", "queue", "status", "autostart"], async () => {
+    live(until, ["settings", "jobs", "pairings", "folders", "autostart"], async () => {
       const all = await steps();
       const done = all.filter(([done]) => done).length;
       const next = all.findIndex(([done]) => !done);
