@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from benchmarks.judging import Scraper, aligned, opened, pairs, posted, similarity
+from benchmarks.judging import Scraper, aligned, opened, pairs, posted, save_sheet, similarity
 from photoveil import Options, Protector
 from photoveil.actions.anonymize.perturbation import universal
 from photoveil.actions.anonymize.replace import redraw
@@ -32,12 +32,12 @@ def _unperturbed(image: Image.Image, options: Options) -> tuple[Image.Image, tor
     faces = sorted(find_faces(models.detector, pixels), key=lambda face: abs(face.centre - complex(*image.size) / 2))
     if not faces:
         return image, torch.zeros(len(DRAWN))
-    flips = redraw(pixels, faces[:1], models, options, torch.Generator().manual_seed(options.seed or 0))
+    _, flips = redraw(pixels, faces[:1], models, options, torch.Generator().manual_seed(options.seed or 0))
     return Image.fromarray(pixels), flips[0].cpu()
 
 
 def measure_photos(args: argparse.Namespace) -> None:
-    judges, sheet = Scraper(args.shared, "judges"), Image.new("RGB", (SHEET[0] * TILE, SHEET[1] * TILE))
+    judges, sheet = Scraper(args.shared, "judges"), []
     rows: dict[str, list[np.ndarray]] = defaultdict(list)
     known, found, seconds, ssims, promises, flips, read = [], [], [], [], [], [], []
     for number, (first, second) in enumerate(pairs(args.shared, args.set, args.people)):
@@ -59,8 +59,7 @@ def measure_photos(args: argparse.Namespace) -> None:
         if result.report.faces and result.report.status == "protected":
             promises.append((rows["replaced"][-1] & known[-1]).any())
         if len(known) <= SHEET[0] * SHEET[1]:
-            row, column = divmod(len(known) - 1, SHEET[0])
-            sheet.paste(Image.fromarray(aligned(new, in_a, TILE, 0.7).astype(np.uint8)), (column * TILE, row * TILE))
+            sheet.append(aligned(new, in_a, TILE, 0.7))
 
         plain, chosen = _unperturbed(a, options)
         plain = posted(plain)
@@ -88,7 +87,7 @@ def measure_photos(args: argparse.Namespace) -> None:
     each = ", ".join(f"{n} {d}/{a}" for n, d, a in zip(DRAWN, drawn.sum(0), asked.sum(0), strict=True) if a)
     print(f"Flips read as flipped: {drawn.sum() / asked.sum():.1%} of {asked.sum()} ({each})")
     if args.sheet:
-        sheet.save(args.sheet)
+        save_sheet(args.sheet, sheet, SHEET[0])
 
 
 def measure_stages(shared: Path) -> None:

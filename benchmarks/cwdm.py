@@ -12,9 +12,11 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn.functional import interpolate, mse_loss
 
+from benchmarks.hash_baselines import dbscan, hdm_loss
 from benchmarks.searching import Adversary, parser, row
 from photoveil.hiding import cwdm
 from photoveil.imaging import as_posted
+from photoveil.optimize.budget import on_average
 from photoveil.optimize.descent import descend
 from photoveil.optimize.visibility import blur, ssim, to_tensor
 from photoveil.runtime.device import reduced_precision
@@ -87,7 +89,8 @@ class Experiment:
             return (self.originals + BOUND * blur(parameters, 0.7).tanh()).clamp(0, 255)
 
         start = 0.1 * torch.randn(self.originals.shape, generator=torch.Generator().manual_seed(0))
-        best = descend(start, render, through_jpeg, self.originals, least_ssim=LEAST_SSIM, steps=self.steps, rate=0.4)
+        damage = on_average(self.originals)
+        best = descend(start, render, through_jpeg, damage, least_ssim=LEAST_SSIM, steps=self.steps, rate=0.4)
         return render(best).round(), history
 
     def report(self, label: str, images: Tensor) -> None:
@@ -112,7 +115,7 @@ class Experiment:
         print(f"{self.name}: thresholds {self.thresholds}; Property 2 holds for {beyond} of {len(references.radii)}")
         self.report("no defence", self.originals)
         own = self.white.head.codes(self.white.private_features)
-        self.report("HDM", self.hide(partial(cwdm.hdm_loss, originals=own))[0])
+        self.report("HDM", self.hide(partial(hdm_loss, originals=own))[0])
         images, history = self.hide(partial(cwdm.cwdm_loss, references=references))
         self.report("CWDM", images)
         both = self.hide(lambda codes: cwdm.cwdm_loss(codes, references) + cwdm.rim_loss(codes, references))
@@ -126,7 +129,7 @@ class Experiment:
     def clusterings(self) -> None:
         sizes = [round(share * self.classes) for share in (1.5, 3)]
         memberships = {f"k-means, k = {k}": cwdm.k_means(self.codes, k) for k in sizes}
-        memberships |= {f"DBSCAN, eps {eps}": cwdm.dbscan(self.codes, eps) for eps in (0.5, 2.5, 3.5)}
+        memberships |= {f"DBSCAN, eps {eps}": dbscan(self.codes, eps) for eps in (0.5, 2.5, 3.5)}
         for label, membership in memberships.items():
             references = cwdm.fit_references(self.codes, membership)
             note = f"{len(references.centres)} clusters, {int((membership < 0).sum())} outliers"

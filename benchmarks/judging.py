@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +12,34 @@ from skimage.metrics import structural_similarity
 from skimage.transform import estimate_transform, warp
 
 from photoveil.optimize.visibility import to_tensor
+from photoveil.options import Box
 from photoveil.regions.align import SIDE, TEMPLATE
+from photoveil.regions.detect import overlap
 from photoveil_models.cards import DetectorCard, RecogniserCard, read_cards
 from photoveil_models.detectors import YuNet
 from photoveil_models.recognisers import Recogniser, load_onnx
 
 
 def pairs(shared: Path, name: str, count: int) -> Iterator[tuple[bytes, bytes]]:
-    """Photos `a` and `b` of the last `count` people of `lfw` or `studio`."""
+    """Photos `a` and `b` of the last `count` people of `lfw` or `studio`. Settings are chosen on LFW's first 195."""
     with zipfile.ZipFile(shared / "data" / f"faces-{name}.zip") as archive:
         for first in sorted(file for file in archive.namelist() if file.endswith("_a.jpg"))[-count:]:
             yield archive.read(first), archive.read(first.replace("_a.", "_b."))
+
+
+def group_photos(shared: Path) -> Iterator[tuple[str, bytes]]:
+    with zipfile.ZipFile(shared / "data" / "groups.zip") as archive:
+        for name in sorted(file for file in archive.namelist() if file.endswith(".jpg")):
+            yield name, archive.read(name)
+
+
+def save_sheet(path: Path, pictures: Sequence[np.ndarray], across: int) -> None:
+    """Pictures of one size, in rows."""
+    height, width = pictures[0].shape[:2]
+    sheet = Image.new("RGB", (across * width, -(-len(pictures) // across) * height))
+    for number, picture in enumerate(pictures):
+        sheet.paste(Image.fromarray(picture.astype(np.uint8)), (number % across * width, number // across * height))
+    sheet.save(path)
 
 
 def opened(data: bytes) -> Image.Image:
@@ -46,6 +63,10 @@ def similarity(first: np.ndarray, second: np.ndarray) -> float:
     return float(structural_similarity(first, second, channel_axis=2, data_range=255))
 
 
+def _surest(rows: np.ndarray, image: Image.Image) -> np.ndarray | None:
+    return (rows[rows[:, 14].argmax(), 4:14].reshape(5, 2) - 0.5) / image.size if len(rows) else None
+
+
 class Scraper:
     def __init__(self, shared: Path, *folders: str) -> None:
         models = shared / "models"
@@ -65,12 +86,21 @@ class Scraper:
         central = rows[
             (rows[:, :2] < np.divide(image.size, 2)).all(1) & (rows[:, 2:4] > np.divide(image.size, 2)).all(1)
         ]
-        return (central[central[:, 14].argmax(), 4:14].reshape(5, 2) - 0.5) / image.size if len(central) else None
+        return _surest(central, image)
+
+    def landmarks_in(self, image: Image.Image, boxes: Sequence[Box]) -> list[np.ndarray | None]:
+        """As `landmarks`, for the face in each box."""
+        rows = self.detector.scan(image, 14).numpy()
+        found = [(round(x), round(y), round(right - x), round(bottom - y)) for x, y, right, bottom in rows[:, :4]]
+        near = [rows[np.array([overlap(box, other)[1] > 0.4 for other in found], bool)] for box in boxes]
+        return [_surest(each, image) for each in near]
 
     def embed(self, image: Image.Image, otherwise: np.ndarray) -> np.ndarray:
         """One embedding a recogniser. `otherwise` are the landmarks to use if no face is found."""
         found = self.landmarks(image)
-        landmarks = otherwise if found is None else found
+        return self.embed_at(image, otherwise if found is None else found)
+
+    def embed_at(self, image: Image.Image, landmarks: np.ndarray) -> np.ndarray:
         embeddings = np.empty(len(self.recognisers), object)
         for index, r in enumerate(self.recognisers):
             embeddings[index] = r.embed(to_tensor(aligned(image, landmarks, r.size, r.zoom)))[0].numpy()

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -15,11 +14,11 @@ from torch.nn import functional as F
 
 from photoveil.actions.cloak.canvas import Canvases
 from photoveil.actions.cloak.search import search
+from photoveil.actions.contract import Scene
 from photoveil.optimize.visibility import Reference, to_tensor
 from photoveil.regions.align import Face
 from photoveil.regions.plan import Target
-from photoveil.runtime.lanes import in_turn
-from photoveil.runtime.model_set import ModelSet
+from photoveil.runtime.lanes import Tick, in_turn
 from photoveil_models.recognisers import Recogniser
 
 
@@ -40,27 +39,26 @@ def _find_faces(mtcnn: MTCNN, _detector: object, pixels: np.ndarray, *, eager: b
     return faces
 
 
-def _cloak_all(pixels: np.ndarray, targets: Sequence[Target], models: ModelSet, *rest: Any) -> list[Tensor]:
-    options, seed, progress, warn = rest
-    generator = torch.Generator().manual_seed(seed)
+def _cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Tensor]:
+    generator = torch.Generator().manual_seed(scene.seed)
 
-    def cloak(target: Target, tick: Any) -> Tensor:
-        canvases = Canvases.cut(pixels, [target.face], models.device)
-        return search(canvases, [target.person], models, options, generator, tick, warn)[0]
+    def cloak(target: Target, tick: Tick) -> Tensor:
+        canvases = Canvases.cut(scene.pixels, [target.face], scene.models.device)
+        return search(canvases, [target.person], scene.models, scene.options, generator, tick, scene.warn)[0]
 
-    return in_turn(cloak, targets, progress)
+    return in_turn(cloak, targets, scene.progress)
 
 
 def _never_done(canvases: Canvases, *_: object) -> Tensor:
     return torch.ones_like(canvases.scale, dtype=torch.bool)
 
 
-def _embed(recogniser: Recogniser, faces: Tensor) -> Tensor:
-    return F.normalize(recogniser.net(faces).flatten(1))
+def _raw(recogniser: Recogniser, faces: Tensor) -> Tensor:
+    return recogniser.net(faces).flatten(1)
 
 
-def _cosine(recogniser: Recogniser, views: Tensor, identities: Tensor) -> Tensor:
-    return (recogniser.embed(views) * identities).sum(1)
+def _projection(recogniser: Recogniser, views: Tensor, directions: Tensor) -> Tensor:
+    return (recogniser.raw(views) * directions).sum(1)
 
 
 def _ssim(reference: Reference, images: Tensor) -> Tensor:
@@ -69,7 +67,7 @@ def _ssim(reference: Reference, images: Tensor) -> Tensor:
     mean_x, mean_y, c1, c2 = mean(x), mean(y), (0.01 * 255) ** 2, (0.03 * 255) ** 2 * 48 / 49
     squares, product = mean_x**2 + mean_y**2, mean_x * mean_y
     structure = (2 * (mean(x * y) - product) + c2) / (mean(x * x + y * y) - squares + c2)
-    return ((2 * product + c1) / (squares + c1) * structure).mean((1, 2, 3))
+    return ((2 * product + c1) / (squares + c1) * structure).mean(1, keepdim=True)
 
 
 def _add_stretched(pixels: np.ndarray, change: Tensor) -> None:
@@ -84,14 +82,14 @@ def written_plainly(device: str) -> Iterator[None]:
         mtcnn = MTCNN(thresholds=[0.6] * 3, device=device)
     plain = {
         "photoveil.regions.plan.find_faces": partial(_find_faces, mtcnn),
-        "photoveil.pipeline.cloak_all": _cloak_all,
-        "photoveil.pipeline.add_stretched": _add_stretched,
+        "photoveil.actions.cloak.cloak_all": _cloak_all,
+        "photoveil.draft.add_stretched": _add_stretched,
         "photoveil.actions.cloak.search.still_matching": _never_done,
-        "photoveil.actions.cloak.attack.cosine_by": lambda recogniser: partial(_cosine, recogniser),
+        "photoveil.actions.cloak.attack.projection_by": lambda recogniser: partial(_projection, recogniser),
         "photoveil.hiding.search.SAFE_BITS": 99,
         "photoveil.runtime.lanes.side_by_side": in_turn,
-        "photoveil.optimize.visibility.Reference.ssim": _ssim,
-        "photoveil_models.recognisers.Recogniser.embed": _embed,
+        "photoveil.optimize.visibility.Reference.ssim_map": _ssim,
+        "photoveil_models.recognisers.Recogniser.raw": _raw,
         "torch.cpu.get_capabilities": dict,
         "torch.cuda.is_bf16_supported": lambda **_: False,
     }

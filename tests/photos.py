@@ -15,6 +15,10 @@ def astronaut():
     return Image.fromarray(data.astronaut())
 
 
+def head():
+    return astronaut().crop((130, 20, 320, 220))
+
+
 @cache
 def hopper():
     with get_sample_data("grace_hopper.jpg") as file:

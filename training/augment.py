@@ -41,3 +41,12 @@ def vary(faces: Tensor) -> Tensor:
     views = (views - 128) * _uniform(count, 0.75, 1.2) + 128 + _uniform(count, -20, 20)
     ripple = sum(_smooth_noise(count, 1, cells) * _uniform(count, 0, 7) for cells in (10, 22, 48))
     return (views + ripple * _chance(count, 0.5)).clamp(0, 255)
+
+
+def shrunk(faces: Tensor) -> Tensor:
+    """One in five loses its detail, as a face that is 20 to 60 px wide in its photo has."""
+    faces = faces.clone()
+    for row in _chance(len(faces), 0.2).flatten().nonzero():
+        small = F.interpolate(faces[row], int(torch.randint(28, 84, ())), mode="bilinear", antialias=True)
+        faces[row] = F.interpolate(small, SIDE, mode="bilinear")
+    return faces

@@ -1,4 +1,4 @@
-"""Train one built-in recogniser on the lessons. Run it again to resume."""
+"""Train one of the three small recognisers on the lessons. Run it again to resume."""
 
 import argparse
 import time
@@ -18,7 +18,7 @@ from training.muon import Muon
 Lesson = dict[str, Tensor]
 
 
-class Student(nn.Module):
+class Pupil(nn.Module):
     """A recogniser, with the projections that predict the teacher's feature maps while it trains."""
 
     def __init__(self, architecture: str) -> None:
@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     args = parser.parse_args()
 
-    student = Student(args.architecture).to(args.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    student = Pupil(args.architecture).to(args.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     path = args.work / f"{args.architecture}.safetensors"
     if args.from_built_in:
         student.net.load_state_dict(load_file(built_in_path(args.architecture)))

@@ -9,10 +9,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from photoveil_models.built_in import BUILT_IN_ROLES
+from photoveil_models.face_nets import STUDENTS, Student, fused
 from photoveil_models.recognisers import frozen
 from training import checkpoints
 from training.celeba import load_faces
-from training.distil import Student
+from training.distil import Pupil
 
 FALSE_MATCHES = 0.001
 
@@ -35,14 +36,15 @@ def main() -> None:
 
     faces = load_faces(args.shared, held_out=True)
     for architecture in args.architectures:
-        student = Student(architecture).eval()
-        steps = checkpoints.resume(args.work / f"{architecture}.safetensors", student)
+        saved = Student(architecture) if architecture in STUDENTS else Pupil(architecture)
+        steps = checkpoints.resume(args.work / f"{architecture}.safetensors", saved)
+        trained = saved.net if isinstance(saved, Pupil) else saved
         if not steps:
             raise SystemExit(f"{args.work} holds no checkpoint of {architecture}")
-        net = frozen(deepcopy(student.net).fused(), torch.device("cpu"))
+        net = frozen(fused(deepcopy(trained)), torch.device("cpu"))
         embeddings = F.normalize(torch.cat([net(batch.float()) for batch in faces.aligned().split(8)]))
         threshold, true_matches = calibrate(embeddings, faces.people)
-        checkpoints.ship(architecture, student.net, threshold=f"{threshold:.3f}")
+        checkpoints.ship(architecture, trained, threshold=f"{threshold:.3f}")
         print(f"{architecture}: {steps} steps, threshold {threshold:.3f}, true matches {true_matches:.1%}")
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -20,7 +21,7 @@ from photoveil_models.instant_net import InstantNet
 from training import checkpoints
 from training.celeba import load_faces
 
-SSIM = 0.95
+SSIM = 0.98
 REPLAYS = 4
 """The teachers' gradients are dear and the U-Net is cheap, so each of its steps sees earlier gradients too."""
 
@@ -84,7 +85,7 @@ def main() -> None:
         """The likeness of f(x_i + u) to every f(x_j). Its own x_j has the weight of all the others together."""
         _, teachers = next(cases)
         everyone = {r: (rows + rows.mean(0)) / 2 for r, rows in teachers.identities.items()}
-        attack = Attack(teachers.canvases, everyone, teachers.generator)
+        attack = replace(teachers, identities=everyone)
         cloaks = attack.fit(unit(net.universal).expand(args.batch, -1, -1, -1), SSIM)
         return attack.likeness(attack.canvases.wearing(cloaks)).mean()
 

@@ -4,7 +4,14 @@ from pathlib import Path
 
 from photoveil_models.cards import Role
 
-BUILT_IN_ROLES: dict[str, Role] = {"separable": "cloak", "bottleneck": "cloak", "dense": "check"}
+BUILT_IN_ROLES: dict[str, Role] = {
+    "student-a": "cloak",
+    "student-b": "cloak",
+    "separable": "cloak",
+    "bottleneck": "check",
+    "dense": "check",
+}
+PROBE = "photoveil-separable"
 
 
 def built_in_path(name: str) -> Path:

@@ -14,12 +14,11 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.face_nets import EMBEDDING, FaceNet, Residual
+from photoveil_models.face_nets import FaceNet, Residual, Student
 
 Backward = Callable[[str], str]
 """Adds the nodes that lead from the gradient of a layer's output to that of its input. Values go by their names."""
 
-_FACE = (1, 3, 112, 112)
 _OWN = "com.microsoft"
 
 
@@ -61,7 +60,7 @@ def _convolution(graph: _Graph, layer: nn.Conv2d, inputs: str) -> tuple[str, Bac
         extra = [(2 * padding - size) % stride] * 2
         return graph.add("ConvTranspose", gradient, layer.weight, output_padding=extra, **shape)
 
-    shape = {"strides": [stride] * 2, "pads": [padding] * 4, "group": groups}
+    shape = {"strides": layer.stride, "pads": [padding] * 4, "group": groups}
     return graph.add("Conv", inputs, layer.weight, layer.bias, **shape), backward
 
 
@@ -118,10 +117,11 @@ def _rows(tensor: Tensor) -> np.ndarray:
 class FaceGraphs:
     """Of a fused net on the CPU. Several threads may use it at once."""
 
-    def __init__(self, net: FaceNet) -> None:
-        self._net = net
+    def __init__(self, net: FaceNet | Student) -> None:
+        self._net, self._columns = net, slice(net.margin, 112 - net.margin)
+        self._face, self._width = (1, 3, 112, 112 - 2 * net.margin), len(net.head.get_parameter("3.bias"))
         graph, raw, _ = self._graph()
-        self._forward = graph.session({"face": _FACE}, [raw])
+        self._forward = graph.session({"face": self._face}, [raw])
 
     def _graph(self) -> tuple[_Graph, str, Backward]:
         graph = _Graph()
@@ -131,20 +131,17 @@ class FaceGraphs:
     @cached_property
     def _with_gradient(self) -> onnxruntime.InferenceSession:
         graph, raw, backward = self._graph()
-        length = graph.add("ReduceL2", raw)
-        unit = graph.add("Div", raw, length)
-        product = graph.add("Gemm", unit, "identity", transB=1)
-        across = graph.add("Sub", "identity", graph.add("Mul", product, unit))
-        gradient = backward(graph.add("Div", across, graph.add("Mul", length, torch.tensor(64.0))))
-        return graph.session({"face": _FACE, "identity": (1, EMBEDDING)}, [product, gradient])
+        product = graph.add("Gemm", raw, "direction", transB=1)
+        gradient = backward(graph.add("Div", "direction", torch.tensor(64.0)))
+        return graph.session({"face": self._face, "direction": (1, self._width)}, [product, gradient])
 
-    def embed(self, faces: Tensor) -> Tensor:
-        rows = [self._forward.run(None, {"face": face})[0] for face in _rows(faces)]
-        return F.normalize(torch.from_numpy(np.array(rows, np.float32).reshape(-1, EMBEDDING)))
+    def raw(self, faces: Tensor) -> Tensor:
+        rows = [self._forward.run(None, {"face": face})[0] for face in _rows(faces[..., self._columns])]
+        return torch.from_numpy(np.array(rows, np.float32).reshape(-1, self._width))
 
-    def likeness(self, faces: Tensor, identities: Tensor) -> tuple[Tensor, Tensor]:
-        """The dot product of each face's embedding with its row of `identities`, and its gradient in the face."""
-        pairs = zip(_rows(faces), _rows(identities), strict=True)
-        rows = [self._with_gradient.run(None, {"face": face, "identity": identity}) for face, identity in pairs]
+    def projection(self, faces: Tensor, directions: Tensor) -> tuple[Tensor, Tensor]:
+        """The dot product of each face's raw embedding with its row of `directions`, and its gradient in the face."""
+        pairs = zip(_rows(faces[..., self._columns]), _rows(directions), strict=True)
+        rows = [self._with_gradient.run(None, {"face": face, "direction": direction}) for face, direction in pairs]
         products, gradients = (torch.from_numpy(np.concatenate(column)) for column in zip(*rows, strict=True))
-        return products[:, 0], gradients
+        return products[:, 0], F.pad(gradients, [self._net.margin] * 2)

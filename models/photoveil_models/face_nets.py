@@ -1,8 +1,10 @@
-"""The built-in recognisers: three unlike nets of about 0.1 GMAC, so that a cloak's many passes stay cheap."""
+"""The built-in recognisers: two students with their teachers' layout, of 0.2 GMAC, and three unlike nets of 0.1."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
 
 EMBEDDING = 256
@@ -13,6 +15,16 @@ class _Conv(nn.Sequential):
         conv = nn.Conv2d(inputs, outputs, size, stride, (size - stride + 1) // 2, groups=groups, bias=False)
         # A smooth activation gives smooth input gradients, which carry over to other recognisers better.
         super().__init__(conv, nn.BatchNorm2d(outputs), nn.SiLU() if act else nn.Identity())
+
+    def forward(self, input: Tensor) -> Tensor:
+        conv, norm, act = self
+        if self.training or not isinstance(norm, nn.BatchNorm2d):
+            return super().forward(input)
+        # With fixed statistics the norm goes into the weights, which saves training two passes over each map.
+        assert isinstance(conv, nn.Conv2d) and norm.running_var is not None and norm.running_mean is not None
+        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        weight, bias = conv.weight * gain[:, None, None, None], norm.bias - gain * norm.running_mean
+        return act(F.conv2d(input, weight, bias, conv.stride, conv.padding, groups=conv.groups))
 
 
 class Residual(nn.Sequential):
@@ -49,6 +61,8 @@ ARCHITECTURES: dict[str, tuple[Callable[[int], nn.Module], int, tuple[tuple[int,
 class FaceNet(nn.Module):
     """N x 3 x 112 x 112 aligned RGB faces in 0..255 -> N x 256 embeddings, not normalised."""
 
+    margin = 0
+
     def __init__(self, architecture: str) -> None:
         super().__init__()
         block, kernel, stages = ARCHITECTURES[architecture]
@@ -74,11 +88,58 @@ class FaceNet(nn.Module):
     def forward(self, faces: Tensor) -> Tensor:
         return self.head(self.maps(faces)[-1])
 
-    def fused(self) -> "FaceNet":
-        """Fold each batch norm into its convolution, in place, for inference."""
-        for layer in list(self.eval().modules()):
-            if isinstance(layer, _Conv):
-                conv, norm, _ = layer
-                assert isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
-                layer[0], layer[1] = fuse_conv_bn_eval(conv, norm), nn.Identity()
-        return self
+
+def _inverted(inputs: int, wide: int, outputs: int, stride: int = 1) -> list[_Conv]:
+    return [_Conv(inputs, wide, 1), _Conv(wide, wide, 3, stride, groups=wide), _Conv(wide, outputs, 1, act=False)]
+
+
+STUDENTS = {"student-a": 112, "student-b": 96}
+"""How many of the aligned square's columns each looks at, as its teacher does."""
+
+
+class Student(nn.Module):
+    """MobileFaceNet's sequence of blocks behind a cheaper stem. It takes what FaceNet does, and gives N x 128."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.margin = (112 - STUDENTS[name]) // 2
+        """The columns that it leaves out on each side."""
+        window = (7, STUDENTS[name] // 16)
+        self.stages = nn.ModuleList(
+            [
+                nn.Sequential(_Conv(3, 32, 5, 2), _Conv(32, 96, 3, 2), _Conv(96, 64, 1, act=False)),
+                *(Residual(*_inverted(64, 128, 64)) for _ in range(4)),
+                nn.Sequential(*_inverted(64, 256, 128, 2)),
+                *(Residual(*_inverted(128, 256, 128)) for _ in range(6)),
+                nn.Sequential(*_inverted(128, 512, 128, 2)),
+                *(Residual(*_inverted(128, 256, 128)) for _ in range(2)),
+            ]
+        )
+        pooling = nn.Conv2d(512, 512, window, window, groups=512)
+        self.head = nn.Sequential(_Conv(128, 512, 1), pooling, nn.Flatten(), nn.Linear(512, 128))
+
+    def scaled(self, faces: Tensor) -> Tensor:
+        return faces[..., self.margin : 112 - self.margin] / 64 - 2
+
+    def forward(self, faces: Tensor) -> Tensor:
+        maps = self.scaled(faces)
+        for stage in self.stages:
+            maps = stage(maps)
+        return self.head(maps)
+
+
+def build(name: str) -> FaceNet | Student:
+    return Student(name) if name in STUDENTS else FaceNet(name)
+
+
+Net = TypeVar("Net", bound=nn.Module)
+
+
+def fused(net: Net) -> Net:
+    """Fold each batch norm into its convolution, in place, for inference."""
+    for layer in list(net.eval().modules()):
+        if isinstance(layer, _Conv):
+            conv, norm, _ = layer
+            assert isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
+            layer[0], layer[1] = fuse_conv_bn_eval(conv, norm), nn.Identity()
+    return net

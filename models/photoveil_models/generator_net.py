@@ -1,9 +1,6 @@
 """AnonymousNet's generator. It predicts a warp and a recolouring, not pixels, so detail survives at any size."""
 
-from functools import cache
-
 import torch
-from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -103,13 +100,6 @@ class Generator(nn.Module):
         own, mirrored = self.decoder(maps, shift.repeat(2, 1), flips.repeat(2, 1)).chunk(2)
         mirrored = mirrored.flip(3)
         return (own + torch.cat([-mirrored[:, :1], mirrored[:, 1:]], 1)) / 2
-
-
-@cache
-def load_spread() -> Tensor:
-    """`Generator.spread` alone, widest axis first. It holds for every built-in recogniser."""
-    with safe_open(built_in_path("generator"), "pt") as file:
-        return file.get_tensor("spread").float()
 
 
 def load_generator(device: torch.device) -> Generator:

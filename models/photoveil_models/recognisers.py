@@ -4,7 +4,7 @@ import tempfile
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import torch
 from safetensors import safe_open
@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from photoveil_models.built_in import BUILT_IN_ROLES, built_in_path
 from photoveil_models.cards import RecogniserCard, Role
 from photoveil_models.errors import ModelError
-from photoveil_models.face_nets import FaceNet
+from photoveil_models.face_nets import Net, build, fused
 
 if TYPE_CHECKING:
     from photoveil_models.face_graphs import FaceGraphs
@@ -32,11 +32,14 @@ class Recogniser:
     graphs: "FaceGraphs | None" = None
     """The same net, quicker."""
 
-    def embed(self, faces: Tensor) -> Tensor:
-        """N x 3 x size x size aligned RGB faces in 0..255 -> unit embeddings."""
+    def raw(self, faces: Tensor) -> Tensor:
+        """N x 3 x size x size aligned RGB faces in 0..255 -> embeddings, not normalised."""
         if self.graphs and not (faces.requires_grad and torch.is_grad_enabled()):
-            return self.graphs.embed(faces)
-        return F.normalize(self.net(faces.contiguous(memory_format=torch.channels_last)).flatten(1).float())
+            return self.graphs.raw(faces)
+        return self.net(faces.contiguous(memory_format=torch.channels_last)).flatten(1).float()
+
+    def embed(self, faces: Tensor) -> Tensor:
+        return F.normalize(self.raw(faces))
 
 
 class _Normalise(nn.Module):
@@ -54,20 +57,17 @@ class _Normalise(nn.Module):
         return ((faces[:, self.order] - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
 
-Net = TypeVar("Net", bound=nn.Module)
-
-
 def frozen(net: Net, device: torch.device) -> Net:
     return net.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def load_built_in(architecture: str, device: torch.device) -> Recogniser:
     path = built_in_path(architecture)
-    net = FaceNet(architecture)
+    net = build(architecture)
     net.load_state_dict(load_file(path))
     with safe_open(path, "pt") as file:
         threshold = float(file.metadata()["threshold"])
-    net = frozen(net.fused(), device)
+    net = frozen(fused(net), device)
     recogniser = Recogniser(f"photoveil-{architecture}", BUILT_IN_ROLES[architecture], threshold, net)
     if device.type != "cpu":
         return recogniser

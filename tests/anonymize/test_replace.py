@@ -7,7 +7,8 @@ import pytest
 import torch
 from PIL import Image, ImageSequence
 
-from photoveil import FaceChoice, Options, Protector, pipeline
+from photoveil import FaceChoice, Options, Protector
+from photoveil.actions import anonymize
 from photoveil.actions.anonymize import replace as stages
 from photoveil.actions.anonymize.synthesis import centre, draw, reader, wearing
 from photoveil.actions.cloak.canvas import Canvases
@@ -46,7 +47,7 @@ def canvases():
 
 def test_both_people_become_someone_else_and_are_still_faces(both):
     assert both.report.summary.startswith("Protected. 2 faces found: 2 replaced.")
-    (checker,) = [model for model in both.report.models if model.role == "check"]
+    *_, checker = [model for model in both.report.models if model.role == "check"]
     for face in both.report.faces:
         assert face.similarity[checker.name] < checker.threshold < face.similarity_before[checker.name]
     assert len(find_faces(load_models(REPLACE).detector, pixels(both.data).astype(np.uint8))) == 2
@@ -66,7 +67,7 @@ def test_the_face_itself_changes_with_every_perturbation_off(monkeypatch):
 
 
 def test_a_face_that_was_not_replaced_is_not_called_protected(monkeypatch):
-    monkeypatch.setattr(pipeline, "replace_faces", lambda *_: None)
+    monkeypatch.setattr(anonymize, "apply", lambda scene, targets: [None])
     report = protect(HEAD).report
     assert (report.status, report.reasons) == ("partial", ("face_still_matches",))
 

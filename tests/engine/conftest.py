@@ -8,7 +8,7 @@ from onnx import helper, numpy_helper
 
 from photoveil import Options, Protector
 from photoveil.actions.cloak.attack import Attack
-from photoveil.actions.cloak.canvas import cosine_by
+from photoveil.actions.cloak.canvas import projection_by
 from photoveil.runtime.model_set import built_in
 from tests import photos
 
@@ -39,7 +39,7 @@ def layers_only():
     graphs = {recogniser: recogniser.graphs for recogniser in built_in(torch.device("cpu")).recognisers}
 
     def use(graphs):
-        cosine_by.cache_clear()
+        projection_by.cache_clear()
         for recogniser, its in graphs.items():
             object.__setattr__(recogniser, "graphs", its)
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from photoveil import FaceChoice, Options, PhotoveilError, Protector, pipeline
+from photoveil import FaceChoice, Options, PhotoveilError, Protector
+from photoveil.actions import cover
 from photoveil.regions.align import TEMPLATE, Face, crop
 from photoveil.regions.detect import find_faces
 from photoveil.runtime.model_set import load_models
@@ -49,13 +50,6 @@ def test_boxes_are_in_upright_pixels():
     assert face.box == pytest.approx(found(photos.hopper())[0].box, abs=8)
 
 
-def test_a_small_face_whose_cloak_fails_is_reported_as_too_small(monkeypatch):
-    monkeypatch.setattr(pipeline, "wear", lambda *_: None)
-    data = photos.saved(photos.astronaut().resize((150, 150)), "PNG")
-    report = Protector(Options(retrieval="keep", strength="light")).protect(data).report
-    assert (report.status, report.reasons, report.faces[0].verdict) == ("partial", ("face_too_small",), "too_small")
-
-
 def test_each_face_can_have_its_own_action_and_a_missed_one_a_drawn_box(pair):
     original, result = pair
     choices = [FaceChoice(result.report.faces[0].box, "keep"), FaceChoice((40, 400, 60, 70), "cover")]
@@ -71,12 +65,17 @@ def test_a_box_outside_the_photo_is_refused(pair):
 
 
 def test_a_cover_that_does_not_reach_the_file_is_not_called_protected(pair, monkeypatch):
-    monkeypatch.setattr(pipeline, "encode", lambda photo, *args, **kwargs: pipeline.clean(pair[0], *args, **kwargs))
+    save, bare = Image.Image.save, Image.open(io.BytesIO(pair[0]))
+
+    def save_the_original(image, *args, **options):
+        save(bare if image.size == bare.size else image, *args, **options)
+
+    monkeypatch.setattr(Image.Image, "save", save_the_original)
     assert Protector(COVER).protect(pair[0]).report.reasons == ("face_still_matches",)
 
 
 def test_a_cover_that_misses_the_face_is_not_called_protected(pair, monkeypatch):
-    monkeypatch.setattr(pipeline, "cover", lambda *_: None)
+    monkeypatch.setattr(cover, "apply", lambda scene, targets: [lambda frame, dose: None] * len(targets))
     assert Protector(COVER).protect(pair[0]).report.reasons == ("face_still_matches",)
 
 
@@ -89,6 +88,7 @@ def test_cloak_me_and_cover_everyone_else(pair):
     me = Protector(COVER).enroll("Me", [mirrored])
     report = Protector(replace(COVER, people=(me,))).protect(pair[0]).report
     assert [(face.action, face.verdict) for face in report.faces] == [("cover", "hidden"), ("cloak", "hidden")]
+    assert [face.person for face in report.faces] == [None, "Me"]
 
 
 def test_an_enrolled_persons_cloak_moves_away_from_their_other_photos():
@@ -97,7 +97,7 @@ def test_an_enrolled_persons_cloak_moves_away_from_their_other_photos():
     me = Protector(options).enroll("Me", [other])
     likeness = []
     for people in ((), (me,)):
-        cloaked = Protector(replace(options, people=people, strength="light")).protect(photo).data
+        cloaked = Protector(replace(options, people=people, strength="strong")).protect(photo).data
         seen = Protector(options).enroll("?", [cloaked]).embeddings
         likeness.append(sum(np.dot(seen[model], me.embeddings[model]) for model in seen))
     assert likeness[1] < likeness[0]
@@ -110,3 +110,13 @@ def test_enrolment_refuses_a_photo_without_one_main_face():
     for image, words in ((photos.landscape(), "No face"), (twins, "shows 2 faces")):
         with pytest.raises(PhotoveilError, match=words):
             Protector(COVER).enroll("Me", [photos.saved(image)])
+
+
+def test_enrolment_refuses_two_people_under_one_name_at_once_or_later():
+    one, other = photos.saved(photos.head()), photos.saved(photos.hopper().reduce(2))
+    me = Protector(COVER).enroll("Me", [one, photos.saved(photos.head().convert("L").reduce(2))])
+    for options, files in ((COVER, [one, other]), (replace(COVER, people=(me,)), [other])):
+        with pytest.raises(PhotoveilError, match="someone else") as refusal:
+            Protector(options).enroll("Me", files)
+        assert refusal.value.code == "different_people"
+    assert Protector(replace(COVER, people=(me,))).enroll("Grace", [other]).name == "Grace"

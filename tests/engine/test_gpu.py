@@ -116,7 +116,7 @@ def test_photos_that_arrive_during_a_search_share_the_next_and_each_gets_its_own
             return search(canvases, *args)
         begun.set()
         wait_for(lambda: len(pool.waiting) == 2)
-        raise torch.OutOfMemoryError
+        raise torch.OutOfMemoryError("CUDA out of memory.")
 
     monkeypatch.setattr(batches, "search", slow_at_first)
     heads = [photos.astronaut().crop((130, 20, 320, 220)), photos.hopper().reduce(2)]

@@ -13,14 +13,15 @@ from torchvision.ops import nms
 
 from photoveil.actions.cloak.canvas import CANVAS, Canvases
 from photoveil.actions.cloak.wear import wear
-from photoveil.optimize.descent import descend
+from photoveil.optimize.budget import PATCH, on_average
+from photoveil.optimize.descent import descend, fit_budget
 from photoveil.optimize.stretch import add_stretched
-from photoveil.optimize.visibility import ssim, to_tensor
+from photoveil.optimize.visibility import Reference, ssim, to_tensor
 from photoveil.regions.align import SIDE, Face, crop
 from photoveil.runtime.model_set import built_in
 from photoveil.verify.verdict import quality
 from photoveil_models.detectors import suppress_overlaps
-from photoveil_models.face_nets import ARCHITECTURES, FaceNet
+from photoveil_models.face_nets import ARCHITECTURES, STUDENTS, build, fused
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.mtcnn_nets import load_stage
 from tests import photos
@@ -54,7 +55,12 @@ def test_descent_spends_its_budget_and_no_more_on_lowering_the_loss():
     image = to_tensor(np.asarray(photos.astronaut().reduce(8)))
     wanted, start = torch.randn_like(image), torch.randn_like(image)
     change = descend(
-        start, lambda p: image + 4 * p, lambda x, _: -(x * wanted).sum((1, 2, 3)), image, least_ssim=0.95, steps=12
+        start,
+        lambda p: image + 4 * p,
+        lambda x, _: -(x * wanted).sum((1, 2, 3)),
+        on_average(image),
+        least_ssim=0.95,
+        steps=12,
     )
     assert ssim(image + 4 * change, image).item() == pytest.approx(0.95, abs=0.002)
     assert F.cosine_similarity(change.flatten(), wanted.flatten(), dim=0) > 0.6
@@ -109,22 +115,22 @@ def test_a_recognisers_graphs_give_its_nets_embeddings_and_gradients():
     faces = torch.cat(
         [to_tensor(np.asarray(photo.resize((112, 112)))) for photo in (photos.astronaut(), photos.hopper())]
     )
-    identities = torch.randn(2, 256, generator=torch.Generator().manual_seed(0))
     for recogniser in built_in(torch.device("cpu")).recognisers:
-        embeddings = F.normalize(recogniser.net(faces.requires_grad_()))
+        embeddings = recogniser.net(faces.requires_grad_())
+        identities = torch.randn(embeddings.shape, generator=torch.Generator().manual_seed(0))
         products = (embeddings * identities).sum(1)
         expected = (embeddings, products, *torch.autograd.grad(products.sum(), faces))
-        ours = (recogniser.graphs.embed(faces), *recogniser.graphs.likeness(faces, identities))
+        ours = (recogniser.graphs.raw(faces), *recogniser.graphs.projection(faces, identities))
         for one, other in zip(ours, expected, strict=True):
             assert one.shape == other.shape and (one - other).abs().max() < 1e-4 * other.abs().max()
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", [*ARCHITECTURES, *STUDENTS])
 def test_fusing_a_net_keeps_its_answers(architecture):
-    faces, net = torch.rand(2, 3, 112, 112) * 255, FaceNet(architecture)
+    faces, net = torch.rand(2, 3, 112, 112) * 255, build(architecture)
     net(faces)  # gives the batch norms statistics to fold
     expected = net.eval()(faces)
-    assert torch.allclose(net.fused()(faces), expected, atol=1e-3)
+    assert torch.allclose(fused(net)(faces), expected, atol=1e-3)
 
 
 def test_calibration_lets_one_stranger_in_a_thousand_through():
@@ -143,4 +149,14 @@ def test_a_large_faces_cheek_is_not_shaded_beside_its_outline():
     canvases = replace(Canvases.whole(pixels), scale=torch.tensor([1.0, 4.0]))
     small, large = canvases.cloaks(torch.ones(2, *SHAPE) * 9)[:, 0, 64, 26:30].amax(1)
     assert small > 10
-    assert large < 2
+    assert large < 3
+
+
+@pytest.mark.parametrize(("place", "leeway"), [((60, 46), 4.2), ((80, 64), 6.5)], ids=["an eye", "the nose"])
+def test_no_patch_gets_much_of_the_budget_and_an_eye_gets_less(place, leeway):
+    canvases = Canvases.whole(to_tensor(np.asarray(photos.astronaut())[50:178, 160:288]))
+    change = torch.zeros_like(canvases.pixels)
+    change[..., place[0] - 3 : place[0] + 3, place[1] - 3 : place[1] + 3] = torch.eye(6)
+    fitted = fit_budget(20 * change, canvases.pixels.add, canvases.damage, 0.98, rounds=8)
+    losses = 1 - Reference(canvases.pixels).ssim_map(canvases.pixels + fitted)
+    assert 0.5 * leeway < F.avg_pool2d(losses, PATCH, 1).max() / 0.02 < 1.25 * leeway

@@ -8,6 +8,8 @@ from photoveil.runtime.model_set import load_models
 from photoveil_models.built_in import built_in_path
 from tests import photos
 
+CHECKERS = ("photoveil-bottleneck", "photoveil-dense")
+
 
 def roles(**options):
     return {model.name: model.role for model in Protector(Options(retrieval="keep", **options)).warm()}
@@ -20,8 +22,8 @@ def test_the_built_in_weights_are_small_and_are_no_pickles():
 
 
 def test_a_folders_recognisers_replace_the_built_in_ones_of_their_role(models_folder):
-    assert roles(models=models_folder()) == {"mine": "cloak", "photoveil-dense": "check"}
-    cloaking = {"photoveil-separable": "cloak", "photoveil-bottleneck": "cloak"}
+    assert roles(models=models_folder()) == {"mine": "cloak"} | dict.fromkeys(CHECKERS, "check")
+    cloaking = {f"photoveil-{name}": "cloak" for name in ("student-a", "student-b", "separable")}
     assert roles(models=models_folder(role="check")) == cloaking | {"mine": "check"}
 
 
@@ -42,7 +44,7 @@ def test_a_cloak_is_made_with_the_folders_recogniser_and_the_probe(models_folder
     options = Options(retrieval="keep", strength="light", models=models_folder())
     (face,) = Protector(options).protect(photos.saved(photos.astronaut())).report.faces
     assert in_the_loss == {"mine", "photoveil-separable"}
-    assert set(face.similarity) == {"mine", "photoveil-dense"}
+    assert set(face.similarity) == {"mine", *CHECKERS}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -79,3 +81,9 @@ def test_with_a_damaged_pack_the_built_in_models_carry_on(models_folder):
     options = Options(retrieval="keep", faces="cover", pack=models_folder(sha256="0" * 64))
     report = Protector(options).protect(photos.saved(photos.astronaut())).report
     assert report.status == "protected" and "photoveil models get" in report.warnings[0]
+
+
+def test_a_folders_checker_that_still_knows_the_face_overrules_the_built_in_ones(models_folder):
+    options = Options(retrieval="keep", models=models_folder(role="check"))
+    (face,) = Protector(options).protect(photos.saved(photos.head())).report.faces
+    assert (face.verdict, face.action) == ("still_matches", "keep")

@@ -30,7 +30,7 @@ def test_enrol_list_and_forget_keep_only_embeddings(home, tmp_path):
     assert enroll("list") == "Zoë: cover, from 2 photo(s)\n"
     stored = json.loads(home.people.read_bytes())["people"]["Zoë"]
     assert set(stored) == {"action", "photos", "embeddings"}
-    assert [len(embedding) for embedding in stored["embeddings"].values()] == [256] * 3
+    assert [len(embedding) for embedding in stored["embeddings"].values()] == [128, 128, 256, 256, 256]
     enroll("forget", "Zoë")
     assert enroll("list") == "Nobody is enrolled.\n"
     with pytest.raises(DaemonError, match="Nobody named"):

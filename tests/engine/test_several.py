@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+import torch
 
 from photoveil import Options, PhotoveilError, Protector
 from photoveil_daemon.batch.engines import ThisMachine
@@ -41,10 +42,21 @@ def view(scale):
     return photos.saved(photos.landscape().reduce(scale))
 
 
-def test_each_photo_gets_the_file_or_the_refusal_that_it_would_get_alone():
+@pytest.fixture
+def threads():
+    count = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(count)
+
+
+def test_each_photo_gets_the_file_or_the_refusal_that_it_would_get_alone(threads):
+    """On as many threads: torch picks its kernels and splits its sums by their number, which moves the last bits."""
+    threads(2)
     head = photos.saved(photos.astronaut().crop((130, 20, 320, 220)))
     calls, first, text, last = submitted(head, b"Dear diary", view(4))
-    assert first().data == Protector(OPTIONS).protect(head).data
+    among_others = first().data
+    threads(1)
+    assert among_others == Protector(OPTIONS).protect(head).data
     with pytest.raises(PhotoveilError) as refusal:
         text()
     assert (refusal.value.code, len(last().report.faces), calls) == ("not_an_image", 0, [3, 1])

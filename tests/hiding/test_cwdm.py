@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from benchmarks.hash_baselines import dbscan, hdm_loss
 from photoveil.hiding import cwdm
 from photoveil_models.hash_models import BITS
 from training.hashnet import train_head
@@ -29,7 +30,7 @@ def test_hamming_distance_counts_the_bits_that_differ(classes):
     assert torch.equal(cwdm.hamming_distance(codes, centres), (codes[:, None] != centres).sum(2).float())
 
 
-@pytest.mark.parametrize("cluster", [lambda codes: cwdm.k_means(codes, 4), lambda codes: cwdm.dbscan(codes, 3.5)])
+@pytest.mark.parametrize("cluster", [lambda codes: cwdm.k_means(codes, 4), lambda codes: dbscan(codes, 3.5)])
 def test_both_clusterings_find_the_classes(classes, cluster):
     centres, codes, _ = classes
     found = cwdm.fit_references(codes, cluster(codes)).centres
@@ -62,7 +63,7 @@ def test_the_rim_term_feels_one_stray_photo_that_the_quadratics_miss(classes):
 
 def test_hdm_flips_every_bit(classes):
     codes = classes[1][:8]
-    assert torch.equal(minimised(lambda soft: cwdm.hdm_loss(soft, codes), codes), -codes)
+    assert torch.equal(minimised(lambda soft: hdm_loss(soft, codes), codes), -codes)
 
 
 def test_expected_queries_is_a_finite_bound_when_nothing_retrieves():

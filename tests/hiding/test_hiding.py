@@ -13,6 +13,7 @@ from photoveil.hiding.surrogate import Surrogate
 from photoveil.imaging import as_posted, decode
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import to_tensor
+from photoveil.verify.hiding import verify_hiding
 from tests.photos import hopper, landscape, saved
 
 
@@ -47,16 +48,16 @@ def test_a_portrait_is_hidden_without_touching_its_face(hider):
     result = pixels.copy()
     add_stretched(result, hider.change(pixels, spare, strength="balanced", seed=0))
     assert np.array_equal(result[90:360, 141:391], pixels[90:360, 141:391])
-    assert hider.verify(pixels, as_posted(result)).verdict == "hidden"
+    assert verify_hiding(hider, pixels, as_posted(result)).verdict == "hidden"
 
 
 def test_a_photo_that_was_only_recompressed_is_not_called_hidden(hider):
     pixels = np.array(landscape())
-    assert hider.verify(pixels, as_posted(pixels)).verdict == "still_matches"
+    assert verify_hiding(hider, pixels, as_posted(pixels)).verdict == "still_matches"
 
 
 def test_a_photo_that_lands_in_another_cluster_is_not_called_hidden(hider):
-    report = hider.verify(np.array(landscape()), np.array(hopper().crop((130, 90, 400, 370))))
+    report = verify_hiding(hider, np.array(landscape()), np.array(hopper().crop((130, 90, 400, 370))))
     assert report.models[0].hamming_distance > report.models[0].threshold
     assert report.verdict == "still_matches"
 
@@ -85,7 +86,7 @@ def test_a_grey_photo_stays_grey(hider, brief):
 def test_the_search_runs_with_and_without_reduced_precision(hider, brief, monkeypatch, precision):
     monkeypatch.setattr(search, "reduced_precision", lambda _: torch.autocast("cpu", precision, bool(precision)))
     pixels = np.array(landscape().resize((96, 64)))
-    assert hider.verify(pixels, changed(hider, pixels)).models[0].hamming_distance > 3
+    assert verify_hiding(hider, pixels, changed(hider, pixels)).models[0].hamming_distance > 3
 
 
 def test_both_backbones_shape_the_disguise(hider):

@@ -9,6 +9,7 @@ from PIL import Image
 from photoveil.actions.cover import REVERSIBLE, cover
 from photoveil.imaging import decode, encode
 from photoveil.options import CoverStyle
+from photoveil.regions.align import Face
 from tests.imaging.files import file, seen
 from tests.photos import astronaut
 
@@ -23,7 +24,7 @@ def noise(seed, channels=4):
 
 
 def covered(photo, box, style):
-    cover(photo, 0, box, style)
+    cover(next(iter(photo)), Face.from_box(box).shape, style)
     return seen(encode(photo, "same", keep_credit=False).data, "RGBA")
 
 

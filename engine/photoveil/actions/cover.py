@@ -1,15 +1,19 @@
 """Plain covers over a whole head."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from photoveil.imaging import Photo
-from photoveil.options import Box, CoverStyle
+from photoveil.actions.contract import Evidence, Finding, Paint, Scene
+from photoveil.imaging import Frame
+from photoveil.options import CoverStyle
+from photoveil.regions.plan import Target
+from photoveil.regions.region import Oval
 
 REVERSIBLE: frozenset[CoverStyle] = frozenset({"mosaic", "blur"})
 """These keep coarse colours of the face, from which it can be guessed or matched."""
 
-_RADIUS = 1.0  # In longer sides of the face's box. A disc, because the head may be turned any way.
 _CELLS = 7  # Across the disc.
 _DRAWN_SIDE = 1024
 _SLATE, _YELLOW, _BROWN = (52, 58, 70), (255, 204, 77), (102, 69, 0)
@@ -41,16 +45,13 @@ def _tile(style: CoverStyle, under: Image.Image) -> tuple[Image.Image, Image.Res
     return smooth, Image.Resampling.BILINEAR
 
 
-def cover(photo: Photo, frame: int, box: Box, style: CoverStyle) -> None:
-    """Paints over the head around a face's tight box, in place."""
-    pixels, alpha = photo.frames[frame], photo.alphas[frame]
-    x, y, width, height = box
-    centre_x, centre_y, radius = x + width / 2, y + height / 2, _RADIUS * max(width, height) + 1
-    left, top = max(int(centre_x - radius), 0), max(int(centre_y - radius), 0)
-    right, bottom = min(int(centre_x + radius) + 1, pixels.shape[1]), min(int(centre_y + radius) + 1, pixels.shape[0])
-    if left >= right or top >= bottom:
+def cover(frame: Frame, shape: Oval, style: CoverStyle) -> None:
+    """Paints over the shape, in place."""
+    pixels, alpha, window = frame.pixels, frame.alpha, shape.window(frame.pixels.shape)
+    if not pixels[window].size:
         return
-    window = np.s_[top:bottom, left:right]
+    (top, bottom), (left, right) = ((part.start, part.stop) for part in window)
+    centre_x, centre_y, radius = shape.centre.real, shape.centre.imag, abs(shape.across)
     under = Image.fromarray(pixels[window])
     tile, resampling = _tile(style, under)
     # The emoji is cut off at the photo's edge. The others are made from what is inside it.
@@ -58,11 +59,28 @@ def cover(photo: Photo, frame: int, box: Box, style: CoverStyle) -> None:
     part = ((corners / radius + 1) / 2).clip(0, 1) * tile.width if style == "emoji" else (0, 0, *tile.size)
     paint = tile.resize(under.size, resampling, box=tuple(map(float, part)))  # type: ignore[arg-type]
 
-    rows, columns = (np.arange(start, stop, dtype=np.float32) + 0.5 for start, stop in ((top, bottom), (left, right)))
     # The rim is smoothed over one pixel. Inside it nothing shows through.
-    inside = (radius - np.hypot(rows[:, None] - centre_y, columns - centre_x)).clip(0, 1)
+    inside = (radius * (1 - shape.distances(window))).clip(0, 1)
     opacity = (inside * 255).astype(np.uint8)
-    under.paste(paint.convert("L") if photo.grey else paint, mask=Image.fromarray(opacity))
+    under.paste(paint.convert("L") if frame.grey else paint, mask=Image.fromarray(opacity))
     pixels[window] = np.asarray(under)
     if alpha is not None:  # Transparency could draw the face as well as colour can.
         np.maximum(alpha[window], opacity, out=alpha[window])
+
+
+def apply(scene: Scene, targets: Sequence[Target]) -> list[Paint]:
+    style = scene.options.cover
+    if style in REVERSIBLE:
+        scene.warn(f"A {style} can be reversed. A solid cover cannot.")
+
+    def paint_of(target: Target) -> Paint:
+        return lambda frame, _: cover(frame, target.region.shape, style)
+
+    return list(map(paint_of, targets))
+
+
+def verify(evidence: Evidence) -> Finding:
+    """The face under an opaque cover that reached the file is gone, whatever a recogniser makes of a blank."""
+    if evidence.as_painted and evidence.options.cover not in REVERSIBLE:
+        return Finding("hidden", chance=0)
+    return Finding("still_matches" if evidence.matches else "hidden")

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, max_pool2d
 
+from photoveil.optimize.budget import on_average
 from photoveil.optimize.descent import fit_budget, unit
 from photoveil.optimize.visibility import blur, local_contrast, to_tensor
 from photoveil.regions import align
@@ -57,7 +58,7 @@ class Canvas:
 
     def fitted(self, pattern: Tensor, least_ssim: float, rounds: int) -> Tensor:
         """Scaled to that SSIM."""
-        pattern = fit_budget(pattern, self.render, self.image, least_ssim, rounds)
+        pattern = fit_budget(pattern, self.render, on_average(self.image), least_ssim, rounds)
         fullest = FULLEST * LOOSER**self.looseness * self.bound.mean() / (self.reach.mean() + 1e-6)
         return unit(pattern) * pattern.square().mean().sqrt().minimum(fullest)
 

@@ -35,13 +35,6 @@ def k_means(codes: Tensor, clusters: int) -> Tensor:
     return torch.from_numpy(KMeans(clusters, n_init=4, random_state=0).fit_predict(codes.numpy()))
 
 
-def dbscan(codes: Tensor, eps: float) -> Tensor:
-    """Each code's cluster, or -1 for an outlier. `eps` is Euclidean: one differing bit is 2."""
-    from sklearn.cluster import DBSCAN
-
-    return torch.from_numpy(DBSCAN(eps).fit_predict(codes.numpy()))
-
-
 def counts_by_distance(distances: Tensor) -> Tensor:
     return (distances == FITTED_DISTANCES[:, None]).sum(1).float()
 
@@ -79,11 +72,6 @@ def rim_loss(codes: Tensor, references: References) -> Tensor:
     """Our addition: keep away from the nearest reference photos. A quadratic is flat before its rim is cleared."""
     nearness = RIM_SOFTNESS * (-hamming_distance(codes, references.codes) / RIM_SOFTNESS).logsumexp(1)
     return RIM_WEIGHT * len(references.codes) / len(references.centres) * nearness
-
-
-def hdm_loss(codes: Tensor, originals: Tensor) -> Tensor:
-    """Equation 3, the baseline: as far as can be from the photo's own code."""
-    return ((codes * originals).mean(1) + 1) ** 2
 
 
 def expected_queries(attack_set: int, retrieving: float, photos: int = 1) -> float:

@@ -1,4 +1,4 @@
-"""What the pipeline calls: load the hash models, hide a frame, and measure the result."""
+"""What the pipeline calls: load the hash models, and hide a frame."""
 
 import time
 from contextlib import suppress
@@ -11,9 +11,7 @@ import torch
 from photoveil.errors import PhotoveilError
 from photoveil.hiding.canvas import make_canvas
 from photoveil.hiding.search import EFFORTS, Search
-from photoveil.hiding.verify import clearance, code_of, compare
 from photoveil.options import Strength
-from photoveil.report import RetrievalReport
 from photoveil_models.errors import ModelError
 from photoveil_models.hash_models import HELD_OUT, IN_LOSS, HashModel, Partner, load_hash_model, load_partner
 from photoveil_models.hub import HubError
@@ -49,12 +47,6 @@ class Hider:
         canvas = make_canvas(pixels, spare, gain=effort.gain, most=effort.most, device=device)
         search = Search(self.in_loss, pixels, pixels if original is None else original, canvas, effort)
         return search.run(self.partner, seed)
-
-    def verify(self, original: np.ndarray, posted: np.ndarray) -> RetrievalReport:
-        """The verdict is that of the model in the loss. The other one's figures show how far it carries over."""
-        models = filter(None, (self.in_loss, self.held_out))
-        reports = tuple(compare(model, code_of(model, original), code_of(model, posted)) for model in models)
-        return RetrievalReport(verdict="hidden" if clearance(reports[0]) > 0 else "still_matches", models=reports)
 
 
 def load_hider(index: Path | None, device: torch.device) -> Hider:

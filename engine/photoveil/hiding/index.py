@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from photoveil.errors import PhotoveilError
+from photoveil.hiding.codes import code_of
 from photoveil.hiding.cwdm import fit_references, k_means
-from photoveil.hiding.verify import code_of
 from photoveil_models.hash_models import HELD_OUT, IN_LOSS, load_hash_model, serialise_index
 
 FEWEST_PHOTOS = 10

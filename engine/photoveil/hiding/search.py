@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from photoveil.hiding.canvas import Canvas
+from photoveil.hiding.codes import clearance, compare
 from photoveil.hiding.cwdm import cwdm_loss, hamming_distance, hardened, rim_loss
 from photoveil.hiding.disguise import Disguise
 from photoveil.hiding.surrogate import Surrogate
-from photoveil.hiding.verify import clearance, compare
 from photoveil.imaging import as_posted
 from photoveil.optimize.descent import unit
 from photoveil.optimize.stretch import add_stretched

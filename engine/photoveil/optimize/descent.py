@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from photoveil.optimize.visibility import Reference
+from photoveil.optimize.budget import Damage
 
 Render = Callable[[Tensor], Tensor]
 """Parameters (N x ...) -> the changed images. Zero is no change, and each pixel's bound is built in."""
@@ -20,13 +20,6 @@ def unit(tensor: Tensor) -> Tensor:
     return tensor * (tensor[0].numel() / (_dot(tensor, tensor) + 1e-20)).sqrt()
 
 
-def _damage(images: Tensor, originals: Reference) -> Tensor:
-    """The loss of SSIM. Images may have a margin around the originals' size, which does not count."""
-    height, width = originals.images.shape[2:]
-    top, left = (images.shape[2] - height) // 2, (images.shape[3] - width) // 2
-    return 1 - originals.ssim(images[..., top : top + height, left : left + width])
-
-
 def _rescaled(parameters: Tensor, damage: Tensor, least_ssim: float | Tensor) -> Tensor:
     # Damage grows as the square of a small change, and more slowly as the pixels' bounds set in.
     factor = ((1 - least_ssim) / damage.clamp(min=1e-6)).pow(0.6).clamp(max=2)
@@ -34,12 +27,11 @@ def _rescaled(parameters: Tensor, damage: Tensor, least_ssim: float | Tensor) ->
 
 
 def fit_budget(
-    parameters: Tensor, render: Render, originals: Tensor, least_ssim: float | Tensor, rounds: int = 3
+    parameters: Tensor, render: Render, damage: Damage, least_ssim: float | Tensor, rounds: int = 3
 ) -> Tensor:
-    """Scale each change until its image has that SSIM."""
-    reference = Reference(originals)
+    """Scale each change until its damage is the loss of SSIM that is allowed."""
     for _ in range(rounds):
-        parameters = _rescaled(parameters, _damage(render(parameters), reference), least_ssim)
+        parameters = _rescaled(parameters, damage(render(parameters)), least_ssim)
     return parameters
 
 
@@ -48,7 +40,7 @@ def descend(
     start: Tensor,
     render: Render,
     loss: Callable[[Tensor, int], Tensor],
-    originals: Tensor,
+    damage: Damage,
     *,
     least_ssim: float | Tensor,
     steps: int,
@@ -60,16 +52,16 @@ def descend(
     `start` is not zero. A step's length is `rate` times the change's own, and shrinks as the search goes on.
     Nothing in the loop waits for the device.
     """
-    parameters, velocity, reference = start, torch.zeros_like(start), Reference(originals)
+    parameters, velocity = start, torch.zeros_like(start)
     for step in range(steps):
-        parameters = _rescaled(parameters, _damage(render(parameters), reference), least_ssim)
+        parameters = _rescaled(parameters, damage(render(parameters)), least_ssim)
         with torch.enable_grad():
             images = render(parameters.requires_grad_())
-            (cost,) = torch.autograd.grad(_damage(images, reference).sum(), parameters, retain_graph=True)
+            (cost,) = torch.autograd.grad(damage(images).sum(), parameters, retain_graph=True)
             (gain,) = torch.autograd.grad(-loss(images, step).sum(), parameters)
         # The Lagrange multiplier: what the budget earns at present, which a new direction has to beat.
         price = (_dot(gain, parameters) / (_dot(cost, parameters) + 1e-12)).clamp(min=0)
         velocity = momentum * velocity + unit(gain - price * cost)
         size = (_dot(parameters, parameters) / parameters[0].numel()).sqrt()
         parameters = parameters + rate * (1 - 0.8 * step / steps) * size * unit(velocity)
-    return fit_budget(parameters, render, originals, least_ssim)
+    return fit_budget(parameters, render, damage, least_ssim)

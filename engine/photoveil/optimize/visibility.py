@@ -43,8 +43,8 @@ class Reference:
         # Sample variances, as scikit-image takes them.
         self.spread = 2 * (_window_means(self.images * self.images) - square) + _C2 * (1 - 1 / _WINDOW**2)
 
-    def ssim(self, images: Tensor) -> Tensor:
-        """For each pair, the value that scikit-image's `structural_similarity` gives, with a gradient."""
+    def ssim_map(self, images: Tensor) -> Tensor:
+        """N x 1 x (H - 6) x (W - 6): the SSIM of each window, with a gradient."""
         return _Ssim.apply(images, self)
 
 
@@ -62,7 +62,7 @@ class _Ssim(torch.autograd.Function):
         luminance, structure = 1 - shift * shift / brightness, 1 - variance / spread
         ctx.reference = reference
         ctx.save_for_backward(change, shift, brightness, spread, luminance, structure)
-        return (luminance * structure).mean((1, 2, 3))
+        return (luminance * structure).mean(1, keepdim=True)
 
     @staticmethod
     def backward(ctx: Any, weights: Tensor) -> tuple[Tensor, None]:
@@ -72,16 +72,16 @@ class _Ssim(torch.autograd.Function):
         by_product, by_square = share * (1 - structure), share.mul_(structure).neg_()
         by_shift = (mean * (1 - luminance)).addcmul_(shift, luminance, value=-1).mul_(structure).div_(brightness)
         by_shift.addcmul_(by_square, shift, value=-1).addcmul_(by_product, mean, value=-1)
+        weights = weights * (2 / _WINDOW**2 / shift.shape[1])
         constant, square, product = (
-            _window_sums(F.pad(part, [_WINDOW - 1] * 4)) for part in (by_shift, by_square, by_product)
+            _window_sums(F.pad(part.mul_(weights), [_WINDOW - 1] * 4)) for part in (by_shift, by_square, by_product)
         )
-        gradient = constant.addcmul_(square, change).addcmul_(product, ctx.reference.images)
-        return gradient.mul_(weights.view(-1, 1, 1, 1) * (2 / _WINDOW**2 / shift[0].numel())), None
+        return constant.addcmul_(square, change).addcmul_(product, ctx.reference.images), None
 
 
 def ssim(images: Tensor, originals: Tensor) -> Tensor:
-    """`Reference.ssim`, for one comparison. The gradient is that of `images` alone."""
-    return Reference(originals).ssim(images)
+    """For each pair, what scikit-image's `structural_similarity` gives. The gradient is that of `images` alone."""
+    return Reference(originals).ssim_map(images).mean((1, 2, 3))
 
 
 def psnr(first: Tensor, second: Tensor) -> float | None:

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image
 
 from photoveil.options import Box
+from photoveil.regions.region import Oval
 
 SIDE = 112
 TEMPLATE = np.array(
@@ -25,6 +27,13 @@ class Face:
     """Of the aligned square, in the photo."""
     step: complex
     """How far, and which way, one aligned pixel to the right leads in the photo."""
+    kind: ClassVar[str] = "face"
+
+    @property
+    def shape(self) -> Oval:
+        """A disc around the whole head, which may be turned any way."""
+        x, y, width, height = self.box
+        return Oval(complex(x + width / 2, y + height / 2), max(width, height) + 1)
 
     @classmethod
     def from_landmarks(cls, box: Box, landmarks: np.ndarray) -> "Face":

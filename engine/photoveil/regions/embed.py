@@ -10,20 +10,21 @@ from torch import Tensor
 from photoveil.optimize.visibility import to_tensor
 from photoveil.regions.align import Face, crop
 from photoveil.runtime.model_set import ModelSet
+from photoveil_models.recognisers import Recogniser
 
 Embeddings = dict[str, Tensor]
 """By recogniser: one unit row a face."""
 
 
-@torch.no_grad()
-def embed(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> Embeddings:
+def crops_for(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> dict[Recogniser, Tensor]:
     @cache
     def crops(size: int, zoom: float) -> Tensor:
         return to_tensor(np.stack([crop(pixels, face, size, zoom) for face in faces])).to(models.device)
 
-    return {
-        recogniser.name: torch.cat(
-            [recogniser.embed(b) for b in crops(recogniser.size, recogniser.zoom).split(16)]
-        ).cpu()
-        for recogniser in (models.recognisers if faces else ())
-    }
+    return {r: crops(r.size, r.zoom) for r in (models.recognisers if faces else ())}
+
+
+@torch.no_grad()
+def embed(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> Embeddings:
+    crops = crops_for(models, pixels, faces)
+    return {r.name: torch.cat([r.embed(batch) for batch in crops[r].split(16)]).cpu() for r in crops}

@@ -1,4 +1,4 @@
-"""Which faces a frame has, and what is to be done with each."""
+"""Which regions a frame has, and what is to be done with each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +11,7 @@ from photoveil.regions.align import Face
 from photoveil.regions.detect import find_again, find_faces, overlap
 from photoveil.regions.embed import Embeddings, embed
 from photoveil.regions.people import identify, with_built_in
+from photoveil.regions.region import Region
 from photoveil.runtime.model_set import ModelSet
 
 NEGLIGIBLE_WIDTH = 10
@@ -19,15 +20,28 @@ NEGLIGIBLE_WIDTH = 10
 
 @dataclass(frozen=True)
 class Target:
-    face: Face
+    region: Region
+    asked: FaceAction
     action: FaceAction
+    """The one to apply, which differs after a failure."""
     embeddings: Embeddings = field(repr=False)
     """Of this one face, as it was."""
     person: Person | None = None
+    dose: float = 1
+    """How much of the action's change to paint."""
+
+    @property
+    def face(self) -> Face:
+        assert isinstance(self.region, Face), f"A {self.region.kind} is not a face."
+        return self.region
+
+    @property
+    def width(self) -> int:
+        return min(self.region.box[2:])
 
     @property
     def negligible(self) -> bool:
-        return min(self.face.box[2:]) < NEGLIGIBLE_WIDTH
+        return self.width < NEGLIGIBLE_WIDTH
 
 
 def _drawn(models: ModelSet, pixels: np.ndarray, choice: FaceChoice) -> Target:
@@ -35,22 +49,23 @@ def _drawn(models: ModelSet, pixels: np.ndarray, choice: FaceChoice) -> Target:
     if not overlap(choice.box, (0, 0, width, height))[0]:
         raise PhotoveilError("bad_option", f"The box {choice.box} lies outside the photo, which is {width} x {height}.")
     face = find_again(models.detector, pixels, Face.from_box(choice.box))
-    return Target(face, choice.action, embed(models, pixels, [face]))
+    return Target(face, choice.action, choice.action, embed(models, pixels, [face]))
 
 
 def plan(models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[FaceChoice]) -> list[Target]:
     """A choice for a face comes first, then its enrolled owner's action, then the options."""
     faces = find_faces(models.detector, pixels, eager=options.detection == "eager")
-    known = with_built_in(models) if options.people else models
+    known = with_built_in(models)
     embeddings, targets = embed(known, pixels, faces), []
     for row, (face, owner) in enumerate(zip(faces, identify(known, embeddings, options.people), strict=True)):
-        own = {r.name: embeddings[r.name][row : row + 1] for r in models.recognisers}
-        targets.append(Target(face, owner.action if owner else options.faces, own, owner))
+        own = {name: rows[row : row + 1] for name, rows in embeddings.items()}
+        action = owner.action if owner else options.faces
+        targets.append(Target(face, action, action, own, owner))
     for choice in choices:
         shares = [overlap(choice.box, face.box)[1] for face in faces]
         if max(shares, default=0) > 0.7:
             index = int(np.argmax(shares))
-            targets[index] = replace(targets[index], action=choice.action)
+            targets[index] = replace(targets[index], asked=choice.action, action=choice.action)
         else:
-            targets.append(_drawn(models, pixels, choice))
+            targets.append(_drawn(known, pixels, choice))
     return targets

@@ -67,7 +67,11 @@ def side_by_side(work: Callable[[Item, Tick], First], items: Sequence[Item], pro
         torch.set_num_threads(cores)  # The last count set is also what later threads start with.
 
 
+def all_of(tasks: Sequence[Callable[[], First]]) -> list[First]:
+    return side_by_side(lambda task, _: task(), tasks, lambda _: None)
+
+
 def both(first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
     tasks: list[Callable[[], Any]] = [first, second]
-    one, other = side_by_side(lambda task, _: task(), tasks, lambda _: None)
+    one, other = all_of(tasks)
     return one, other

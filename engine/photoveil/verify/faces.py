@@ -1,132 +1,128 @@
-"""Can a recogniser still tell whose face it is?"""
+"""What recognisers make of the faces in a saved frame."""
 
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from photoveil.imaging import as_posted, shrink
 from photoveil.optimize.visibility import ssim, to_tensor
-from photoveil.regions.align import Face, crop
+from photoveil.regions.align import SIDE, Face, crop
 from photoveil.regions.detect import find_again, find_faces
 from photoveil.regions.embed import Embeddings, embed
+from photoveil.regions.people import with_built_in
 from photoveil.regions.plan import Target
 from photoveil.report import FaceReport, Verdict
 from photoveil.runtime.model_set import ModelSet
+from photoveil.verify.chance import chances
 
-SMALL_WIDTH = 32
-"""A cloak that fails on a narrower face had too few pixels to work with."""
-
-
-def _crops(pixels: np.ndarray, faces: Sequence[Face]) -> list[np.ndarray]:
-    return [crop(pixels, face) for face in faces]
+_SURROUNDINGS = 3 * SIDE
+"""No look at a face reads the photo beyond an aligned square of this side."""
 
 
-def _as_scraped(models: ModelSet, posted: np.ndarray, faces: Sequence[Face], width: int) -> Embeddings:
-    """The faces of a photo that was `width` wide, found again in its posted copy."""
-    scale = posted.shape[1] / width
-    return embed(models, posted, [find_again(models.detector, posted, face.scaled(scale)) for face in faces])
+@dataclass(frozen=True)
+class Sighting:
+    """One face in a saved frame, by the worst of the ways in which a scraper may get it."""
+
+    similarity: dict[str, float]
+    matches: bool
+    chance: float
+    crop: np.ndarray | None
+    ssim: float | None
+
+
+@dataclass(frozen=True)
+class _View:
+    embeddings: Embeddings
+    width: float
 
 
 @dataclass(frozen=True)
 class Original:
     """What verification needs to remember of a frame, so that the frame itself can be edited in place."""
 
+    models: ModelSet
     targets: Sequence[Target]
     shape: tuple[int, ...]
     small: np.ndarray
     crops: Sequence[np.ndarray]
-    embeddings: Embeddings
+    _sightings: dict[tuple[int, ...], Sighting] = field(default_factory=dict)
+    """By the face and the pixels around it, so that a second attempt measures only what it changed."""
 
     @classmethod
-    def of(cls, pixels: np.ndarray, targets: Sequence[Target]) -> "Original":
-        names = targets[0].embeddings if targets else ()
-        embeddings = {name: torch.cat([target.embeddings[name] for target in targets]) for name in names}
-        return cls(targets, pixels.shape, shrink(pixels), _crops(pixels, [t.face for t in targets]), embeddings)
-
-    def unprotected(self, models: ModelSet) -> Embeddings:
-        """The faces as a scraper would see them, had the photo been posted as it was."""
-        return _as_scraped(models, as_posted(self.small), [target.face for target in self.targets], self.shape[1])
+    def of(cls, models: ModelSet, pixels: np.ndarray, targets: Sequence[Target]) -> "Original":
+        return cls(models, targets, pixels.shape, shrink(pixels), [crop(pixels, target.face) for target in targets])
 
     def same_framing(self, pixels: np.ndarray) -> bool:
         return abs(pixels.shape[0] - self.shape[0] * pixels.shape[1] / self.shape[1]) <= 2
 
+    def face_in(self, pixels: np.ndarray, index: int) -> Face:
+        return self.targets[index].face.scaled(pixels.shape[1] / self.shape[1])
 
-def _verdict(target: Target, matches: bool) -> Verdict:
-    if target.action == "keep":
-        return "kept"
-    if target.action != "cover" and target.negligible:
-        return "negligible"
-    if matches:
-        return "too_small" if target.action != "cover" and min(target.face.box[2:]) < SMALL_WIDTH else "still_matches"
-    return "hidden"
+    def _view(self, pixels: np.ndarray, face: Face) -> _View:
+        return _View(embed(with_built_in(self.models), pixels, [face]), min(face.box[2:]))
 
+    def _as_scraped(self, posted: np.ndarray, index: int) -> _View:
+        return self._view(posted, find_again(self.models.detector, posted, self.face_in(posted, index)))
 
-def _closest(original: Embeddings, copies: Sequence[Embeddings]) -> dict[str, Tensor]:
-    return {name: torch.stack([(rows * c[name]).sum(1) for c in copies]).amax(0) for name, rows in original.items()}
+    def _similarity(self, index: int, views: Sequence[_View]) -> dict[str, float]:
+        own, names = self.targets[index].embeddings, [r.name for r in self.models.recognisers]
+        return {n: round(max((float((own[n] * v.embeddings[n]).sum()) for v in views), default=0), 4) for n in names}
 
+    @cached_property
+    def unprotected(self) -> list[dict[str, float]]:
+        """Each face's similarities, had the photo been posted as it was."""
+        posted = as_posted(self.small)
+        return [self._similarity(index, [self._as_scraped(posted, index)]) for index in range(len(self.targets))]
 
-def _anywhere(models: ModelSet, original: Embeddings, pixels: np.ndarray) -> Embeddings:
-    """For each original face, the most alike one in a copy whose framing is unknown."""
-    found = embed(models, pixels, find_faces(models.detector, pixels, eager=True))
-    return {
-        name: found[name][(rows @ found[name].T).argmax(1)] if found else torch.zeros_like(rows)
-        for name, rows in original.items()
-    }
+    def _sighting(self, index: int, views: Sequence[_View], saved: np.ndarray) -> Sighting:
+        own, similarity = self.targets[index].embeddings, self._similarity(index, views)
+        matches = any(similarity[r.name] > r.threshold for r in self.models.recognisers)
+        chance = max((float(chances(self.models, own, v.embeddings, [v.width])) for v in views), default=0)
+        if not self.same_framing(saved):
+            return Sighting(similarity, matches, chance, None, None)
+        after = crop(saved, self.face_in(saved, index))
+        return Sighting(similarity, matches, chance, after, ssim(to_tensor(self.crops[index]), to_tensor(after)).item())
 
+    def _in_place(self, index: int, saved: np.ndarray, posted: np.ndarray) -> list[_View]:
+        """The saved copy, which some sites keep whole, and the posted one."""
+        return [self._view(saved, self.face_in(saved, index)), self._as_scraped(posted, index)]
 
-def _row(similarities: dict[str, Tensor], index: int) -> dict[str, float]:
-    return {name: round(values[index].item(), 4) for name, values in similarities.items()}
+    def sight(self, index: int, saved: np.ndarray, posted: np.ndarray) -> Sighting:
+        """In a frame that we wrote."""
 
+        def around(pixels: np.ndarray) -> int:
+            left, top, right, bottom = self.face_in(pixels, index).bounds(_SURROUNDINGS, pixels.shape)
+            return zlib.crc32(np.ascontiguousarray(pixels[top:bottom, left:right]).data)
 
-def verify_faces(
-    models: ModelSet,
-    original: Original,
-    unprotected: Embeddings,
-    saved: np.ndarray,
-    posted: np.ndarray,
-    *,
-    frame: int,
-    painted: np.ndarray | None = None,
-    search: bool = False,
-) -> list[FaceReport]:
-    """A face counts by the worse of two copies: the saved one, which some sites keep whole, and the posted one.
+        key = index, around(saved), around(posted)
+        if key not in self._sightings:
+            self._sightings[key] = self._sighting(index, self._in_place(index, saved, posted), saved)
+        return self._sightings[key]
 
-    `painted` is the frame as it went to the encoder, when covers are opaque. The face under such a cover is gone
-    if the saved file is far closer to the cover than the original is, whatever a recogniser makes of a blank.
-    `search` looks for the faces all over a copy that someone else made.
-    """
-    faces = [target.face for target in original.targets]
-    copies, crops = [], []
-    if original.same_framing(saved):
-        in_saved = [face.scaled(saved.shape[1] / original.shape[1]) for face in faces]
-        copies = [embed(models, saved, in_saved), _as_scraped(models, posted, faces, original.shape[1])]
-        crops = _crops(saved, in_saved)
-    if search or not copies:
-        copies.append(_anywhere(models, original.embeddings, saved))
-    after, before = _closest(original.embeddings, copies), _closest(original.embeddings, [unprotected])
+    def found_in(self, saved: np.ndarray) -> list[_View]:
+        faces = find_faces(self.models.detector, saved, eager=True) if self.targets else []
+        return [self._view(saved, face) for face in faces]
 
-    reports = []
-    for index, target in enumerate(original.targets):
-        similarity = _row(after, index)
-        matches = any(similarity[r.name] > r.threshold for r in models.recognisers)
-        if target.action == "cover" and painted is not None and crops:
-            intended = crop(painted, target.face).astype(int)
-            matches &= np.abs(crops[index] - intended).mean() >= np.abs(original.crops[index] - intended).mean() / 2
-        quality = ssim(to_tensor(original.crops[index]), to_tensor(crops[index])).item() if crops else None
-        reports.append(
-            FaceReport(
-                box=target.face.box,
-                action=target.action,
-                asked=target.action,
-                person=target.person and target.person.name,
-                verdict=_verdict(target, matches),
-                similarity=similarity,
-                similarity_before=_row(before, index),
-                ssim=quality and round(quality, 4),
-                frame=frame,
-            )
+    def search(self, index: int, saved: np.ndarray, posted: np.ndarray | None, found: Sequence[_View]) -> Sighting:
+        """In someone else's copy, where it may be the likest face `found`. Without `posted`, it is not in its place."""
+        views = sorted(found, key=lambda view: sum(self._similarity(index, [view]).values()))[-1:]
+        if posted is not None and self.same_framing(saved):
+            views += self._in_place(index, saved, posted)
+        return self._sighting(index, views, saved)
+
+    def report(self, index: int, target: Target, seen: Sighting, verdict: Verdict, frame: int) -> FaceReport:
+        return FaceReport(
+            box=target.region.box,
+            action=target.action,
+            verdict=verdict,
+            asked=target.asked,
+            person=target.person and target.person.name,
+            chance=round(seen.chance, 2),
+            similarity=seen.similarity,
+            similarity_before=self.unprotected[index],
+            ssim=seen.ssim and round(seen.ssim, 4),
+            frame=frame,
         )
-    return reports

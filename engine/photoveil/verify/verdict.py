@@ -1,13 +1,21 @@
-"""From each frame's measurements to the photo's report."""
+"""Measure each saved frame, and conclude the photo's report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from photoveil.hiding import Hider
+from photoveil.imaging import as_posted, shrink
 from photoveil.optimize.visibility import psnr, ssim, to_tensor
+from photoveil.options import Options
 from photoveil.report import FaceReport, Reason, Report, RetrievalReport
+from photoveil.runtime.lanes import all_of
+from photoveil.verify.faces import Original
+from photoveil.verify.hiding import verify_hiding
 
 _FACE_REASONS: dict[str, Reason] = {"still_matches": "face_still_matches", "too_small": "face_too_small"}
 _RETRIEVAL_REASONS: dict[str, Reason] = {
@@ -35,15 +43,41 @@ def quality(original: np.ndarray, copy: np.ndarray) -> tuple[float | None, float
     return sum(ssim(a, b).item() * (a.shape[2] - 6) for a, b in strips) / (height - 6), psnr(first, second)
 
 
+def measure(
+    original: Original,
+    saved: np.ndarray,
+    hider: Hider | None,
+    options: Options,
+    face: Callable[[int, np.ndarray], FaceReport],
+) -> Measured:
+    """`face` reports on the target of that index, and is given the frame as a site would post it."""
+    small = shrink(saved)
+    posted = as_posted(small)
+
+    def retrieval() -> RetrievalReport:
+        if hider:
+            return verify_hiding(hider, original.small, posted)
+        return RetrievalReport(verdict="kept" if options.retrieval == "keep" else "unavailable")
+
+    def look() -> tuple[float | None, float | None]:
+        return quality(original.small, small) if original.same_framing(saved) else (None, None)
+
+    tasks: list[Callable[[], Any]] = [retrieval, look]
+    tasks += [partial(face, index, posted) for index in range(len(original.targets))]
+    found, scores, *faces = all_of(tasks)
+    return Measured(faces, found, *scores)
+
+
 def _lowest(values: Sequence[float | None], digits: int) -> float | None:
     return min((round(value, digits) for value in values if value is not None), default=None)
 
 
-def conclude(frames: Sequence[Measured]) -> Report:
+def conclude(frames: Sequence[Measured], *, metadata_left: bool = False) -> Report:
     """The worst frame speaks for the file."""
     faces = tuple(face for frame in frames for face in frame.faces)
     retrieval = max((frame.retrieval for frame in frames), key=lambda report: report.verdict in _RETRIEVAL_REASONS)
     causes = [*(_FACE_REASONS.get(face.verdict) for face in faces), _RETRIEVAL_REASONS.get(retrieval.verdict)]
+    causes += ["metadata_left"] if metadata_left else []
     reasons = tuple(reason for reason in dict.fromkeys(causes) if reason)
     return Report(
         status="partial" if reasons else "protected",

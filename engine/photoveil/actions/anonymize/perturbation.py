@@ -15,7 +15,7 @@ from photoveil.options import Person, Strength
 from photoveil.runtime.model_set import ModelSet
 from photoveil_models.built_in import built_in_path
 
-ROUNDS = (0.98, 5), (0.95, 5), (0.91, 5)
+ROUNDS = (0.98, 6), (0.95, 6), (0.91, 6)
 """Each round's face SSIM against the new face, and its steps."""
 MARGINS: dict[Strength, float] = {"light": 0.1, "balanced": 0.22, "strong": 0.32}
 """A face has had enough rounds when it is this far below every checker's threshold."""

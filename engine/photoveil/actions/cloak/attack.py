@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.actions.cloak.canvas import Canvases, cosine_by
+from photoveil.actions.cloak.canvas import Canvases, projection_by
 from photoveil.optimize.descent import descend, fit_budget, unit
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser
@@ -17,7 +17,9 @@ from photoveil_models.recognisers import Recogniser
 class Attack:
     canvases: Canvases
     identities: dict[Recogniser, Tensor]
-    """The paper's f(x_e) for each face, by recogniser. Its length is that recogniser's weight in the loss."""
+    """The paper's f(x_e) for each face, by recogniser, as unit rows."""
+    lengths: dict[Recogniser, Tensor]
+    """Of the faces' own embeddings, which puts all recognisers on one scale."""
     generator: torch.Generator
     on_step: Callable[[], None] = lambda: None
 
@@ -27,11 +29,13 @@ class Attack:
         """x_e is the face and its mirror image, whose mean has more of the person and less of the pose."""
         views = torch.cat([canvases.pixels, canvases.pixels.flip(3)])
         both = canvases[torch.arange(len(canvases)).repeat(2)]
-        identities = {r: F.normalize(both.seen_by(r, views).unflatten(0, (2, -1)).sum(0)) for r in recognisers}
-        return cls(canvases, identities, generator)
+        means = {r: both.raw(r, views).unflatten(0, (2, -1)).mean(0) for r in recognisers}
+        lengths = {r: rows.norm(dim=1) for r, rows in means.items()}
+        return cls(canvases, {r: F.normalize(rows) for r, rows in means.items()}, lengths, generator)
 
     def of_faces(self, rows: Tensor) -> "Attack":
-        return replace(self, canvases=self.canvases[rows], identities={r: e[rows] for r, e in self.identities.items()})
+        identities, lengths = ({r: e[rows] for r, e in each.items()} for each in (self.identities, self.lengths))
+        return replace(self, canvases=self.canvases[rows], identities=identities, lengths=lengths)
 
     def by(self, recogniser: Recogniser) -> "Attack":
         return replace(self, identities={recogniser: self.identities[recogniser]})
@@ -44,12 +48,19 @@ class Attack:
             identities[recogniser] = F.normalize(own - rows + own * (rows * own).sum(1, keepdim=True))
         return replace(self, identities=identities)
 
-    def likeness(self, images: Tensor, step: int = 0) -> Tensor:
-        """The loss: each face's summed cosine to its owner, which falls as the paper's distance grows."""
+    def likeness(self, images: Tensor, step: int | None = None) -> Tensor:
+        """The loss: how far each face's embedding reaches towards its owner. A cosine would stall as that shortens.
+
+        A `step` asks only the recogniser whose turn it is, and every other turn shows it the mirror image.
+        """
         self.on_step()
-        views = self.canvases.views(self.identities, images, self.generator)
-        cosines = [cosine_by(r)(view, e) for (r, e), view in zip(self.identities.items(), views, strict=True)]
-        return torch.stack(cosines).sum(0)
+        recognisers, turn = list(self.identities), 0
+        if step is not None:
+            turn, index = divmod(step, len(recognisers))
+            recognisers = [recognisers[index]]
+        views = self.canvases.views(recognisers, images.flip(3) if turn % 2 else images, self.generator)
+        pairs = zip(recognisers, views, strict=True)
+        return torch.stack([projection_by(r)(view, self.identities[r]) / self.lengths[r] for r, view in pairs]).sum(0)
 
     def gradient(self, parameters: Tensor) -> Tensor:
         """The direction in which the likeness falls fastest."""
@@ -64,8 +75,8 @@ class Attack:
 
     def fit(self, parameters: Tensor, least_ssim: float | Tensor) -> Tensor:
         """The paper's clip: the same direction, at the length that gives this face SSIM."""
-        return fit_budget(parameters, self.canvases.wearing, self.canvases.faces, least_ssim)
+        return fit_budget(parameters, self.canvases.wearing, self.canvases.damage, least_ssim)
 
     def iterate(self, start: Tensor, least_ssim: float | Tensor, steps: int) -> Tensor:
-        render, faces = self.canvases.wearing, self.canvases.faces
-        return descend(start, render, self.likeness, faces, least_ssim=least_ssim, steps=steps, momentum=0.6)
+        render, damage = self.canvases.wearing, self.canvases.damage
+        return descend(start, render, self.likeness, damage, least_ssim=least_ssim, steps=steps, rate=0.4, momentum=0.6)

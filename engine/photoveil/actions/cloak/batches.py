@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from photoveil.actions.cloak.canvas import Canvases
-from photoveil.actions.cloak.search import CLOSE_UP_SCALE, search
-from photoveil.options import Options, Person
+from photoveil.actions.cloak.search import search
+from photoveil.actions.contract import Scene
+from photoveil.options import Person
 from photoveil.regions.plan import Target
 from photoveil.runtime.lanes import Tick, in_turn, side_by_side
-from photoveil.runtime.model_set import ModelSet
 
 ON_A_CORE = 5
 """A larger batch is no quicker a face."""
@@ -73,32 +73,26 @@ POOLS = {"cuda": _Pool()}
 """By type of device."""
 
 
-def cloak_all(
-    pixels: np.ndarray,
-    targets: Sequence[Target],
-    models: ModelSet,
-    options: Options,
-    seed: int,
-    progress: Tick,
-    warn: Callable[[str], None],
-) -> list[Tensor]:
+def cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Tensor]:
     """Each face's cloak. The batches do not depend on the number of cores, and each has its own random numbers."""
+    models, options, warn = scene.models, scene.options, scene.warn
     if not targets:
         return []
     pool = POOLS.get(models.device.type)
     by_core = models.device.type == "cpu" and not pool and not options.split
     count = len(targets)
     count = min(count, 2 * math.ceil(count / (2 * ON_A_CORE))) if by_core else math.ceil(count / AT_ONCE)
-    seeds = torch.randint(2**62, (count,), generator=torch.Generator().manual_seed(seed)).tolist()
+    seeds = torch.randint(2**62, (count,), generator=torch.Generator().manual_seed(scene.seed)).tolist()
 
     def cloak(number: int, tick: Tick) -> Tensor:
         batch = [targets[row] for row in np.array_split(range(len(targets)), count)[number]]
-        canvases = Canvases.cut(pixels, [target.face for target in batch], models.device)
+        canvases = Canvases.cut(scene.pixels, [target.face for target in batch], models.device)
         people, chance = [target.person for target in batch], torch.Generator().manual_seed(seeds[number])
         if not pool or options.split or options.seed is not None:  # In company, a seed would not repeat its cloak.
             return search(canvases, people, models, options, chance, tick, warn)
         tick(0)  # and no more, as cancelling one photo must not end the search of others
-        request = _Request(canvases, people, (models, options, bool((canvases.scale > CLOSE_UP_SCALE).all())))
+        request = _Request(canvases, people, (models, options))
         return pool.serve(request, lambda faces, who: search(faces, who, models, options, chance, lambda _: None, warn))
 
-    return [each for cloaks in (side_by_side if by_core else in_turn)(cloak, range(count), progress) for each in cloaks]
+    batches = (side_by_side if by_core else in_turn)(cloak, range(count), scene.progress)
+    return [each for cloaks in batches for each in cloaks]

@@ -10,9 +10,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from photoveil.imaging import POSTED_LONGEST
+from photoveil.optimize.budget import Damage, at_worst
 from photoveil.optimize.stretch import enlarged
 from photoveil.optimize.visibility import blur, blur_matrix, local_contrast, to_tensor
-from photoveil.regions.align import SIDE, Face, crop
+from photoveil.regions.align import SIDE, TEMPLATE, Face, crop
 from photoveil.runtime.device import reduced_precision
 from photoveil.runtime.replay import Known, Replayed
 from photoveil_models.instant_net import SHAPE
@@ -22,16 +23,18 @@ CANVAS = 128
 """The aligned square with 8 px around it, which realignment brings into view. Lengths here are in its pixels."""
 
 # Shading alone scars smooth skin, and a free warp bends mouths. These values were set by eye, on large faces.
-_SHADE_ON_SKIN, _SHADE_PER_CONTRAST, _MOST_SHADE = 1.2, 0.6, 16.0  # grey levels
-_MOST_WARP = 1.5
-_BLURS = (1.0, 4.5, 4.5)
-_GAINS = (1.0, 0.7, 0.7)
-_LOPSIDED = (1.0, 0.3, 0.3)  # how freely the left and right of each plane may differ
+_SHADE_ON_SKIN, _SHADE_PER_CONTRAST, _MOST_SHADE = 2.6, 0.9, 22.0  # grey levels
+_MOST_WARP = 1.0
+_BLURS = (1.0, 2.5, 2.5)
+_GAINS = (0.6, 0.7, 0.7)
+_LOPSIDED = (1.0, 0.6, 0.6)  # how freely the left and right of each plane may differ
 _MIRRORED = (1.0, -1.0, 1.0)
 _FADE = 22
 _FEATURES = 28  # from the nose to beyond an eye
 _LARGE = 2  # the scale from which single strokes of shading show
 _JITTER = 0.02
+_LEEWAY = 6.5  # A patch may lose this many times the SSIM that the whole face may.
+_SPARED = (0.4, 0.3, 0.4), (0.0, 0.3, 0.5)  # of each plane's bound: on the eyes, and at the corners of the mouth
 
 
 def _window(device: torch.device) -> Tensor:
@@ -41,6 +44,19 @@ def _window(device: torch.device) -> Tensor:
     return torch.sin(((CANVAS / 2 - 1 - radius) / _FADE).clamp(0, 1) * torch.pi / 2) ** 2
 
 
+def _around(points: np.ndarray, width: float, height: float, device: torch.device) -> Tensor:
+    """One near those points of the template, fading to nothing at about that distance across and down."""
+    places = torch.arange(CANVAS, device=device) - (CANVAS - SIDE) / 2
+    distances = [((places - p.real) / width) ** 2 + ((places[:, None] - p.imag) / height) ** 2 for p in points]
+    return (-(torch.stack(distances).amin(0) ** 2)).clamp(min=-20).exp()
+
+
+@cache
+def _spared(device: torch.device) -> tuple[Tensor, Tensor]:
+    """People read age and mood from the eyes and the corners of the mouth."""
+    return _around(TEMPLATE[:2], 11, 5.5, device), _around(TEMPLATE[3:], 8, 7, device)
+
+
 @cache
 def _centres(size: int, device: torch.device) -> Tensor:
     """3 x size * size: each pixel's x and y, from -1 to 1, and a one."""
@@ -48,22 +64,28 @@ def _centres(size: int, device: torch.device) -> Tensor:
     return torch.stack([places.repeat(size), places.repeat_interleave(size), torch.ones(size * size)]).to(device)
 
 
+def _square(canvas: Tensor) -> Tensor:
+    """The aligned square without its margin."""
+    margin = (CANVAS - SIDE) // 2
+    return canvas[..., margin:-margin, margin:-margin]
+
+
 def _grids(poses: Tensor, size: int) -> Tensor:
     """`affine_grid`, without making the pixels' places anew each time."""
     return (poses @ _centres(size, poses.device)).mT.unflatten(1, (size, size))
 
 
-def embedded(recogniser: Recogniser, views: Tensor) -> Tensor:
+def _raw(recogniser: Recogniser, views: Tensor) -> Tensor:
     with reduced_precision(views.device):
-        return recogniser.embed(views)
+        return recogniser.raw(views)
 
 
 @lru_cache(maxsize=8)
-def cosine_by(recogniser: Recogniser) -> Callable[[Tensor, Tensor], Tensor]:
-    """(views, identities) -> each view's likeness to its row, with a gradient, in the device's quickest way."""
+def projection_by(recogniser: Recogniser) -> Callable[[Tensor, Tensor], Tensor]:
+    """(views, directions) -> how far each view's embedding reaches along its row, with a gradient, the quickest way."""
     if graphs := recogniser.graphs:
-        return lambda views, identities: Known.apply(views, *graphs.likeness(views, identities))
-    return Replayed(lambda views, identities: (embedded(recogniser, views) * identities).sum(1))
+        return lambda views, directions: Known.apply(views, *graphs.projection(views, directions))
+    return Replayed(lambda views, directions: (_raw(recogniser, views) * directions).sum(1))
 
 
 @dataclass(frozen=True)
@@ -102,12 +124,6 @@ class Canvases:
     def __len__(self) -> int:
         return len(self.pixels)
 
-    @property
-    def faces(self) -> Tensor:
-        """The aligned squares without their margins."""
-        margin = (CANVAS - SIDE) // 2
-        return self.pixels[..., margin:-margin, margin:-margin]
-
     @cached_property
     def _spread(self) -> Tensor:
         """N x 3 x CANVAS x cells: stretches and blurs one axis of each plane of parameters."""
@@ -133,7 +149,14 @@ class Canvases:
     def _bounds(self) -> Tensor:
         shade = (_SHADE_ON_SKIN + _SHADE_PER_CONTRAST * self._contrast()).clamp(max=_MOST_SHADE)
         warp = torch.full_like(shade, _MOST_WARP)
-        return torch.cat([shade, warp, warp], 1) * _window(self.pixels.device) * self.inside
+        eyes, mouth = shade.new_tensor(_SPARED)[..., None, None] * torch.stack(_spared(shade.device))[:, None]
+        return torch.cat([shade, warp, warp], 1) * (1 - eyes - mouth) * _window(shade.device) * self.inside
+
+    @cached_property
+    def damage(self) -> Damage:
+        """The aligned square's loss of SSIM, or more if one patch has too much of it. An eye may have half as much."""
+        eyes, _ = _spared(self.pixels.device)
+        return at_worst(_square(self.pixels), _square(_LEEWAY / (1 + eyes)))
 
     @cached_property
     def _fine(self) -> Tensor:
@@ -171,6 +194,9 @@ class Canvases:
             views.append(F.grid_sample(softened, grid, "bilinear", "reflection", False))
         return views
 
-    def seen_by(self, recogniser: Recogniser, images: Tensor, jitter: torch.Generator | None = None) -> Tensor:
-        """The embeddings of one recogniser's `views`."""
-        return embedded(recogniser, *self.views([recogniser], images, jitter))
+    def raw(self, recogniser: Recogniser, images: Tensor) -> Tensor:
+        """The embeddings of one recogniser's `views`, not normalised."""
+        return _raw(recogniser, *self.views([recogniser], images, None))
+
+    def seen_by(self, recogniser: Recogniser, images: Tensor) -> Tensor:
+        return F.normalize(self.raw(recogniser, images))

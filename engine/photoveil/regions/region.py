@@ -1,0 +1,47 @@
+"""A part of a frame that gives a person away."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from photoveil.options import Box
+
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Oval:
+    centre: complex
+    across: complex
+    """From the centre to one side, which gives the tilt too."""
+    height: float = 1
+    """As a multiple of the width."""
+
+    def window(self, shape: tuple[int, ...], margin: float = 0) -> Window:
+        """The rows and columns of a frame within `margin` pixels of it. They may be none."""
+        reach = abs(self.across) * max(1, self.height) + margin
+        rows, columns = (
+            slice(*np.clip([middle - reach, middle + reach + 1], 0, side).astype(int).tolist())
+            for middle, side in ((self.centre.imag, shape[0]), (self.centre.real, shape[1]))
+        )
+        return rows, columns
+
+    def distances(self, window: Window) -> np.ndarray:
+        """Of each pixel from the centre, where the rim is at 1."""
+        rows, columns = (np.arange(part.start, part.stop, dtype=np.float32) + 0.5 for part in window)
+        places = (columns + 1j * rows[:, None] - self.centre) / self.across
+        return np.hypot(places.real, places.imag / self.height)
+
+
+class Region(Protocol):
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def box(self) -> Box:
+        """Tight, as the user is shown it."""
+
+    @property
+    def shape(self) -> Oval:
+        """All that has to go for it to be gone."""

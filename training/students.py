@@ -1,0 +1,99 @@
+"""Distil one student from its teacher, block by block, from random weights. Run it again to resume."""
+
+import argparse
+import time
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import functional as F
+
+from photoveil_models.built_in import built_in_path
+from photoveil_models.face_nets import STUDENTS, Residual, Student
+from training import checkpoints
+from training.augment import shrunk, vary
+from training.celeba import load_faces
+from training.everyday import load_everyday
+from training.muon import Muon
+from training.teachers import block_by_block
+
+EVERYDAY = 0.25
+"""The share of each batch that comes from event photos."""
+
+
+def _unexplained(ours: Tensor, theirs: Tensor) -> Tensor:
+    return F.mse_loss(ours, theirs) / (theirs - theirs.mean((0, 2, 3), keepdim=True)).square().mean()
+
+
+def losses(student: Student, faces: Tensor, answers: list[Tensor], *, apart: bool) -> Tensor:
+    """The embedding's relative error, then each block's. `apart`, a block is given its teacher's input, not ours."""
+    embedding, *maps = answers
+    inputs, errors = student.scaled(faces), []
+    for block, theirs in zip(student.stages, maps, strict=True):
+        ours = block(inputs)
+        errors.append(_unexplained(ours, theirs))
+        inputs = theirs if apart else ours
+    # The length counts too: the cloak's loss is linear in the embedding.
+    error = F.mse_loss(student.head(inputs), embedding) / embedding.square().mean()
+    return torch.stack([error, *errors])
+
+
+@torch.no_grad()
+def _match_scales(student: Student, answers: list[Tensor]) -> None:
+    """Start each block's output at the size of its teacher's, which small steps would take long to reach."""
+    _, *maps = answers
+    for block, before, after in zip(student.stages, [maps[0], *maps], maps, strict=False):
+        added = after - before if isinstance(block, Residual) else after
+        *_, gain, bias = block.parameters()
+        gain.copy_(0.5 * added.std((0, 2, 3)))
+        bias.copy_(added.mean((0, 2, 3)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("work", type=Path, help="folder for checkpoints")
+    parser.add_argument("student", choices=STUDENTS)
+    parser.add_argument("--steps", type=int, nargs=2, default=(1600, 2800), metavar=("APART", "TOGETHER"))
+    parser.add_argument("--rates", type=float, nargs=2, default=(0.02, 0.004), metavar=("APART", "TOGETHER"))
+    parser.add_argument("--batch", type=int, default=16, help="from 16, a CPU uses its quicker kernels")
+    parser.add_argument("--from-built-in", action="store_true", help="go on from the weights that ship")
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    args = parser.parse_args()
+
+    teacher = block_by_block(args.shared, args.student).to(args.device)
+    sets = load_faces(args.shared, held_out=False).pixels, load_everyday(args.shared)
+
+    @torch.no_grad()
+    def lesson(size: int) -> tuple[Tensor, list[Tensor]]:
+        counts = size - round(size * EVERYDAY), round(size * EVERYDAY)
+        faces = torch.cat([each[torch.randint(len(each), (n,))] for each, n in zip(sets, counts, strict=True)])
+        faces = shrunk(vary(faces.float())).to(args.device).contiguous(memory_format=torch.channels_last)
+        return faces, list(teacher(faces))
+
+    student = Student(args.student).to(args.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    _match_scales(student, lesson(32)[1])
+    if args.from_built_in:
+        student.load_state_dict(load_file(built_in_path(args.student)))
+    path, (steps_apart, steps_together) = args.work / f"{args.student}.safetensors", args.steps
+    optimiser, recent, steps = Muon(student.parameters()), [], steps_apart + steps_together
+    for step in range(checkpoints.resume(path, student), steps):
+        apart = step < steps_apart
+        student.train(apart)  # Together, the statistics of so small a batch would add up to much noise.
+        errors = losses(student, *lesson(args.batch), apart=apart)
+        (errors[0] + (errors[1:].sum() if apart else 4 * errors[1:].mean())).backward()
+        if apart:
+            optimiser.step(args.rates[0] * max(0.1, checkpoints.rate_share(step, steps_apart)))
+        else:
+            optimiser.step(args.rates[1] * checkpoints.rate_share(step - steps_apart, steps_together))
+        recent.append(errors.detach())
+        if (step + 1) % 50 == 0 or step + 1 == steps:
+            checkpoints.save(path, student, step + 1)
+            means = " ".join(f"{error:.3f}" for error in torch.stack(recent).mean(0))
+            print(f"step {step + 1}: errors {means}, {time.process_time() / 60:.1f} CPU minutes", flush=True)
+            recent.clear()
+
+
+if __name__ == "__main__":
+    main()
