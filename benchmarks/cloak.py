@@ -9,9 +9,11 @@ from typing import get_args
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
-from benchmarks.judging import Scraper, aligned, opened, pairs, posted, similarity
-from photoveil import Options, Protector
+from benchmarks.judging import Scraper, aligned, opened, pairs, posted, save_sheet, similarity
+from photoveil import FaceReport, Options, Protector, Report
 from photoveil.options import Retrieval, Strength
+
+SHEET = 12
 
 
 def _warm_filter(image: Image.Image) -> Image.Image:
@@ -33,46 +35,84 @@ def _with_noise(image: Image.Image, landmarks: np.ndarray, face_ssim: float) -> 
     level = 4.0
     for _ in range(4):
         noisy = Image.fromarray((np.asarray(image) + noise * level).round().clip(0, 255).astype(np.uint8))
-        level *= ((1 - face_ssim) / (1 - similarity(aligned(image, landmarks), aligned(noisy, landmarks)))) ** 0.6
+        lost = 1 - similarity(aligned(image, landmarks), aligned(noisy, landmarks))
+        level *= ((1 - face_ssim) / max(lost, 1e-9)) ** 0.6
     return noisy
 
 
+def _main_face(report: Report, image: Image.Image) -> FaceReport | None:
+    x, y = image.width / 2, image.height / 2
+    return next((f for f in report.faces if 0 < x - f.box[0] < f.box[2] and 0 < y - f.box[1] < f.box[3]), None)
+
+
+def _ranked_first(probes: list[np.ndarray], gallery: list[np.ndarray], judge: int) -> float:
+    """The share of people whose own other photo is the nearest of everyone's."""
+    rows, columns = (np.stack([each[judge] for each in side]) for side in (probes, gallery))
+    return float(((rows @ columns.T).argmax(1) == np.arange(len(rows))).mean())
+
+
+def _print_promises(faces: list[FaceReport | None], known: np.ndarray, found: np.ndarray) -> None:
+    """`known` and `found` have a row for each person and a column for each judge: matched before, and after too."""
+    hidden = np.array([face is not None and face.verdict == "hidden" for face in faces])
+    stated = np.array([1 if face is None else face.chance for face in faces])
+    each = ", ".join(map(str, found[hidden].sum(0)))
+    print(f"Called hidden: {hidden.sum()}; still matched by each judge {each}, by either {found[hidden].any(1).sum()}")
+    for name, chosen in (("all", known.any(1)), ("hidden", known.any(1) & hidden)):
+        shares = ", ".join(f"{share:.1%}" for share in found[chosen].sum(0) / known[chosen].sum(0))
+        print(f"Chance, {name}: stated {stated[chosen].mean():.1%}; each judge finds {shares}")
+
+
 def measure(args: argparse.Namespace) -> None:
-    options = Options(strength=args.strength, retrieval=args.retrieval, models=args.models, device=args.device, seed=0)
-    protector = Protector(options)
+    asked = {name: getattr(args, name) for name in ("faces", "strength", "retrieval", "models", "device")}
+    protector = Protector(Options(**asked, seed=0))
     judges = Scraper(args.shared, "judges")
     everyone = Scraper(args.shared, "judges", "teachers") if args.all else judges
     rows: dict[str, list[np.ndarray]] = defaultdict(list)
-    known, face_ssims, whole_ssims, broken_promises = [], [], [], []
+    seen: dict[str, list[np.ndarray]] = defaultdict(list)
+    known, faces, face_ssims, whole_ssims = [], [], [], []
+    sheet: list[np.ndarray] = []
     for number, (first, second) in enumerate(pairs(args.shared, args.set, args.people)):
         a, b = opened(first), opened(second)
         in_a, in_b = judges.landmarks(a), judges.landmarks(b)
         if in_a is None or in_b is None:
             continue
         scraper = everyone if number < args.all else judges
-        reference = scraper.embed(b, in_b)
-        known.append(scraper.matches(scraper.embed(a, in_a), reference))
+        reference, bare = scraper.embed_at(b, in_b), scraper.embed_at(a, in_a)
+        known.append(scraper.matches(bare, reference))
         result = protector.protect(first)
         cloaked = opened(result.data)
-        face_ssims.append(similarity(aligned(a, in_a), aligned(cloaked, in_a)))
-        whole_ssims.append(similarity(np.asarray(a), np.asarray(cloaked)))
+        faces.append(face := _main_face(result.report, a))
+        face_ssim = similarity(aligned(a, in_a), aligned(cloaked, in_a))
+        if face and face.action == args.faces:  # One whose cloak was taken off would flatter the look.
+            face_ssims.append(face_ssim)
+            whole_ssims.append(similarity(np.asarray(a), np.asarray(cloaked)))
+            if args.sheet and len(sheet) < SHEET:
+                sheet.append(np.hstack([aligned(image, in_a, 300, 0.8) for image in (a, cloaked)]))
         scraped = scraper.embed(posted(cloaked), in_a)
         rows["cloaked"].append(scraper.matches(scraped, reference))
-        if result.report.faces and not any(reason.startswith("face") for reason in result.report.reasons):
-            broken_promises.append((rows["cloaked"][-1] & known[-1])[: len(judges.recognisers)].any())
+        for name, embeddings in (("gallery", reference), ("bare", bare), ("cloaked", scraped)):
+            seen[name].append(embeddings)
         if number < args.all:
             versions = {name: change(cloaked) for name, change in AFTERWARDS.items()}
             versions["unprotected"] = posted(a)
-            versions["random noise of the same SSIM"] = posted(_with_noise(a, in_a, face_ssims[-1]))
+            versions["random noise of the same SSIM"] = posted(_with_noise(a, in_a, face_ssim))
             for name, version in versions.items():
                 rows[name].append(scraper.matches(scraper.embed(version, in_a), reference))
             other = posted(opened(protector.protect(second).data))
             rows["cloaked against cloaked"].append(scraper.matches(scraped, scraper.embed(other, in_b)))
 
     makers = ", ".join(model.name for model in protector.warm() if model.role == "cloak")
-    print(f"{args.set}, {len(known)} people, {args.strength}, retrieval {args.retrieval}, cloaked with {makers}")
-    print(f"Face SSIM {np.mean(face_ssims):.4f}, whole-image SSIM {np.mean(whole_ssims):.4f}")
-    print(f"Called protected: {len(broken_promises)}, of which a judge still matches {sum(broken_promises)}")
+    print(f"{args.set}, {len(known)} people, {args.faces}, {args.strength}, retrieval {args.retrieval}; {makers}")
+    print(f"Face SSIM of the {len(face_ssims)} that were changed: mean {np.mean(face_ssims):.4f}", end=", ")
+    print(f"lowest {min(face_ssims):.4f}; whole-image SSIM {np.mean(whole_ssims):.4f}")
+    count = len(judges.recognisers)
+    before, after = (np.array([row[:count] for row in each]) for each in (known, rows["cloaked"]))
+    _print_promises(faces, before, before & after)
+    for name in ("bare", "cloaked"):
+        shares = ", ".join(f"{_ranked_first(seen[name], seen['gallery'], judge):.1%}" for judge in range(count))
+        print(f"Ranked first in a gallery of {len(known)}, {name}: {shares}")
+    if args.sheet:
+        save_sheet(args.sheet, sheet, 3)
     print(f"{'Protection (people matched before)':36}", *(f"{r.name:>26}" for r in everyone.recognisers))
     for name, matches in rows.items():
         cells = []
@@ -88,6 +128,8 @@ def main() -> None:
     parser.add_argument("--set", choices=("lfw", "studio"), default="lfw")
     parser.add_argument("--people", type=int, default=305)
     parser.add_argument("--all", type=int, default=0, metavar="N", help="every row, and the teachers, on N people")
+    parser.add_argument("--faces", choices=("cloak", "soften"), default="cloak")
+    parser.add_argument("--sheet", type=Path, help="save some faces, before and after, as one picture")
     parser.add_argument("--strength", choices=get_args(Strength), default="balanced")
     parser.add_argument("--retrieval", choices=get_args(Retrieval), default="keep")
     parser.add_argument("--models", type=Path)
