@@ -163,6 +163,13 @@ const WAYS = {
     ),
   filepond: () =>
     library("filepond", async ({ create }, element) => {
+      // Its springs take hundreds of frames to settle, and it uploads only then. Unseen, a frame costs little.
+      element.style.opacity = 0;
+      let clock = performance.now();
+      window.requestAnimationFrame = (step) => {
+        clock += 20;
+        return setTimeout(step, 0, clock);
+      };
       const pond = create(add("input", { type: "file" }, element), {
         name: "0",
         allowMultiple: true,
