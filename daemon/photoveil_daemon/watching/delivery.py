@@ -13,7 +13,7 @@ from photoveil_daemon.watching.arrivals import Arrival, failed, unprotected
 from photoveil_daemon.watching.outbox import Outbox
 from photoveil_daemon.watching.store import File, Store
 
-HARD_LINK = "It had other names (hard links). Outside this folder they still hold the original."
+_HARD_LINK = "It had other names (hard links). Outside this folder they still hold the original."
 
 
 class Delivery:
@@ -70,12 +70,10 @@ class Delivery:
         file = replace(file, output=file.path)
         if not arrival.linked:
             return file
-        return with_its_links(file) if file.state == "done" else _warned(file)
+        if file.state == "done":
+            return with_its_links(file)
+        return replace(file, code="hard_link", message=f"{file.message} {_HARD_LINK}")
 
 
 def with_its_links(file: File) -> File:
-    return unprotected(file, "hard_link", f"This file is done. {HARD_LINK}")
-
-
-def _warned(file: File) -> File:
-    return replace(file, code="hard_link", message=f"{file.message} {HARD_LINK}")
+    return unprotected(file, "hard_link", f"This file is done. {_HARD_LINK}")

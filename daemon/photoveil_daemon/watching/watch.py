@@ -208,7 +208,9 @@ class Watch:
         try:
             if stamp != last_stamp:
                 raise Changed(path)
-            if arrival := await asyncio.to_thread(self._examine, path, stamp, self._moved_from.get(path)):
+            arrival = await asyncio.to_thread(self._examine, path, stamp, self._moved_from.get(path))
+            self._moved_from.pop(path, None)  # its note has this name now
+            if arrival:
                 await self._protect(arrival)
         except (Changed, Withdrawn):
             if path not in self._fresh:
