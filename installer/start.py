@@ -215,7 +215,7 @@ def main(arguments: list[str]) -> NoReturn:
     if testing:
         os.chdir(ROOT)
         os.environ["PATH"] = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", os.defpath)])
-        become(str(PYTHON), "-m", "pytest", *arguments[1:])
+        become(str(PYTHON), "-m", "pytest", "-n", "2", "--dist", "worksteal", *arguments[1:])
     become(str(SCRIPTS / f"photoveil{EXE}"), *(arguments or ["serve"]))
 
 
