@@ -39,8 +39,8 @@ def body(data: bytes, name: bytes) -> bytes:
 def _check_cost(index: Index, data: bytes) -> None:
     """An image may be made of others, each many times over, and an item of the same bytes many times over."""
     sizes = {item: struct.unpack(">4xII", size) for item in index.properties if (size := index.find(item, b"ispe"))}
-    for size in sizes.values():
-        limits.check_size(*size)
+    for width, height in sizes.values():
+        limits.check_size(width, height)
     waiting, images, pixels = list(index.inputs), 0, 0
     while waiting:
         inputs = index.inputs.get(waiting.pop(), ())

@@ -79,7 +79,7 @@ def _block(marker: int, body: bytes) -> Block:
 
 def _closing(segments: Iterator[tuple[int, bytes, memoryview]], scans: int) -> list[Block] | None:
     """What follows the last scan. None unless it is a run of segments up to an end marker, as no film is."""
-    blocks = []
+    blocks: list[Block] = []
     for marker, body, after in segments:
         if marker == _END[1]:
             return [*blocks, ("trailer", bytes(after))]

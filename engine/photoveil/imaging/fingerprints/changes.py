@@ -69,7 +69,7 @@ class Change:
     @classmethod
     def of(cls, before: Image.Image, after: Image.Image, box: Box) -> "Change":
         x, y, width, height = box
-        corners = np.float32([x, y, x + width, y + height]) / np.float32(after.size * 2)
+        corners = np.divide([x, y, x + width, y + height], after.size * 2, dtype=np.float32)  # As it is stored.
         left, top, right, bottom = corners.clip(0, 1).tolist()
         place = (left, top, right, bottom)
         output, original = (wrapped(_waves(grey, place), _PERIOD) for grey in (after, before))

@@ -8,6 +8,7 @@ Place = tuple[float, float, float, float]
 
 WHOLE: Place = (0, 0, 1, 1)
 _STRIP_PIXELS = 1 << 20
+_BLUR = np.array([1, 6, 1], np.float32) / 8
 
 
 def _cosines(start: float, stop: float, count: int, fade: float) -> tuple[int, np.ndarray]:
@@ -30,9 +31,7 @@ def amplitudes(grey: Image.Image, place: Place, count: int, fade: float, *, blur
     left, across = _cosines(place[0] * grey.width, place[2] * grey.width, count, fade)
     top, down = _cosines(place[1] * grey.height, place[3] * grey.height, count, fade)
     if blurred:  # Blurring the cosines is the same as blurring the picture.
-        across, down = (
-            np.apply_along_axis(np.convolve, 1, one, np.float32([1, 6, 1]) / 8, "same") for one in (across, down)
-        )
+        across, down = (np.array([np.convolve(wave, _BLUR, "same") for wave in one]) for one in (across, down))
     width, height = across.shape[1], down.shape[1]
     total, step = np.zeros((count, count)), max(1, _STRIP_PIXELS // width)
     for row in range(0, height, step):
