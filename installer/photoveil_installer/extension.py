@@ -10,6 +10,7 @@ _IN_WHEEL = Path(__file__).with_name("browser_extension")
 SOURCE = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "extension"
 _SHIPPED = {".css", ".html", ".js", ".json", ".png", ".svg"}
 _CHROMIUM_ONLY = {"incognito", "message_serialization", "minimum_chrome_version"}
+_PORT_IT_TRIES = 7345
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,10 @@ def write(out: Path) -> Written:
     return written
 
 
-def steps(written: Written) -> dict[str, list[str]]:
-    """How to load it, by browser."""
-    connect = "Choose Connect in the tab that opens, then confirm on Photoveil's page."
+def steps(written: Written, port: int = _PORT_IT_TRIES) -> dict[str, list[str]]:
+    """How to load it, by browser, and connect it to the daemon on this port."""
+    other_port = "" if port == _PORT_IT_TRIES else f' "Photoveil runs on another port", enter {port} and choose'
+    connect = f"In the tab that opens, choose{other_port} Connect, then confirm on Photoveil's page."
     return {
         "Chrome, Edge, Brave and other Chromium browsers": [
             "Open chrome://extensions and switch on Developer mode.",

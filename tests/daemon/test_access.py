@@ -10,6 +10,7 @@ import pytest
 import requests
 
 from photoveil_daemon.access.client import Client, connect
+from photoveil_daemon.access.proof import key_of
 from photoveil_daemon.access.tokens import Access
 from photoveil_daemon.api.app import ROUTES
 from photoveil_daemon.api.context import scope_of
@@ -23,7 +24,7 @@ FIREFOX = "moz-extension://3f1c2a9e-5b7d-4e08-9a41-0c6d8e2f7b13"
 PUBLIC = {"GET /health", "POST /sign-in", "POST /open", "POST /pairings"}
 FOR_EXTENSIONS = {
     *("POST /protect", "POST /preview", "GET /jobs", "GET /jobs/ID", "POST /jobs/ID/cancel"),
-    *("GET /actions", "GET /rules", "PUT /rules", "GET /status"),
+    *("GET /actions", "GET /rules", "PUT /rules", "GET /status", "POST /warm"),
 }
 
 
@@ -112,6 +113,20 @@ def test_pairing_takes_one_confirmation_lasts_and_can_be_revoked(start_daemon):
     daemon.api("DELETE", f"/pairings/{asked['id']}")
     assert refusal(use()) == (401, "unauthorized")
     assert Access(daemon.home).pairings == []
+
+
+def test_pairing_again_revokes_the_named_token_of_that_extension_and_no_other(tmp_path):
+    access = Access(Home(tmp_path))
+
+    def pair(origin, replaces=None):
+        return access.confirm(access.ask_to_pair("", origin, replaces and key_of(replaces.token)).id)
+
+    first, second_profile = pair(EXTENSION), pair(EXTENSION)
+    foreign = pair(FIREFOX, replaces=first)
+    asked = access.ask_to_pair("", EXTENSION, key_of(first.token))
+    assert access.identify(first.token) == first
+    again = access.confirm(asked.id)
+    assert Access(Home(tmp_path)).pairings == [second_profile, foreign, again]
 
 
 def test_a_sign_in_link_works_once_and_holds_no_token(daemon):

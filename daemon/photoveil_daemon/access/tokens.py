@@ -74,6 +74,8 @@ class Access:
         self._page_token = secrets.token_urlsafe()
         self._full = (token, self._page_token)
         self._codes: dict[str, float] = {}
+        self._replaced: dict[str, str | None] = {}
+        """By a waiting request's id, the key of the token that it takes the place of."""
         try:
             self._pairings = load_pairings(home)
         except Damaged:  # the next pairing replaces the file
@@ -106,17 +108,24 @@ class Access:
             raise DaemonError("unauthorized", "This link was used already, or is too old. Open Photoveil again.")
         return self._page_token
 
-    def ask_to_pair(self, name: str, origin: str) -> Pairing:
-        """Replaces the same extension's earlier request."""
+    def ask_to_pair(self, name: str, origin: str, replaces: str | None = None) -> Pairing:
+        """Replaces the same extension's earlier request, and once confirmed, its token whose key is `replaces`.
+
+        The origin alone does not tell: two browsers that load one folder have the same.
+        """
         others = [pairing for pairing in self.pairings if pairing.confirmed or pairing.origin != origin]
         if sum(not pairing.confirmed for pairing in others) >= _MOST_PENDING:
             raise DaemonError("busy", "Too many extensions are asking to pair. Decline them on Photoveil's page.")
-        self._pairings = [*others, Pairing(name=name, origin=origin)]
-        return self._pairings[-1]
+        asked = Pairing(name=name, origin=origin)
+        self._pairings = [*others, asked]
+        self._replaced = {other.id: self._replaced.get(other.id) for other in others} | {asked.id: replaces}
+        return asked
 
     def confirm(self, id: str) -> Pairing:
         confirmed = replace(self._find(id), confirmed=True)
-        self._save([confirmed if pairing.id == id else pairing for pairing in self.pairings])
+        earlier = (confirmed.origin, self._replaced.get(id))
+        kept = [pairing for pairing in self.pairings if (pairing.origin, key_of(pairing.token)) != earlier]
+        self._save([confirmed if pairing.id == id else pairing for pairing in kept])
         return confirmed
 
     def revoke(self, id: str) -> None:

@@ -48,7 +48,8 @@ async def ask_to_pair(request: web.Request) -> web.Response:
     daemon = request.app[DAEMON]
     if not from_extension(request):
         raise DaemonError("bad_origin", "Only a browser extension can pair.")
-    pairing = daemon.access.ask_to_pair((await body(request, PairingRequest)).name, request.headers[hdrs.ORIGIN])
+    name = (await body(request, PairingRequest)).name
+    pairing = daemon.access.ask_to_pair(name, request.headers[hdrs.ORIGIN], request.query.get("replaces"))
     daemon.events.publish("pairings")
     if not daemon.page.watching:
         daemon.page.open()

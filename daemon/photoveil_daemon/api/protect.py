@@ -13,7 +13,8 @@ from photoveil.imaging import MAX_BYTES
 from photoveil.options import Box, FaceAction, FaceChoice
 from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
 from photoveil_daemon.api.guard import error_response
-from photoveil_daemon.config.settings import Origin, Overrides, Strict
+from photoveil_daemon.config.settings import Origin, Overrides, Strict, engine_options
+from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.jobs.history import Entry
 from photoveil_daemon.jobs.queue import Order
@@ -79,6 +80,17 @@ async def protect(request: web.Request) -> web.StreamResponse:
         response.headers["Photoveil-Hold"] = made.hold or "no"
     response.headers.update({"Photoveil-Job": entry.id, "Photoveil-Status": report.status})
     return response
+
+
+@routes.post("/api/v1/warm")
+@allow("extension")
+async def warm(request: web.Request) -> web.Response:
+    daemon, overrides = request.app[DAEMON], query(request, Overrides, "bad_option")
+    options = await asyncio.to_thread(lambda: engine_options(daemon.home, load_settings(daemon.home), overrides))
+    daemon.events.publish("queue")  # or an idle GPU might be freed just before the photo comes
+    # Loading cannot be interrupted, so cancelling it for a client that hangs up would end the worker.
+    await asyncio.shield(daemon.queue.call(engine_calls.warm, options))
+    return web.json_response({})
 
 
 @routes.post("/api/v1/preview")

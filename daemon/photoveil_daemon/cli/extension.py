@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.home import DEFAULT_PORT, Home
 
 app = typer.Typer()
 
@@ -15,10 +15,12 @@ def extension(
     out: Annotated[Path | None, typer.Option(help="Where to write it. By default, in Photoveil's own folder.")] = None,
 ) -> None:
     """Write the browser extension, and say how to load it."""
+    from photoveil_daemon.access.client import connect
     from photoveil_installer.extension import steps, write
 
-    written = write(out or Home.find().extension)
-    for browser, lines in steps(written).items():
+    home = Home.find()
+    written, running = write(out or home.extension), connect(home)
+    for browser, lines in steps(written, running.port if running else DEFAULT_PORT).items():
         typer.secho(browser, bold=True)
         for number, line in enumerate(lines, 1):
             typer.echo(f"  {number}. {line}" if len(lines) > 1 else f"  {line}")
