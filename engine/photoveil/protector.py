@@ -3,11 +3,14 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from photoveil.imaging.limits import refusing_when_memory_ends
 from photoveil.options import FaceAction, FaceChoice, Options, Person
 from photoveil.report import ModelReport, Report, Result, RetrievalReport
+from photoveil.runtime.gpu_fault import gpu
 
+T = TypeVar("T")
 Progress = Callable[[str, float], None]
 
 
@@ -28,9 +31,21 @@ class Protector:
             result = self._clean(data)
         else:
             from photoveil import pipeline
+            from photoveil.runtime.device import passing_through
 
-            result = pipeline.protect(data, self.options, choices, progress or (lambda stage, share: None))
+            tell = passing_through(progress or (lambda stage, share: None))
+            result = self._run(lambda options: pipeline.protect(data, options, choices, tell))
+            result = Result(result.data, self._noting_the_device(result.report))
         return Result(result.data, replace(result.report, seconds=round(time.perf_counter() - started, 3)))
+
+    def _run(self, work: Callable[[Options], T]) -> T:
+        from photoveil.runtime.device import on_device
+
+        return on_device(self.options.device, lambda device: work(replace(self.options, device=device)))
+
+    def _noting_the_device(self, report: Report) -> Report:
+        fault = self.options.device != "cpu" and gpu.message
+        return replace(report, warnings=(*report.warnings, fault)) if fault else report
 
     def _clean(self, data: bytes) -> Result:
         from photoveil.imaging import clean
@@ -51,7 +66,7 @@ class Protector:
         from photoveil import pipeline
 
         started = time.perf_counter()
-        report = pipeline.check(original, protected, self.options)
+        report = self._noting_the_device(self._run(lambda options: pipeline.check(original, protected, options)))
         return replace(report, seconds=round(time.perf_counter() - started, 3))
 
     @refusing_when_memory_ends()
@@ -59,7 +74,7 @@ class Protector:
         """A person for `Options.people`, from photos in which theirs is the main face."""
         from photoveil.regions.people import enroll
 
-        return enroll(name, photos, action, self.options)
+        return self._run(lambda options: enroll(name, photos, action, options))
 
     @refusing_when_memory_ends()
     def warm(self) -> tuple[ModelReport, ...]:
@@ -68,11 +83,11 @@ class Protector:
             return ()
         from photoveil import pipeline
 
-        return pipeline.warm(self.options)
+        return self._run(pipeline.warm)
 
     @property
     def device(self) -> str:
-        """Where the work runs: `cpu`, `cuda` or `mps`."""
+        """Where the work runs: `cpu`, `cuda` or `mps`. It is `cpu` for a while after a GPU has failed."""
         if self.options.only_cleans():
             return "cpu"
         from photoveil.runtime.device import choose_device

@@ -61,13 +61,16 @@ def frozen(net: Net, device: torch.device) -> Net:
     return net.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def load_built_in(architecture: str, device: torch.device) -> Recogniser:
-    path = built_in_path(architecture)
+def built_in_net(architecture: str, device: torch.device) -> nn.Module:
     net = build(architecture)
-    net.load_state_dict(load_file(path))
-    with safe_open(path, "pt") as file:
+    net.load_state_dict(load_file(built_in_path(architecture)))
+    return frozen(fused(net), device)
+
+
+def load_built_in(architecture: str, device: torch.device) -> Recogniser:
+    net = built_in_net(architecture, device)
+    with safe_open(built_in_path(architecture), "pt") as file:
         threshold = float(file.metadata()["threshold"])
-    net = frozen(fused(net), device)
     recogniser = Recogniser(f"photoveil-{architecture}", BUILT_IN_ROLES[architecture], threshold, net)
     if device.type != "cpu":
         return recogniser

@@ -5,6 +5,7 @@ import signal
 import time
 from pathlib import Path
 
+from photoveil.runtime.gpu_fault import gpu
 from photoveil_daemon.worker.worker_process import progress
 
 IMPORT_PATH = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
@@ -43,4 +44,5 @@ def chatter():
 
 
 def warm_on_a_gpu(options):
+    gpu.on_use("cuda")
     return "cuda", ()

@@ -108,6 +108,11 @@ class Home:
         return self.root / "paused"
 
     @property
+    def gpu_fault(self) -> Path:
+        """Why the GPU was last left alone, and until when."""
+        return self.root / "gpu-fault.json"
+
+    @property
     def daemon_lock(self) -> Path:
         return self.root / "daemon.lock"
 

@@ -32,7 +32,6 @@ class Upkeep:
         self._device: str | None = None
         self._models: tuple[ModelReport, ...] = ()
         self._problem: dict[str, str] | None = None
-        self._used_gpu = False
 
     def status(self) -> dict[str, Any]:
         return {
@@ -82,7 +81,6 @@ class Upkeep:
                 self._warming, self._warmed = True, None
                 self._events.publish("status")
                 self._device, self._models = await self._queue.call(engine_calls.warm, options)
-                self._used_gpu |= self._device != "cpu"
                 self._warmed = options
             self._problem = None
         except Exception as error:
@@ -101,7 +99,7 @@ class Upkeep:
                         while "queue" not in await changes.next():
                             pass
                 except TimeoutError:
-                    if self._used_gpu and self._queue.worker.running:
+                    if self._queue.worker.holds_gpu:
                         with self._queue.turns.ticket(Priority.SCRIPT) as ticket:
                             async with self._queue.turns.turn(ticket):
                                 await asyncio.to_thread(self._queue.worker.stop)

@@ -90,15 +90,18 @@ def enroll(name: str, data: bytes, options: Options) -> Person:
 
 def build_index(paths: Sequence[Path], device: str) -> tuple[bytes, dict[Path, str]]:
     """An index of these photos, or of an even sample of them, and why some were left out."""
+    import torch
+
     from photoveil import imaging
     from photoveil.hiding import index
-    from photoveil.runtime.device import choose_device
+    from photoveil.runtime.device import on_device, passing_through
 
+    report = passing_through(progress.get())
     sample, skipped = paths[:: max(1, math.ceil(len(paths) / index.MOST_PHOTOS))], {}
 
     def read() -> Iterator[Any]:
         for done, path in enumerate(sample):
-            progress.get()("reading photos", done / len(sample))
+            report("reading photos", done / len(sample))
             try:
                 check_readable(path)
                 _admit(data := read_file(path, stamp_at(path)))
@@ -106,7 +109,7 @@ def build_index(paths: Sequence[Path], device: str) -> tuple[bytes, dict[Path, s
             except (PhotoveilError, DaemonError, OSError) as error:
                 skipped[path] = explain(error)["message"]
 
-    return index.build_index(read(), choose_device(device)), skipped
+    return on_device(device, lambda name: index.build_index(read(), torch.device(name))), skipped
 
 
 def preview(data: bytes, size: int) -> tuple[bytes, int, int]:

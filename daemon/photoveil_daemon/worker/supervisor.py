@@ -11,8 +11,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, Self, TypeVar, cast
 
+from photoveil.runtime.gpu_fault import GpuFault
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.worker.gpu_record import gpu_fault, record_gpu_fault
 
 T = TypeVar("T")
 Progress = Callable[[str, float], None]
@@ -30,6 +32,11 @@ def cancellation() -> DaemonError:
     return DaemonError("cancelled", "Cancelled.")
 
 
+class _DiedOnGpu(Exception):
+    def __init__(self, fault: GpuFault) -> None:
+        self.fault = fault
+
+
 class Worker:
     """Starts with its first call, and again after a crash. One call at a time."""
 
@@ -37,6 +44,7 @@ class Worker:
         self._home = home
         self._process: subprocess.Popen[bytes] | None = None
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self.holds_gpu = False
 
     def __enter__(self) -> Self:
         return self
@@ -57,10 +65,26 @@ class Worker:
         cancel: threading.Event | None = None,
         background: bool = False,
     ) -> T:
-        """Run a module-level function in the worker, and wait. Whatever goes wrong there raises `DaemonError`."""
+        """Run a module-level function in the worker, and wait. Whatever goes wrong there raises `DaemonError`.
+
+        A call that dies on a GPU is made again on the CPU. If it works there, the GPU is left alone for a while.
+        """
+        call = (function, args, background)
+        try:
+            return cast(T, self._call(call, gpu_fault(self._home), progress, cancel))
+        except _DiedOnGpu as death:
+            fault = death.fault
+        result = self._call(call, fault, progress, cancel)
+        record_gpu_fault(self._home, fault)
+        return cast(T, result)
+
+    def _call(
+        self, call: tuple[Any, ...], fault: GpuFault | None, progress: Progress | None, cancel: threading.Event | None
+    ) -> object:
         if not self.running:
             self._start()
-        self._send((function, args, background))
+        self._send((*call, fault))
+        device, failed = None, False
         deadline, cancelled = time.monotonic() + _SECONDS_OF_SILENCE, False
         while time.monotonic() < deadline:
             if cancel and cancel.is_set() and not cancelled:
@@ -71,9 +95,18 @@ class Worker:
             except queue.Empty:
                 continue
             if kind == "result":
-                return cast(T, value)
+                if failed:
+                    self.stop()  # gives back the GPU's memory; and after some errors, CUDA works only in a new process
+                return value
+            if kind == "gpu":
+                device, self.holds_gpu = value, True
+                continue
+            if kind == "gpu_fault":
+                record_gpu_fault(self._home, value)
+                failed = True
+                continue
             if kind == "error":
-                if value["code"] == "out_of_memory":
+                if failed or value["code"] == "out_of_memory":
                     self.stop()  # the surest way to get all of it back
                 raise DaemonError(**value)
             if kind == "exit":
@@ -88,6 +121,9 @@ class Worker:
         self.stop()
         if cancelled:
             raise cancellation()
+        if device:
+            what_happened = "may have run out of memory" if killed else "crashed or hung the engine"
+            raise _DiedOnGpu(GpuFault.of(device, what_happened, memory=killed))
         if killed:
             message = "The system ended the engine, most likely for lack of memory. Close some programs and try again."
             raise DaemonError("out_of_memory", message)
@@ -96,7 +132,7 @@ class Worker:
         )
 
     def stop(self) -> None:
-        process, self._process = self._process, None
+        process, self._process, self.holds_gpu = self._process, None, False
         if process:
             process.kill()
             process.wait()

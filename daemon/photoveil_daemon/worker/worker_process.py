@@ -9,9 +9,11 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from functools import partial
 from typing import IO, Any
 
 from photoveil.imaging.limits import refusing_when_memory_ends
+from photoveil.runtime.gpu_fault import gpu
 from photoveil_daemon.errors import explain
 from photoveil_daemon.worker.supervisor import Progress, cancellation
 
@@ -32,7 +34,8 @@ def main() -> None:
             match pickle.load(calls):
                 case "cancel":
                     cancel.set()
-                case function, args, background:
+                case function, args, background, fault:
+                    gpu.fault = fault
                     cancel = threading.Event()
                     threads[background].submit(_run, function, args, cancel, replies)
                     del args  # an original stays in memory no longer than its job
@@ -58,6 +61,7 @@ def _run(function: Callable[..., Any], args: tuple[Any, ...], cancel: threading.
         reply("progress", (stage, float(fraction)))
 
     progress.set(report)
+    gpu.on_use, gpu.on_fault = partial(reply, "gpu"), partial(reply, "gpu_fault")
     try:
         with refusing_when_memory_ends():
             reply("result", function(*args))

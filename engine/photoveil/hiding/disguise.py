@@ -57,7 +57,7 @@ class Disguise:
         self, model: HashModel, partner: Partner | None, image: Tensor, features: Tensor, seed: int | None
     ) -> None:
         self.chance = random.Random(seed)
-        self.generator = torch.Generator(image.device).manual_seed(self.chance.getrandbits(63))
+        self.generator = torch.Generator().manual_seed(self.chance.getrandbits(63))
         head = model.head
         classes = head.codes(head.class_features)
         nearest, decoy = (classes @ head(features)[0]).topk(2).indices
@@ -73,5 +73,5 @@ class Disguise:
         onlooker, telltale = self.turns[step % len(self.turns)]
         height, width = images.shape[2:]
         window = _crop(height, width, SITE_SHAPES[step % 2], self.chance) if step % 3 == 2 else WHOLE
-        noise = NOISE * torch.randn(images.shape, generator=self.generator, device=images.device)
+        noise = NOISE * torch.randn(images.shape, generator=self.generator).to(images.device)
         return onlooker.features(images + noise, window) @ telltale

@@ -52,8 +52,10 @@ AIM_BITS = 9
 
 
 def _gradient(loss: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
-    with torch.enable_grad(), reduced_precision(images.device):
-        return torch.autograd.grad(loss(images.requires_grad_()).sum(), images)[0]
+    with torch.enable_grad():
+        with reduced_precision(images.device):
+            total = loss(images.requires_grad_()).sum()
+        return torch.autograd.grad(total, images)[0]
 
 
 class Search:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from photoveil.errors import PhotoveilError
 from photoveil.optimize.visibility import to_tensor
 from photoveil.regions.align import Face, crop
 from photoveil.runtime.model_set import ModelSet
@@ -27,4 +28,8 @@ def crops_for(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> di
 @torch.no_grad()
 def embed(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> Embeddings:
     crops = crops_for(models, pixels, faces)
-    return {r.name: torch.cat([r.embed(batch) for batch in crops[r].split(16)]).cpu() for r in crops}
+    embeddings = {r.name: torch.cat([r.embed(batch) for batch in crops[r].split(16)]).cpu() for r in crops}
+    for name, rows in embeddings.items():
+        if not rows.isfinite().all():  # They would match nobody, and so pass for hidden.
+            raise PhotoveilError("bad_model", f"The recogniser {name} gave no numbers for a face.")
+    return embeddings

@@ -14,6 +14,9 @@ Second = TypeVar("Second")
 Tick = Callable[[float], None]
 """Is told the share done. It raises to end the work."""
 
+single_file = threading.Event()
+"""Set once the process uses a device that only one thread may drive."""
+
 
 def in_turn(work: Callable[[Item, Tick], First], items: Sequence[Item], progress: Tick) -> list[First]:
     """`work(item, tick)` for each item, on this thread."""
@@ -31,7 +34,7 @@ def side_by_side(work: Callable[[Item, Tick], First], items: Sequence[Item], pro
     """
     cores, grad = torch.get_num_threads(), torch.is_grad_enabled()
     lanes = min(cores, len(items))
-    if lanes < 2:
+    if lanes < 2 or single_file.is_set():
         return in_turn(work, items, progress)
     news: queue.SimpleQueue[tuple[int, float | None]] = queue.SimpleQueue()
     stopped = threading.Event()

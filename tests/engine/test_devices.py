@@ -1,0 +1,103 @@
+"""Every action as a GPU would run it, and what becomes of a photo when the GPU fails. No real GPU takes part."""
+
+import json
+import time
+
+import pytest
+import torch
+
+from photoveil import Options, PhotoveilError, Protector
+from photoveil.action_table import ACTIONS
+from photoveil.runtime.device import CPU, reduced_precision
+from photoveil.runtime.model_set import built_in
+from photoveil.runtime.self_test import agrees_with_the_cpu
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.worker.gpu_record import gpu_fault
+from photoveil_daemon.worker.supervisor import Worker
+from photoveil_models.recognisers import Recogniser
+from tests import photos
+from tests.daemon.faults import IMPORT_PATH
+from tests.engine import simulated_gpu
+from tests.engine.cuda_autocast import cuda_rules
+
+PHOTO = photos.saved(photos.astronaut().reduce(2))
+QUICK = Options(faces="cover", retrieval="keep", device=simulated_gpu.NAME)
+
+
+def hiding_ran(report):
+    if report.retrieval.verdict == "unavailable":
+        pytest.skip("The hub's models cannot be had.")
+    return report.retrieval.models[0].hamming_distance > 5
+
+
+@pytest.mark.filterwarnings("ignore:Warning only once")
+def test_every_action_runs_under_the_autocast_rules_of_cuda(layers_only):
+    with cuda_rules():
+        with reduced_precision(CPU):
+            rough = torch.ones(2, 2) @ torch.ones(2, 2)
+            assert (rough.dtype, rough.square().dtype) == (torch.bfloat16, torch.float32)
+        assert agrees_with_the_cpu(CPU, reduced_precision(CPU))
+        for action in ACTIONS:
+            report = Protector(Options(faces=action, device="cpu", seed=0)).protect(PHOTO).report
+            assert [face.asked for face in report.faces] == [action] and hiding_ran(report)
+
+
+@pytest.fixture
+def worker(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", IMPORT_PATH)
+    with Worker(Home(tmp_path)) as worker:
+        yield worker
+
+
+def test_every_action_runs_on_another_device_and_a_bad_photo_is_not_held_against_it(worker, tmp_path):
+    Protector().warm()
+    for action in ACTIONS:
+        options = Options(faces=action, device=simulated_gpu.NAME, seed=0)
+        result, operations = worker.call(simulated_gpu.protect, PHOTO, options)
+        assert gpu_fault(Home(tmp_path)) is None, (tmp_path / "daemon.log").read_text()
+        assert [face.asked for face in result.report.faces] == [action] and hiding_ran(result.report)
+        assert operations > 1000
+    with pytest.raises(DaemonError, match=r"damaged|cut"):
+        worker.call(simulated_gpu.protect, PHOTO[:1000], QUICK)
+    assert gpu_fault(Home(tmp_path)) is None and worker.holds_gpu
+
+
+def test_whatever_the_gpu_does_wrong_the_cpu_does_the_photo_and_says_why(worker, tmp_path):
+    said = worker.call(simulated_gpu.with_each_fault, PHOTO, QUICK)
+    assert {
+        fault: (status, words.partition(") ")[2].partition(", so")[0]) for fault, (status, words) in said.items()
+    } == {
+        "wrong sums": ("protected", "gave wrong results in its self-test"),
+        "no driver": ("protected", "failed (no kernel image is available)"),
+        "an error": ("protected", "failed (an illegal memory access was encountered)"),
+        "no memory": ("protected", "ran out of memory"),
+    }
+    assert gpu_fault(Home(tmp_path)).until < time.time() + 601 and not worker.running
+
+
+def test_a_gpu_that_kills_the_worker_costs_no_photo_and_is_left_alone_for_a_day(worker, tmp_path):
+    home = Home(tmp_path)
+    for _ in range(2):
+        result, operations = worker.call(simulated_gpu.protect, PHOTO, QUICK, "a crash")
+        assert (result.report.status, operations) == ("protected", 0)
+        assert result.report.warnings == (gpu_fault(home).message,) and "crashed" in gpu_fault(home).message
+
+    home.gpu_fault.write_text(json.dumps(json.loads(home.gpu_fault.read_text()) | {"until": time.time()}))
+    result, operations = worker.call(simulated_gpu.protect, PHOTO, QUICK)
+    assert operations and not result.report.warnings
+
+
+def test_a_cancellation_is_the_callers_own_exception():
+    def cancel(*_):
+        raise LookupError
+
+    with pytest.raises(LookupError):
+        Protector(Options(retrieval="keep")).protect(PHOTO, progress=cancel)
+
+
+def test_a_recogniser_that_gives_no_numbers_never_calls_a_face_hidden(monkeypatch):
+    built_in(CPU)
+    monkeypatch.setattr(Recogniser, "raw", lambda _, faces: torch.full((len(faces), 128), torch.nan))
+    with pytest.raises(PhotoveilError, match="gave no numbers"):
+        Protector(Options(faces="soften", retrieval="keep", device="cpu")).protect(PHOTO)
