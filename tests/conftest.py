@@ -1,8 +1,14 @@
+import os
 from contextlib import ExitStack
 
 import pytest
 
 from tests.daemon_process import DaemonProcess
+
+# The tests start hundreds of Pythons, which should not each compile the project anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+if "PYTEST_XDIST_WORKER" in os.environ:  # a thread that waits for a core holds up all of torch's others
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True, scope="session")

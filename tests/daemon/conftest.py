@@ -9,7 +9,10 @@ import psutil
 import pytest
 from PIL import Image
 
+from photoveil import PhotoveilError
 from photoveil_daemon.config.home import Home
+from photoveil_daemon.errors import DaemonError, explain
+from photoveil_daemon.worker.supervisor import Worker
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.photos import landscape, with_gps
 
@@ -57,6 +60,22 @@ def frozen(daemon):
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PHOTOVEIL_HOME", str(tmp_path / "home"))
     return Home.find()
+
+
+@pytest.fixture
+def worker_calls(monkeypatch):
+    """A command's worker runs in this process, whose models are loaded once. Lists the names of what it is given."""
+    names = []
+
+    def call(_, function, *args):
+        names.append(function.__name__)
+        try:
+            return function(*args)
+        except PhotoveilError as error:
+            raise DaemonError(**explain(error)) from None
+
+    monkeypatch.setattr(Worker, "call", call)
+    return names
 
 
 @pytest.fixture(scope="package")

@@ -2,17 +2,22 @@ import json
 import subprocess
 import sys
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
 from typer.testing import CliRunner
 
+from photoveil.report import Report, RetrievalReport
 from photoveil_daemon import VERSION
 from photoveil_daemon.cli import app
+from photoveil_daemon.files.replace import digest
+from photoveil_daemon.jobs.asked import Output
+from photoveil_daemon.jobs.history import History
 from tests.daemon.conftest import frozen
 from tests.daemon_process import DaemonProcess, wait_for
-from tests.photos import astronaut, saved, with_gps
+from tests.photos import head, landscape, saved, with_gps
 
 
 @pytest.mark.parametrize(
@@ -58,11 +63,10 @@ def test_stop_ends_the_daemon_even_in_mid_photo(start_daemon, submit):
     assert "Traceback" not in daemon.home.log.read_text() + daemon.output.read_text()
 
 
-def test_check_says_that_an_untouched_face_still_matches(tmp_path, monkeypatch):
-    monkeypatch.setenv("PHOTOVEIL_HOME", str(tmp_path))
+def test_check_says_that_an_untouched_face_still_matches(home, tmp_path, worker_calls):
     original, copy = tmp_path / "original.jpg", tmp_path / "copy.jpg"
-    original.write_bytes(saved(astronaut()))
-    copy.write_bytes(with_gps(astronaut()))
+    original.write_bytes(saved(head()))
+    copy.write_bytes(with_gps(head()))
 
     words, data = (CliRunner().invoke(app, ["check", str(original), str(copy), *flag]) for flag in ([], ["--json"]))
     assert words.exit_code == data.exit_code == 3
@@ -71,6 +75,27 @@ def test_check_says_that_an_untouched_face_still_matches(tmp_path, monkeypatch):
     assert (report["input"], report["output"], report["status"]) == (str(original), str(copy), "partial")
     assert [face["verdict"] for face in report["faces"]] == ["still_matches"]
     assert not any(reason.startswith("retrieval") for reason in report["reasons"])  # nobody asked for hiding
+    assert "metadata_left" in report["reasons"] and worker_calls == ["check", "check"]
+
+
+def test_check_looks_at_image_search_only_if_that_was_asked_for_now_or_when_the_copy_was_made(
+    home, tmp_path, worker_calls
+):
+    original, copy = tmp_path / "original.jpg", tmp_path / "copy.jpg"
+    for path in original, copy:
+        path.write_bytes(saved(landscape().reduce(4)))
+
+    def check(*flags):
+        done = CliRunner().invoke(app, ["check", str(original), str(copy), "--json", *flags])
+        return done.exit_code, json.loads(done.stdout)["retrieval"]["verdict"]
+
+    assert check() == (0, "kept")
+    assert check("--retrieval", "hide") == (3, "still_matches")
+    hidden = Report(status="protected", retrieval=RetrievalReport(verdict="hidden"), psnr=40)
+    with closing(History(home)) as history:
+        history.outputs.remember(Output(digest(copy.read_bytes()), {}, hidden))
+    assert check() == (3, "still_matches")
+    assert check("--retrieval", "keep") == (0, "kept")
 
 
 def test_check_names_a_missing_file(daemon, tmp_path):

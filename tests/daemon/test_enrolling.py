@@ -16,13 +16,13 @@ def portraits(tmp_path):
     return tmp_path / "one.jpg", tmp_path / "other.jpg"
 
 
-def test_the_command_enrols_nothing_of_two_people(home, portraits):
+def test_the_command_enrols_nothing_of_two_people(home, portraits, worker_calls):
     refused = CliRunner().invoke(app, ["enroll", "Me", *map(str, portraits)]).exception
     assert refused.code == "different_people" and "other.jpg" in refused.message
-    assert people.load_people(home) == {}
+    assert people.load_people(home) == {} and worker_calls == ["enroll", "enroll"]
 
 
-def test_someone_elses_photo_is_not_added_to_an_enrolled_person(daemon, portraits):
+def test_someone_elses_photo_is_not_added_to_an_enrolled_person(daemon, portraits, worker_calls):
     with ThreadPoolExecutor(2) as pool:
         answers = list(
             pool.map(lambda path: daemon.api("POST", "/people/Me/photos", data=path.read_bytes()), portraits)
@@ -31,8 +31,8 @@ def test_someone_elses_photo_is_not_added_to_an_enrolled_person(daemon, portrait
         assert sorted(answer.status_code for answer in answers) == [200, 422]
         stranger = [answer.ok for answer in answers].index(False)
         assert answers[stranger].json()["code"] == "different_people"
-        refused = daemon.cli("enroll", "Me", portraits[stranger])
-        assert refused.returncode == 1 and "someone else" in refused.stderr
+        refused = CliRunner().invoke(app, ["enroll", "Me", str(portraits[stranger])], env=daemon.env)
+        assert "someone else" in refused.exception.message
         assert people.load_people(daemon.home)["Me"].photos == 1
     finally:
         daemon.home.people.unlink()

@@ -222,13 +222,13 @@ def test_the_options_of_a_replaced_face_reach_the_daemon_from_a_run_and_a_folder
 def test_a_real_cloak_is_not_cloaked_again_after_tagging_or_shrinking(shared_daemon, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     put({"me.jpg": portrait()})
-    cloak = ("--faces", "cloak", "--strength", "light")
-    shared_daemon.cli("protect", "me.jpg", *cloak)
+    cloak = ("--faces", "cloak", "--strength", "strong")  # a cloak that failed would be taken off
+    assert shared_daemon.cli("protect", "me.jpg", *cloak, "--seed", "0").returncode == 0
     cloaked = Path("me.protected.jpg").read_bytes()
     comment = b"\xff\xfe\x00\x0eSecretCamera"
     small = saved(Image.open("me.protected.jpg").resize((160, 160), Image.Resampling.LANCZOS), quality=85)
     put({"in/tagged.jpg": cloaked[:2] + comment + cloaked[2:], "in/small.jpg": small})
-    lines = protect(shared_daemon, "in", "--out", "out", "--faces", "cloak", "--strength", "strong", code=3)
+    lines = protect(shared_daemon, "in", "--out", "out", *cloak, "--retrieval", "hide", code=3)
     assert all("protected_before" in line["reasons"] for line in lines.values())
     assert Path("out/tagged.jpg").read_bytes() == cloaked
     assert Image.open("out/small.jpg").tobytes() == Image.open("in/small.jpg").tobytes()

@@ -23,8 +23,12 @@ def noise(seed, channels=4):
     )
 
 
-def covered(photo, box, style):
+def paint(photo, box, style):
     cover(next(iter(photo)), Face.from_box(box).shape, style)
+
+
+def covered(photo, box, style):
+    paint(photo, box, style)
     return seen(encode(photo, "same", keep_credit=False).data, "RGBA")
 
 
@@ -46,7 +50,7 @@ def test_a_mosaic_or_blur_keeps_no_fine_detail(style):
 def test_the_rest_of_the_photo_is_untouched(style):
     photo = noise(1, channels=3)
     before = photo.frames[0].copy()
-    cover(photo, 0, BOX, style)
+    paint(photo, BOX, style)
     rows, columns = np.nonzero((photo.frames[0] != before).any(axis=2))
     assert 48 < np.hypot(rows - 85, columns - 90).max() < 53
 
@@ -60,11 +64,11 @@ def test_a_box_of_any_size_at_any_edge_is_covered(style, box):
 
 def test_a_box_outside_the_photo_changes_nothing():
     photo = noise(1)
-    cover(photo, 0, (900, -900, 40, 40), "emoji")
+    paint(photo, (900, -900, 40, 40), "emoji")
     assert np.array_equal(photo.frames[0], noise(1).frames[0])
 
 
 def test_an_emoji_on_a_grey_photo_is_grey():
     photo = decode(file(astronaut().convert("L"), "jpeg"))
-    cover(photo, 0, (180, 70, 90, 110), "emoji")
+    paint(photo, (180, 70, 90, 110), "emoji")
     assert not np.ptp(photo.frames[0], axis=2).any()

@@ -143,9 +143,10 @@ def test_a_failed_cloak_says_so_and_has_a_stronger_one_soften_and_cover_one_clic
     remedies.first.click()
     expect(remedies).to_have_text(["Soften the face", "Cover the face"])
     remedies.first.click()
-    page.get_by_role("button", name="Face 1: Softened").wait_for(timeout=240_000)
+    visit.sees("1 face found")
     job = newest_job(daemon)
-    assert (job["options"]["strength"], [tuple(face["box"]) for face in job["faces"]]) == ("strong", [FAILED.box])
+    (face,) = job["faces"]
+    assert (job["options"]["strength"], tuple(face["box"]), face["asked"]) == ("strong", FAILED.box, "soften")
 
 
 def test_a_click_replaces_a_face_and_says_what_that_leaves(visit, daemon):
