@@ -5,29 +5,11 @@ from safetensors.torch import load_file
 from torch import nn
 from torch.nn.functional import interpolate
 
-from photoveil_models.hub import HubFile, fetch
+from photoveil_models.hub import fetch
 from photoveil_models.resnet import ResNet
+from photoveil_models.search_models import SEARCH
 
-RESNETS = {
-    "resnet18": HubFile(
-        "timm/resnet18.a1_in1k",
-        "model.safetensors",
-        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
-        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
-    ),
-    "resnet18-classic": HubFile(
-        "microsoft/resnet-18",
-        "model.safetensors",
-        "65a5785d9156231087c481e0c7dd33a5ff6f7e3e",
-        "1cf00ee468998c23d084361b02cffadabacb5074105564c596b8079f77ecb126",
-    ),
-    "resnet50": HubFile(
-        "timm/resnet50.a1_in1k",
-        "model.safetensors",
-        "767268603ca0cb0bfe326fa87277f19c419566ef",
-        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
-    ),
-}
+RESNETS = {model.name: model.on_hub for model in SEARCH}
 DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet18-classic": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
 _TIMM_NAMES = {
     "resnet.embedder.embedder": "layer.0",

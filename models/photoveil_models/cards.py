@@ -61,9 +61,13 @@ def read_card(path: Path) -> Card:
         raise ModelError(f"{path} cannot be read as JSON: {error}.") from error
 
 
+def card_paths(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]"))
+
+
 def read_cards(folder: Path) -> dict[str, Card]:
     """The folder's cards, by model name: the card's file name without its extension."""
-    paths = sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]"))
+    paths = card_paths(folder)
     if not paths:
         raise ModelError(f"There is no model card (a .json file beside each .onnx file) in {folder}.")
     return {path.stem: read_card(path) for path in paths}

@@ -1,13 +1,11 @@
 """The recommended pack: permissively licensed models on the hub, pinned by hash, kept as a models folder."""
 
 import json
-import shutil
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
-
-from filelock import FileLock, Timeout
 
 from photoveil_models import hub
 from photoveil_models.cards import read_card
@@ -31,6 +29,9 @@ class PackFile:
     def on_hub(self) -> hub.HubFile:
         return hub.HubFile(self.repo, self.file, self.revision, self.sha256)
 
+    def path(self, folder: Path) -> Path:
+        return folder / self.file
+
     def state(self, folder: Path, *, hashed: bool = False) -> State:
         path, card = folder / self.file, folder / f"{self.name}.json"
         if not card.exists():
@@ -41,6 +42,12 @@ class PackFile:
         except (ModelError, FileNotFoundError):
             whole = False
         return "ready" if whole else "damaged"
+
+    def put_to_use(self, folder: Path) -> None:
+        """Write its card, once the file is there."""
+        card = folder / hub.UNFINISHED / f"{self.name}.{os.getpid()}.json"
+        card.write_text(json.dumps({"version": 1, "file": self.file, "sha256": self.sha256, **self.card}))
+        card.replace(folder / f"{self.name}.json")
 
 
 _RGB = {"kind": "recognizer", "channels": "RGB"}
@@ -75,54 +82,3 @@ PACK = (
         revision="af6d057c9b0ec4071d4c49c80e3539258798b609",
     ),
 )
-
-_CARRY_ON = "The built-in models carry on meanwhile."
-
-
-def lacking(folder: Path) -> list[PackFile]:
-    return [model for model in PACK if model.state(folder, hashed=True) != "ready"]
-
-
-def _fetch(model: PackFile, folder: Path, arrived: Callable[[int], None]) -> None:
-    unfinished, path = folder / ".unfinished", folder / model.file
-    unfinished.mkdir(exist_ok=True)
-    try:
-        if not (path.exists() and model.on_hub.is_at(path)):  # or only its card is lost
-            fetched = hub.download(model.on_hub, unfinished, arrived)
-            if not model.on_hub.is_at(fetched):
-                raise ModelError(f"{model.name} arrived damaged, and was thrown away.")
-            fetched.replace(path)
-        # The card comes last, as it is what puts a model to use.
-        card = unfinished / f"{model.name}.json"
-        card.write_text(json.dumps({"version": 1, "file": model.file, "sha256": model.sha256, **model.card}))
-        card.replace(folder / card.name)
-    finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
-
-
-def download(models: Sequence[PackFile], folder: Path, arrived: Callable[[int], None]) -> None:
-    """Fetch each model that can be had, telling how many bytes have `arrived`; then raise ModelError for the rest."""
-    folder.mkdir(exist_ok=True)
-    problems, before, most = [], 0, 0
-
-    def count(of_this_model: int) -> None:
-        nonlocal most
-        arrived(most := max(most, before + of_this_model))  # the hub's client may count twice: sent, and written
-
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            for model in models:
-                try:
-                    _fetch(model, folder, count)
-                except hub.NotServed as error:
-                    if not error.status:
-                        problems.append("The model hub could not be reached: check the internet connection.")
-                        break
-                    problems.append(f"The model hub refused {model.name} (HTTP {error.status}).")
-                except ModelError as error:
-                    problems.append(str(error))
-                before += model.bytes
-    except Timeout:
-        problems.append("Another Photoveil is downloading the models.")
-    if problems:
-        raise ModelError(" ".join([*problems, "Run `photoveil models get` to try again.", _CARRY_ON]))

@@ -116,5 +116,7 @@ def load_onnx(name: str, card: RecogniserCard, folder: Path, device: torch.devic
         if len(recogniser.embed(torch.zeros(2, 3, card.size, card.size, device=device))) != 2:
             raise ValueError("it takes only one face at a time")
     except Exception as error:  # A foreign graph can fail in the parser, the converter or any operator.
+        if isinstance(error, MemoryError) or "out of memory" in str(error):
+            raise
         raise ModelError(f"{folder / card.file} does not run as its card describes: {error}") from error
     return recogniser

@@ -1,68 +1,54 @@
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
 import torch
-from huggingface_hub import constants
 
 from photoveil import Options, Protector
 from photoveil.hiding import hider as loading
+from photoveil.verify.hiding import verify_hiding
 from photoveil_models.backbones import RESNETS
 from photoveil_models.hub import HubError, fetch
 from tests.photos import astronaut, landscape, saved
+from tests.stand_in_hub import stand_in_hub
+
+CPU = torch.device("cpu")
 
 
 @pytest.fixture
-def requests_to_a_broken_hub(monkeypatch):
-    requests = []
+def hub(monkeypatch, tmp_path):
+    """One that refuses everything. `lend` puts backbones of the real cache into the test's."""
+    real = {name: file.cached for name, file in RESNETS.items()}
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            requests.append(self.path)
-            self.send_error(503)
+    def lend(*names):
+        for name in names:
+            RESNETS[name].cached.parent.mkdir(parents=True, exist_ok=True)
+            RESNETS[name].cached.symlink_to(real[name])
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        url = f"http://127.0.0.1:{server.server_port}" + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url)
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(loading, "_failure", None)
-        loading._load.cache_clear()
-        yield requests
-        loading._load.cache_clear()
-        server.shutdown()
+    with stand_in_hub(monkeypatch, tmp_path) as hub:
+        hub.lend = lend
+        yield hub
+    loading._load.cache_clear()
 
 
-def test_with_no_hub_faces_are_still_protected_and_the_hub_is_asked_once(
-    requests_to_a_broken_hub, monkeypatch, tmp_path
-):
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+def test_with_no_hub_faces_are_still_protected_and_the_hub_is_asked_once(hub):
     for _ in range(2):
         report = Protector(Options(faces="cover")).protect(saved(astronaut().resize((256, 256)))).report
         assert (report.status, report.reasons) == ("partial", ("retrieval_unavailable",))
         assert {face.verdict for face in report.faces} == {"hidden"}
-        assert any("Connect to the internet" in warning for warning in report.warnings)
-    assert len(requests_to_a_broken_hub) == 1
+        assert any(f"as {RESNETS['resnet18'].cached}" in warning for warning in report.warnings)
+    assert len(hub.asked) == 1
 
 
-def test_downloaded_backbones_need_no_network(hider, requests_to_a_broken_hub):
-    assert loading.load_hider(None, torch.device("cpu")).held_out is not None
-    assert requests_to_a_broken_hub == []
+def test_one_backbone_is_enough_to_hide_and_the_others_join_when_they_arrive(hider, hub):
+    hub.lend("resnet18")
+    report = Protector(Options(faces="keep", seed=0)).protect(saved(landscape())).report
+    assert report.status == "protected" and [model.in_loss for model in report.retrieval.models] == [True]
 
-
-def test_without_the_held_out_backbone_only_its_figures_are_missing(hider, requests_to_a_broken_hub, monkeypatch):
-    monkeypatch.setitem(RESNETS, "resnet50", replace(RESNETS["resnet50"], revision="0" * 40))
-    pixels = np.array(landscape())
-    report = loading.load_hider(None, torch.device("cpu")).verify(pixels, pixels)
-    assert [model.in_loss for model in report.models] == [True]
-
-
-def test_without_the_partner_a_photo_is_still_hidden(hider, requests_to_a_broken_hub, monkeypatch):
-    monkeypatch.setitem(RESNETS, "resnet18-classic", replace(RESNETS["resnet18-classic"], revision="0" * 40))
-    assert Protector(Options(faces="keep", seed=0)).protect(saved(landscape())).report.status == "protected"
-    assert len(requests_to_a_broken_hub) == 1
+    hub.lend("resnet18-classic", "resnet50")
+    whole, pixels = loading.load_hider(None, CPU), np.array(landscape().reduce(4))
+    assert whole.partner and len(verify_hiding(whole, pixels, pixels).models) == 2
+    assert len(hub.asked) == 2
 
 
 def test_a_backbone_with_another_hash_is_refused(hider):

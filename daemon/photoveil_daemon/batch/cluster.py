@@ -4,7 +4,7 @@ import ipaddress
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,6 +15,9 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.jobs.once import Work
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
+from photoveil_models.downloads import download, lacking
+from photoveil_models.errors import ModelError
+from photoveil_models.search_models import SEARCH
 
 _SECONDS_FOR_A_WORKER = 120
 _one_at_a_time = threading.Lock()
@@ -109,6 +112,9 @@ def _protect(work: Work) -> Result | DaemonError:
     """Runs on the cluster. A refusal is returned, since dask would log a raised one with the photo's bytes."""
     try:
         with _one_at_a_time:
+            with suppress(ModelError):  # the photo's report says what is missing
+                pack = Home.find().pack
+                download(lacking(SEARCH if work.options.retrieval == "hide" else (), pack), pack, lambda _: None)
             return _worker().call(engine_calls.protect, work.data, work.options, work.choices)
     except DaemonError as error:
         return DaemonError(error.code, error.message)

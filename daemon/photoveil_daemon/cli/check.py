@@ -10,6 +10,7 @@ import typer
 
 from photoveil.options import Retrieval
 from photoveil.report import Report
+from photoveil_daemon.cli.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
@@ -56,12 +57,14 @@ def _measure(home: Home, original: bytes, copy: bytes, retrieval: Retrieval | No
     from photoveil_daemon.worker import engine_calls
     from photoveil_daemon.worker.supervisor import Worker
 
-    options = engine_options(home, load_settings(home))
+    settings = load_settings(home)
     with Worker(home) as worker, closing(History(home)) as history:
         if retrieval is None:
             ours, _ = Once(history.outputs, worker.call).recognise(copy)
             retrieval = "hide" if ours and ours.hidden else "keep"
-        return worker.call(engine_calls.check, original, copy, replace(options, retrieval=retrieval))
+        fetch_needed(home, settings, hiding=retrieval == "hide")
+        options = replace(engine_options(home, settings), retrieval=retrieval)
+        return worker.call(engine_calls.check, original, copy, options)
 
 
 def _show(report: Report) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from photoveil.options import FaceAction, Person
+from photoveil_daemon.cli.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
@@ -53,6 +54,7 @@ def _learn(home: Home, name: str, paths: list[Path]) -> list[Person]:
     from photoveil_daemon.worker import engine_calls
     from photoveil_daemon.worker.supervisor import Worker
 
+    fetch_needed(home, load_settings(home))
     options = engine_options(home, load_settings(home))
     known = people.load_people(home).get(name) or people.Enrolled(action="cloak")
     learnt = []

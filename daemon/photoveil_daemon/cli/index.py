@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from photoveil_daemon.cli.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import explain
@@ -31,6 +32,7 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
     entries = walk(folder, on_error=lambda path, error: _skip(path, explain(error)["message"]))
     files = (Path(entry) for entry in entries if entry.is_file())
     paths = [path for path in files if is_photo(path) and not online_only(path)]
+    fetch_needed(home, load_settings(home), faces=False, hiding=True)
     with Worker(home) as worker, Progress(transient=True) as bar:
         task = bar.add_task("Reading photos", total=1)
         content, skipped = worker.call(

@@ -1,13 +1,57 @@
-"""`photoveil models`."""
+"""`photoveil models`, and the download that other commands make on first use."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import typer
 
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.config.home import Home
+from photoveil_models.errors import ModelError
 
-app = typer.Typer(
-    name="models", help="The face models: built in, the recommended pack, your own.", no_args_is_help=True
-)
+if TYPE_CHECKING:
+    from photoveil_daemon.config.settings import Settings
+    from photoveil_models.downloads import Model
+
+app = typer.Typer(name="models", help="The models: built in, downloaded, and your own.", no_args_is_help=True)
+
+
+def _names(models: "Sequence[Model]") -> str:
+    return ", ".join(model.name for model in models)
+
+
+def _download(home: Home, models: "Sequence[Model]") -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+    from photoveil_models.downloads import download
+
+    screen, total = Console(stderr=True), sum(model.bytes for model in models)
+    typer.echo(f"Downloading {_names(models)}: {total / 1e6:.0f} MB, once. An interrupted download goes on.", err=True)
+    columns = (BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
+        task = bar.add_task("", total=total)
+        download(models, home.pack, lambda count: bar.update(task, completed=count))
+
+
+def fetch_needed(home: Home, settings: "Settings", *, faces: bool = True, hiding: bool = False) -> None:
+    """Call it before `engine_options`, which looks at what is there. What cannot be had is said, and stops nothing."""
+    from photoveil_models.downloads import lacking, refusal_of
+    from photoveil_models.pack import PACK
+    from photoveil_models.search_models import SEARCH
+
+    wanted = lacking([*(PACK if faces and settings.pack else ()), *(SEARCH if hiding else ())], home.pack)
+    refused = {model.name: why for model in wanted if (why := refusal_of(model, home.pack))}
+    if refused:
+        causes = " ".join(dict.fromkeys(refused.values()))
+        typer.echo(f"Working without {', '.join(refused)}. {causes} `photoveil models get` tries again.", err=True)
+    if due := [model for model in wanted if model.name not in refused]:
+        if any(model in PACK for model in due):
+            typer.echo("The recommended models find more faces. To do without: `photoveil models decline`.", err=True)
+        try:
+            _download(home, due)
+        except ModelError as error:
+            typer.echo(error, err=True)
 
 
 def _show(*, hashed: bool) -> bool:
@@ -19,8 +63,8 @@ def _show(*, hashed: bool) -> bool:
     models = list_models(home, load_settings(home), hashed=hashed)
     for m in models:
         typer.echo(f"{printable(m.name):28}{m.role:8}{m.source:10}{m.bytes / 1e6:6.1f} MB  {m.state:9}{m.licence}")
-    if any(model.source == "pack" and model.state != "ready" for model in models):
-        typer.echo("\n`photoveil models get` downloads what the pack lacks. The built-in models work without it.")
+    if any(model.source in ("pack", "hub") and model.state != "ready" for model in models):
+        typer.echo("\n`photoveil models get` downloads what is lacking. The built-in models protect faces without it.")
     return any(model.state == "damaged" for model in models)
 
 
@@ -38,20 +82,18 @@ def verify() -> None:
 
 @app.command()
 def get() -> None:
-    """Download or mend the recommended pack (300 MB), and use it."""
-
-    from rich.progress import DownloadColumn, Progress
-
+    """Download or mend the recommended pack (300 MB) and the image search models (196 MB), and use them."""
     from photoveil_daemon.config.settings_file import change_settings
-    from photoveil_models.pack import download, lacking
+    from photoveil_models.downloads import forget_refusals, lacking
+    from photoveil_models.pack import PACK
+    from photoveil_models.search_models import SEARCH
 
     home = Home.find()
     change_settings(home, lambda _: {"pack": True})
-    wanted = lacking(home.pack)
-    with Progress(*Progress.get_default_columns(), DownloadColumn(), transient=True) as bar:
-        task = bar.add_task("Downloading", total=sum(model.bytes for model in wanted))
-        download(wanted, home.pack, lambda count: bar.update(task, completed=count))
-    typer.echo("The recommended pack is ready.")
+    if wanted := lacking([*PACK, *SEARCH], home.pack, hashed=True):
+        forget_refusals(wanted, home.pack)
+        _download(home, wanted)
+    typer.echo("The recommended pack is ready, and so are the image search models.")
 
 
 @app.command()

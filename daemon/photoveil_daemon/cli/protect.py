@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from photoveil_daemon.cli import flags
+from photoveil_daemon.cli.models import fetch_needed
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 
@@ -53,6 +54,9 @@ def protect(
         device = validate(Settings, {"device": device or usual.device}).device
     except DaemonError as error:
         raise typer.BadParameter(error.message) from None
+    if not usual.only_cleans() and any(path.exists() for path in paths):
+        fetch_needed(home, settings, hiding=usual.retrieval == "hide" and not scheduler)
+        usual = engine_options(home, settings, overrides)
     options = replace(usual, device=device, models=models.resolve() if models else usual.models)
 
     with ExitStack() as stack:

@@ -23,6 +23,8 @@ def uninstall(
     from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.vault.originals import open_vault
     from photoveil_installer.autostart import login_item
+    from photoveil_models.hub import remove_cached
+    from photoveil_models.search_models import SEARCH
 
     home = Home.find()
     vault = load_settings(home).vault or home.vault
@@ -44,6 +46,8 @@ def uninstall(
             path.unlink()
         elif path.is_dir() and not vault.resolve().is_relative_to(path.resolve()):
             shutil.rmtree(path)
+    for model in SEARCH:
+        remove_cached(model.on_hub)
     with suppress(OSError):
         home.root.rmdir()
 

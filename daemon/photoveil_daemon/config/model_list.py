@@ -1,4 +1,4 @@
-"""The face models that this installation has or could have, without loading any."""
+"""The models that this installation has or could have, without loading any."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from photoveil_models.built_in import BUILT_IN_ROLES, built_in_path
 from photoveil_models.cards import DetectorCard, read_cards
 from photoveil_models.errors import ModelError
 from photoveil_models.pack import PACK, State
+from photoveil_models.search_models import SEARCH
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ def list_models(home: Home, settings: Settings, *, hashed: bool = False) -> list
     for model in PACK:
         role, state = str(model.card.get("role", "detect")), model.state(home.pack, hashed=hashed)
         models.append(Listed(model.name, role, "pack", model.licence, model.bytes, state))
+    models += [Listed(m.name, m.role, "hub", m.licence, m.bytes, m.state(hashed=hashed)) for m in SEARCH]
     for name, card in read_cards(settings.models).items() if settings.models else ():
         assert settings.models
         path = settings.models / card.file

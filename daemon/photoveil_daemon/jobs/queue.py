@@ -67,6 +67,8 @@ class Queue:
         self._home, self._history, self._events = home, history, events
         self._live: dict[str, _Live] = {}
         self.worker = Worker(home)
+        self.before_job: Callable[[Order, Progress], Awaitable[None]] | None = None
+        """What a job waits for before it asks for its turn, such as a model's download."""
         self.turns = Turns(paused=home.paused.exists())
 
     def jobs(self, owner: str | None = None) -> list[Job]:
@@ -141,6 +143,8 @@ class Queue:
         await job.ticket.admitted.wait()
         data = await job.order.read()
         job.ticket.size = len(data)
+        if self.before_job:
+            await self.before_job(job.order, note)
         async with self.turns.turn(job.ticket):
             note("starting", 0.0)
             return await _cancellable(partial(self._make, job, data, note))

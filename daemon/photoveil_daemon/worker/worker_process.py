@@ -16,6 +16,7 @@ from photoveil.imaging.limits import refusing_when_memory_ends
 from photoveil.runtime.gpu_fault import gpu
 from photoveil_daemon.errors import explain
 from photoveil_daemon.worker.supervisor import Progress, cancellation
+from photoveil_models import hub
 
 progress: ContextVar[Progress] = ContextVar("progress")
 """How the running call reports. Calling it raises once the call is cancelled."""
@@ -23,6 +24,7 @@ progress: ContextVar[Progress] = ContextVar("progress")
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    hub.on_demand = False
     # Move the pipes out of reach of libraries that print or read.
     calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -1,6 +1,5 @@
 """What the pipeline calls: load the hash models, and hide a frame."""
 
-import time
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -15,10 +14,7 @@ from photoveil.options import Strength
 from photoveil_models.errors import ModelError
 from photoveil_models.hash_models import HELD_OUT, IN_LOSS, HashModel, Partner, load_hash_model, load_partner
 from photoveil_models.hub import HubError
-
-RETRY_SECONDS = 300
-_failure: tuple[float, str] | None = None
-"""When the hub last failed, and why: the photos that follow do not wait for it again."""
+from photoveil_models.search_models import SEARCH
 
 
 class HidingUnavailable(Exception):
@@ -50,21 +46,18 @@ class Hider:
 
 
 def load_hider(index: Path | None, device: torch.device) -> Hider:
-    """Cached, until the index file changes."""
-    global _failure
-    if _failure and time.monotonic() - _failure[0] < RETRY_SECONDS:
-        raise HidingUnavailable(_failure[1])
+    """Cached, until the index file changes or another backbone arrives."""
+    present = tuple(model.state() for model in SEARCH)
     try:
-        return _load(index, device, index.stat().st_mtime_ns if index and index.exists() else None)
+        return _load(index, device, index.stat().st_mtime_ns if index and index.exists() else None, present)
     except HubError as error:
-        _failure = (time.monotonic(), f"Hiding from image search needs a model. {error}")
-        raise HidingUnavailable(_failure[1]) from error
+        raise HidingUnavailable(f"Hiding from image search needs a model. {error}") from error
     except ModelError as error:
         raise PhotoveilError("bad_model", str(error)) from error
 
 
 @lru_cache(maxsize=1)
-def _load(index: Path | None, device: torch.device, _modified: int | None) -> Hider:
+def _load(index: Path | None, device: torch.device, *_versions: object) -> Hider:
     in_loss, partner, held_out = load_hash_model(IN_LOSS, index, device), None, None
     with suppress(HubError):  # Hiding works without it, and carries over less.
         partner = load_partner(device)

@@ -11,10 +11,12 @@ from photoveil.options import Options
 from photoveil.report import ModelReport
 from photoveil.runtime.device import choose_device
 from photoveil_models.built_in import BUILT_IN_ROLES
-from photoveil_models.cards import Card, DetectorCard, read_cards
+from photoveil_models.cards import Card, DetectorCard, card_paths, read_card, read_cards
 from photoveil_models.detectors import Detector, Mtcnn, YuNet
 from photoveil_models.errors import ModelError
 from photoveil_models.recognisers import Recogniser, load_built_in, load_onnx
+
+Loaded = Recogniser | YuNet
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,23 @@ def built_in(device: torch.device) -> ModelSet:
 
 
 @lru_cache(maxsize=8)
-def _load(name: str, card: Card, folder: Path, device: torch.device) -> Recogniser | YuNet:
-    return YuNet(card, folder) if isinstance(card, DetectorCard) else load_onnx(name, card, folder, device)
+def _attempt(name: str, card: Card, folder: Path, device: torch.device, _modified: int | None) -> Loaded | str:
+    """The model, or why it cannot be had. Finding that out takes as long as loading it, so it is kept as well."""
+    try:
+        return YuNet(card, folder) if isinstance(card, DetectorCard) else load_onnx(name, card, folder, device)
+    except ModelError as error:
+        return str(error)
 
 
-def _with_folder(models: ModelSet, folder: Path, *, replacing: bool) -> ModelSet:
-    loaded = [_load(name, card, folder, models.device) for name, card in read_cards(folder).items()]
+def _load(name: str, card: Card, folder: Path, device: torch.device) -> Loaded:
+    file = folder / card.file
+    model = _attempt(name, card, folder, device, file.stat().st_ctime_ns if file.exists() else None)
+    if isinstance(model, str):
+        raise ModelError(model)
+    return model
+
+
+def _joined(models: ModelSet, loaded: list[Loaded], *, replacing: bool) -> ModelSet:
     added = [model for model in loaded if isinstance(model, Recogniser)]
     replaced = {model.role for model in added} if replacing else set()
     kept = [model for model in models.recognisers if model.role not in replaced]
@@ -50,12 +63,22 @@ def _with_folder(models: ModelSet, folder: Path, *, replacing: bool) -> ModelSet
     return ModelSet(models.device, detector, (*kept, *added), models.warnings)
 
 
+def _with_folder(models: ModelSet, folder: Path) -> ModelSet:
+    loaded = [_load(name, card, folder, models.device) for name, card in read_cards(folder).items()]
+    return _joined(models, loaded, replacing=True)
+
+
 def _with_pack(models: ModelSet, folder: Path) -> ModelSet:
-    try:
-        return _with_folder(models, folder, replacing=False)
-    except ModelError as error:
-        warning = f"The built-in models were used alone. {error} `photoveil models get` mends the pack."
-        return replace(models, warnings=(warning,))
+    loaded, problems = [], []
+    for path in card_paths(folder):
+        try:
+            loaded.append(_load(path.stem, read_card(path), folder, models.device))
+        except ModelError as error:
+            problems.append(f"The model {path.stem} was left out. {error}")
+    if not loaded and not problems:
+        problems.append(f"The built-in models were used alone, as {folder} holds none.")
+    warnings = tuple(f"{problem} `photoveil models get` mends the pack." for problem in problems)
+    return replace(_joined(models, loaded, replacing=False), warnings=warnings)
 
 
 def load_models(options: Options) -> ModelSet:
@@ -63,6 +86,6 @@ def load_models(options: Options) -> ModelSet:
         models = built_in(choose_device(options.device))
         if options.pack is not None:
             models = _with_pack(models, Path(options.pack))
-        return models if options.models is None else _with_folder(models, Path(options.models), replacing=True)
+        return models if options.models is None else _with_folder(models, Path(options.models))
     except ModelError as error:
         raise PhotoveilError("bad_model", str(error)) from error

@@ -21,28 +21,44 @@ const ROLES = {
   cloak: "Makes the cloak",
   check: "Checks the cloak",
   detect: "Finds faces",
+  hide: "Hides from image search",
+  search: "A second image search, to check with",
 };
 
 const TOPICS = ["models", "download", "settings"];
 
 const decline = () => remove("/models/download");
 
-/** The first start fetches the pack unasked, so every screen shows it, with a way out. @param {AbortSignal} until */
+/** @param {Download} download @param {string} what @param {string} meanwhile @param {Node[]} buttons */
+const underWay = ({ state, done, total }, what, meanwhile, ...buttons) =>
+  state === "running" &&
+  total > 0 &&
+  notice(
+    "plain",
+    `Downloading ${what}: ${size(done)} of ${size(total)}. ${meanwhile}`,
+    h("progress", { value: done, max: total, "aria-label": `Download of ${what}` }),
+    ...buttons,
+  );
+
+/** A message's later lines name each file's address and place. @param {string} words @param {Download} download @param {() => Promise<unknown>} again */
+function failure(words, { message }, again) {
+  const [cause, ...files] = (message ?? "").split("\n");
+  const lines = files.map((file) => [h("br"), h("span.path", file)]);
+  return notice("warn", [`${words} ${cause}`, ...lines.flat()], button("Download again", again));
+}
+
+/** The first start fetches the models unasked, so every screen shows it, with a way out. @param {AbortSignal} until */
 export function downloadNotice(until) {
   const element = h("div.live");
   follow(until, TOPICS, async () => {
-    /** @type {Download} */
-    const { state, done, total } = (await get("/models")).download;
-    update(
-      element,
-      state === "running" &&
-        notice(
-          "plain",
-          `Downloading stronger face models: ${size(done)} of ${size(total)}. You can use Photoveil meanwhile.`,
-          h("progress", { value: done, max: total, "aria-label": "Download of the models" }),
-          button("No thanks", decline),
-        ),
-    );
+    /** @type {{download: Download, search_download: Download}} */
+    const { download, search_download: search } = await get("/models");
+    update(element, [
+      underWay(download, "stronger face models", "You can use Photoveil meanwhile.", button("No thanks", decline)),
+      underWay(search, "the image search models", "Until they are here, a photo waits or needs a look."),
+      search.state === "failed" &&
+        failure("Hiding from image search lacks a model.", search, () => post("/models/search-download")),
+    ]);
   });
   return element;
 }
@@ -65,7 +81,7 @@ export const modelList = (until) =>
       wanted &&
         download.state !== "running" &&
         pack.some((model) => model.state !== "ready") &&
-        notice("warn", download.message || "Some of them are missing or damaged.", button("Download again", fetchPack)),
+        failure("Some of them are missing or damaged.", download, fetchPack),
       folded(
         "All models",
         models.map(({ name, role, source, licence, bytes, state }) =>
