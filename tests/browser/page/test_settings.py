@@ -161,7 +161,7 @@ def test_a_person_is_enrolled_given_an_action_and_forgotten(visit, daemon):
     visit.go("Settings")
     visit.press("Add a person")
     page.get_by_label("Name", exact=True).fill(name)
-    given = {"temple.jpg": photos.landscape(), "me.jpg": photos.astronaut()}
+    given = {"temple.jpg": photos.landscape().reduce(4), "me.jpg": photos.head()}
     page.get_by_label("Photos", exact=True).set_input_files(
         [{"name": file, "mimeType": "image/jpeg", "buffer": photos.saved(photo)} for file, photo in given.items()]
     )

@@ -57,8 +57,8 @@ def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
     visit.press("Zoom in")
     assert abs(outline.bounding_box()["width"] - 2 * width) < 1
 
-    visit.choose("Action for face 1", "Soften")  # a cloak that failed would leave no change to see
-    visit.sees("1 softened")
+    visit.choose("Action for face 1", "Cover")  # a cloak that failed would leave no change to see
+    visit.sees("1 covered")
     visit.choose("View", "The change")
     change = pixels(base64.b64decode(page.locator(".later canvas").evaluate("c => c.toDataURL()").split(",")[1]))
     name, saved = visit.downloads("Download")
@@ -70,7 +70,7 @@ def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
 
 
 def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(visit, daemon):
-    page, original = visit.page, photos.saved(photos.two_people())
+    page, original = visit.page, photos.saved(photos.two_people().reduce(2))
     daemon.configure(defaults={"faces": "cover"})
     visit.go("Try a photo")
     visit.gives("Choose a photo", "two.jpg", original)
@@ -92,7 +92,7 @@ def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(
 
     saved, faces = pixels(visit.downloads("Download")[1]), newest_job(daemon)["faces"]
     assert sorted(face["action"] for face in faces) == ["cover", "cover", "cover", "keep"]
-    assert saved[370:470, 110:195].std(axis=(0, 1)).max() < 3
+    assert saved[188:232, 58:95].std(axis=(0, 1)).max() < 3
     for face in faces:
         x, y, width, height = face["box"]
         difference = np.abs(saved - pixels(original))[y : y + height, x : x + width].mean()

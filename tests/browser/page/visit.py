@@ -11,9 +11,13 @@ class Visit:
     def __init__(self, page, daemon):
         self.page, self.daemon = page, daemon
         self.faults = []
-        page.on("pageerror", lambda error: self.faults.append(error.stack))
-        page.on("console", lambda line: "Content Security" in line.text and self.faults.append(line.text))
-        page.on("request", self._note_foreign)
+        self._listeners = {
+            "pageerror": lambda error: self.faults.append(error.stack),
+            "console": lambda line: "Content Security" in line.text and self.faults.append(line.text),
+            "request": self._note_foreign,
+        }
+        for event, listener in self._listeners.items():
+            page.on(event, listener)
         page.emulate_media(reduced_motion="reduce")
         page.goto(daemon.sign_in_url())
 
@@ -25,6 +29,8 @@ class Visit:
         return self
 
     def __exit__(self, *_):
+        for event, listener in self._listeners.items():
+            self.page.remove_listener(event, listener)
         assert self.faults == []
 
     def go(self, screen):
