@@ -5,7 +5,7 @@ python installer/start.py test ...    run the tests; the other arguments go to p
 python installer/start.py ARGS...     run `photoveil ARGS...`
 """
 
-# Keeps this file readable by an old Python, for long enough to tell the user which one is needed.
+# Python 3.8 has to be able to run this file, which then finds a newer one.
 from __future__ import annotations
 
 import hashlib
@@ -20,37 +20,24 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
+from photoveil_installer import machine
+from photoveil_installer.steps import Steps, output_of, say
+
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 STATE = VENV / "start"
-SCRIPTS, EXE = (VENV / "Scripts", ".exe") if sys.platform == "win32" else (VENV / "bin", "")
-PYTHON = SCRIPTS / f"python{EXE}"
+SCRIPTS, EXE = ("Scripts", ".exe") if sys.platform == "win32" else ("bin", "")
+PYTHON = VENV / SCRIPTS / f"python{EXE}"
+CONSTRAINTS = "installer/constraints.txt"
 TORCH_INDEX = "https://download.pytorch.org/whl"
 SMALL, LARGE = "about 0.4 GB", "about 3 GB"
+UV = "uv==0.13.15"
+
+steps = Steps(ROOT, STATE / "log.txt")
 
 
-def say(words: str) -> None:
-    print(words, file=sys.stderr, flush=True)
-
-
-def succeeds(*command: str | Path) -> bool:
-    """Run a step of the set-up. Its output goes to stderr, because stdout may be on its way to a JSON reader."""
-    try:
-        return subprocess.run(command, cwd=ROOT, stdout=sys.stderr, check=False).returncode == 0
-    except OSError:
-        return False
-
-
-def output_of(*command: str | Path) -> str:
-    """What a program prints; nothing if it is missing or fails."""
-    try:
-        return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout.strip()
-    except (OSError, subprocess.SubprocessError):
-        return ""
-
-
-def pip_install(*arguments: str) -> bool:
-    return succeeds(PYTHON, "-m", "pip", "install", "--disable-pip-version-check", *arguments)
+def pip_install(*arguments: str, python: Path = PYTHON) -> bool:
+    return steps.succeeds(python, "-m", "pip", "install", "--disable-pip-version-check", *arguments)
 
 
 def torch_builds(platform: str, cards: str) -> list[str]:
@@ -83,13 +70,22 @@ def answers(url: str) -> bool:
     return True
 
 
+def pinned(name: str) -> str:
+    return next(word for word in (ROOT / CONSTRAINTS).read_text().split() if word.startswith(f"{name}=="))
+
+
 def install_torch() -> None:
-    """Install the build that suits the hardware. If there is none, the plain one comes with Photoveil's packages."""
+    """Install the build that suits the hardware. If there is none, the plain one comes with Photoveil's packages.
+
+    Only the two come from PyTorch's index: it lacks the tested versions of the rest, and older pips reject its copies.
+    """
     cards = output_of("nvidia-smi", "--query-gpu=compute_cap,driver_version", "--format=csv,noheader")
     for build in torch_builds(sys.platform, cards):
         if answers(f"{TORCH_INDEX}/{build}/torch/"):
             say(f"Installing with PyTorch's {build} build: a download of {SMALL if build == 'cpu' else LARGE}, once.")
-            if pip_install("--index-url", f"{TORCH_INDEX}/{build}", "torch", "torchvision"):
+            if pip_install(
+                "--no-deps", "--index-url", f"{TORCH_INDEX}/{build}", *map(pinned, ("torch", "torchvision"))
+            ):
                 return
         say(f"PyTorch's {build} build cannot be had.")
     say(f"Installing with the plain PyTorch: a download of {LARGE if sys.platform == 'linux' else SMALL}, once.")
@@ -97,14 +93,55 @@ def install_torch() -> None:
         say(f"That one leaves your NVIDIA card unused. To try again, delete {VENV} and run this command.")
 
 
+def new_venv(python: str, folder: Path) -> None:
+    if not steps.succeeds(python, "-m", "venv", folder):
+        advice = "On Debian and Ubuntu, install the package python3-venv first."
+        sys.exit(steps.failure(f"Python could not make {folder}. {advice}"))
+
+
+def fetched_python(this: str) -> str | None:
+    """uv fetches it into .venv, and changes nothing outside."""
+    folder, wanted = STATE / "python", machine.Machine.this().python_to_fetch
+    say(f"Fetching Python {machine.PYTHONS[0]} for Photoveil alone: a download of about 60 MB, once.")
+    shutil.rmtree(tools := STATE / "tools", ignore_errors=True)
+    new_venv(this, tools)
+    if pip_install("--only-binary", ":all:", UV, python=tools / SCRIPTS / f"python{EXE}"):
+        flags = ("--no-bin", "--no-registry", "--no-cache", "--system-certs", "--install-dir")
+        steps.succeeds(tools / SCRIPTS / f"uv{EXE}", "python", "install", *flags, folder, wanted)
+    return first_that_suits(fetched_pythons())
+
+
+def fetched_pythons() -> list[str]:
+    return sorted(map(str, STATE.glob("python/cpython-*/" + ("python.exe" if EXE else "bin/python3"))))
+
+
+def first_that_suits(pythons: list[str]) -> str | None:
+    return next((python for python in pythons if output_of(python, "-I", machine.__file__) == "ok"), None)
+
+
+def suitable_python() -> str:
+    """This one, else another on the PATH, else one that is fetched."""
+    this = getattr(sys, "_base_executable", sys.executable)
+    flaw = machine.Python.this().flaw_on(machine.Machine.this())
+    if not flaw:
+        return this
+    say(flaw)
+    others = [path for version in machine.PYTHONS if (path := shutil.which(f"python{version}"))]
+    if python := first_that_suits(fetched_pythons() + others) or fetched_python(this):
+        say(f"Photoveil uses {python} instead.")
+        return python
+    advice = f"Or install Python {machine.PYTHONS[0]} from https://www.python.org, and run this with it."
+    sys.exit(f"{steps.failure('No other Python could be fetched.')}\n{advice}")
+
+
 def make_venv() -> None:
+    python = suitable_python()
     for leftover in set(VENV.iterdir()) - {STATE}:
         if leftover.is_dir() and not leftover.is_symlink():
             shutil.rmtree(leftover)
         else:
             leftover.unlink()
-    if not succeeds(getattr(sys, "_base_executable", sys.executable), "-m", "venv", VENV):
-        sys.exit(f"Python could not make {VENV}. On Debian and Ubuntu, install the package python3-venv first.")
+    new_venv(python, VENV)
 
 
 def fingerprint(*names: str) -> str:
@@ -115,7 +152,7 @@ def fingerprint(*names: str) -> str:
 
 def install_packages(*, dev: bool) -> None:
     unfinished = STATE / "unfinished"
-    receipts = [STATE / f"{kind}-{fingerprint('pyproject.toml')}" for kind in ("app", "dev")[: 1 + dev]]
+    receipts = [STATE / f"{kind}-{fingerprint('pyproject.toml', CONSTRAINTS)}" for kind in ("app", "dev")[: 1 + dev]]
     # pip takes a half-unpacked package for a whole one, so what an interrupted run left cannot be built on.
     sound = not unfinished.exists() and output_of(PYTHON, "-I", "-c", "import pip; print('ok')") == "ok"
     if sound and all(receipt.exists() for receipt in receipts):
@@ -124,10 +161,17 @@ def install_packages(*, dev: bool) -> None:
     for stale in [*STATE.glob("app-*"), *STATE.glob("dev-*")]:
         if not sound or stale not in receipts:
             stale.unlink()
+    # An earlier set-up may have taken a Python for which there are no wheels of today's versions.
+    if sound and not first_that_suits([str(PYTHON)]):
+        sound = False
     if not sound:
         make_venv()
+    has = output_of(PYTHON, "-I", "-c", "from importlib.metadata import version; print(version('torch'))")
+    if f"torch=={has.partition('+')[0]}" != pinned("torch"):
         install_torch()
-    installed = pip_install("--editable", ".[dev]" if dev else ".")
+    else:
+        say("Installing Photoveil's packages.")
+    installed = pip_install("--constraint", CONSTRAINTS, "--editable", ".[dev]" if dev else ".")
     if installed:
         for receipt in receipts:
             receipt.touch()
@@ -135,9 +179,7 @@ def install_packages(*, dev: bool) -> None:
     if installed or sound:
         unfinished.unlink()
     if not installed:
-        sys.exit(
-            "Photoveil could not be installed; the cause is above. Check the network and the disk, then run this again."
-        )
+        sys.exit(steps.failure("Photoveil could not be installed."))
 
 
 def install_npm_packages() -> None:
@@ -145,8 +187,9 @@ def install_npm_packages() -> None:
     if receipt.exists():
         return
     npm = shutil.which("npm") or sys.exit("The tests need Node.js 20 or newer: install it from https://nodejs.org.")
-    if not succeeds(npm, "ci" if (ROOT / "package-lock.json").exists() else "install", "--no-audit", "--no-fund"):
-        sys.exit("npm could not install the tests' packages; the cause is above.")
+    say("Installing the tests' npm packages.")
+    if not steps.succeeds(npm, "ci" if (ROOT / "package-lock.json").exists() else "install", "--no-audit", "--no-fund"):
+        sys.exit(steps.failure("npm could not install the tests' packages."))
     receipt.touch()
 
 
@@ -163,9 +206,9 @@ def find_browser() -> str | None:
 
 def install_browser() -> str:
     say("Installing Chromium for the tests: a download of about 0.2 GB, once.")
-    downloaded = succeeds(PYTHON, "-m", "playwright", "install", "--no-shell", "chromium")
-    if not downloaded and hasattr(os, "geteuid") and os.geteuid() == 0 and succeeds("apt-get", "update"):
-        succeeds("apt-get", "install", "--yes", "chromium")
+    downloaded = steps.succeeds(PYTHON, "-m", "playwright", "install", "--no-shell", "chromium")
+    if not downloaded and hasattr(os, "geteuid") and os.geteuid() == 0 and steps.succeeds("apt-get", "update"):
+        steps.succeeds("apt-get", "install", "--yes", "chromium")
     return find_browser() or sys.exit("The tests need Chromium. Install it, or put its path in PHOTOVEIL_BROWSER.")
 
 
@@ -180,7 +223,7 @@ def only_one_set_up() -> Iterator[None]:
                 lock.execute("BEGIN EXCLUSIVE")
                 break
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                if "locked" not in str(error):
                     raise
                 if not waiting:
                     say("Waiting for another start to finish setting up.")
@@ -199,8 +242,8 @@ def become(*command: str) -> NoReturn:
 
 
 def main(arguments: list[str]) -> NoReturn:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit(f"Photoveil needs Python 3.11 or newer, not {sys.version.split()[0]}: see https://www.python.org.")
+    if refusal := machine.Machine.this().refusal:
+        sys.exit(refusal)
     testing = arguments[:1] == ["test"]
     try:
         with only_one_set_up():
@@ -214,9 +257,10 @@ def main(arguments: list[str]) -> NoReturn:
         sys.exit(f"Photoveil could not be set up in {VENV}: {error}")
     if testing:
         os.chdir(ROOT)
-        os.environ["PATH"] = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", os.defpath)])
+        os.environ["PATH"] = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", os.defpath)])
         become(str(PYTHON), "-m", "pytest", "-n", "2", "--dist", "worksteal", *arguments[1:])
-    become(str(SCRIPTS / f"photoveil{EXE}"), *(arguments or ["serve"]))
+    # Not through photoveil.exe, which Windows would keep an update from replacing.
+    become(str(PYTHON), "-P", "-m", "photoveil_daemon", *(arguments or ["serve"]))
 
 
 if __name__ == "__main__":

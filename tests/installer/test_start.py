@@ -8,10 +8,15 @@ import shutil
 import subprocess
 import sys
 import threading
+import tomllib
+import venv
 import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+
+from photoveil_installer.machine import Machine, Python
 
 START = Path(__file__).parents[2] / "installer" / "start.py"
 start = runpy.run_path(str(START))
@@ -28,9 +33,16 @@ COMMAND = """
 import os, sys
 from importlib.metadata import version
 
+print(version("torch"), os.getcwd(), sys.argv[1:])
+sys.exit(3)
+"""
+UV = """
+import os, pathlib, sys
+
 def main():
-    print(version("torch"), os.getcwd(), sys.argv[1:])
-    return 3
+    folder = pathlib.Path(sys.argv[sys.argv.index("--install-dir") + 1], sys.argv[-1], "bin")
+    folder.mkdir(parents=True)
+    (folder / "python3").symlink_to(sys._base_executable)
 """
 
 
@@ -65,9 +77,11 @@ def checkout(tmp_path, index):
         '[build-system]\nrequires = []\nbuild-backend = "back"\nbackend-path = ["."]\n'
     )
     (root / "back.py").write_text(BACKEND)
-    script = ("photoveil-1.dist-info/entry_points.txt", "[console_scripts]\nphotoveil = command:main\n")
-    wheel(root, "photoveil", "1", [("command.py", COMMAND), script], "Requires-Dist: torch\n")
-    wheel(tmp_path / "index" / "plain" / "torch", "torch", "1")
+    shutil.copytree(START.with_name("photoveil_installer"), root / "installer" / "photoveil_installer")
+    (root / start["CONSTRAINTS"]).write_text("# Tested.\ntorch==1\ntorchvision==1\n")
+    wheel(root, "photoveil", "1", [("photoveil_daemon.py", COMMAND)], "Requires-Dist: torch\n")
+    for version in "12":
+        wheel(tmp_path / "index" / "plain" / "torch", "torch", version)
     return root
 
 
@@ -93,7 +107,8 @@ def launch(checkout, index, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has a build for the CPU apart from the plain one.")
 def test_a_start_that_was_cut_off_is_mended_by_the_next_and_later_ones_install_nothing(checkout, launch, tmp_path):
     for name in ("torch", "torchvision"):
-        wheel(tmp_path / "index" / "whl" / "cpu" / name, name, "1+cpu")
+        for version in "1+cpu", "2+cpu":
+            wheel(tmp_path / "index" / "whl" / "cpu" / name, name, version, requires="Requires-Dist: not-here\n")
     _, said = launch(POWER_CUT="1").communicate()
     assert "PyTorch's cpu build: a download of about 0.4 GB" in said
     assert list(checkout.glob(".venv/lib/*/site-packages/torch-1+cpu.dist-info"))
@@ -107,14 +122,55 @@ def test_a_start_that_was_cut_off_is_mended_by_the_next_and_later_ones_install_n
         == 1
     )
 
+    assert "Collecting" not in "".join(said)
+
     later = launch("protect", "a b.jpg", "--json")
     assert later.communicate() == (f"1 {tmp_path} ['protect', 'a b.jpg', '--json']\n", "")
     assert later.returncode == 3
 
     with (checkout / "pyproject.toml").open("a") as project:
         project.write("not TOML")
-    assert "could not be installed" in launch().communicate()[1]
+    said = launch().communicate()[1]
+    assert "could not be installed" in said and "TOML" in said and "network" not in said
     assert not (checkout / ".venv" / "start" / "unfinished").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The stand-in for uv makes a link.")
+def test_a_python_that_does_not_suit_has_uv_fetch_another_once(checkout, index, tmp_path, monkeypatch, capsys):
+    version = start["UV"].partition("==")[2]
+    script = (f"uv-{version}.dist-info/entry_points.txt", "[console_scripts]\nuv = uv:main\n")
+    wheel(tmp_path / "index" / "plain" / "uv", "uv", version, [("uv.py", UV), script])
+    variables = {"PATH": "", "PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": f"{index}/plain", "PIP_NO_CACHE_DIR": "1"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(Python, "this", lambda: Python((3, 15, 0), Machine.this().processor))
+    there = runpy.run_path(str(checkout / "installer" / "start.py"))
+    there["STATE"].mkdir(parents=True)
+    # A venv that borrows this pip is made in no time.
+    (tmp_path / "lent").mkdir()
+    (tmp_path / "lent" / "pip").symlink_to(Path(pytest.importorskip("pip").__file__).parent)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lent"))
+    monkeypatch.setitem(
+        there["fetched_python"].__globals__, "new_venv", lambda _, folder: venv.create(folder, symlinks=True)
+    )
+    fetched = there["STATE"] / "python" / Machine.this().python_to_fetch / "bin" / "python3"
+    assert [there["suitable_python"]() for _ in range(2)] == [str(fetched)] * 2
+    assert capsys.readouterr().err.count("Fetching Python") == 1
+
+
+def test_an_unsupported_machine_is_refused_before_anything_is_written(checkout, monkeypatch):
+    monkeypatch.setattr(Machine, "this", lambda: Machine("darwin", "x86_64", (15,)))
+    with pytest.raises(SystemExit, match="Intel"):
+        runpy.run_path(str(checkout / "installer" / "start.py"))["main"]([])
+    assert not (checkout / ".venv").exists()
+
+
+def test_each_dependency_is_pinned_to_a_version_that_it_allows():
+    project = tomllib.loads((START.parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    lines = START.with_name("constraints.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    for wanted in map(Requirement, sum(project["optional-dependencies"].values(), project["dependencies"])):
+        assert wanted.name == "photoveil" or pins[wanted.name] in wanted.specifier
 
 
 @pytest.mark.parametrize(
