@@ -7,6 +7,7 @@ from tests.daemon_process import DaemonProcess
 
 # The tests start hundreds of Pythons, which should not each compile the project anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["PHOTOVEIL_NOTIFY"] = "0"  # the desktop is the real user's
 if "PYTEST_XDIST_WORKER" in os.environ:  # a thread that waits for a core holds up all of torch's others
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -34,6 +34,7 @@ class DaemonProcess:
         self.home.settings.write_text(json.dumps({"defaults": METADATA_ONLY, "pack": False} | settings, default=str))
         self.port = 0
         self.process = None
+        self.command = PHOTOVEIL
         self.output = folder / "output.txt"
         self._opened = folder / "opened.txt"
         self._opened.touch()
@@ -58,7 +59,7 @@ class DaemonProcess:
     def start(self):
         """A restart takes the same port again."""
         with self.output.open("ab") as output:
-            command = [*PHOTOVEIL, "serve", "--no-open", "--port", str(self.port)]
+            command = [*self.command, "serve", "--no-open", "--port", str(self.port)]
             self.process = subprocess.Popen(command, env=self.env, stdout=output, stderr=output)
         wait_for(lambda: self.process.poll() is not None or connect(self.home))
         assert self.process.poll() is None, self.output.read_text()

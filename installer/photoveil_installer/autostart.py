@@ -105,6 +105,20 @@ class LaunchAgent:
         self.plist.unlink(missing_ok=True)
 
 
+def grant_advice() -> str:
+    """macOS gives its grant to the Terminal, or under launchd to the program itself."""
+    return (
+        "macOS keeps Desktop, Documents, Downloads and other drives from a program that starts at login. Allow Python "
+        "when it asks, or in System Settings > Privacy & Security > Full Disk Access add "
+        f"{Path(sys.executable).resolve()}. Folders under Pictures need no grant."
+    )
+
+
+def needs_grant(path: Path) -> bool:
+    guarded = ("Desktop", "Documents", "Downloads", "Library/Mobile Documents", "Library/CloudStorage", "/Volumes")
+    return sys.platform == "darwin" and any(path.is_relative_to(Path.home() / place) for place in guarded)
+
+
 if sys.platform == "win32":
     import winreg
     from contextlib import suppress

@@ -1,4 +1,5 @@
 from photoveil_installer.autostart import SystemdUnit
+from photoveil_models.search_models import SEARCH
 from tests import photos
 from tests.daemon_process import wait_for
 
@@ -8,6 +9,17 @@ def test_uninstall_asks_first_and_takes_the_vault_only_when_told_to(idle, tmp_pa
     folder.mkdir()
     (folder / "a.jpg").write_bytes(original)
     (idle.home.root / "not ours.txt").write_text("mine")
+    for model in SEARCH:  # as the hub's own client leaves them
+        repo = tmp_path / "hub" / model.on_hub.cached.parents[2].name
+        link, blob = (
+            repo / "snapshots" / model.on_hub.revision / model.on_hub.name,
+            repo / "blobs" / model.on_hub.sha256,
+        )
+        for path in link, blob:
+            path.parent.mkdir(parents=True)
+        blob.touch()
+        link.symlink_to(blob)
+    (theirs := blob.with_name("another program's")).touch()
     with idle:
         idle.pair()
         idle.api("PUT", "/autostart", json={"on": True})
@@ -22,6 +34,7 @@ def test_uninstall_asks_first_and_takes_the_vault_only_when_told_to(idle, tmp_pa
         assert done.returncode == 0, done.stderr
         idle.process.wait(60)
     assert f"The vault stays, with your originals: {idle.home.vault}" in done.stdout
+    assert [path for path in (tmp_path / "hub").rglob("*") if not path.is_dir()] == [theirs]
     assert not SystemdUnit(idle.unit.parent).is_on()
     assert {path.name for path in idle.home.root.iterdir()} == {"vault", "not ours.txt"}
     assert [path.read_bytes() for path in idle.home.vault.rglob("*.jpg")] == [original]

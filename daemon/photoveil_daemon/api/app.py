@@ -14,6 +14,7 @@ from photoveil_daemon.api import (
     guard,
     jobs,
     models,
+    notices,
     page,
     people,
     protect,
@@ -59,6 +60,7 @@ SERVICES = [  # started in this order, and stopped in the reverse
     _core,
     folders.service,
     models.service,
+    notices.service,
     people.service,
     status.service,
 ]

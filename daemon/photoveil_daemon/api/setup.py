@@ -35,7 +35,7 @@ async def switch_autostart(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/extension")
 async def write_extension(request: web.Request) -> web.Response:
-    written = await asyncio.to_thread(extension.write, request.app[DAEMON].home.extension)
+    written = await asyncio.to_thread(extension.write, extension.usual_place(request.app[DAEMON].home.extension))
     places = {"folder": str(written.folder), "firefox_zip": str(written.firefox_zip)}
     return web.json_response(places | {"steps": extension.steps(written, request.app[DAEMON].port)})
 

@@ -5,13 +5,17 @@ import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import asdict
 
 from aiohttp import web
 
 from photoveil_daemon import VERSION
 from photoveil_daemon.access.proof import proof_of
 from photoveil_daemon.api.context import DAEMON, OWNER, Daemon, allow
+from photoveil_daemon.api.notices import NOTICES
 from photoveil_daemon.integrity import find_damage
+from photoveil_daemon.watching.notices import Notice
+from photoveil_daemon.worker.gpu_record import gpu_fault
 
 routes = web.RouteTableDef()
 
@@ -72,7 +76,12 @@ async def status(request: web.Request) -> web.Response:
     daemon = request.app[DAEMON]
     queue = {"queued": len(daemon.queue.jobs()), "paused": daemon.queue.turns.paused}
     damage = [] if request[OWNER] else await request.app[_DAMAGE].latest()  # it names the vault's photos
-    return web.json_response({"version": VERSION, "damage": damage} | daemon.upkeep.status() | queue)
+    engine, notices = daemon.upkeep.status(), [] if request[OWNER] else [*request.app[NOTICES].current]
+    if fault := gpu_fault(daemon.home):
+        engine["device"] = "cpu"
+        notices.append(Notice("gpu", None, fault.message, "`photoveil doctor` tries it again."))
+    found = {"damage": damage, "notices": [asdict(notice) for notice in notices]}
+    return web.json_response({"version": VERSION} | found | engine | queue)
 
 
 @routes.get("/api/v1/events", allow_head=False)

@@ -1,7 +1,7 @@
 """The photos that `photoveil protect` was given, and where their copies belong."""
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,8 +27,8 @@ class Library:
         self._real_out = real(out) if out else None
         self.folders = [real(path) for path in paths if os.path.isdir(path)]  # noqa: PTH112 (it never raises)
         self._files = {identity for path in paths if (identity := _identity(path))}
-        self.left_out: Counter[str] = Counter()
-        """How many `companions`, `links` to folders and `others` the last pass met."""
+        self.left_out: defaultdict[str, list[str]] = defaultdict(list)
+        """The `companions`, `links` to folders and `others` that the last pass met."""
 
     def __iter__(self) -> Iterator[Photo]:
         self.left_out.clear()
@@ -54,12 +54,12 @@ class Library:
             if path in without or self._is_earlier_copy(path):
                 continue
             if os.path.isdir(path):  # noqa: PTH112
-                self.left_out["links"] += 1
+                self.left_out["links"].append(str(folder / below))
             elif is_photo(path):
                 away = DaemonError("file_error", ONLINE_ONLY) if online_only(path) else None
                 yield Photo(folder / below, self._place(folder / below, below), away)
             else:
-                self.left_out["companions" if companion_warning(path) else "others"] += 1
+                self.left_out["companions" if companion_warning(path) else "others"].append(str(folder / below))
         for path, error in unreadable:
             yield Photo(folder / path.relative_to(root), path, error)
 

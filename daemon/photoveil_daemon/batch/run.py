@@ -1,5 +1,7 @@
 """One run over a library: a few photos in memory at a time, each saved as it ends, and none done again."""
 
+import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -12,6 +14,7 @@ from photoveil.report import Report
 from photoveil_daemon.access.client import Client
 from photoveil_daemon.batch.engines import Engine
 from photoveil_daemon.batch.library import Library, Photo
+from photoveil_daemon.batch.replaced import warnings_on_replacing
 from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import digest, read_file, stamp_of
@@ -20,6 +23,7 @@ from photoveil_daemon.jobs.copies import Copies, Copy, Source, name_as
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.once import Made, Once, Work, failed, save
 from photoveil_daemon.jobs.reports import report_from
+from photoveil_models.search_models import SEARCH
 
 _MOST_BYTES = 1_000_000_000
 """Of photos on their way through a cluster."""
@@ -55,6 +59,7 @@ class Batch:
     """While it answers, its warm models do the work."""
     asked: Overrides
     """What makes the daemon arrive at `options`."""
+    keep_dates: bool = False
 
     def __iter__(self) -> Iterator[Finished]:
         """In the library's order, so that a clash of names ends the same way each time."""
@@ -76,7 +81,10 @@ class Batch:
 
     def _finish(self, started: _Started) -> Finished:
         try:
-            return started.finish()
+            finished = started.finish()
+            if self.keep_dates and finished.output:
+                os.utime(finished.output, ns=(time.time_ns(), finished.input.stat().st_mtime_ns))
+            return finished
         except Exception as error:
             return self._failed(started.photo, error)
 
@@ -114,6 +122,8 @@ class Batch:
     def _resume(self, photo: Photo, copies: list[Copy]) -> _Started | None:
         for copy in copies:
             output = self.history.outputs.find(copy.digest)
+            if output and "retrieval_unavailable" in output.report.reasons and SEARCH[0].state() == "ready":
+                continue  # the model has arrived since
             if output and output.answers(self.options, copy.source.digest):
                 self.history.confirm(copy.digest, copy.target, copy.source.path)
                 shown = photo.place.with_name(copy.target.name)
@@ -138,10 +148,12 @@ class Batch:
     def _write(self, photo: Photo, source: Source, was: str, made: Made) -> Made:
         format = made.report.format or was
         wanted = photo.place if (self.options.format, format) == ("same", was) else name_as(photo.place, format)
+        earlier = {copy.target: copy.digest for copy in self.copies.of_source(source.path)}
         target = self.copies.write(
             source, located(wanted), made.data, lambda target: self.library.refuse_input(target, source.path)
         )
         notes = [f"{wanted.name} was taken, so this copy is {target.name}."] if target.name != wanted.name else []
+        notes += warnings_on_replacing(self.history.outputs.find(earlier.get(target)), self.options, made.report)
         if target.suffix.lower() not in FORMATS[format].suffixes:
             notes.append(f"This is a {FORMATS[format].title} file, though its name does not say so.")
         return replace(made, output=target, report=replace(made.report, warnings=(*made.report.warnings, *notes)))

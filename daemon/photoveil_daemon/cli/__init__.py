@@ -2,9 +2,10 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperArgument, TyperGroup
 
 from photoveil.errors import PhotoveilError
 from photoveil_daemon import VERSION
@@ -21,7 +22,9 @@ from photoveil_daemon.cli import (
     protect,
     serve,
     split,
+    status,
     uninstall,
+    update,
     vault,
 )
 from photoveil_daemon.errors import DaemonError, explain
@@ -31,6 +34,7 @@ COMMANDS = [
     protect.app,
     check.app,
     serve.app,
+    status.app,
     history.app,
     folders.app,
     vault.app,
@@ -42,11 +46,35 @@ COMMANDS = [
     split.app,
     autostart.app,
     doctor.app,
+    update.app,
     uninstall.app,
 ]
 
+
+def _without_types(command: Any) -> None:
+    """Typer would follow each argument with its Python type, such as <list[Path]>."""
+    for parameter in command.params:
+        if isinstance(parameter, TyperArgument):
+            vars(parameter)["display_type_rich"] = lambda ctx: ""
+    for below in getattr(command, "commands", {}).values():
+        _without_types(below)
+
+
+class _Commands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        _without_types(self)
+
+
 # Plain help and plain tracebacks: rich is slow to import, and would print local variables such as tokens.
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
 for commands in COMMANDS:
     app.add_typer(commands)
 

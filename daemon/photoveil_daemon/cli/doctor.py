@@ -25,7 +25,7 @@ def doctor(
     for finding in check_up(Home.find(), port):
         level = typer.style(f"{finding.level:9}", fg=_COLOURS[finding.level])
         typer.echo(f"{level}{finding.subject:11}{printable(finding.words)}")
-        if finding.mend:
-            typer.echo(f"{'':20}{printable(finding.mend)}")
+        for line in finding.mend.splitlines():
+            typer.echo(f"{'':20}{printable(line)}")
         problems += finding.level == "problem"
     raise typer.Exit(1 if problems else 0)

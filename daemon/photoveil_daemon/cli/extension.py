@@ -12,14 +12,16 @@ app = typer.Typer()
 
 @app.command()
 def extension(
-    out: Annotated[Path | None, typer.Option(help="Where to write it. By default, in Photoveil's own folder.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write it. Default: Photoveil's folder.")
+    ] = None,
 ) -> None:
     """Write the browser extension, and say how to load it."""
     from photoveil_daemon.access.client import connect
-    from photoveil_installer.extension import steps, write
+    from photoveil_installer.extension import steps, usual_place, write
 
     home = Home.find()
-    written, running = write(out or home.extension), connect(home)
+    written, running = write(out or usual_place(home.extension)), connect(home)
     for browser, lines in steps(written, running.port if running else DEFAULT_PORT).items():
         typer.secho(browser, bold=True)
         for number, line in enumerate(lines, 1):

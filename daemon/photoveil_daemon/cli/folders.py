@@ -44,6 +44,7 @@ def add(
 
     Without --out, each photo of a new folder is replaced in place, and its original goes to the vault.
     """
+    from photoveil_daemon.cli.heeding import heeded
     from photoveil_daemon.config.settings import Folder, validate
     from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.files.walk import real
@@ -63,7 +64,7 @@ def add(
     options = {name: value for name, value in flags.asked_for(context).items() if value is not None}
     if options or reset:
         kept = {} if reset else merged(settings, validate(Folder, asked)).options.model_dump(exclude_none=True)
-        asked["options"] = kept | options
+        asked["options"] = heeded(home, settings, options, kept)
     folder = merged(settings, validate(Folder, asked))
     check_folder(home, settings, folder)
     if inbox := _offer_inbox(folder.path, folder.out):

@@ -19,12 +19,13 @@ app = typer.Typer()
 @flags.with_options
 def protect(
     context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False, help="Photos and folders.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Photos and folders.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", file_okay=False, help="Where the copies go.")] = None,
     models: Annotated[Path | None, typer.Option(metavar="DIR", help="ONNX models with their cards.")] = None,
-    device: Annotated[str | None, typer.Option(metavar="auto|cpu|cuda|mps")] = None,
+    device: Annotated[str | None, typer.Option(metavar="auto|cpu|cuda|mps", help="Where the models run.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="For a repeatable result.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this dask cluster.")] = None,
+    keep_dates: Annotated[bool, typer.Option("--keep-dates", help="Give each copy its photo's file date.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each photo.")] = False,
 ) -> None:
     """Save a protected copy of each photo.
@@ -37,6 +38,7 @@ def protect(
     from photoveil_daemon.batch.engines import Engine, ThisMachine
     from photoveil_daemon.batch.library import Library
     from photoveil_daemon.batch.run import Batch
+    from photoveil_daemon.cli.heeding import heeded
     from photoveil_daemon.cli.results import show
     from photoveil_daemon.config.settings import Overrides, Settings, engine_options, validate
     from photoveil_daemon.config.settings_file import load_settings
@@ -49,7 +51,7 @@ def protect(
     home = Home.find()
     settings = load_settings(home)
     try:
-        overrides = validate(Overrides, flags.asked_for(context))
+        overrides = validate(Overrides, heeded(home, settings, context.params))
         usual = engine_options(home, settings, overrides)
         device = validate(Settings, {"device": device or usual.device}).device
     except DaemonError as error:
@@ -73,6 +75,7 @@ def protect(
             copies=copies,
             daemon=connect(home) if options == usual and not scheduler else None,  # it has the settings' models
             asked=overrides,
+            keep_dates=keep_dates,
         )
         code = show(batch, library, as_json)
     if settings.high_risk(overrides):

@@ -3,14 +3,16 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
+from photoveil.report import REASON_WORDS
 from photoveil_daemon.batch.library import Library
+from photoveil_daemon.batch.replaced import WORSE
 from photoveil_daemon.batch.run import Finished
 from photoveil_daemon.cli.check import EXIT_CODES
 from photoveil_daemon.cli.terminal import printable
@@ -25,6 +27,11 @@ _LEFT_OUT = {
 _ENDS_THE_RUN = ("bad_model", "bad_option", "unreachable")
 """Every later photo would fail in the same way."""
 _INTERRUPTED = 130
+_MOST_FACES = 10
+_NEXT = {
+    "retrieval_still_matches": "Next: try --strength strong, or crop it, or post it knowing that.",
+    "retrieval_unavailable": "Next: run `photoveil models get`, and then this again.",
+}
 
 
 def show(results: Iterable[Finished], library: Library, as_json: bool) -> int:
@@ -47,6 +54,8 @@ def show(results: Iterable[Finished], library: Library, as_json: bool) -> int:
                 else:
                     heading = Text(_HEADING + "\n", "bold") if not words else Text()
                     table.print(Text(_line(finished)) if as_json else heading + _row(finished), soft_wrap=True)
+                for line in _alarms(finished):
+                    screen.print(Text(f"!! {printable(line)}", "bold red"), soft_wrap=True)
                 words[_word(finished)] += 1
                 resumed += finished.resumed
                 # What an earlier run did must not count towards this run's speed.
@@ -58,15 +67,35 @@ def show(results: Iterable[Finished], library: Library, as_json: bool) -> int:
             screen.print(f"Stopped after {words.total():,}. Run the same command to go on.")
             return _INTERRUPTED
 
+    for kind, names in library.left_out.items():
+        listed = "".join(f"\n  {printable(name)}" for name in names)
+        screen.print(Text(f"{_LEFT_OUT[kind]}: {len(names):,}.{listed}"), soft_wrap=True)
     if not words:
         screen.print("No photos were found.")
     elif words.total() > 1 and not as_json:
         counts = ", ".join(f"{words[word]:,} {word}" for word in _COLOURS if words[word])
         earlier = f" An earlier run had done {resumed:,} of them." if resumed else ""
         table.print(Text(f"\n{words.total():,} photos: {counts}.{earlier}"), soft_wrap=True)
-    for kind, count in library.left_out.items():
-        screen.print(Text(f"{_LEFT_OUT[kind]}: {count:,}."), soft_wrap=True)
     return EXIT_CODES["failed" if words["failed"] else "partial" if words["partial"] else "protected"]
+
+
+def _alarms(finished: Finished) -> Iterator[str]:
+    """What a copy's name does not say."""
+    report = finished.report
+    yield from (f"{finished.output}: {warning}" for warning in report.warnings if warning.startswith(WORSE))
+    if report.outcome != "needs_a_look":
+        return
+    yield f"{finished.output} is NOT FULLY PROTECTED. Look at it before you post it."
+    bare = [(n, face) for n, face in enumerate(report.faces, 1) if face.verdict in ("still_matches", "too_small")]
+    for number, face in bare[:_MOST_FACES]:
+        x, y, width, height = face.box
+        yield f"Face {number} ({width} x {height} px, {x} from the left and {y} from the top) may still be recognised."
+    if bare[_MOST_FACES:]:
+        yield f"So may {len(bare) - _MOST_FACES:,} more."
+    if bare:
+        cloaks = all(face.asked == "cloak" for _, face in bare)
+        yield f"Next: run this again with {'--fallback cover, which covers just those' if cloaks else '--faces cover'}."
+    yield from (f"{REASON_WORDS[reason]} {_NEXT.get(reason, '')}" for reason in report.reasons if "face" not in reason)
 
 
 def _word(finished: Finished) -> str:
@@ -85,5 +114,6 @@ def _row(finished: Finished) -> Text:
     seconds = "-" if report.error or finished.resumed or finished.skipped else f"{report.seconds:.1f}"
     names = f"{finished.input} -> {finished.output}" if finished.output else finished.input
     earlier = "Done earlier. " if finished.resumed else "Photoveil made this photo. " if finished.skipped else ""
-    notes = "".join(f"\n{'':11}{printable(note)}" for note in (earlier + report.summary, *report.warnings))
+    warnings = [warning for warning in report.warnings if not warning.startswith(WORSE)]
+    notes = "".join(f"\n{'':11}{printable(note)}" for note in (earlier + report.summary, *warnings))
     return Text.assemble((f"{word:<9}", _COLOURS[word]), f"{faces:>7}{ssim:>7}{seconds:>9}  {printable(names)}", notes)

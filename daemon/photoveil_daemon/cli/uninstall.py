@@ -22,6 +22,7 @@ def uninstall(
     """Remove Photoveil's own data. Your photos and the vault stay."""
     from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.vault.originals import open_vault
+    from photoveil_installer import extension
     from photoveil_installer.autostart import login_item
     from photoveil_models.hub import remove_cached
     from photoveil_models.search_models import SEARCH
@@ -46,6 +47,7 @@ def uninstall(
             path.unlink()
         elif path.is_dir() and not vault.resolve().is_relative_to(path.resolve()):
             shutil.rmtree(path)
+    extension.remove(extension.usual_place(home.extension))
     for model in SEARCH:
         remove_cached(model.on_hub)
     with suppress(OSError):

@@ -1,14 +1,30 @@
 """Where Photoveil keeps its own files."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from photoveil_daemon import damaged
+from photoveil_installer.machine import STORE_PACKAGE, is_store_python
 
 DEFAULT_PORT = 7345
+
+
+def _usual_root() -> Path:
+    """The Microsoft Store's Python redirects AppData into a folder that is deleted with it, so no home starts there.
+
+    One that is there already is still found, by any Python, and `doctor` says how to rescue its vault.
+    """
+    usual = user_data_path("photoveil", appauthor=False)
+    if sys.platform != "win32":
+        return usual
+    outside = Path.home() / ".photoveil"
+    redirected = sorted(usual.parent.glob(f"Packages/{STORE_PACKAGE}*/LocalCache/Local/photoveil"))
+    found = (root for root in (outside, usual, *redirected) if root.exists())
+    return next(found, outside if is_store_python() else usual)
 
 
 @dataclass(frozen=True)
@@ -19,7 +35,7 @@ class Home:
     def find(cls) -> "Home":
         """This user's home, created if need be, and closed to other users."""
         chosen = os.environ.get("PHOTOVEIL_HOME")
-        root = Path(chosen).expanduser().resolve() if chosen else user_data_path("photoveil", appauthor=False)
+        root = Path(chosen).expanduser().resolve() if chosen else _usual_root()
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         return cls(root)
 

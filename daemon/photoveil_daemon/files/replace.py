@@ -19,6 +19,7 @@ from photoveil_daemon.errors import DaemonError
 _DRAFT = re.compile(r"\.photoveil-(\d+)-[0-9a-f]+\.tmp")
 _STARTED = time.time_ns()
 _HOUR = 3600 * 10**9
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 1, 1)
 
 
 class Changed(DaemonError):
@@ -115,11 +116,24 @@ def _replacing(path: Path, data: bytes, attributes: Attributes | None) -> Iterat
     try:
         with _blaming(path):
             yield _write_draft(draft, data, attributes)
-            draft.replace(path)
+            _put_in_place(draft, path)
     except BaseException:
         with suppress(OSError):
             draft.unlink()
         raise
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    """Windows refuses while anyone has either file open, as a virus scanner or a thumbnailer has for a moment."""
+    before = stamp_at(path) if sys.platform == "win32" else None
+    for pause in _PAUSES if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+        if stamp_at(path) != before:
+            raise Changed(path)
+    draft.replace(path)
 
 
 def being_written(path: Path) -> bool:

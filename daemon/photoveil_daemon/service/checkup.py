@@ -5,11 +5,14 @@ import os
 import shutil
 import socket
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from PIL import Image
 
+from photoveil.options import FaceChoice
 from photoveil_daemon.access.client import connect
 from photoveil_daemon.access.tokens import load_pairings
 from photoveil_daemon.config.home import Home
@@ -20,20 +23,27 @@ from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.synced import sync_service
 from photoveil_daemon.integrity import find_damage
 from photoveil_daemon.vault.originals import find_vault
-from photoveil_daemon.watching.watchlist import check_folder, watched
+from photoveil_daemon.watching.notices import Notice, folder_notices
+from photoveil_daemon.watching.store import Store
+from photoveil_daemon.watching.watchlist import check_folder, describe_folders, watched
 from photoveil_daemon.worker import engine_calls
+from photoveil_daemon.worker.gpu_record import gpu_fault
 from photoveil_daemon.worker.supervisor import Worker
 from photoveil_installer.autostart import login_item
+from photoveil_installer.machine import STORE_PACKAGE
+from photoveil_models.downloads import advice, lacking, refusal_of
 from photoveil_models.errors import ModelError
 from photoveil_models.pack import PACK
+from photoveil_models.search_models import SEARCH
 
 _FAULTS = (DaemonError, ModelError, OSError)
+Level = Literal["ok", "note", "problem"]
 
 
 @dataclass(frozen=True)
 class Finding:
     subject: str
-    level: Literal["ok", "note", "problem"]
+    level: Level
     """A note is something that is not set up. A problem is something that is, and does not work."""
     words: str
     mend: str = ""
@@ -63,8 +73,10 @@ def check_up(home: Home, port: int) -> Iterator[Finding]:
     if "Vault" not in damaged:
         size = find_vault(home).size()
         yield Finding("Vault", "ok", f"Originals: {size['originals']}, in {size['path']}.")
-    if not settings.pack or any(model.state(home.pack) == "missing" for model in PACK):
-        yield Finding("Models", "note", "The recommended pack is not in use.", "Run `photoveil models get`.")
+        if STORE_PACKAGE in str(Path(size["path"]).resolve()):
+            words = "Windows deletes this vault when the Microsoft Store's Python is removed."
+            yield Finding("Vault", "problem", words, "Move it now, with `photoveil vault move DIR`.")
+    yield from _downloads(home, settings)
     if not damaged & {"People", "Models", "Index"}:
         yield from _engine(home, settings)
 
@@ -90,6 +102,7 @@ def _extension(home: Home) -> Finding:
 def _folders(home: Home, settings: Settings) -> Iterator[Finding]:
     if not settings.folders:
         yield Finding("Folders", "note", "No folder is watched.", "Run `photoveil folders add DIR`.")
+    notices = _notices(home) if settings.folders else []
     for folder in watched(settings):
         target = folder.out or folder.path
         try:
@@ -104,19 +117,53 @@ def _folders(home: Home, settings: Settings) -> Iterator[Finding]:
         elif service := sync_service(folder.path):
             mend = "Watch an inbox outside it instead: `photoveil folders add INBOX --out DIR`."
             yield Finding("Folders", "problem", f"{service} may upload originals from {folder.path}.", mend)
-        else:
+        elif all(notice.folder != str(folder.path) for notice in notices):
             yield Finding("Folders", "ok", f"{folder.path}")
+        for notice in notices:
+            if notice.folder == str(folder.path):
+                level: Level = "note" if notice.kind == "needs_a_look" else "problem"
+                yield Finding("Folders", level, notice.message, notice.mend)
+
+
+def _notices(home: Home) -> list[Notice]:
+    """The daemon's own if it runs: a system may refuse it what it grants to the terminal."""
+    try:
+        if client := connect(home):
+            return [Notice(**notice) for notice in client.request("GET", "/status")["notices"]]
+        with closing(Store(home)) as store:
+            return list(folder_notices(describe_folders(home, store)))
+    except _FAULTS:  # a damaged store has been named
+        return []
+
+
+def _downloads(home: Home, settings: Settings) -> Iterator[Finding]:
+    get, hides = "Run `photoveil models get`.", settings.defaults.retrieval == "hide"
+    if not settings.pack:
+        yield Finding("Models", "note", "The recommended pack is not in use.", get)
+    for model in lacking(SEARCH, home.pack, hashed=True):
+        if model.path(home.pack).exists():
+            yield Finding("Models", "problem", f"The image search model {model.name} is damaged.", get)
+    wanted = [*(PACK if settings.pack else ()), *(SEARCH if hides else ())]
+    if missing := [model for model in wanted if model.state(home.pack) == "missing"]:
+        refused = [(model, why) for model in missing if (why := refusal_of(model, home.pack))]
+        words = f"Not downloaded: {', '.join(model.name for model in missing)}."
+        yield Finding("Models", "problem" if refused else "note", words, advice(refused, home.pack) if refused else get)
 
 
 def _engine(home: Home, settings: Settings) -> Iterator[Finding]:
     """Loads the models and protects a made-up picture, in a process of its own, as the daemon would."""
     picture = io.BytesIO()
     Image.effect_mandelbrot((224, 224), (-2, -1.5, 1, 1.5), 50).convert("RGB").save(picture, "JPEG")
+    earlier = gpu_fault(home)
+    home.gpu_fault.unlink(missing_ok=True)
     try:
         options = replace(engine_options(home, settings), faces="cloak")
+        if SEARCH[0].state(hashed=True) != "ready":  # which has been said
+            options = replace(options, retrieval="keep")
         with Worker(home) as worker:
             device, models = worker.call(engine_calls.warm, options)
-            report = worker.call(engine_calls.protect, picture.getvalue(), options).report
+            faces = [] if device == "cpu" else [FaceChoice((56, 56, 112, 112), "cloak")]  # tries the search on a GPU
+            report = worker.call(engine_calls.protect, picture.getvalue(), options, faces).report
     except _FAULTS as error:
         fault = explain(error)
         subject, mend = {
@@ -126,9 +173,16 @@ def _engine(home: Home, settings: Settings) -> Iterator[Finding]:
         yield Finding(subject, "problem", fault["message"], mend)
         return
     yield Finding("Models", "ok", ", ".join(f"{model.name} ({model.role})" for model in models))
+    failed = gpu_fault(home)
     for warning in report.warnings:
-        yield Finding("Models", "problem" if "retrieval_unavailable" in report.reasons else "note", warning)
-    if device == "cpu" and settings.device == "auto" and shutil.which("nvidia-smi"):
+        if not failed or warning != failed.message:
+            yield Finding("Models", "problem" if "retrieval_unavailable" in report.reasons else "note", warning)
+    if failed:
+        mend = f"Close other programs that use it, update its driver, or set the device to cpu. See {home.log}."
+        yield Finding("Device", "problem", failed.message, mend)
+    elif earlier and device != "cpu":
+        yield Finding("Device", "note", f"Until now: {earlier.message}", "It has passed its test, and is in use again.")
+    elif device == "cpu" and settings.device == "auto" and shutil.which("nvidia-smi"):
         mend = "Update NVIDIA's driver, delete the folder .venv, and run installer/start.py again."
         yield Finding("Device", "note", "The NVIDIA card is not used, so photos take longer.", mend)
     else:

@@ -85,6 +85,11 @@ class Watch:
         return len(self._fresh) + len(self._backlog) + bool(self._current)
 
     @property
+    def deaf(self) -> bool:
+        """The system would not report this folder's changes, so only scans find them."""
+        return self._deaf
+
+    @property
     def _polling(self) -> bool:
         return self._deaf or time.monotonic() < self._distrust_until
 
@@ -114,7 +119,7 @@ class Watch:
             self._work.set()
 
     async def _keep_scanning(self) -> None:
-        first, asked = True, False
+        first, asked, deaf = True, False, False
         while True:
             self._rescan.clear()
             cost, problem = 0.0, None
@@ -127,8 +132,8 @@ class Watch:
                 first = False
             except Exception as error:
                 problem, self._listening_to = explain(error), None
-            if problem != self._scan_problem:
-                self._scan_problem = problem
+            if (problem, self._deaf) != (self._scan_problem, deaf):
+                self._scan_problem, deaf = problem, self._deaf
                 self._daemon.events.publish("folders")
             pause = max(5 * self._folder.settle, cost * (_PAUSE_WITHOUT if self._polling else _PAUSE_WITH_EVENTS))
             least = min(pause, max(self._folder.settle, cost * _LEAST_PAUSE))

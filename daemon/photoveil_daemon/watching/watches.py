@@ -32,6 +32,9 @@ class Watches:
         watch = self._of(path)
         return (watch.waiting, watch.problem) if watch else (0, None)
 
+    def is_deaf(self, path: Path) -> bool:
+        return bool((watch := self._of(path)) and watch.deaf)
+
     def _of(self, path: Path) -> Watch | None:
         return next((watch for folder, (watch, _) in list(self._running.items()) if folder.path == path), None)
 

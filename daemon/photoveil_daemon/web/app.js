@@ -3,6 +3,7 @@
 import { get, onSignInElsewhere, post, session, signIn } from "./api.js";
 import { follow, listen, live } from "./live.js";
 import { downloadNotice } from "./parts/models.js";
+import { standingNotices } from "./parts/notices.js";
 import { watchPairings } from "./parts/pairing.js";
 import { foldersScreen } from "./screens/folders.js";
 import { historyScreen } from "./screens/history.js";
@@ -69,6 +70,7 @@ function showShell(until) {
     return [
       status.problem && notice("bad", status.problem.message),
       status.damage.map(({ message }) => notice("warn", message)),
+      standingNotices(status.notices, address() === "#/folders"),
     ];
   });
   document.body.replaceChildren(
@@ -102,6 +104,7 @@ function showShell(until) {
     "hashchange",
     () => {
       route();
+      problem.refresh();
       screen.querySelector("h1")?.focus();
     },
     options,

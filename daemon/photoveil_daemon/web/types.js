@@ -30,7 +30,8 @@
  * @typedef {{id: string, path: string, state: string, message: string, job: string | null}} WatchedFile
  * @typedef {Job & {file?: WatchedFile | null}} Recorded
  * @typedef {{id: string, name: string, code: string, confirmed: boolean, created: number}} Pairing
- * @typedef {{worker: string, device: string | null, queued: number, paused: boolean, problem: Problem | null, damage: Problem[]}} Status
+ * @typedef {{worker: string, device: string | null, queued: number, paused: boolean, problem: Problem | null, damage: Problem[], notices: Notice[]}} Status
+ * @typedef {{kind: string, folder: string | null, message: string, mend: string}} Notice
  * @typedef {{name: string, role: string, source: string, licence: string, bytes: number, state: string}} Model
  * @typedef {{state: string, done: number, total: number, message: string | null}} Download
  */

@@ -1,0 +1,94 @@
+"""Keeps the notices current, and puts each new one on the desktop."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+
+from aiohttp import web
+
+from photoveil_daemon.api.context import DAEMON, WATCHES, Daemon
+from photoveil_daemon.api.desktop import Desktop
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.watching.notices import Notice, folder_notices
+from photoveil_daemon.watching.states import NEEDS_ATTENTION, TABLE
+from photoveil_daemon.watching.store import File
+from photoveil_daemon.watching.watches import Watches
+from photoveil_daemon.watching.watchlist import describe_folders
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LOOKS = 1
+_SECONDS_BETWEEN_NOTIFICATIONS = 60
+"""A memory card full of photos makes a few notifications, not hundreds."""
+_SECONDS_TO_NOTIFY = 10
+_NEWEST = 500
+_TITLES = {"not_watched": "Photoveil cannot watch a folder", "slow": "Photoveil watches a folder slowly"}
+
+
+class Notices:
+    def __init__(self, daemon: Daemon, watches: Watches) -> None:
+        self._daemon, self._watches = daemon, watches
+        self._desktop, self._started = Desktop(daemon.page.open), time.time()
+        self._files: list[File] = []
+        self._changed = asyncio.Event()
+        self.current: list[Notice] = []
+
+    def _look(self) -> tuple[list[Notice], list[File]]:
+        watches = self._watches
+        folders = describe_folders(self._daemon.home, watches.store, watches.progress)
+        deaf = [folder["path"] for folder in folders if watches.is_deaf(Path(folder["path"]))]
+        files, _ = watches.store.listed(NEEDS_ATTENTION, None, _NEWEST, 0)
+        return list(folder_notices(folders, deaf)), [file for file in files if file.noted >= self._started]
+
+    async def follow(self) -> None:
+        with self._daemon.events.listen() as changes:
+            while True:
+                with suppress(DaemonError, OSError):  # broken settings and stores are reported elsewhere
+                    before = self.current
+                    self.current, self._files = await asyncio.to_thread(self._look)
+                    self._changed.set()
+                    if self.current != before:
+                        self._daemon.events.publish("status")
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                while not await changes.next() & {"folders", "settings"}:
+                    pass
+
+    async def announce(self) -> None:
+        """Each trouble once, and again only after it had ended."""
+        told: set[tuple[str, object]] = set()
+        while True:
+            await self._changed.wait()
+            self._changed.clear()
+            troubles = {(notice.kind, notice.folder): notice for notice in self.current if notice.kind in _TITLES}
+            files = {("file", file.path): file for file in self._files}
+            news = [(_TITLES[notice.kind], notice.message) for key, notice in troubles.items() if key not in told]
+            if new_files := [file for key, file in files.items() if key not in told]:
+                news.append(_of_files(new_files))
+            told = {*troubles, *files}
+            for title, message in news:
+                try:
+                    await asyncio.wait_for(self._desktop.notify(title, message), _SECONDS_TO_NOTIFY)
+                except Exception as error:
+                    log.warning("No notification could be shown: %r", error)
+            if news:
+                await asyncio.sleep(_SECONDS_BETWEEN_NOTIFICATIONS)
+
+
+def _of_files(files: list[File]) -> tuple[str, str]:
+    more = f", and {len(files) - 1:,} more" if len(files) > 1 else ""
+    title = "Photos need a look" if more else "A photo needs a look"
+    return title, f"{files[0].path.name}: {TABLE[files[0].state].words}{more}. See Folders on Photoveil's page."
+
+
+NOTICES = web.AppKey("notices", Notices)
+
+
+async def service(app: web.Application) -> AsyncIterator[None]:
+    notices = app[NOTICES] = Notices(app[DAEMON], app[WATCHES])
+    tasks = [asyncio.create_task(work) for work in (notices.follow(), notices.announce())]
+    yield
+    for task in tasks:
+        task.cancel()

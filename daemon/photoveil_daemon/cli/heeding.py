@@ -1,0 +1,39 @@
+"""No flag goes unheeded: one that would have no effect gets the action that it is for, or is said to have none."""
+
+from typing import Any
+
+import typer
+
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings import Overrides, Settings, engine_options, validate
+
+_FOR_AN_ACTION = {
+    "cover": "cover",
+    "fallback": "cloak",
+    "closeness": "anonymize",
+    "epsilon": "anonymize",
+    "pinned": "anonymize",
+}
+_FOR_ANY_MODEL = ("detection", "models", "device", "seed")
+
+
+def heeded(home: Home, settings: Settings, given: dict[str, Any], kept: dict[str, Any] | None = None) -> dict[str, Any]:
+    """The options among the flags that were `given`, over those `kept` from before."""
+    given = {name: value for name, value in given.items() if value is not None}
+    asked = (kept or {}) | {name: value for name, value in given.items() if name in Overrides.model_fields}
+    options = engine_options(home, settings, validate(Overrides, asked))
+    actions = {options.faces, *(person.action for person in options.people)}
+    if "cloak" in actions and options.fallback == "cover":
+        actions.add("cover")
+    if "cover" in given and "cover" not in actions and "faces" not in given:
+        typer.echo("--cover is for covered faces, so every face is covered, as with --faces cover.", err=True)
+        return heeded(home, settings, given | {"faces": "cover"}, kept)
+
+    idle = {name: f"--faces {action}" for name, action in _FOR_AN_ACTION.items() if action not in actions}
+    if options.retrieval == "keep" and not actions & {"cloak", "anonymize"}:
+        idle["strength"] = "--faces cloak or anonymize, or --retrieval hide"
+    if options.only_cleans():
+        idle |= dict.fromkeys(_FOR_ANY_MODEL, "an action on faces, or --retrieval hide")
+    for name in filter(given.__contains__, idle):
+        typer.secho(f"--{name} has no effect here: it needs {idle[name]}.", err=True, fg="yellow", bold=True)
+    return asked
