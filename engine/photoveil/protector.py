@@ -31,9 +31,13 @@ class Protector:
             result = self._clean(data)
         else:
             from photoveil import pipeline
+            from photoveil.hiding.hider import fetch_backbones
             from photoveil.runtime.device import passing_through
 
-            tell = passing_through(progress or (lambda stage, share: None))
+            progress = progress or (lambda stage, share: None)
+            if self.options.retrieval == "hide":
+                fetch_backbones(lambda share: progress("downloading models", share))
+            tell = passing_through(progress)
             result = self._run(lambda options: pipeline.protect(data, options, choices, tell))
             result = Result(result.data, self._noting_the_device(result.report))
         return Result(result.data, replace(result.report, seconds=round(time.perf_counter() - started, 3)))

@@ -58,7 +58,8 @@ class Steps:
         try:
             while process.poll() is None:
                 seconds = int(time.monotonic() - started)
-                self._show(f"  {seconds // 60}:{seconds % 60:02}  {''.join(self._lines()[-1:])}")
+                doing = [line for line in self._lines() if not line.startswith("WARNING")][-1:]
+                self._show(f"  {seconds // 60}:{seconds % 60:02}  {''.join(doing)}")
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.5)
         finally:
@@ -72,7 +73,7 @@ class Steps:
         lines = self._lines()
         cause = next((words for sign, words in _CAUSES.items() if re.search(sign, "\n".join(lines))), "")
         last = "".join(f"  {line[:300]}\n" for line in lines[-_LAST_LINES:])
-        return f"{last}{what} {cause}".strip("\n ") + f"\nAll that it printed is in {self.log}"
+        return f"{last}{what} {cause}".rstrip() + f"\nAll that it printed is in {self.log}"
 
     def _lines(self) -> list[str]:
         return [line.strip() for line in self.log.read_bytes().decode(errors="replace").splitlines() if line.strip()]

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from photoveil_models.built_in import BUILT_IN_ROLES, built_in_path
 from photoveil_models.cards import RecogniserCard, Role
 from photoveil_models.errors import ModelError
-from photoveil_models.face_nets import Net, build, fused
+from photoveil_models.face_nets import FaceNet, Net, Student, build, fused
 
 if TYPE_CHECKING:
     from photoveil_models.face_graphs import FaceGraphs
@@ -61,7 +61,7 @@ def frozen(net: Net, device: torch.device) -> Net:
     return net.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def built_in_net(architecture: str, device: torch.device) -> nn.Module:
+def built_in_net(architecture: str, device: torch.device) -> FaceNet | Student:
     net = build(architecture)
     net.load_state_dict(load_file(built_in_path(architecture)))
     return frozen(fused(net), device)

@@ -31,13 +31,14 @@ def hub(monkeypatch, tmp_path):
     loading._load.cache_clear()
 
 
-def test_with_no_hub_faces_are_still_protected_and_the_hub_is_asked_once(hub):
+def test_with_no_model_faces_are_still_protected_and_the_hub_is_asked_once_for_each(hub):
+    hub.files[RESNETS["resnet50"].repo], stages, photo = b"no model", [], saved(astronaut().resize((256, 256)))
     for _ in range(2):
-        report = Protector(Options(faces="cover")).protect(saved(astronaut().resize((256, 256)))).report
+        report = Protector(Options(faces="cover")).protect(photo, progress=lambda stage, _: stages.append(stage)).report
         assert (report.status, report.reasons) == ("partial", ("retrieval_unavailable",))
         assert {face.verdict for face in report.faces} == {"hidden"}
         assert any(f"as {RESNETS['resnet18'].cached}" in warning for warning in report.warnings)
-    assert len(hub.asked) == 1
+    assert len(hub.asked) == 3 and stages.count("downloading models") == 1
 
 
 def test_one_backbone_is_enough_to_hide_and_the_others_join_when_they_arrive(hider, hub):

@@ -31,7 +31,7 @@ def update() -> None:
             stop()
         try:
             checkout.move_forward()
-            runs = [("extension", "--out", str(place)) for place in handed_out] or [("--version",)]
+            runs = [["extension", "--out", str(place)] for place in handed_out] or [["--version"]]
             if any(subprocess.run(checkout.new_command(*run), stdout=subprocess.DEVNULL).returncode for run in runs):
                 running = None
                 raise DaemonError(

@@ -1,5 +1,6 @@
 """What the pipeline calls: load the hash models, and hide a frame."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +12,8 @@ from photoveil.errors import PhotoveilError
 from photoveil.hiding.canvas import make_canvas
 from photoveil.hiding.search import EFFORTS, Search
 from photoveil.options import Strength
+from photoveil_models import hub
+from photoveil_models.downloads import download
 from photoveil_models.errors import ModelError
 from photoveil_models.hash_models import HELD_OUT, IN_LOSS, HashModel, Partner, load_hash_model, load_partner
 from photoveil_models.hub import HubError
@@ -43,6 +46,14 @@ class Hider:
         canvas = make_canvas(pixels, spare, gain=effort.gain, most=effort.most, device=device)
         search = Search(self.in_loss, pixels, pixels if original is None else original, canvas, effort)
         return search.run(self.partner, seed)
+
+
+def fetch_backbones(progress: Callable[[float], None]) -> None:
+    """Loading would fetch them too, but unseen. It is what reports a failure."""
+    missing = [model for model in SEARCH if hub.on_demand and model.state() == "missing"]
+    total = sum(model.bytes for model in missing)
+    with suppress(ModelError):
+        download(missing, Path(), lambda count: progress(min(1, count / total)))
 
 
 def load_hider(index: Path | None, device: torch.device) -> Hider:

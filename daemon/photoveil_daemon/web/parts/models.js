@@ -42,9 +42,9 @@ const underWay = ({ state, done, total }, what, meanwhile, ...buttons) =>
 
 /** A message's later lines name each file's address and place. @param {string} words @param {Download} download @param {() => Promise<unknown>} again */
 function failure(words, { message }, again) {
-  const [cause, ...files] = (message ?? "").split("\n");
-  const lines = files.map((file) => [h("br"), h("span.path", file)]);
-  return notice("warn", [`${words} ${cause}`, ...lines.flat()], button("Download again", again));
+  const lines = (message ?? "").split("\n").map((line) => h("p.path", line));
+  const more = Boolean(message) && folded("Why, and how to install by hand", lines);
+  return notice("warn", [words, more], button("Download again", again));
 }
 
 /** The first start fetches the models unasked, so every screen shows it, with a way out. @param {AbortSignal} until */
