@@ -25,7 +25,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("--people", type=int, default=60)
-    parser.add_argument("--ssim", type=float, default=0.95)
+    parser.add_argument("--ssim", type=float, default=0.98)
     args = parser.parse_args()
 
     models, scraper = load_models(Options()), Scraper(args.shared, "judges")

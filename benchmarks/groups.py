@@ -2,6 +2,7 @@
 
 import argparse
 from collections import Counter
+from itertools import permutations
 from pathlib import Path
 from typing import get_args
 
@@ -38,13 +39,16 @@ def main() -> None:
             if marks is not None and face.action == "cloak" and face.verdict == "hidden":
                 ssims.append(similarity(aligned(before, marks), aligned(after, marks)))
             elif marks is not None and face.action == "soften":
-                softened.append(judges.matches(judges.embed_at(before, marks), judges.embed_at(posted(after), marks)))
+                softened.append((judges.embed_at(before, marks), judges.embed_at(posted(after), marks)))
 
     print(f"{outcomes.total()} photos at {args.strength}: {dict(outcomes)}; {with_softening} have a softened face")
     print(f"Need a look: {outcomes['needs_a_look'] / outcomes.total():.1%}. Faces: {dict(ends)}")
     lowest, tenth, median = np.percentile(ssims, [0, 10, 50])
     print(f"Face SSIM of {len(ssims)} cloaks: median {median:.4f}, tenth percentile {tenth:.4f}, lowest {lowest:.4f}")
-    print(f"Of {len(softened)} softened faces, each judge matches with its own original: {np.sum(softened, 0)}")
+    if len(softened) > 1:
+        own = np.mean([judges.matches(*pair) for pair in softened], 0).round(2)
+        others = np.mean([judges.matches(a[0], b[1]) for a, b in permutations(softened, 2)], 0).round(2)
+        print(f"Of {len(softened)} softened faces, each judge matches {own} with the original, {others} with another's")
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="folder for checkpoints")
     parser.add_argument("student", choices=STUDENTS)
     parser.add_argument("--steps", type=int, nargs=2, default=(1600, 2800), metavar=("APART", "TOGETHER"))
-    parser.add_argument("--rates", type=float, nargs=2, default=(0.02, 0.004), metavar=("APART", "TOGETHER"))
+    parser.add_argument("--rates", type=float, nargs=2, default=(0.02, 0.0015), metavar=("APART", "TOGETHER"))
     parser.add_argument("--batch", type=int, default=16, help="from 16, a CPU uses its quicker kernels")
     parser.add_argument("--from-built-in", action="store_true", help="go on from the weights that ship")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")

@@ -39,6 +39,15 @@ def _tell(progress: Progress, stage: str, start: float, length: float, share: fl
     progress(stage, 0.15 + 0.55 * (start + length * share))
 
 
+def _reaches(other: Target, target: Target) -> bool:
+    """Whether a stronger action, which may take in a head and shoulders, is near enough to show on this face."""
+    distance, reach = (
+        abs(other.face.centre - target.face.centre),
+        160 * abs(other.face.step) + 60 * abs(target.face.step),
+    )
+    return ACTIONS[other.action].rank > ACTIONS[target.action].rank and distance < reach
+
+
 class Draft:
     def __init__(self, run: Run, frame: Frame, targets: list[Target]) -> None:
         self._run, self._index, self._targets = run, frame.index, targets
@@ -95,11 +104,12 @@ class Draft:
             assert seen.crop is not None and seen.ssim is not None
             painted = self._painted[index].astype(int)
             lost, laid = (np.abs(each - painted).mean() for each in (seen.crop, original.crops[index]))
-            evidence = Evidence(target, options, original.shape, seen.matches, seen.chance, seen.ssim, lost < laid / 2)
-            finding = performer(target.action).verify(evidence)
+            ssim = None if any(_reaches(other, target) for other in self._targets) else seen.ssim
+            facts = seen.matches, seen.chance, ssim, lost < laid / 2
+            finding = performer(target.action).verify(Evidence(target, self._targets, options, original.shape, *facts))
             if finding.again:
                 again[index] = finding.again
-            seen = seen if finding.chance is None else replace(seen, chance=finding.chance)
+            seen = seen if finding.chance is None else replace(seen, chance=replace(seen.chance, now=finding.chance))
             return original.report(index, target, seen, finding.verdict, self._index)
 
         measured = measure(original, saved, self._run.hider, options, face)

@@ -8,6 +8,9 @@ from PIL import Image
 
 from photoveil import FaceChoice, Options, Protector
 from photoveil.actions import cloak, soften
+from photoveil.actions.contract import Chance, Evidence
+from photoveil.regions.align import Face
+from photoveil.regions.plan import Target
 from tests import photos
 
 
@@ -56,6 +59,39 @@ def test_the_fallback_takes_over_from_the_original_pixels(failing, photo, fallba
     (face,) = report.faces
     assert (face.asked, face.action, face.verdict, report.outcome) == ("cloak", action, "hidden", "protected")
     assert face.chance <= 0.15 and np.array_equal(after, protect(photo(), faces=action, seed=0)[1])
+
+
+def test_one_of_a_posed_group_is_a_main_subject_however_small(failing):
+    group = Image.linear_gradient("L").resize((900, 600)).convert("RGB")
+    for left in (200, 600):
+        group.paste(photos.head().reduce(2), (left, 300))
+    report, after = protect(group)
+    assert [face.action for face in report.faces] == ["keep", "keep"] and np.array_equal(after, group)
+
+
+@pytest.mark.parametrize(
+    ("now", "bare", "ssim", "dose", "then"),
+    [
+        (0.1, 0.9, 0.98, 1, None),
+        (0.2, 0.21, 0.98, 1, None),  # unlikely either way
+        (0.6, 0.9, 0.982, 1, "more"),
+        (0.4, 0.45, 0.982, 1, "more"),  # the cloak did next to nothing
+        (0.6, 0.9, 0.9755, 1, "keep"),  # nothing is left to spend
+        (0.6, 0.9, 0.982, 1.1, "keep"),
+        (0.9, 0.95, 0.982, 1, "keep"),
+        (0.1, 0.9, 0.97, 1, "less"),
+        (0.1, 0.9, None, 1, None),  # a neighbour's blur is not this cloak's fault
+    ],
+)
+def test_a_cloak_never_gets_more_than_its_strength_allows(now, bare, ssim, dose, then):
+    target = Target(Face.from_box((0, 0, 100, 100)), "cloak", "cloak", {}, 0, dose=dose)
+    again = cloak.verify(
+        Evidence(target, [target], Options(), (200, 200, 3), True, Chance(now, bare), ssim, True)
+    ).again
+    did = again and (again.action if again.action != "cloak" else "more" if again.dose > dose else "less")
+    assert did == then
+    if then in ("more", "less"):
+        assert 1 - (1 - ssim) * again.dose**2 > 0.975
 
 
 def test_a_small_face_that_is_left_is_reported_as_too_small(failing):

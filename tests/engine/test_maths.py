@@ -77,6 +77,16 @@ def test_the_photo_wears_the_cloak_that_was_searched_for(scale, turn):
     assert F.mse_loss(worn, planned) < 0.1 * F.mse_loss(canvases.pixels, planned)
 
 
+def test_a_warp_moves_a_large_faces_edges_and_leaves_its_grain():
+    noise = np.random.default_rng(0).integers(-3, 4, (768, 768, 1))
+    before = (np.where(np.arange(768) < 384, 60, 180)[:, None] + noise).repeat(3, 2).astype(np.uint8)
+    cloak = torch.zeros(3, CANVAS, CANVAS)
+    cloak[1] = 1
+    wear(after := before.copy(), Face((0, 0, 1, 1), 384 + 384j, 6 + 0j), cloak)
+    assert after[100:600, 379:383].min() > 150
+    assert np.abs(after[100:600, 100:300].astype(int) - before[100:600, 100:300]).mean() < 0.5
+
+
 def test_stretching_strip_by_strip_equals_stretching_at_once():
     change = 5 * torch.randn(3, 20, 30, generator=torch.Generator().manual_seed(0))
     pixels = np.full((900, 1300, 3), 250, np.uint8)

@@ -35,16 +35,31 @@ class Scene:
 
 
 @dataclass(frozen=True)
+class Chance:
+    """That a search matches a face with another photo of its owner."""
+
+    now: float
+    bare: float
+    """Had nothing been done."""
+
+    @property
+    def hardly_lower(self) -> bool:
+        return self.now > 0.7 * self.bare
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What was measured of one target in the saved file."""
 
     target: Target
+    everyone: Sequence[Target]
     options: Options
     frame_shape: tuple[int, ...]
     matches: bool
     """Some recogniser takes it for the same face as in the original."""
-    chance: float
-    ssim: float
+    chance: Chance
+    ssim: float | None
+    """None where another target's change reaches into this one's square."""
     as_painted: bool
     """It is far closer to what was painted than the original is."""
 

@@ -19,7 +19,7 @@ from photoveil.regions.region import Oval
 
 BLURS = (4.2, 5.5, 7.5)
 """Sigmas in aligned pixels, of which a face is 80 wide. It gets the first after which no recogniser knows it."""
-MOST_CHANCE = 0.15
+MOST_CHANCE = 0.2
 MOST_DOSE = 2.0
 _CORE, _FADE = 46, 1.1
 """Half the width of what gets the whole blur, and how many such widths it then takes to come back into focus."""
@@ -108,6 +108,6 @@ def apply(scene: Scene, targets: Sequence[Target]) -> list[Paint | None]:
 def verify(evidence: Evidence) -> Finding:
     """A face that was a blur to begin with goes on matching itself, so there the chance alone decides."""
     target = evidence.target
-    verdict = verdict_on(target, recognisable=evidence.matches and evidence.chance > MOST_CHANCE)
+    verdict = verdict_on(target, recognisable=evidence.matches and evidence.chance.now > MOST_CHANCE)
     more = verdict not in ("hidden", "negligible") and target.dose < MOST_DOSE
     return Finding(verdict, replace(target, dose=1.5 * target.dose) if more else None)

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from photoveil.errors import PhotoveilError
 from photoveil.optimize.visibility import to_tensor
@@ -15,6 +16,8 @@ from photoveil_models.recognisers import Recogniser
 
 Embeddings = dict[str, Tensor]
 """By recogniser: one unit row a face."""
+_GAUGE = "photoveil-student-a"
+"""Its embedding is short for a profile, a shadow, a blur, or what is no face."""
 
 
 def crops_for(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> dict[Recogniser, Tensor]:
@@ -26,10 +29,21 @@ def crops_for(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> di
 
 
 @torch.no_grad()
-def embed(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> Embeddings:
+def _raw(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> Embeddings:
     crops = crops_for(models, pixels, faces)
-    embeddings = {r.name: torch.cat([r.embed(batch) for batch in crops[r].split(16)]).cpu() for r in crops}
+    embeddings = {r.name: torch.cat([r.raw(batch) for batch in crops[r].split(16)]).cpu() for r in crops}
     for name, rows in embeddings.items():
         if not rows.isfinite().all():  # They would match nobody, and so pass for hidden.
             raise PhotoveilError("bad_model", f"The recogniser {name} gave no numbers for a face.")
     return embeddings
+
+
+def embed(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> Embeddings:
+    return {name: F.normalize(rows) for name, rows in _raw(models, pixels, faces).items()}
+
+
+def embed_with_clarity(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> tuple[Embeddings, list[float]]:
+    """Clarity is how much of its owner a face shows, as the length of one student's embedding tells."""
+    raw = _raw(models, pixels, faces)
+    clarity = raw[_GAUGE].norm(dim=1).clamp(min=1e-3).log().tolist() if faces else []
+    return {name: F.normalize(rows) for name, rows in raw.items()}, clarity

@@ -9,7 +9,7 @@ from photoveil.errors import PhotoveilError
 from photoveil.options import FaceAction, FaceChoice, Options, Person
 from photoveil.regions.align import Face
 from photoveil.regions.detect import find_again, find_faces, overlap
-from photoveil.regions.embed import Embeddings, embed
+from photoveil.regions.embed import Embeddings, embed_with_clarity
 from photoveil.regions.people import identify, with_built_in
 from photoveil.regions.region import Region
 from photoveil.runtime.model_set import ModelSet
@@ -26,6 +26,7 @@ class Target:
     """The one to apply, which differs after a failure."""
     embeddings: Embeddings = field(repr=False)
     """Of this one face, as it was."""
+    clarity: float
     person: Person | None = None
     dose: float = 1
     """How much of the action's change to paint."""
@@ -49,18 +50,19 @@ def _drawn(models: ModelSet, pixels: np.ndarray, choice: FaceChoice) -> Target:
     if not overlap(choice.box, (0, 0, width, height))[0]:
         raise PhotoveilError("bad_option", f"The box {choice.box} lies outside the photo, which is {width} x {height}.")
     face = find_again(models.detector, pixels, Face.from_box(choice.box))
-    return Target(face, choice.action, choice.action, embed(models, pixels, [face]))
+    embeddings, (clarity,) = embed_with_clarity(models, pixels, [face])
+    return Target(face, choice.action, choice.action, embeddings, clarity)
 
 
 def plan(models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[FaceChoice]) -> list[Target]:
     """A choice for a face comes first, then its enrolled owner's action, then the options."""
     faces = find_faces(models.detector, pixels, eager=options.detection == "eager")
     known = with_built_in(models)
-    embeddings, targets = embed(known, pixels, faces), []
+    (embeddings, clarity), targets = embed_with_clarity(known, pixels, faces), []
     for row, (face, owner) in enumerate(zip(faces, identify(known, embeddings, options.people), strict=True)):
         own = {name: rows[row : row + 1] for name, rows in embeddings.items()}
         action = owner.action if owner else options.faces
-        targets.append(Target(face, action, action, own, owner))
+        targets.append(Target(face, action, action, own, clarity[row], owner))
     for choice in choices:
         shares = [overlap(choice.box, face.box)[1] for face in faces]
         if max(shares, default=0) > 0.7:

@@ -86,7 +86,8 @@ def measure_copy(original: Original, copy: Frame, hider: Hider | None, options: 
         target, seen = original.targets[index], original.search(index, copy.pixels, posted, elsewhere)
         if seen.crop is not None and _covered(original.crops[index], seen.crop):
             target, seen = replace(target, action="cover"), original.search(index, copy.pixels, None, elsewhere)
-        verdict = verdict_on(target, recognisable=seen.chance > MOST_CHANCE)
+        chance = seen.chance
+        verdict = verdict_on(target, recognisable=chance.now > MOST_CHANCE or (seen.matches and chance.hardly_lower))
         return replace(original.report(index, target, seen, verdict, copy.index), asked=None)
 
     measured = measure(original, copy.pixels, hider, options, face)

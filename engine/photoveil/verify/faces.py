@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from photoveil.actions.contract import Chance
 from photoveil.imaging import as_posted, shrink
 from photoveil.optimize.visibility import ssim, to_tensor
 from photoveil.regions.align import SIDE, Face, crop
@@ -16,7 +17,7 @@ from photoveil.regions.people import with_built_in
 from photoveil.regions.plan import Target
 from photoveil.report import FaceReport, Verdict
 from photoveil.runtime.model_set import ModelSet
-from photoveil.verify.chance import chances
+from photoveil.verify.chance import chance_of
 
 _SURROUNDINGS = 3 * SIDE
 """No look at a face reads the photo beyond an aligned square of this side."""
@@ -28,7 +29,7 @@ class Sighting:
 
     similarity: dict[str, float]
     matches: bool
-    chance: float
+    chance: Chance
     crop: np.ndarray | None
     ssim: float | None
 
@@ -78,9 +79,10 @@ class Original:
         return [self._similarity(index, [self._as_scraped(posted, index)]) for index in range(len(self.targets))]
 
     def _sighting(self, index: int, views: Sequence[_View], saved: np.ndarray) -> Sighting:
-        own, similarity = self.targets[index].embeddings, self._similarity(index, views)
+        target, similarity = self.targets[index], self._similarity(index, views)
         matches = any(similarity[r.name] > r.threshold for r in self.models.recognisers)
-        chance = max((float(chances(self.models, own, v.embeddings, [v.width])) for v in views), default=0)
+        now = max((chance_of(self.models, target, view.embeddings, view.width) for view in views), default=0)
+        chance = Chance(now, bare=chance_of(self.models, target, target.embeddings, target.width))
         if not self.same_framing(saved):
             return Sighting(similarity, matches, chance, None, None)
         after = crop(saved, self.face_in(saved, index))
@@ -120,7 +122,7 @@ class Original:
             verdict=verdict,
             asked=target.asked,
             person=target.person and target.person.name,
-            chance=round(seen.chance, 2),
+            chance=round(seen.chance.now, 2),
             similarity=seen.similarity,
             similarity_before=self.unprotected[index],
             ssim=seen.ssim and round(seen.ssim, 4),

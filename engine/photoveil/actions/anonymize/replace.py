@@ -11,7 +11,6 @@ from photoveil.actions.anonymize.morph import REACH, paint
 from photoveil.actions.anonymize.perturbation import perturb
 from photoveil.actions.anonymize.synthesis import FAR_ENOUGH, FAR_ENOUGH_CLOSE_UP, choose_flips, draw, population
 from photoveil.actions.cloak.canvas import Canvases
-from photoveil.actions.cloak.search import CLOSE_UP_SCALE
 from photoveil.actions.cloak.wear import wear
 from photoveil.actions.contract import Paint, Scene
 from photoveil.imaging import Frame
@@ -23,6 +22,7 @@ from photoveil.regions.plan import Target
 from photoveil.report import AttributeReport
 from photoveil.runtime.model_set import ModelSet
 
+CLOSE_UP_SCALE = 3.5
 _AT_ONCE = 8
 
 

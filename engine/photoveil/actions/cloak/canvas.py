@@ -140,7 +140,8 @@ class Canvases:
     def _contrast(self) -> Tensor:
         """Shading beside a large face's outline shows as ripples. There, only texture all around counts."""
         contrast = local_contrast(self.pixels)
-        texture = 3.5 * blur(-F.max_pool2d(-local_contrast(self.pixels, 1.0), 7, 1, 3), 1.0)
+        unevenness = 1.5 * local_contrast(self.pixels - blur(self.pixels, 1.0), 1.0)  # A smooth slope is no texture.
+        texture = 3.5 * blur(-F.max_pool2d(-local_contrast(self.pixels, 1.0).minimum(unevenness), 7, 1, 3), 1.0)
         across = (torch.arange(CANVAS, device=contrast.device) + 0.5 - CANVAS / 2).abs()
         outline = ((across - _FEATURES) / 5).clamp(0, 1) * (self.scale > _LARGE)[:, None, None, None]
         return contrast.lerp(contrast.minimum(texture), outline)

@@ -38,12 +38,9 @@ class Effort:
 
 EFFORTS: dict[Strength, Effort] = {
     "light": Effort(0.9885, 0.985, (4, 2), -0.15, 0.5),
-    "balanced": Effort(0.981, 0.975, (4, 2), -0.05, 0.5),
+    "balanced": Effort(0.9815, 0.975, (4, 2), -0.05, 0.5),
     "strong": Effort(0.96, 0.95, (5, 3), 0.15, 0.3, pull=0.4),
 }
-CLOSE_UP_SCALE = 3.5
-CLOSE_UP_SHARE = 0.87
-"""Of the loss of SSIM. A warp also moves a large face's pores and hairs, which the canvas cannot see."""
 KEPT_IN_COMMON = 0.5
 """How much of what a face shares with its look-alikes is left out of the push, so that age and origin stay."""
 
@@ -98,8 +95,7 @@ def search(
 ) -> Tensor:
     """Each face's cloak, as `Canvases.cloaks` gives it."""
     effort, probe = EFFORTS[options.strength], probe_of(models.device)
-    recognisers = list(dict.fromkeys((*models.in_role("cloak"), probe)))
-    ssim = 1 - (1 - effort.ssim) * torch.where(canvases.scale > CLOSE_UP_SCALE, CLOSE_UP_SHARE, 1)
+    recognisers, ssim = list(dict.fromkeys((*models.in_role("cloak"), probe))), effort.ssim
     done, total = itertools.count(), 1 + PROBE_STEPS + sum(effort.turns) * len(recognisers)
     attack = replace(Attack.against(recognisers, canvases, generator), on_step=lambda: progress(next(done) / total))
     enrol(attack, people)
@@ -123,7 +119,7 @@ def search(
     for number, turns in enumerate(effort.turns, 1):
         if len(rows):
             rest = attack if len(rows) == len(canvases) else attack.of_faces(rows)
-            parameters[rows] = rest.iterate(parameters[rows], ssim[rows], turns * len(recognisers))
+            parameters[rows] = rest.iterate(parameters[rows], ssim, turns * len(recognisers))
             if number < len(effort.turns):
                 theirs = {checker: embeddings[rows] for checker, embeddings in clean.items()}
                 rows = rows[still_matching(rest.canvases, theirs, parameters[rows], effort.margin)]

@@ -11,12 +11,24 @@ from photoveil.optimize.stretch import STRIP_PIXELS, enlarged
 from photoveil.optimize.visibility import to_tensor
 from photoveil.regions.align import Face
 
+_GRAIN = 6.0
+"""In grey levels. Fine detail that is much stronger than this is an edge."""
 
-def _shade(warped: Tensor, planes: Tensor) -> Tensor:
-    return warped + planes[0]
+
+def _grain(source: Tensor, scale: float) -> Tensor:
+    """Pores and noise, too fine for the canvas. Moving them would change the photo and mislead no recogniser."""
+    size = [max(1, round(side / scale)) for side in source.shape[2:]]
+
+    def smooth(planes: Tensor) -> Tensor:
+        return F.interpolate(F.interpolate(planes, size, mode="area"), source.shape[2:], mode="bilinear")
+
+    fine = source - smooth(source)
+    return fine / (1 + (smooth(fine.square().mean(1, keepdim=True)) / _GRAIN**2).square())
 
 
-def wear(pixels: np.ndarray, face: Face, cloak: Tensor, paint: Callable[[Tensor, Tensor], Tensor] = _shade) -> None:
+def wear(
+    pixels: np.ndarray, face: Face, cloak: Tensor, paint: Callable[[Tensor, Tensor], Tensor] | None = None
+) -> None:
     """Apply one of `Canvases.cloaks` to H x W x 3 bytes, in place. Another `paint` may read further planes."""
     side = cloak.shape[-1]
     left, top, right, bottom = face.bounds(side, pixels.shape)
@@ -36,5 +48,10 @@ def wear(pixels: np.ndarray, face: Face, cloak: Tensor, paint: Callable[[Tensor,
         low, high = max(0, first - reach), min(height, last + reach)
         origins = torch.view_as_real(places - low * 1j + torch.complex(here[1], here[2]) * face.step)
         grid = origins * torch.tensor([2 / width, 2 / (high - low)]) - 1
-        warped = F.grid_sample(to_tensor(source[low:high]), grid[None], "bicubic", "border", False)[0]
-        region[first:last] = paint(warped, here).round_().clamp_(0, 255).permute(1, 2, 0).numpy()
+        moved, added = to_tensor(source[low:high]), here[0]
+        if not paint and abs(face.step) > 2:
+            grain = _grain(moved, abs(face.step))
+            moved, added = moved - grain, added + grain[0, :, first - low : last - low]
+        warped = F.grid_sample(moved, grid[None], "bicubic", "border", False)[0]
+        worn = paint(warped, here) if paint else warped + added
+        region[first:last] = worn.round_().clamp_(0, 255).permute(1, 2, 0).numpy()

@@ -1,0 +1,54 @@
+"""Each student beside its teacher, as the only net that cloaks."""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmarks.judging import Scraper, opened, pairs, posted
+from photoveil.actions.cloak.attack import Attack
+from photoveil.actions.cloak.canvas import Canvases
+from photoveil.actions.cloak.search import EFFORTS
+from photoveil.actions.cloak.wear import wear
+from photoveil.regions.align import Face
+from photoveil.runtime.model_set import built_in
+
+STEPS = 12
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--people", type=int, default=100)
+    args = parser.parse_args()
+
+    device, judges = torch.device("cpu"), Scraper(args.shared, "judges")
+    students = [recogniser for recogniser in built_in(device).recognisers if "student" in recogniser.name]
+    cloakers, known, found = students + Scraper(args.shared, "teachers").recognisers, [], defaultdict(list)
+    for number, (first, second) in enumerate(pairs(args.shared, "lfw", args.people)):
+        a, b = opened(first), opened(second)
+        in_a, in_b = judges.landmarks(a), judges.landmarks(b)
+        if in_a is None or in_b is None:
+            continue
+        reference = judges.embed_at(b, in_b)
+        known.append(judges.matches(judges.embed_at(a, in_a), reference))
+        face = Face.from_landmarks((0, 0, *a.size), (in_a * a.size + 0.5) @ np.array([1, 1j]))
+        canvases = Canvases.cut(np.asarray(a), [face], device)
+        for cloaker in cloakers:
+            attack = Attack.against([cloaker], canvases, torch.Generator().manual_seed(number))
+            (cloak,) = canvases.cloaks(attack.iterate(attack.one_step(), EFFORTS["balanced"].ssim, STEPS))
+            wear(pixels := np.array(a), face, cloak)
+            scraped = judges.embed(posted(Image.fromarray(pixels)), in_a)
+            found[cloaker.name].append(known[-1] & judges.matches(scraped, reference))
+
+    print(f"Protection, {len(known)} people".ljust(28), *(f"{judge.name:>22}" for judge in judges.recognisers))
+    for name, rows in found.items():
+        print(f"{name:28}", *(f"{1 - share:22.1%}" for share in np.sum(rows, 0) / np.sum(known, 0)))
+
+
+if __name__ == "__main__":
+    main()
