@@ -128,7 +128,7 @@ def main() -> None:
     parser.add_argument("--set", choices=("lfw", "studio"), default="lfw")
     parser.add_argument("--people", type=int, default=305)
     parser.add_argument("--all", type=int, default=0, metavar="N", help="every row, and the teachers, on N people")
-    parser.add_argument("--faces", choices=("cloak", "soften"), default="cloak")
+    parser.add_argument("--faces", choices=("cloak", "soften", "cover"), default="cloak")
     parser.add_argument("--sheet", type=Path, help="save some faces, before and after, as one picture")
     parser.add_argument("--strength", choices=get_args(Strength), default="balanced")
     parser.add_argument("--retrieval", choices=get_args(Retrieval), default="keep")

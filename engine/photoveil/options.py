@@ -17,7 +17,8 @@ Fallback = Literal["auto", "soften", "cover", "none"]
 Strength = Literal["light", "balanced", "strong"]
 Retrieval = Literal["hide", "keep"]
 OutputFormat = Literal["same", "jpeg", "png", "webp"]
-CoverStyle = Literal["solid", "emoji", "mosaic", "blur"]
+CoverStyle = Literal["solid", "emoji", "neutral", "mosaic", "blur"]
+Coarseness = Literal["fine", "medium", "coarse"]
 Detection = Literal["normal", "eager"]
 Attribute = Literal[
     "smile",
@@ -85,7 +86,9 @@ class Options:
     format: OutputFormat = "same"
     """The format of the protected file."""
     cover: CoverStyle = "solid"
-    """The look of a covered face."""
+    """The look of a covered face. `emoji` smiles, and `neutral` does not."""
+    coarseness: Coarseness = "medium"
+    """Of a mosaic or a blur."""
     detection: Detection = "normal"
     """`eager` accepts doubtful faces too."""
     closeness: float = 0.3

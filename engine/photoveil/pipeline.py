@@ -14,6 +14,7 @@ from photoveil.errors import PhotoveilError
 from photoveil.hiding import Hider, HidingUnavailable, load_hider
 from photoveil.imaging import Encoded, Frames, Photo, clean, decode, encode
 from photoveil.options import FaceChoice, Options
+from photoveil.regions.follow import Follower
 from photoveil.regions.plan import plan
 from photoveil.report import ModelReport, Report, Result
 from photoveil.runtime.lanes import both
@@ -50,7 +51,7 @@ def warm(options: Options) -> tuple[ModelReport, ...]:
 
 def _paint(run: Run, frames: Frames, drafts: list[Draft], choices: Sequence[FaceChoice], progress: Progress) -> bool:
     """Protect each frame in place, planning it if it has no draft yet, and say whether any pixel was touched."""
-    touched = False
+    touched, follower = False, Follower(choices)
     for frame in frames:
 
         def within_frame(stage: str, share: float, index: int = frame.index) -> None:
@@ -58,7 +59,10 @@ def _paint(run: Run, frames: Frames, drafts: list[Draft], choices: Sequence[Face
 
         if frame.index == len(drafts):
             within_frame("finding faces", 0.05)
-            drafts.append(Draft(run, frame, plan(run.models, frame.pixels, run.options, choices)))
+            targets = plan(run.models, frame.pixels, run.options, follower.choices_in(frame.pixels))
+            if len(frames) > 1:
+                follower.settle(frame.pixels, targets)
+            drafts.append(Draft(run, frame, targets))
         touched |= drafts[frame.index].paint(frame, within_frame)
     return touched
 

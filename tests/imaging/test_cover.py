@@ -8,7 +8,7 @@ from PIL import Image
 
 from photoveil.actions.cover import REVERSIBLE, cover
 from photoveil.imaging import decode, encode
-from photoveil.options import CoverStyle
+from photoveil.options import CoverStyle, Options
 from photoveil.regions.align import Face
 from tests.imaging.files import file, seen
 from tests.photos import astronaut
@@ -24,7 +24,7 @@ def noise(seed, channels=4):
 
 
 def paint(photo, box, style):
-    cover(next(iter(photo)), Face.from_box(box).shape, style)
+    cover(next(iter(photo)), Face.from_box(box), Options(cover=style))
 
 
 def covered(photo, box, style):
@@ -36,7 +36,8 @@ def covered(photo, box, style):
 def test_nothing_of_the_head_survives_an_opaque_cover_in_colour_or_alpha(style):
     first, second = covered(noise(1), BOX, style), covered(noise(2), BOX, style)
     rows, columns = np.ogrid[:180, :180]
-    head = np.hypot(rows - 85, columns - 90) < 48
+    head = np.hypot((rows - 81) / 41, (columns - 90) / 28) < 1
+    head[60:110, 70:110] = True
     assert np.array_equal(first[head], second[head])
     assert (first[head][:, 3] == 255).all()
 
@@ -47,12 +48,30 @@ def test_a_mosaic_or_blur_keeps_no_fine_detail(style):
 
 
 @pytest.mark.parametrize("style", STYLES)
-def test_the_rest_of_the_photo_is_untouched(style):
+def test_a_cover_takes_about_twice_the_face_and_no_more(style):
     photo = noise(1, channels=3)
     before = photo.frames[0].copy()
     paint(photo, BOX, style)
+    assert 1.8 < (photo.frames[0] != before).any(axis=2).sum() / (40 * 50) < 2.1
+
+
+@pytest.mark.parametrize("turn", [1j, 0.8 + 0.6j, 0.8 - 0.6j])
+def test_a_cover_leans_as_the_head_does(turn):
+    photo = noise(1, channels=3)
+    before, box = photo.frames[0].copy(), (65, 70, 50, 40) if turn == 1j else BOX
+    cover(next(iter(photo)), Face(box, 90 + 90j, turn / 2), Options())
     rows, columns = np.nonzero((photo.frames[0] != before).any(axis=2))
-    assert 48 < np.hypot(rows - 85, columns - 90).max() < 53
+    longest = np.linalg.eigh(np.cov(columns, rows))[1][:, 1] @ [1, 1j]
+    assert abs((longest / (1j * turn)).real) > 0.99
+
+
+def test_a_mosaic_is_as_coarse_as_asked():
+    colours = []
+    for coarseness in ("fine", "medium", "coarse"):
+        photo = noise(1, channels=3)
+        cover(next(iter(photo)), Face.from_box(BOX), Options(cover="mosaic", coarseness=coarseness))
+        colours.append(len(np.unique(photo.frames[0][60:110, 70:110].reshape(-1, 3), axis=0)))
+    assert colours[0] > colours[1] > colours[2]
 
 
 @pytest.mark.parametrize("box", [(-20, -20, 40, 40), (170, 100, 40, 40), (-500, -500, 2000, 2000), (9, 9, 1, 1)])

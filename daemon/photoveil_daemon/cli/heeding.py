@@ -32,6 +32,8 @@ def heeded(home: Home, settings: Settings, given: dict[str, Any], kept: dict[str
     idle = {name: f"--faces {action}" for name, action in _FOR_AN_ACTION.items() if action not in actions}
     if options.retrieval == "keep" and not actions & {"cloak", "anonymize"}:
         idle["strength"] = "--faces cloak or anonymize, or --retrieval hide"
+    if "cover" not in actions or options.cover not in ("mosaic", "blur"):
+        idle["coarseness"] = "--cover mosaic or blur"
     if options.only_cleans():
         idle |= dict.fromkeys(_FOR_ANY_MODEL, "an action on faces, or --retrieval hide")
     for name in filter(given.__contains__, idle):

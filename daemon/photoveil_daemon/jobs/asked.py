@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from photoveil.action_table import ACTIONS
-from photoveil.options import FaceAction, FaceChoice, Options, Strength
+from photoveil.options import Coarseness, FaceAction, FaceChoice, Options, Strength
 from photoveil.report import FaceReport, Reason, Report
 from photoveil_daemon.files.replace import digest
 from photoveil_daemon.jobs.reports import describe
@@ -57,6 +57,7 @@ _RULES = {
     "strength": _Rule("faces", _for(*_SUBTLE), _rising(*get_args(Strength))),
     "fallback": _Rule("faces", _a_face_failed, _rising("none", "auto", "soften", "cover")),
     "cover": _Rule("faces", _for("cover"), lambda then, now: then in ("solid", now)),
+    "coarseness": _Rule("faces", _for("cover"), _rising(*get_args(Coarseness))),
     "closeness": _Rule("faces", _for("anonymize"), operator.le),
     "epsilon": _Rule("faces", _for("anonymize"), operator.le),
     "pinned": _Rule("faces", _for("anonymize"), lambda then, now: set(then) <= set(now)),

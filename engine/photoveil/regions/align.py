@@ -29,11 +29,23 @@ class Face:
     """How far, and which way, one aligned pixel to the right leads in the photo."""
     kind: ClassVar[str] = "face"
 
+    def _oval(self, across: float, down: float, raised: float = 0) -> Oval:
+        """In shares of the box, which is upright however the face is turned."""
+        x, y, width, height = self.box
+        turn, centre = self.step / abs(self.step), complex(x + width / 2, y + height / 2)
+        lying = turn.imag**2
+        width, height = width + lying * (height - width), height + lying * (width - height)
+        return Oval(centre - 1j * turn * raised * height, turn * across * width, down * height / (across * width))
+
     @property
     def shape(self) -> Oval:
-        """A disc around the whole head, which may be turned any way."""
-        x, y, width, height = self.box
-        return Oval(complex(x + width / 2, y + height / 2), max(width, height) + 1)
+        """The head, with its ears and hairline. It holds an upright box, and has under twice its area."""
+        return self._oval(0.73, 0.85, raised=0.08)
+
+    @property
+    def features(self) -> Oval:
+        """From cheek to cheek, and from the forehead to the chin."""
+        return self._oval(0.5, 0.5)
 
     @classmethod
     def from_landmarks(cls, box: Box, landmarks: np.ndarray) -> "Face":

@@ -14,6 +14,8 @@ from photoveil.regions.people import identify, with_built_in
 from photoveil.regions.region import Region
 from photoveil.runtime.model_set import ModelSet
 
+SAME_FACE = 0.7
+"""The overlap from which a choice is for a face that was found."""
 NEGLIGIBLE_WIDTH = 10
 """Below this many pixels recognisers no longer know a face; docs/cloak.md has the measurement."""
 
@@ -30,6 +32,8 @@ class Target:
     person: Person | None = None
     dose: float = 1
     """How much of the action's change to paint."""
+    drawn: bool = False
+    """By the user, where no face was found."""
 
     @property
     def face(self) -> Face:
@@ -51,7 +55,7 @@ def _drawn(models: ModelSet, pixels: np.ndarray, choice: FaceChoice) -> Target:
         raise PhotoveilError("bad_option", f"The box {choice.box} lies outside the photo, which is {width} x {height}.")
     face = find_again(models.detector, pixels, Face.from_box(choice.box))
     embeddings, (clarity,) = embed_with_clarity(models, pixels, [face])
-    return Target(face, choice.action, choice.action, embeddings, clarity)
+    return Target(face, choice.action, choice.action, embeddings, clarity, drawn=True)
 
 
 def plan(models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[FaceChoice]) -> list[Target]:
@@ -65,7 +69,7 @@ def plan(models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequen
         targets.append(Target(face, action, action, own, clarity[row], owner))
     for choice in choices:
         shares = [overlap(choice.box, face.box)[1] for face in faces]
-        if max(shares, default=0) > 0.7:
+        if max(shares, default=0) > SAME_FACE:
             index = int(np.argmax(shares))
             targets[index] = replace(targets[index], asked=choice.action, action=choice.action)
         else:

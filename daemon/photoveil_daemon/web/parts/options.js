@@ -38,8 +38,9 @@ const RARE = [
     "cover",
     "Cover style",
     "Mosaic and blur can be reversed.",
-    { solid: "Solid shape", emoji: "Emoji", mosaic: "Mosaic", blur: "Blur" },
+    { solid: "Solid shape", emoji: "Smiling emoji", neutral: "Neutral emoji", mosaic: "Mosaic", blur: "Blur" },
   ],
+  ["coarseness", "Coarseness", "Of a mosaic or a blur.", { fine: "Fine", medium: "Medium", coarse: "Coarse" }],
   [
     "detection",
     "Finding faces",
