@@ -11,6 +11,7 @@ import signal
 import threading
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 import torchgen
@@ -18,6 +19,9 @@ from torch.utils._python_dispatch import return_and_correct_aliasing
 from torch.utils._pytree import tree_flatten, tree_map
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
+from photoveil import Options, Protector
+from photoveil.action_table import ACTIONS
+from photoveil.hiding import Hider
 from photoveil.runtime.gpu_fault import gpu
 from photoveil_daemon.worker import engine_calls
 
@@ -140,6 +144,24 @@ def protect(data, options, fault=None):
     torch.set_num_threads(2)
     state.update(fault=FAULTS[fault], operations=0)
     return engine_calls.protect(data, options), state["operations"]
+
+
+def with_each_action(data, device):
+    """Their reports, under default options. Hiding's search is the same work after any action, so it is made once."""
+    search, changes = Hider.change, []
+
+    def once(*args, **kwargs):
+        changes[:] = changes or [search(*args, **kwargs)]
+        return changes[0]
+
+    with patch.object(Hider, "change", once):
+        return [Protector(Options(faces=action, device=device, seed=0)).protect(data).report for action in ACTIONS]
+
+
+def every_action(data):
+    _register()
+    torch.set_num_threads(2)
+    return with_each_action(data, NAME), state["operations"]
 
 
 def with_each_fault(data, options):

@@ -8,6 +8,7 @@ import torch
 
 from photoveil import Options, PhotoveilError, Protector
 from photoveil.action_table import ACTIONS
+from photoveil.hiding.hider import fetch_backbones
 from photoveil.runtime.device import CPU, reduced_precision
 from photoveil.runtime.model_set import built_in
 from photoveil.runtime.self_test import agrees_with_the_cpu
@@ -25,10 +26,11 @@ PHOTO = photos.saved(photos.astronaut().reduce(2))
 QUICK = Options(faces="cover", retrieval="keep", device=simulated_gpu.NAME)
 
 
-def hiding_ran(report):
-    if report.retrieval.verdict == "unavailable":
+def check_reports(reports):
+    assert [face.asked for report in reports for face in report.faces] == list(ACTIONS)
+    if reports[0].retrieval.verdict == "unavailable":
         pytest.skip("The hub's models cannot be had.")
-    return report.retrieval.models[0].hamming_distance > 5
+    assert reports[0].retrieval.models[0].hamming_distance > 5
 
 
 @pytest.mark.filterwarnings("ignore:Warning only once")
@@ -38,9 +40,7 @@ def test_every_action_runs_under_the_autocast_rules_of_cuda(layers_only):
             rough = torch.ones(2, 2) @ torch.ones(2, 2)
             assert (rough.dtype, rough.square().dtype) == (torch.bfloat16, torch.float32)
         assert agrees_with_the_cpu(CPU, reduced_precision(CPU))
-        for action in ACTIONS:
-            report = Protector(Options(faces=action, device="cpu", seed=0)).protect(PHOTO).report
-            assert [face.asked for face in report.faces] == [action] and hiding_ran(report)
+        check_reports(simulated_gpu.with_each_action(PHOTO, "cpu"))
 
 
 @pytest.fixture
@@ -51,13 +51,11 @@ def worker(tmp_path, monkeypatch):
 
 
 def test_every_action_runs_on_another_device_and_a_bad_photo_is_not_held_against_it(worker, tmp_path):
-    Protector().warm()
-    for action in ACTIONS:
-        options = Options(faces=action, device=simulated_gpu.NAME, seed=0)
-        result, operations = worker.call(simulated_gpu.protect, PHOTO, options)
-        assert gpu_fault(Home(tmp_path)) is None, (tmp_path / "daemon.log").read_text()
-        assert [face.asked for face in result.report.faces] == [action] and hiding_ran(result.report)
-        assert operations > 1000
+    fetch_backbones(lambda _: None)
+    reports, operations = worker.call(simulated_gpu.every_action, PHOTO)
+    assert gpu_fault(Home(tmp_path)) is None, (tmp_path / "daemon.log").read_text()
+    assert operations > 10_000
+    check_reports(reports)
     with pytest.raises(DaemonError, match=r"damaged|cut"):
         worker.call(simulated_gpu.protect, PHOTO[:1000], QUICK)
     assert gpu_fault(Home(tmp_path)) is None and worker.holds_gpu
