@@ -4,17 +4,26 @@ type Job = import("./shared/types.js").Job;
 type Problem = import("./shared/types.js").Problem;
 type Wish = import("./shared/editor/wish.js").Wish;
 type DaemonRules = import("./shared/types.js").Rules & { actions: import("./shared/types.js").Action[] };
-type Notice = "video" | "folder" | "unreadable" | "late";
+type Notice = "video" | "folder" | "unreadable" | "late" | "changed" | "enter" | "unplaced";
 
 /** From a content script to the worker. The answer is an `UploadAnswer[]`, or null when the user cancels. */
-type UploadRequest = { photos: { blob: Blob; name: string }[]; notices: Notice[] };
+type UploadRequest = {
+  id: string;
+  photos: { blob: Blob; name: string }[];
+  /** How many files that are no photos go with them. */
+  others: number;
+  notices: Notice[];
+};
 /** Without a blob, the user chose to send the original. */
-type UploadAnswer = { blob?: Blob; name: string };
+type UploadAnswer = { blob?: Blob; name: string; leftOut?: boolean };
+/** What the content script says after its request. */
+type UploadNews = { type: "arrived" | "missed" | "cancel"; resendable?: boolean };
 
-type UploadState = "asking" | "working" | "held" | "review" | "done" | "cancelled";
+/** It is `done` only once the page has the photos. If the page had moved on, it is `missed`. */
+type UploadState = "asking" | "working" | "held" | "review" | "sending" | "missed" | "done" | "cancelled";
 
 type UploadChoice =
-  | { type: "protect" | "metadata" | "original" | "retry" | "review" | "approve" | "cancel" }
+  | { type: "protect" | "metadata" | "original" | "retry" | "review" | "approve" | "rest" | "again" | "cancel" }
   | { type: "send"; forGood?: boolean }
   /** Runs these photos, by their index, again. */
   | { type: "wish"; wishes: [index: number, wish: Wish][] };
@@ -33,6 +42,7 @@ interface PhotoView {
   problem?: Problem;
   /** It is why the upload waits. */
   held: boolean;
+  leftOut: boolean;
   wish: Wish;
 }
 
@@ -48,9 +58,16 @@ interface UploadView {
   notices: Notice[];
   progress: number;
   photos: PhotoView[];
+  others: number;
+  /** Why the page has not got it, and whether it can be handed over again. */
+  miss?: { why: "changed" | "gone" | "left"; resendable: boolean };
 }
 
-type ScreenView = { uploads: UploadView[]; skipping: boolean };
+/** Something to tell the user that belongs to no photo. */
+type NoticeView = { id: string; notice: Notice; site: string; typed?: string };
+
+/** `skipping` is the site whose next upload goes as it is. */
+type ScreenView = { uploads: UploadView[]; notices: NoticeView[]; skipping?: string };
 
 /** Files, and where each lies in the folders that were picked or dropped. A path that ends in "/" is an empty folder. */
 type Parcel = { files: File[]; paths: string[]; strings: [type: string, text: string][] };

@@ -44,7 +44,7 @@ function handOver({ files, paths, strings }, what) {
 
 /** @param {EventTarget} node */
 function shadowOf(node) {
-  if (!(node instanceof HTMLElement)) return null;
+  if (!(node instanceof HTMLElement) || isOurs(node)) return null;
   return chrome.dom ? chrome.dom.openOrClosedShadowRoot(node) : node.openOrClosedShadowRoot;
 }
 

@@ -1,11 +1,16 @@
 // File inputs. The picker is opened for a private input, so the page's own never holds an original, wherever it is
 // and whoever listens to it. Files that reach a page's input by another way are taken out at the first event.
 
-/** @type {WeakMap<HTMLInputElement, AbortController>} */
-const waitingInputs = new WeakMap();
+/** The files come within this time after the dialog has closed. */
+const PICKER_ANSWER_MS = 300;
+
+/** Inputs that we emptied at their `input` event, whose `change` is still to come. */
+const emptiedInputs = new WeakSet();
 const armedClicks = new WeakSet();
 /** A detached input with an open picker may otherwise be collected. @type {Set<HTMLInputElement>} */
 const openPickers = new Set();
+let dialogHasFocus = false;
+let refocusing = false;
 
 /**
  * @param {HTMLInputElement} input
@@ -24,34 +29,37 @@ function cancelPick(input) {
 
 /**
  * @param {HTMLInputElement} input
- * @param {File[]} files
- */
-async function deliverPick(input, files) {
-  waitingInputs.get(input)?.abort(); // a second pick replaces the first
-  const pick = new AbortController();
-  waitingInputs.set(input, pick);
-  const paths = files.map((file) => file.webkitRelativePath);
-  const parcel = await protectParcel({ files, paths, strings: [] }, pick.signal);
-  if (pick.signal.aborted) return true;
-  waitingInputs.delete(input);
-  if (!parcel) {
-    cancelPick(input);
-    return false;
-  }
-  if (input.webkitdirectory) handOver(parcel, "label");
-  fill(input, parcel.files);
-  return true;
-}
-
-/**
- * @param {HTMLInputElement} input
  * @param {HTMLInputElement} source
  */
 function takeFiles(input, source) {
   const files = [...(source.files ?? [])];
   source.value = "";
-  guard(input.getRootNode()); // change and submit do not leave a shadow root
-  holdFormOf(input, deliverPick(input, files));
+  guard(input.getRootNode()); // change, submit and reset do not leave a shadow root
+  const place = new Place(input);
+  deliver({
+    parcel: { files, paths: files.map((file) => file.webkitRelativePath), strings: [] },
+    aim: () => place,
+    async give(target, parcel) {
+      if (input.webkitdirectory) handOver(parcel, "label");
+      if (isFileInput(target)) fill(target, parcel.files);
+      return isFileInput(target);
+    },
+    withdraw: () => cancelPick(input),
+  });
+}
+
+/** Many pages take the window's focus, with no file soon after, for a cancelled dialog. So it comes with the file.
+ * @param {Event} event */
+function holdFocusAfterPicker(event) {
+  if (event.target !== window || !(dialogHasFocus || wait) || refocusing) return;
+  dialogHasFocus = false;
+  event.stopImmediatePropagation();
+  const refocus = () => {
+    refocusing = true;
+    dispatchEvent(new FocusEvent("focus"));
+    refocusing = false;
+  };
+  setTimeout(() => (wait ? inTurn(refocus) : refocus()), PICKER_ANSWER_MS);
 }
 
 /** @param {HTMLInputElement} input */
@@ -62,8 +70,11 @@ function pickFor(input) {
     if (value !== null) picker.setAttribute(name, value);
   }
   openPickers.add(picker);
+  dialogHasFocus = navigator.userActivation.isActive; // without it, the browser opens none
+  if (dialogHasFocus) tellWorker({ type: "picking" });
   picker.onchange = picker.oncancel = () => {
     openPickers.delete(picker);
+    dialogHasFocus = false;
     if (picker.files?.length) takeFiles(input, picker);
     else cancelPick(input);
   };
@@ -98,7 +109,7 @@ function armClick(click, input) {
 /** @param {Event} event */
 function onFormEvent(event) {
   const target = /** @type {Element} */ (event.composedPath()[0]);
-  if (target.nodeType !== Node.ELEMENT_NODE || !isOn()) return;
+  if (target.nodeType !== Node.ELEMENT_NODE || isOurs(target) || !isOn()) return;
   if (event.type === "photoveil:reveal") guard(target.getRootNode());
   if (isFileInput(target)) {
     if (event.type === "click") {
@@ -108,14 +119,13 @@ function onFormEvent(event) {
     } else if (event.type === "photoveil:pick") {
       swallow(event);
       pickFor(target);
-    } else if (event.isTrusted && (target.files?.length || waitingInputs.has(target))) {
+    } else if (event.isTrusted && (target.files?.length || emptiedInputs.delete(target))) {
       event.stopImmediatePropagation();
+      if (event.type === "input") emptiedInputs.add(target);
       if (target.files?.length) takeFiles(target, target);
     }
-  } else if (event.type.endsWith("submit")) {
-    holdSubmit(event, target);
-  } else if (event.type === "click") {
-    holdSubmitButton(event, target);
+  } else if (event.type === "submit" || event.type === "reset") {
+    formEnds.set(target, performance.now());
   }
   // A closed root hides the real target. A listener added to it now still gets this event, on its way down.
   const root = !isFileInput(target) && shadowOf(target);
@@ -124,6 +134,6 @@ function onFormEvent(event) {
 
 /** @param {EventTarget} root */
 function guard(root) {
-  const types = ["click", "input", "change", "submit", "photoveil:submit", "photoveil:pick", "photoveil:reveal"];
+  const types = ["click", "input", "change", "submit", "reset", "photoveil:pick", "photoveil:reveal"];
   if (root !== document) for (const type of types) root.addEventListener(type, onFormEvent, true);
 }

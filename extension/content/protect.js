@@ -4,79 +4,147 @@ const WORKER_ATTEMPTS = 3;
 /** The page's scripts ran before ours, so their listeners come first. */
 const startedLate = window === top && document.readyState !== "loading" && location.protocol !== "about:";
 
-/**
- * @param {UploadRequest} request
- * @param {AbortSignal} [signal]
- * @returns {Promise<UploadAnswer[] | null>}
- */
-function askWorker(request, signal, attempts = WORKER_ATTEMPTS) {
-  return new Promise((resolve) => {
-    if (!chrome.runtime?.id || !attempts || signal?.aborted) return resolve(null);
-    const port = chrome.runtime.connect({ name: "upload" });
-    const end = (/** @type {UploadAnswer[] | null} */ answers) => {
-      port.disconnect();
-      resolve(answers);
-    };
-    signal?.addEventListener("abort", () => end(null));
-    port.onMessage.addListener(({ answers }) => end(answers));
+/** One upload's talk with the worker. */
+class Errand {
+  begun = false;
+  #id = Math.random().toString(36).slice(2);
+  #cancelled = false;
+  /** @type {chrome.runtime.Port | undefined} */
+  #port;
+
+  /**
+   * @param {Omit<UploadRequest, "id">} request
+   * @returns {Promise<UploadAnswer[] | null>} Null when cancelled.
+   */
+  async ask(request) {
+    this.begun = true;
+    ownUploads.add(this.#id);
     // The browser may stop the worker. The originals are still here, so the next one starts over.
-    port.onDisconnect.addListener(() => resolve(askWorker(request, signal, attempts - 1)));
-    port.postMessage(request);
-  });
+    for (let attempt = 0; attempt < WORKER_ATTEMPTS && chrome.runtime?.id && !this.#cancelled; attempt++) {
+      const port = chrome.runtime.connect({ name: "upload" });
+      this.#port = port;
+      /** @type {UploadAnswer[] | null | undefined} */
+      const answers = await new Promise((resolve) => {
+        const hangUp = () => {
+          this.#hangUp();
+          resolve(null);
+        };
+        port.onMessage.addListener(({ answers }) => (answers === null ? hangUp() : resolve(answers)));
+        port.onDisconnect.addListener(() => {
+          this.#port = undefined;
+          resolve(undefined);
+        });
+        // The page may come back from the browser's cache, long after the user was told that nothing was sent.
+        addEventListener("pagehide", hangUp, { once: true });
+        port.postMessage({ ...request, id: this.#id });
+      });
+      if (answers !== undefined) return this.#cancelled ? null : answers;
+    }
+    if (!this.#cancelled) alert("Photoveil's extension stopped, so your photo was not sent. Please add it again.");
+    return null;
+  }
+
+  cancel() {
+    this.#cancelled = true;
+    this.#port?.postMessage({ type: "cancel" });
+  }
+
+  /**
+   * @param {boolean} arrived
+   * @param {() => void} [again] What the user may ask for if it did not.
+   */
+  report(arrived, again) {
+    this.#port?.postMessage({ type: arrived ? "arrived" : "missed", resendable: Boolean(again) });
+    if (arrived) this.#hangUp();
+    if (again) this.#port?.onMessage.addListener((message) => message.again && again());
+  }
+
+  #hangUp() {
+    this.#port?.disconnect();
+    this.#port = undefined;
+  }
 }
 
-/** @param {Notice} notice */
-function notify(notice) {
-  askWorker({ photos: [], notices: [notice] });
+/**
+ * @param {Notice} notice
+ * @param {string} [typed]
+ */
+function notify(notice, typed) {
+  tellWorker({ type: "notice", notice, typed });
+}
+
+/** @param {object} message */
+function tellWorker(message) {
+  if (chrome.runtime?.id) chrome.runtime.sendMessage(message);
 }
 
 /**
  * @param {File[]} files
- * @param {AbortSignal} [signal]
- * @returns {Promise<File[] | null>} The same files in the same order, each photo replaced. Null when cancelled.
+ * @param {Errand} errand
+ * @returns {Promise<(File | null)[] | null>} The same files in the same order, each photo replaced, or null if the user
+ * left it out. Null when cancelled.
  */
-async function protect(files, signal) {
+async function protect(files, errand) {
   const kinds = await Promise.all(files.map(kindOf));
   const photos = files.filter((_, index) => kinds[index] === "photo");
   /** @type {Notice[]} */
   const notices = kinds.includes("video") ? ["video"] : [];
   if (!photos.length) {
-    notices.forEach(notify);
-    return signal?.aborted ? null : files;
+    if (files.length) tellWorker({ type: "otherFiles" });
+    for (const notice of notices) notify(notice);
+    return files;
   }
   if (startedLate) notices.push("late");
-  const answers = await askWorker({ photos: photos.map((blob) => ({ blob, name: blob.name })), notices }, signal);
+  const others = files.length - photos.length;
+  const answers = await errand.ask({ photos: photos.map((blob) => ({ blob, name: blob.name })), others, notices });
   if (!answers) return null;
   return files.map((file) => {
     if (!photos.includes(file)) return file;
-    const { blob = file, name } = answers[photos.indexOf(file)];
-    return new File([blob], name, { type: blob.type }); // dated now
+    const { blob = file, name, leftOut } = answers[photos.indexOf(file)];
+    return leftOut ? null : new File([blob], name, { type: blob.type }); // dated now
   });
 }
 
 /**
  * Protects a parcel's files, and the images that are written into its HTML.
  * @param {Parcel} parcel
- * @param {AbortSignal} [signal]
+ * @param {Errand} errand
  * @returns {Promise<Parcel | null>}
  */
-async function protectParcel({ files, paths, strings }, signal) {
+async function protectParcel({ files, paths, strings }, errand) {
   const uris = embeddedUris(strings);
   const embedded = uris.map(fileFromUri);
-  const safe = await protect([...files, ...embedded], signal);
+  const safe = await protect([...files, ...embedded], errand);
   if (!safe) return null;
   const safeFiles = safe.splice(0, files.length);
   const safeUris = new Map();
   for (const [index, file] of safe.entries()) {
-    if (file !== embedded[index]) safeUris.set(uris[index], await uriFromFile(file));
+    if (file !== embedded[index]) safeUris.set(uris[index], file ? await uriFromFile(file) : "");
   }
   return {
-    files: safeFiles,
-    paths: paths.map((path, index) => path.replace(/[^/]+$/, () => safeFiles[index].name)),
+    files: safeFiles.filter((file) => file !== null),
+    paths: safeFiles.flatMap((file, index) => (file ? paths[index].replace(/[^/]+$/, () => file.name) : [])),
     strings: strings
       .filter((string) => !isRtfWithPicture(string))
       .map(([type, text]) => [type, text.replace(DATA_URI, (uri) => safeUris.get(uri) ?? uri)]),
   };
+}
+
+/** @param {Parcel["strings"]} strings */
+function hasPictures(strings) {
+  return embeddedUris(strings).length > 0 || strings.some(isRtfWithPicture);
+}
+
+/**
+ * Spreadsheets and word processors copy text with a picture of it. The user means the text. The picture is left out,
+ * not let through, as nothing proves that it shows no photo.
+ * @param {File[]} files
+ * @param {Parcel["strings"]} strings
+ */
+function isPictureOfText(files, strings) {
+  const { "text/plain": text = "", "text/html": html, "text/uri-list": addresses } = Object.fromEntries(strings);
+  if (files.length !== 1 || !files[0].type.startsWith("image/") || !text.trim() || addresses) return false;
+  return html ? !/<(img|picture|svg|v:imagedata)\b/i.test(html) : text.includes("\t");
 }
 
 const DATA_URI = /data:[\w/.+=;-]*;base64,[a-z\d+/\r\n]+={0,2}/gi;

@@ -6,11 +6,13 @@ function onPageShow({ persisted }) {
 }
 
 function listen() {
+  listenForHolds();
   guard(window);
   addEventListener("dragstart", markOwnDrag, true);
   addEventListener("drop", onDrop, true);
   addEventListener("paste", onPaste, true);
   addEventListener("pageshow", onPageShow, true);
+  addEventListener("focus", holdFocusAfterPicker, true);
   addEventListener("focus", confirmOff);
   addEventListener("dragenter", confirmOff, true);
 }
@@ -38,5 +40,5 @@ openBridge({
 });
 readSwitches().then(confirmOff);
 chrome.storage.local.onChanged.addListener(readSwitches);
-if (window === top) chrome.runtime.onConnect.addListener((port) => port.name === "overlay" && showOverlay(port));
-if (startedLate) chrome.runtime.sendMessage({ type: "late" });
+chrome.runtime.onConnect.addListener((port) => (port.name === "card" ? layer().showCard(port) : joinWait(port)));
+if (startedLate) tellWorker({ type: "late" });

@@ -21,7 +21,7 @@ function isOn() {
 
 /** The rule may have been changed on the daemon's page. Only a stale "off" could leak, so only it is checked. */
 function confirmOff() {
-  if (chrome.runtime?.id && offForSite()) chrome.runtime.sendMessage({ type: "refreshRules" });
+  if (offForSite()) tellWorker({ type: "refreshRules" });
 }
 
 async function readSwitches() {

@@ -2,7 +2,6 @@
 
 /** Marks a drag of one of this page's own images, which is no upload. */
 const OWN_DRAG = `application/x-photoveil-${Math.random().toString(36).slice(2)}`;
-const BUBBLING = { bubbles: true, cancelable: true, composed: true };
 const UNSAFE_IN_PASTE = ["base", "form", "link", "math", "meta", "noscript", "style", "svg", "template", "title"];
 
 /** @param {DragEvent} event */
@@ -31,108 +30,128 @@ async function walk(entry, path) {
 }
 
 /**
- * Null when the transfer can hold no photo. All is read before the first await, as the event's end empties it.
  * @param {DataTransfer} transfer
- * @returns {Promise<Parcel> | null}
+ * @returns {Parcel["strings"]}
  */
-function unpack(transfer) {
-  /** @type {Parcel["strings"]} */
-  const strings = transfer.types
+function stringsOf(transfer) {
+  return transfer.types
     .filter((type) => type !== "Files" && type !== "application/x-moz-file")
     .map((type) => [type, transfer.getData(type)]);
+}
+
+/**
+ * All is read before the first await, as the event's end empties the transfer.
+ * @param {DataTransfer} transfer
+ * @returns {Promise<Parcel>}
+ */
+async function unpack(transfer) {
+  const strings = stringsOf(transfer);
   /** @type {(Promise<[File, string][]> | [File, string][])[]} */
   const found = [...transfer.items].map((item) => {
     const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
     return entry?.isDirectory ? walk(entry, entry.name) : file ? [[file, file.name]] : [];
   });
-  if (!transfer.files.length && !embeddedUris(strings).length && !strings.some(isRtfWithPicture)) return null;
-  return Promise.all(found).then((lists) => {
-    const pairs = lists.flat();
-    return { files: pairs.map(([file]) => file), paths: pairs.map(([, path]) => path), strings };
-  });
+  const pairs = (await Promise.all(found)).flat();
+  return { files: pairs.map(([file]) => file), paths: pairs.map(([, path]) => path), strings };
 }
 
 /**
+ * Whether the event is ours to act out: it may hold a photo, or has to wait its turn.
  * @param {Event} event
  * @param {DataTransfer | null} transfer
- * @param {(root: ShadowRoot) => Element | null} step Finds the target inside a closed shadow root.
- * @param {(target: Element, parcel: Parcel | null) => Promise<void>} replay
+ * @returns {transfer is DataTransfer}
  */
-function intercept(event, transfer, step, replay) {
-  if (!event.isTrusted || !transfer || transfer.types.includes(OWN_DRAG) || !isOn()) return;
-  const unpacked = unpack(transfer);
-  if (!unpacked) return;
+function intercept(event, transfer) {
+  if (!event.isTrusted || !transfer || transfer.types.includes(OWN_DRAG)) return false;
+  if (!wait && !(isOn() && (transfer.files.length || hasPictures(stringsOf(transfer))))) return false;
   swallow(event);
-  const node = /** @type {Node} */ (event.composedPath()[0]);
-  const element = node.nodeType === Node.ELEMENT_NODE ? /** @type {Element} */ (node) : node.parentElement;
-  const target = innermost(element ?? document.documentElement, step);
-  const delivered = unpacked
-    .then(protectParcel)
-    .catch(() => {
-      notify("unreadable");
-      return null;
-    })
-    .then((parcel) => replay(target, parcel).then(() => Boolean(parcel)));
-  holdFormOf(target, delivered);
+  return true;
 }
 
 /**
  * What the browser would have inserted, had the event been real.
- * @param {Element} target
  * @param {Parcel} parcel
  * @param {InputEventInit} init
  */
-async function insert(target, { files, strings }, init) {
-  const rich = /** @type {HTMLElement} */ (target).isContentEditable;
-  if (!rich && !target.matches("input:read-write, textarea:read-write")) return;
-  if (!target.dispatchEvent(new InputEvent("beforeinput", { ...init, ...BUBBLING }))) return;
+async function insert({ files, strings }, init) {
+  const editor = editorOf(focusedElement());
   const { "text/html": html, "text/plain": text } = Object.fromEntries(strings);
+  if (!editor || !announce(isPlainField(editor) ? { inputType: init.inputType, data: text } : init)) return;
+  const rich = editor.isContentEditable && editor.contentEditable !== "plaintext-only";
   const images = files.filter((file) => file.type.startsWith("image/"));
   if (rich && images.length && !(html && text)) {
-    for (const image of images) document.execCommand("insertImage", false, await uriFromFile(image));
+    for (const image of images) command("insertImage", await uriFromFile(image));
   } else if (rich && html) {
     // A real paste is sanitised by the browser. insertHTML is not.
     const inert = document.implementation.createHTMLDocument().body;
     inert.setHTML(html, { sanitizer: { removeElements: UNSAFE_IN_PASTE } });
-    document.execCommand("insertHTML", false, inert.innerHTML);
+    command("insertHTML", inert.innerHTML);
   } else if (text) {
-    document.execCommand("insertText", false, text);
+    command("insertText", text);
   }
 }
 
 /** @param {DragEvent} event */
 function onDrop(event) {
-  const { clientX, clientY, screenX, screenY, altKey, ctrlKey, metaKey, shiftKey } = event;
-  const underPointer = (/** @type {DocumentOrShadowRoot} */ root) => root.elementFromPoint(clientX, clientY);
-  intercept(event, event.dataTransfer, underPointer, async (first, parcel) => {
-    // A "drop here" overlay may be gone by now.
-    const target = first.isConnected ? first : innermost(underPointer(document) ?? document.body, underPointer);
-    const dataTransfer = parcel ? handOver(parcel, "transfer").dataTransfer : new DataTransfer();
-    const init = { ...BUBBLING, clientX, clientY, screenX, screenY, altKey, ctrlKey, metaKey, shiftKey, dataTransfer };
-    if (!target.dispatchEvent(new DragEvent(parcel ? "drop" : "dragleave", init)) || !parcel) return;
-    if (isFileInput(target)) {
-      if (target.webkitdirectory) handOver(parcel, "label");
-      const files = parcel.files.filter((file) => file.name);
-      if (!target.disabled) fill(target, target.multiple || target.webkitdirectory ? files : files.slice(0, 1));
-    } else if (target.matches(":read-write")) {
-      const caret = document.caretPositionFromPoint(clientX, clientY);
-      /** @type {HTMLElement} */ (target).focus();
-      if (caret && !("value" in target)) getSelection()?.collapse(caret.offsetNode, caret.offset);
-      await insert(target, parcel, { inputType: "insertFromDrop", dataTransfer });
-    }
+  if (!intercept(event, event.dataTransfer)) return;
+  const { screenX, screenY, altKey, ctrlKey, metaKey, shiftKey } = event;
+  const init = { ...BUBBLING, screenX, screenY, altKey, ctrlKey, metaKey, shiftKey };
+  const place = new Place(elementAt(event), event);
+  deliver({
+    parcel: unpack(event.dataTransfer),
+    aim: () => place,
+    async give(target, parcel) {
+      const [{ dataTransfer }, point] = [handOver(parcel, "transfer"), place.pointIn(target)];
+      if (!target.dispatchEvent(new DragEvent("drop", { ...init, ...point, dataTransfer }))) return true;
+      const editor = editorOf(target);
+      if (isFileInput(target) && !target.disabled) {
+        if (target.webkitdirectory) handOver(parcel, "label");
+        const files = parcel.files.filter((file) => file.name);
+        fill(target, target.multiple || target.webkitdirectory ? files : files.slice(0, 1));
+        return true;
+      }
+      if (!editor) return false;
+      putCaret(editor, point);
+      await insert(parcel, { inputType: "insertFromDrop", dataTransfer });
+      return true;
+    },
+    withdraw: () =>
+      place.element.dispatchEvent(new DragEvent("dragleave", { ...init, dataTransfer: new DataTransfer() })),
   });
+}
+
+/** @param {Parcel} parcel */
+async function paste(parcel) {
+  const { paste, dataTransfer } = handOver(parcel, "transfer");
+  if (focusedElement().dispatchEvent(paste)) await insert(parcel, { inputType: "insertFromPaste", dataTransfer });
 }
 
 /** @param {ClipboardEvent} event */
 function onPaste(event) {
-  const focusedIn = (/** @type {DocumentOrShadowRoot} */ root) => root.activeElement;
-  const focused = /** @type {HTMLElement} */ (innermost(document.activeElement ?? document.documentElement, focusedIn));
-  intercept(event, event.clipboardData, focusedIn, async (first, parcel) => {
-    if (!parcel) return;
-    focused.focus({ preventScroll: true }); // the user may have clicked elsewhere since
-    const target = first.isConnected ? first : focused;
-    const { paste, dataTransfer } = handOver(parcel, "transfer");
-    if (target.dispatchEvent(paste)) await insert(focused, parcel, { inputType: "insertFromPaste", dataTransfer });
+  if (!intercept(event, event.clipboardData)) return;
+  const [files, strings] = [[...event.clipboardData.files], stringsOf(event.clipboardData)];
+  const onlyText = !files.length || isPictureOfText(files, strings);
+  const text = { files: [], paths: [], strings: strings.filter((string) => !isRtfWithPicture(string)) };
+  if (onlyText && !embeddedUris(strings).length) {
+    wait?.echo((typed) => typed + (Object.fromEntries(strings)["text/plain"] ?? ""));
+    return wait ? inTurn(() => paste(text)) : paste(text);
+  }
+  /** @type {Caret} */
+  let caret;
+  deliver({
+    parcel: onlyText ? text : unpack(event.clipboardData),
+    aim() {
+      caret = caretNow();
+      return new Place(caret.element);
+    },
+    async give(target, parcel) {
+      // The page's scripts may have moved the focus since. Then the paste visits its field, and leaves again.
+      const since = target !== focusedElement() && caretNow();
+      if (since) await moveCaretTo(target === caret.element ? caret : { element: /** @type {HTMLElement} */ (target) });
+      await paste(parcel);
+      if (since && since.element !== document.body) await moveCaretTo(since);
+      return true;
+    },
   });
 }
 
@@ -150,7 +169,12 @@ async function readClipboard(carrier) {
     if (type.startsWith("text/")) parcel.strings.push([type, await blob.text()]);
     else parcel.files.push(new File([blob], "pasted image", { type }));
   }
-  const safe = await protectParcel(parcel);
-  if (!safe) return cancelPick(carrier);
-  fill(carrier, [...safe.strings.map(([type, text]) => new File([text], "pasted text", { type })), ...safe.files]);
+  if (isPictureOfText(parcel.files, parcel.strings)) parcel.files = [];
+  parcel.paths = parcel.files.map(({ name }) => name);
+  const give = async (/** @type {unknown} */ _, /** @type {Parcel} */ { files, strings }) => {
+    fill(carrier, [...strings.map(([type, text]) => new File([text], "pasted text", { type })), ...files]);
+    return true;
+  };
+  if (!parcel.files.length && !hasPictures(parcel.strings)) give(carrier, parcel);
+  else deliver({ parcel, aim: () => new Place(carrier), give, withdraw: () => cancelPick(carrier) });
 }

@@ -3,6 +3,8 @@
 import { accepted, knowsToken, Refusal, route } from "../shared/daemon.js";
 
 export const DEFAULT_PORT = 7345;
+/** The problems that connecting again mends. */
+export const NOT_CONNECTED = ["unpaired", "revoked", "stranger"];
 const ANSWER_TIMEOUT_MS = 15_000;
 
 /**
@@ -65,11 +67,18 @@ export async function connect() {
   const { daemonUrl, token } = await chrome.storage.local.get(["daemonUrl", "token"]);
   if (!daemonUrl || !token) throw new Refusal("unpaired", "This browser is not connected to Photoveil yet.");
   const port = new URL(daemonUrl).port || "80";
-  const known = await knowsToken(token.trim(), port, (query) =>
-    new Daemon(daemonUrl).json("GET", "/health", { query }).catch((error) => {
+  /** @type {{name?: string, proof?: string} | undefined} */
+  let health;
+  const known = await knowsToken(token.trim(), port, async (query) => {
+    health = await new Daemon(daemonUrl).json("GET", "/health", { query }).catch((error) => {
       if (!(error instanceof Refusal || error instanceof SyntaxError)) throw error;
-    }),
-  );
+    });
+    return health;
+  });
+  // A daemon without our token says so. One that gives a wrong proof is passing on another's.
+  if (health?.name === "photoveil" && health.proof === null) {
+    throw new Refusal("revoked", "This browser’s connection to Photoveil was removed.");
+  }
   if (!known) {
     const message = `What answers on port ${port} is not the Photoveil that this browser was connected to.`;
     throw new Refusal("stranger", message);

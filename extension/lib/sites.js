@@ -43,14 +43,33 @@ export function setSkip(tabId, site, on) {
   return chrome.storage.session.set({ skip: on ? { tabId, site, until: Date.now() + SKIP_MS } : null });
 }
 
+/** The skip that is armed, if any. */
+export async function armedSkip() {
+  /** @type {{skip?: {tabId: number, site: string, until: number}}} */
+  const { skip } = await chrome.storage.session.get("skip");
+  return skip && skip.until > Date.now() ? skip : undefined;
+}
+
 /**
  * @param {number} tabId
  * @param {string} site
  */
 export async function isSkipping(tabId, site) {
-  /** @type {{skip?: {tabId: number, site: string, until: number}}} */
-  const { skip } = await chrome.storage.session.get("skip");
-  return skip?.tabId === tabId && skip.site === site && skip.until > Date.now();
+  const skip = await armedSkip();
+  return skip?.tabId === tabId && skip.site === site;
+}
+
+/**
+ * Uses up the skip. Of two uploads in quick succession, only the first gets it.
+ * @param {number} tabId
+ * @param {string} site
+ */
+export function takeSkip(tabId, site) {
+  return navigator.locks.request("skip", async () => {
+    const skipping = await isSkipping(tabId, site);
+    if (skipping) await setSkip(tabId, site, false);
+    return skipping;
+  });
 }
 
 /** When the pause ends, or 0. */

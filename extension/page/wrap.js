@@ -16,7 +16,7 @@
   /**
    * The same, about an element that may be detached, or deep in shadow roots.
    * @param {Node} element
-   * @param {"reveal" | "pick" | "submit"} type
+   * @param {"reveal" | "pick"} type
    */
   const tellAbout = (element, type) => {
     if (!element.isConnected) tell("tree", element.getRootNode({ composed: true }));
@@ -37,7 +37,7 @@
   /** @param {any} node */
   const opensPicker = (node) => isPicker(node) || isPicker(node?.closest?.("label")?.control);
 
-  // Inputs and forms
+  // Inputs
 
   wrap(HTMLElement.prototype, "click", (native, self, args) => {
     if (!self?.isConnected && opensPicker(self)) tellAbout(self, "reveal");
@@ -60,10 +60,6 @@
   wrap(HTMLInputElement.prototype, "showPicker", (native, self, args) => {
     const allowed = isPicker(self) && !self.disabled && navigator.userActivation.isActive;
     if (!allowed || !tellAbout(self, "pick")) native.apply(self, args);
-  });
-
-  wrap(HTMLFormElement.prototype, "submit", (native, self, args) => {
-    if (!tellAbout(self, "submit")) native.apply(self, args);
   });
 
   // Opening a document wipes the window's listeners. Ours must be back before any script that is written into it.

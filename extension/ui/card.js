@@ -1,5 +1,6 @@
 // The card: progress, the question when an upload is held, and the verdict.
 
+import { NOT_CONNECTED } from "../lib/daemon.js";
 import { optionsOf, siteName } from "../lib/sites.js";
 import { button, folded, iconButton, TONE_ICONS } from "../shared/controls.js";
 import { byId, h, update } from "../shared/dom.js";
@@ -9,7 +10,7 @@ import { icon } from "../shared/icons.js";
 import { count, faceName, learnActions } from "../shared/words.js";
 import { rearm, releaseButton } from "./release.js";
 import { inOwnWindow, onMessage, send } from "./screen-port.js";
-import { allSentAs, NOTICES, sentAs, treatment } from "./words.js";
+import { allSentAs, MISSES, NOTICES, sentAs, treatment } from "./words.js";
 
 /**
  * @import {Child} from "../shared/dom.js"
@@ -28,7 +29,11 @@ const HINTS = new Map([
 const actions = (...buttons) => h("div.actions", ...buttons);
 
 /** @param {UploadView} upload */
-const photosOf = ({ photos }) => (photos.length === 1 ? "your photo" : count(photos.length, "photo"));
+const namesOf = ({ photos }) => photos.filter(({ leftOut }) => !leftOut).map(({ name }) => name);
+
+/** @param {UploadView} upload */
+const photosOf = (upload) =>
+  ["your files", "your photo"][namesOf(upload).length] ?? count(namesOf(upload).length, "photo");
 
 /** @param {UploadView} upload */
 function introduction({ first, rules, rule }) {
@@ -72,7 +77,9 @@ function remedyButtons({ id, photos }) {
   ].flat();
 }
 
-/** @type {Record<Exclude<UploadState, "cancelled">, (upload: UploadView, skipping: boolean) => Content>} */
+const keyHint = () => !inOwnWindow && h("p.hint", "F6 brings the keyboard here.");
+
+/** @type {Record<Exclude<UploadState, "cancelled" | "sending">, (upload: UploadView, view: ScreenView) => Content>} */
 const CONTENTS = {
   asking(upload) {
     const { id, rules } = upload;
@@ -87,6 +94,7 @@ const CONTENTS = {
           releaseButton("Metadata only", () => ({ id, type: "metadata" })),
           releaseButton("Send the original", () => ({ id, type: "original" })),
         ),
+        keyHint(),
       ],
     };
   },
@@ -100,14 +108,14 @@ const CONTENTS = {
       body: [
         h("progress", { id: `progress ${id}`, "aria-label": "Progress" }),
         introduction(upload),
+        actions(
+          !upload.reviewing && button("Review first", () => send({ id, type: "review" })),
+          button("Cancel", () => send({ id, type: "cancel" })),
+        ),
         h(
-          "div.inline",
-          h(
-            "span.grow.hint",
-            "Passport or ID? ",
-            releaseButton("Send the original", () => ({ id, type: "original" }), "link"),
-          ),
-          !upload.reviewing && button("Review first", () => send({ id, type: "review" }), { class: "link" }),
+          "p.hint",
+          "Passport or ID? ",
+          releaseButton("Send the original", () => ({ id, type: "original" }), "link"),
         ),
       ],
     };
@@ -125,7 +133,8 @@ const CONTENTS = {
     );
     const remedies = remedyButtons(upload);
     const review = !codes.length && button("Review", () => send({ id, type: "review" }));
-    const mustConnect = codes.includes("unpaired") || codes.includes("stranger");
+    const mustConnect = codes.some((code) => NOT_CONNECTED.includes(code));
+    const rest = photos.filter((photo) => !photo.held && !photo.leftOut).length + upload.others;
     const forGood = () => /** @type {HTMLInputElement | null} */ (byId(`for good ${id}`))?.checked;
     return {
       tone: "warn",
@@ -138,6 +147,7 @@ const CONTENTS = {
         }),
         facesOf(held, isExposed),
         (remedies.length > 0 || review) && actions(remedies, review),
+        rest > 0 && actions(button(`Send only the other ${rest > 1 ? rest : "one"}`, () => send({ id, type: "rest" }))),
         actions(
           mustConnect && button("Connect", () => send({ type: "connect" }), { class: "primary" }),
           button("Retry", () => send({ id, type: "retry" }), { class: !mustConnect && !remedies.length && "primary" }),
@@ -156,6 +166,7 @@ const CONTENTS = {
             h("input", { type: "checkbox", id: `for good ${id}` }),
             "If I send it, don’t hold photos for this again",
           ),
+        keyHint(),
       ],
     };
   },
@@ -173,106 +184,154 @@ const CONTENTS = {
     };
   },
 
-  done(upload, skipping) {
-    const { photos, notices } = upload;
-    if (!photos.length) {
-      const { title, text } = NOTICES[notices[0]];
-      return { tone: "warn", emblem: "alert", title, body: [h("p", text)] };
-    }
+  missed(upload) {
+    const { id, miss } = upload;
+    const advice = miss?.resendable ? "" : "Please add it again.";
+    return {
+      tone: "warn",
+      emblem: "alert",
+      title: `The site did not get ${photosOf(upload)}`,
+      body: [
+        miss && h("p", `${MISSES[miss.why]} ${advice}`),
+        miss?.resendable &&
+          actions(
+            releaseButton("Send it to the page as it is now", () => ({ id, type: "again" }), "primary"),
+            button("Discard", () => send({ id, type: "cancel" })),
+          ),
+      ],
+    };
+  },
+
+  done(upload, { uploads, skipping }) {
+    const { notices } = upload;
+    const photos = upload.photos.filter(({ leftOut }) => !leftOut);
+    const leftOut = upload.photos.filter(({ leftOut }) => leftOut).map(({ name }) => name);
     const { tone, title, text } = allSentAs(photos);
+    const isBrief = upload !== uploads.at(-1) && tone !== "warn" && !leftOut.length && !notices.length;
+    if (isBrief) return { tone, emblem: TONE_ICONS[tone], title, body: [] };
     const warnings = new Set(photos.flatMap(({ job }) => job?.warnings ?? []));
     const lines = photos.map(({ name, job }) =>
       h("li", h("p.clip", name), h("p.hint", job?.summary ?? sentAs(job).text)),
     );
-    const skip = skipping
-      ? [
-          "Choose the photo again: it will go as it is. ",
-          button("Undo", () => send({ type: "skip", on: false }), { class: "link" }),
-        ]
-      : [
-          "Passport or ID? ",
-          releaseButton("Leave my next upload as it is", () => ({ type: "skip", on: true }), "link"),
-        ];
+    const skip = releaseButton("Leave my next upload as it is", () => ({ type: "skip", on: true }), "link");
     return {
       tone,
       emblem: TONE_ICONS[tone],
       title,
       body: [
         h("p", text),
+        leftOut.length > 0 && h("p.note.warn", `Not sent: ${leftOut.join(", ")}`),
         photos.length > 1 && folded("Each photo", h("ul.stack", { tabindex: 0 }, lines)),
         facesOf(photos),
         ...[...notices.map((notice) => NOTICES[notice].text), ...warnings].map((words) => h("p.note.warn", words)),
         tone !== "warn" && introduction(upload),
-        photos.some(({ job }) => job) && h(skipping ? "p.note.warn" : "p.hint", skip),
+        photos.some(({ job }) => job) && !skipping && h("p.hint", "Passport or ID? ", skip),
       ],
     };
   },
 };
 
-/** @param {UploadView} upload */
-function leave({ id, state }) {
-  send({ id, type: state === "done" ? "dismiss" : "cancel" });
+/**
+ * @param {Content} content
+ * @param {{key: string, subject: string, closing: string, close: ScreenRequest, asks?: boolean}} frame
+ */
+function cardOf({ tone = "", emblem, title, body }, { key, subject, closing, close, asks }) {
+  const header = h(
+    "header.inline",
+    h("span.medallion", icon(emblem)),
+    h("div.grow", h("h1", title), h("p.hint.clip", { title: subject }, subject)),
+    iconButton("cross", closing, () => send(close), { class: "quiet square close" }),
+  );
+  const role = asks ? "alertdialog" : "group";
+  return h("section", { key, class: `stack ${tone}`, role, "aria-label": title, tabindex: -1 }, header, ...body);
 }
 
 /**
  * @param {UploadView} upload
- * @param {boolean} skipping
+ * @param {ScreenView} view
  */
-function cardOf(upload, skipping) {
-  if (upload.state === "cancelled") return null;
-  const { tone = "", emblem, title, body } = CONTENTS[upload.state](upload, skipping);
-  const asks = upload.state === "held" || upload.state === "asking";
-  const header = h(
-    "header.inline",
-    h("span.medallion", icon(emblem)),
-    h("div.grow", h("h1", title), h("p.hint.clip", `Photoveil · ${siteName(upload.site)}`)),
-    iconButton("cross", upload.state === "done" ? "Close" : "Cancel the upload", () => leave(upload)),
+function uploadCard(upload, view) {
+  const { id, site } = upload;
+  const state = upload.state === "sending" ? "working" : upload.state;
+  if (state === "cancelled") return null;
+  const [first = "Photoveil", ...others] = namesOf(upload);
+  const more = others.length ? ` and ${others.length} more` : "";
+  return cardOf(CONTENTS[state](upload, view), {
+    key: `${id} ${state}`,
+    subject: `${first}${more} · ${siteName(site)}`,
+    closing: state === "done" || state === "missed" ? "Close" : "Cancel the upload",
+    close: { id, type: state === "done" ? "dismiss" : "cancel" },
+    asks: ["asking", "held", "missed"].includes(state),
+  });
+}
+
+/** @param {NoticeView} view */
+function noticeCard({ id, notice, site, typed }) {
+  const { title, text } = NOTICES[notice];
+  return cardOf(
+    { tone: "warn", emblem: "alert", title, body: [h("p", text), typed && h("p.note.typed", typed)] },
+    { key: id, subject: `Photoveil · ${siteName(site)}`, closing: "Close", close: { id, type: "dismiss" } },
   );
-  const role = asks ? "alertdialog" : "group";
-  return h(
-    "section",
-    { key: `${upload.id} ${upload.state}`, class: `stack ${tone}`, role, "aria-label": title, tabindex: -1 },
-    header,
-    ...body,
+}
+
+/** @param {string} site */
+function skipCard(site) {
+  const close = /** @type {const} */ ({ type: "skip", on: false });
+  const undo = button("Protect it after all", () => send(close), { class: "link" });
+  const body = [h("p", "It will not be protected. This ends with any upload, or in two minutes. ", undo)];
+  return cardOf(
+    { tone: "warn", emblem: "alert", title: "Your next upload goes as it is", body },
+    { key: "skip", subject: `Photoveil · ${siteName(site)}`, closing: "Undo", close },
   );
 }
 
 const cards = byId("cards");
 let drawn = "";
-/** @type {UploadView[]} */
-let uploads = [];
 
 /** @param {ScreenView} view */
 function show(view) {
-  uploads = view.uploads;
+  const { uploads, notices, skipping } = view;
   learnActions(uploads.find(({ rules }) => rules)?.rules?.actions ?? []);
   // Progress alone redraws nothing, or the releasing buttons would never come to rest.
-  const outline = uploads.map((upload) => [upload.id, upload.state, upload.reviewing, Boolean(upload.rules)]);
-  const next = JSON.stringify([outline, view.skipping]);
+  const outline = uploads.map(({ id, state, reviewing, rules, miss }) => [id, state, reviewing, Boolean(rules), miss]);
+  const next = JSON.stringify([outline, notices, skipping]);
   if (next !== drawn) {
     drawn = next;
-    update(cards, ...uploads.map((upload) => cardOf(upload, view.skipping)));
+    const newestFirst = uploads.map((upload) => uploadCard(upload, view)).reverse();
+    update(cards, [skipping && skipCard(skipping), ...newestFirst, ...notices.map(noticeCard)].filter(Boolean));
     rearm();
     reportSize();
-    focusQuestion();
+    focusFirst();
   }
   for (const { id, progress } of uploads) {
     document.getElementById(`progress ${id}`)?.setAttribute("value", String(Math.max(progress, 0.04)));
   }
 }
 
-/** The question itself takes the keyboard, not a button: the user may be in the middle of typing. */
-function focusQuestion() {
-  const question = /** @type {HTMLElement | null} */ (cards.querySelector("[role=alertdialog]"));
-  if (!cards.contains(document.activeElement)) question?.focus();
+/** Only once the user has brought the keyboard here. */
+function focusFirst() {
+  if (document.hasFocus() && !cards.contains(document.activeElement)) cards.querySelector("section")?.focus();
 }
 
 function reportSize() {
   if (!inOwnWindow) send({ type: "size", height: Math.ceil(cards.getBoundingClientRect().height) });
 }
 
+/** @param {KeyboardEvent} event */
+function closeOnEscape({ key }) {
+  const card = document.activeElement?.closest("section") ?? cards;
+  if (key === "Escape") /** @type {HTMLElement | null} */ (card.querySelector(".close"))?.click();
+}
+
+/** A click on the card leaves the keyboard with the page, but for text that is there to be copied.
+ * @param {MouseEvent} event */
+function leaveKeyboard(event) {
+  if (!inOwnWindow && !(/** @type {Element} */ (event.target).closest(".typed"))) event.preventDefault();
+}
+
 onMessage.addListener(({ view }) => view && show(view));
 new ResizeObserver(reportSize).observe(cards);
-addEventListener("keydown", ({ key }) => key === "Escape" && uploads.length && leave(uploads[uploads.length - 1]));
-addEventListener("focus", focusQuestion);
+addEventListener("keydown", closeOnEscape);
+addEventListener("mousedown", leaveKeyboard);
+addEventListener("focus", focusFirst);
 cards.onpointerenter = cards.onpointerleave = ({ type }) => send({ type: "attend", on: type === "pointerenter" });

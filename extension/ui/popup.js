@@ -1,6 +1,6 @@
 // The toolbar popup: the daemon's state, this site's rule, the pause, and recent jobs.
 
-import { connect, problemOf, syncRules } from "../lib/daemon.js";
+import { connect, NOT_CONNECTED, problemOf, syncRules } from "../lib/daemon.js";
 import { isSkipping, pausedUntil, setSkip, siteName, siteOf } from "../lib/sites.js";
 import { badge, button, segmented } from "../shared/controls.js";
 import { byId, h, update } from "../shared/dom.js";
@@ -13,8 +13,7 @@ const ALL_SITES = { origins: ["http://*/*", "https://*/*"] };
 const PAUSES = { "10 min": 10, "1 hour": 60 };
 /** @type {Record<string, string>} */
 const STATES = {
-  unpaired: "Not connected",
-  stranger: "Not connected",
+  ...Object.fromEntries(NOT_CONNECTED.map((code) => [code, "Not connected"])),
   unreachable: "Not running",
   timeout: "No answer",
 };
@@ -58,7 +57,7 @@ const clock = (milliseconds) => new Date(milliseconds).toLocaleTimeString([], { 
 
 /** @param {Problem} problem */
 function problemSection({ code, message }) {
-  const remedy = ["unpaired", "stranger"].includes(code)
+  const remedy = NOT_CONNECTED.includes(code)
     ? button("Connect", () => chrome.runtime.openOptionsPage(), { class: "link" })
     : button("Check again", () => load(), { class: "link" });
   return warning(`${message} Photos are held meanwhile.`, remedy);
@@ -99,6 +98,7 @@ function pauseSection(until, skipping) {
   );
   return section(
     site &&
+      daemonState.rules?.sites[site] !== "off" &&
       (skipping
         ? row("The next upload goes as it is", button("Undo", skip))
         : row("Passport or ID?", button("Skip the next upload", skip))),

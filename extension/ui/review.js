@@ -120,7 +120,7 @@ function draw() {
 onMessage.addListener(
   (/** @type {{view?: ScreenView, photo: Parameters<typeof showPictures>[0]}} */ { view, photo }) => {
     if (!view) return showPictures(photo);
-    const mine = view.uploads.find((one) => one.id === id && one.state !== "done");
+    const mine = view.uploads.find((one) => one.id === id && !["sending", "missed", "done"].includes(one.state));
     if (!mine) return closeWindow();
     upload = mine;
     learnActions(upload.rules?.actions ?? []);

@@ -1,7 +1,7 @@
 // Pairing: ask the daemon for a token, show the code, and wait for the user to confirm it on the daemon's page.
 
 import { connect, Daemon, DEFAULT_PORT, problemOf, syncRules } from "../lib/daemon.js";
-import { Refusal } from "../shared/daemon.js";
+import { Refusal, sha256 } from "../shared/daemon.js";
 import { byId, h, update } from "../shared/dom.js";
 
 const POLL_MS = 700;
@@ -35,7 +35,10 @@ function congratulate() {
 async function pair() {
   const daemonUrl = `http://127.0.0.1:${port.value}`;
   const name = navigator.userAgent.includes("Firefox") ? "Firefox" : "Chrome or another Chromium browser";
-  const { code, token } = await new Daemon(daemonUrl).json("POST", "/pairings", { json: { name } });
+  /** @type {{token?: string}} */
+  const { token: earlier } = await chrome.storage.local.get("token");
+  const query = { replaces: earlier ? (await sha256(new TextEncoder().encode(earlier.trim()))).slice(0, 16) : null };
+  const { code, token } = await new Daemon(daemonUrl).json("POST", "/pairings", { json: { name }, query });
   show(
     "Confirm on Photoveil’s page",
     "Its page now asks whether to trust this browser. Confirm if it shows this number.",
@@ -58,7 +61,12 @@ async function pair() {
 
 byId("form").onsubmit = (event) => {
   event.preventDefault();
-  pair().then(congratulate, (error) => invite(problemOf(error).message));
+  pair().then(congratulate, (error) => {
+    const { code, message } = problemOf(error);
+    if (code !== "unreachable") return invite(message);
+    invite(`Nothing answers on port ${port.value}. Start Photoveil, or enter the port from the address of its page.`);
+    /** @type {HTMLDetailsElement} */ (port.closest("details")).open = true;
+  });
 };
 
 /** @type {{daemonUrl?: string}} */

@@ -11,7 +11,20 @@ export const NOTICES = {
     text: "It could then read every original inside. To allow that, turn Photoveil off for this site from its toolbar icon.",
   },
   unreadable: { title: "Nothing was sent", text: "Part of what you dropped or pasted could not be read." },
+  changed: { title: "Nothing was sent", text: "The page changed before it got your files. Please add them again." },
+  enter: {
+    title: "Your Enter was left out",
+    text: "The page had missed your photo or a click, so what you typed was not sent. Check it, and press Enter again.",
+  },
+  unplaced: { title: "What you typed found no field", text: "Copy it from here." },
   late: { title: "Reload this tab", text: "This tab was open before Photoveil started. Reload it for full cover." },
+};
+
+/** Why the page has not got a photo that is ready. @type {Record<NonNullable<UploadView["miss"]>["why"], string>} */
+export const MISSES = {
+  changed: "The page changed while you waited, or did not take it.",
+  gone: "The place for it is not on the page now. Go back there and try again, or add it anew.",
+  left: "The page was left or reloaded while you waited.",
 };
 
 const ORIGINAL = "Not protected: the site has the original, with its metadata.";
@@ -27,6 +40,7 @@ export function sentAs(job) {
 /** @param {PhotoView[]} photos
  * @returns {ReturnType<typeof sentAs>} */
 export function allSentAs(photos) {
+  if (!photos.length) return { tone: "plain", title: "Sent without photos", text: "The other files went as they are." };
   const each = photos.map(({ job }) => sentAs(job));
   if (each.length === 1) return each[0];
   const parts = [...Map.groupBy(each, ({ title }) => title)].map(

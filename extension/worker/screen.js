@@ -1,12 +1,15 @@
 // What the user sees of one tab's uploads: the card over the page, and the windows that it opens.
 
-import { isSkipping, setSkip } from "../lib/sites.js";
+import { armedSkip, setSkip } from "../lib/sites.js";
 import { Upload } from "./upload.js";
 
 /** The card loads at the first tick, so that it does not compete with the photo on its way to the daemon. */
 const TICK_MS = 300;
 const VERDICT_MS = 8000;
 const FIRST_VERDICT_MS = 20_000;
+/** Bad news waits for a user who has walked away. */
+const MISSED_MS = 60 * 60_000;
+const LASTING_NOTICES = ["changed", "enter", "unplaced", "unreadable"];
 /** A page that cannot show the card, or keeps it from loading, gets a window instead. */
 const CARD_PATIENCE_MS = 8000;
 const WINDOW_SIZES = { card: { width: 400, height: 520 }, review: { width: 1180, height: 780 } };
@@ -14,11 +17,18 @@ const WINDOW_SIZES = { card: { width: 400, height: 520 }, review: { width: 1180,
 /** @type {Map<number, TabScreen>} */
 export const screens = new Map();
 
-export class TabScreen {
+/** @param {number} tabId */
+export const screenOf = (tabId) => screens.get(tabId) ?? new TabScreen(tabId);
+
+class TabScreen {
   /** A page can embed the card's address too, but cannot learn this, without which the card stays empty. */
   key = crypto.randomUUID();
   /** Each upload, with the time at which its verdict goes away. @type {Map<Upload, number>} */
   uploads = new Map();
+  /** The same for notices. @type {Map<NoticeView, number>} */
+  #notices = new Map();
+  /** To all of the tab's frames, for each upload that they wait for. @type {Map<Upload, chrome.runtime.Port>} */
+  #waits = new Map();
   /** @type {Set<chrome.runtime.Port>} */
   #ports = new Set();
   /** @type {chrome.runtime.Port | undefined} */
@@ -28,7 +38,8 @@ export class TabScreen {
   /** @type {WeakMap<Upload, UploadState>} */
   #shown = new WeakMap();
   #site = "";
-  #skipping = false;
+  /** @type {string | undefined} */
+  #skipping;
   #attended = false;
   #cardSeen = Date.now();
   #ticking = setInterval(() => this.#tick(), TICK_MS);
@@ -42,16 +53,35 @@ export class TabScreen {
   /**
    * @param {UploadRequest} request
    * @param {Upload["from"]} from
-   * @param {Upload["answer"]} answer
+   * @param {Upload["tell"]} tell
    */
-  add(request, from, answer) {
-    for (const upload of this.uploads.keys()) if (upload.state === "done") this.uploads.delete(upload);
-    const upload = new Upload(request, from, answer, () => this.#changed(upload));
+  add(request, from, tell) {
+    const upload = new Upload(request, from, tell, () => this.#changed(upload));
     this.uploads.set(upload, Infinity);
     this.#site = from.site;
-    this.#skipping = false;
+    for (const old of this.#notices.keys()) if (!old.typed) this.#notices.delete(old);
+    if (this.tabId !== chrome.tabs.TAB_ID_NONE) this.#makeFramesWait(upload, request.id);
     upload.start();
     return upload;
+  }
+
+  /**
+   * @param {Notice} notice
+   * @param {string} site
+   * @param {string} [typed]
+   */
+  notify(notice, site, typed) {
+    for (const old of this.#notices.keys()) if (old.notice === notice && !old.typed) this.#notices.delete(old);
+    const until = Date.now() + (LASTING_NOTICES.includes(notice) ? MISSED_MS : VERDICT_MS);
+    this.#notices.set({ id: crypto.randomUUID(), notice, site, typed }, until);
+    this.#publish();
+  }
+
+  /** @param {string} [site] */
+  showSkip(site) {
+    if (site === this.#skipping) return;
+    this.#skipping = site;
+    this.#publish();
   }
 
   /** @param {chrome.runtime.Port} port A card's or a review's. */
@@ -63,7 +93,6 @@ export class TabScreen {
     });
     port.onMessage.addListener((request) => this.#handle(request, port));
     this.#publish();
-    this.#moveFocus();
   }
 
   /**
@@ -80,7 +109,7 @@ export class TabScreen {
 
   close() {
     clearInterval(this.#ticking);
-    screens.delete(this.tabId);
+    if (screens.get(this.tabId) === this) screens.delete(this.tabId);
     for (const port of [this.#overlay, ...this.#ports]) port?.disconnect();
     this.#overlay = undefined;
     this.#ports.clear();
@@ -108,11 +137,10 @@ export class TabScreen {
       case "connect":
         return chrome.runtime.openOptionsPage();
       case "skip":
-        await setSkip(this.tabId, this.#site, request.on);
-        this.#skipping = request.on;
-        return this.#publish();
+        return setSkip(this.tabId, this.#site, request.on);
       case "dismiss":
         if (upload?.state === "done") this.uploads.delete(upload);
+        for (const notice of this.#notices.keys()) if (notice.id === request.id) this.#notices.delete(notice);
         return this.#publish();
       case "photo": {
         const photo = upload?.photos[Number(request.index)];
@@ -133,22 +161,44 @@ export class TabScreen {
       if (upload.state === "cancelled") this.uploads.delete(upload);
       if (upload.state === "done")
         this.uploads.set(upload, Date.now() + (upload.first ? FIRST_VERDICT_MS : VERDICT_MS));
+      if (upload.state === "missed") this.uploads.set(upload, Date.now() + MISSED_MS);
       if (upload.state === "review") this.open("review", upload.id);
-      this.#moveFocus();
+      if (!upload.pageWaits) this.#releaseFrames(upload);
     }
     this.#publish();
   }
 
-  /** A question takes the keyboard, and gives it back when it is answered. */
-  #moveFocus() {
-    const asks = [...this.uploads.keys()].some(({ state }) => state === "asking" || state === "held");
-    this.#overlay?.postMessage({ focus: asks && !this.#windows.size });
+  /**
+   * @param {Upload} upload
+   * @param {string} id By which the upload's own frame knows it.
+   */
+  #makeFramesWait(upload, id) {
+    const port = chrome.tabs.connect(this.tabId, { name: "wait" });
+    this.#waits.set(upload, port);
+    port.onDisconnect.addListener(() => {
+      void chrome.runtime.lastError; // the page has gone
+      this.#waits.delete(upload);
+    });
+    port.onMessage.addListener(({ type }) => {
+      if (type === "cancel") upload.choose({ type });
+      if (type === "focusCard") this.#overlay?.postMessage({ focus: true });
+    });
+    port.postMessage({ upload: id });
+  }
+
+  /** @param {Upload} upload */
+  #releaseFrames(upload) {
+    const port = this.#waits.get(upload);
+    this.#waits.delete(upload);
+    port?.postMessage({ arrived: upload.state === "done" });
+    port?.disconnect();
   }
 
   #publish() {
-    if (!this.uploads.size) return this.close();
+    if (!this.uploads.size && !this.#notices.size && !this.#skipping) return this.close();
+    const uploads = [...this.uploads.keys()].map((upload) => upload.view());
     /** @type {ScreenView} */
-    const view = { uploads: [...this.uploads.keys()].map((upload) => upload.view()), skipping: this.#skipping };
+    const view = { uploads, notices: [...this.#notices.keys()], skipping: this.#skipping };
     for (const port of this.#ports) port.postMessage({ view });
   }
 
@@ -161,13 +211,16 @@ export class TabScreen {
       this.open("card");
     }
     // Any extension call keeps the worker alive, which would otherwise be stopped after 30 s of waiting.
-    this.#skipping = await isSkipping(this.tabId, this.#site);
-    if (this.#attended || this.#skipping) return;
-    for (const [upload, until] of this.uploads) if (until < Date.now() && this.uploads.delete(upload)) this.#publish();
+    const skip = await armedSkip();
+    this.showSkip(skip?.tabId === this.tabId ? skip.site : undefined);
+    if (this.#attended) return;
+    for (const shown of /** @type {Map<unknown, number>[]} */ ([this.uploads, this.#notices])) {
+      for (const [one, until] of shown) if (until < Date.now() && shown.delete(one)) this.#publish();
+    }
   }
 
   #showCard() {
-    this.#overlay = chrome.tabs.connect(this.tabId, { name: "overlay", frameId: 0 });
+    this.#overlay = chrome.tabs.connect(this.tabId, { name: "card", frameId: 0 });
     this.#overlay.onDisconnect.addListener(() => {
       void chrome.runtime.lastError; // a page that is still loading does not answer yet
       this.#overlay = undefined;

@@ -1,7 +1,7 @@
 // One pick, drop or paste: its photos are protected together, held together, and handed back together.
 
-import { connect, problemOf, syncRules } from "../lib/daemon.js";
-import { isFirstUpload, isSkipping, optionsOf, pausedUntil, setSkip } from "../lib/sites.js";
+import { connect, NOT_CONNECTED, problemOf, syncRules } from "../lib/daemon.js";
+import { isFirstUpload, optionsOf, pausedUntil, takeSkip } from "../lib/sites.js";
 import { NO_WISH, queryOf } from "../shared/editor/wish.js";
 import { runJob } from "./job.js";
 import { outgoingName } from "./names.js";
@@ -11,14 +11,16 @@ const LANES = 2;
 const WATCH_MS = 1500;
 /** So that a photo that breaks the connection every time ends up with the user. */
 const RESUMES = 3;
-const DAEMON_AWAY = ["unreachable", "timeout", "unpaired", "stranger"];
+const DAEMON_AWAY = ["unreachable", "timeout", ...NOT_CONNECTED];
 
 /** A click that was meant for an earlier state must do nothing. @type {Record<UploadState, UploadChoice["type"][]>} */
 const CHOICES = {
   asking: ["protect", "metadata", "review", "original", "cancel"],
   working: ["review", "wish", "original", "cancel"],
-  held: ["retry", "review", "wish", "send", "cancel"],
+  held: ["retry", "review", "wish", "send", "rest", "cancel"],
   review: ["review", "wish", "approve", "cancel"],
+  sending: [],
+  missed: ["again", "cancel"],
   done: [],
   cancelled: [],
 };
@@ -30,6 +32,7 @@ const CHOICES = {
  * @property {number} progress
  * @property {Wish} wish
  * @property {boolean} [allowed] The user chose to send it in spite of its problem or its verdict.
+ * @property {boolean} [leftOut] The user chose to send the others without it.
  * @property {{blob: Blob, job: Job}} [result]
  * @property {Problem} [problem]
  */
@@ -43,6 +46,12 @@ export class Upload {
   reviewing = false;
   /** @type {string | undefined} */
   #rule;
+  /** The user's answer, where the site's rule is to ask. @type {string | undefined} */
+  #answered;
+  /** The rule is looked up at the start and at each retry, and never changes under a review. */
+  #ruleIsDue = true;
+  /** @type {UploadView["miss"]} */
+  #miss;
   /** @type {DaemonRules | undefined} */
   #rules;
   #run = new AbortController();
@@ -51,32 +60,50 @@ export class Upload {
   /**
    * @param {UploadRequest} request
    * @param {{tabId: number, site: string, incognito: boolean}} from
-   * @param {(answers: UploadAnswer[] | null) => void} answer
+   * @param {(message: {answers: UploadAnswer[] | null} | {again: true}) => void} tell Speaks to the content script.
    * @param {() => void} changed
    */
-  constructor({ photos, notices }, from, answer, changed) {
+  constructor({ photos, others, notices }, from, tell, changed) {
     /** @type {Photo[]} */
     this.photos = photos.map(({ blob, name }) => ({ blob, name, progress: 0, wish: NO_WISH }));
     this.notices = notices;
     this.from = from;
-    this.answer = answer;
+    this.others = others;
+    this.tell = tell;
     this.changed = changed;
   }
 
   get waitsForUser() {
-    return ["asking", "held", "review"].includes(this.state);
+    return ["asking", "held", "review", "missed"].includes(this.state);
+  }
+
+  get pageWaits() {
+    return !["missed", "done", "cancelled"].includes(this.state);
   }
 
   async start() {
     const { tabId, site, incognito } = this.from;
-    if (!this.photos.length || (await pausedUntil())) return this.#deliver();
-    if (await isSkipping(tabId, site)) {
-      await setSkip(tabId, site, false);
+    if (await takeSkip(tabId, site)) {
       this.#rules = await syncRules().catch(() => undefined); // for the neutral names
       return this.#deliver();
     }
     this.first = !incognito && (await isFirstUpload(site));
     if (this.state === "working") await this.#work();
+  }
+
+  /** @param {UploadNews} news */
+  hear({ type, resendable }) {
+    if (type === "cancel") return this.pageWaits && this.#cancel();
+    if (this.state !== "sending") return;
+    this.#miss = this.#miss ? { why: "gone", resendable: true } : { why: "changed", resendable: Boolean(resendable) };
+    this.#enter(type === "arrived" ? "done" : "missed");
+  }
+
+  /** The page has gone, and with it the originals. */
+  abandon() {
+    if (this.state === "done" || this.state === "cancelled") return;
+    this.#miss = { why: "left", resendable: false };
+    this.#enter("missed");
   }
 
   /** @param {UploadChoice} choice */
@@ -85,8 +112,14 @@ export class Upload {
     const held = this.photos.filter((photo) => this.#isHeld(photo));
     switch (choice.type) {
       case "cancel":
-        this.#enter("cancelled");
-        return this.answer(null);
+        return this.#cancel();
+      case "again":
+        if (!this.#miss?.resendable) return;
+        this.tell({ again: true });
+        return this.#enter("sending");
+      case "rest":
+        for (const photo of held) photo.leftOut = true;
+        return this.#settle();
       case "original":
         for (const photo of this.photos) photo.result = undefined;
         return this.#deliver();
@@ -100,14 +133,15 @@ export class Upload {
         this.reviewing = true;
         if (this.state === "held") return this.#settle();
         if (this.state !== "asking") return this.changed();
-        this.#rule = "protect";
+        this.#rule = this.#answered = "protect";
         break;
       case "protect":
       case "metadata":
-        this.#rule = choice.type;
+        this.#rule = this.#answered = choice.type;
         break;
       case "retry":
         for (const photo of held) photo.result = undefined;
+        this.#ruleIsDue = true;
         break;
       case "wish":
         for (const [index, wish] of choice.wishes)
@@ -118,13 +152,15 @@ export class Upload {
 
   /** @returns {UploadView} */
   view() {
-    const { id, state, first, reviewing, notices, photos } = this;
+    const { id, state, first, reviewing, notices, photos, others } = this;
     return {
       id,
       state,
       first,
       reviewing,
       notices,
+      others,
+      miss: this.#miss,
       site: this.from.site,
       rules: this.#rules,
       rule: this.#rule,
@@ -134,6 +170,7 @@ export class Upload {
         job: photo.result?.job,
         problem: photo.problem,
         held: this.#isHeld(photo),
+        leftOut: Boolean(photo.leftOut),
         wish: photo.wish,
       })),
     };
@@ -149,30 +186,51 @@ export class Upload {
     return this.#run.signal;
   }
 
+  #cancel() {
+    this.tell({ answers: null });
+    this.#enter("cancelled");
+  }
+
   /** In a review the user sees each verdict, so there only a photo without one is in the way.
    * @param {Photo} photo */
-  #isHeld({ allowed, result }) {
-    return !allowed && (!result || (result.job.hold === "partial" && !this.reviewing));
+  #isHeld({ allowed, leftOut, result }) {
+    return !allowed && !leftOut && (!result || (result.job.hold === "partial" && !this.reviewing));
+  }
+
+  /** The photos that still have to go to the daemon. */
+  #todo() {
+    const todo = this.photos.filter(
+      ({ result, leftOut, allowed, problem }) => !result && !leftOut && !(allowed && problem),
+    );
+    return todo.map((photo) => Object.assign(photo, { progress: 0, problem: undefined, allowed: false }));
+  }
+
+  /** @param {string} rule The site's. */
+  #follow(rule) {
+    const next = rule === "ask" ? (this.#answered ?? rule) : rule;
+    if (next !== this.#rule)
+      for (const photo of this.photos) Object.assign(photo, { result: undefined, wish: NO_WISH });
+    [this.#rule, this.#ruleIsDue] = [next, false];
   }
 
   async #work() {
-    const todo = this.photos.filter((photo) => !photo.result && !(photo.allowed && photo.problem));
-    for (const photo of todo) Object.assign(photo, { progress: 0, problem: undefined, allowed: false });
+    const todo = this.#todo();
     const signal = this.#enter("working");
     try {
-      this.#rules = await syncRules();
+      const paused = this.#ruleIsDue && (await pausedUntil());
+      if (!paused) this.#rules = await syncRules();
+      if (signal.aborted) return;
+      if (this.#ruleIsDue) this.#follow(paused ? "off" : (this.#rules?.sites[this.from.site] ?? "protect"));
     } catch (error) {
       if (signal.aborted) return;
-      for (const photo of todo) photo.problem = problemOf(error);
+      for (const photo of todo) Object.assign(photo, { problem: problemOf(error) });
       return this.#settle();
     }
-    if (signal.aborted) return;
-    this.#rule ??= this.#rules.sites[this.from.site] ?? "protect";
-    this.reviewing ||= this.#rules.review;
+    this.reviewing ||= Boolean(this.#rules?.review);
     if (this.#rule === "off") return this.#deliver();
     if (this.#rule === "ask") return this.#enter("asking");
+    const queue = this.#todo().values();
     this.changed();
-    const queue = todo.values();
     const lane = async () => {
       for (const photo of queue) if (!signal.aborted) await this.#protect(photo, signal);
     };
@@ -235,13 +293,14 @@ export class Upload {
 
   /** A photo that has no result by now goes as the original. */
   #deliver() {
-    if (this.state === "cancelled") return;
-    this.answer(
-      this.photos.map(({ name, blob, result }, index) => ({
+    if (!this.pageWaits) return;
+    this.tell({
+      answers: this.photos.map(({ name, blob, result, leftOut }, index) => ({
+        leftOut,
         blob: result?.blob,
         name: outgoingName(name, blob, result?.blob, this.#rules?.neutral_names ? index + 1 : undefined),
       })),
-    );
-    this.#enter("done");
+    });
+    this.#enter("sending");
   }
 }

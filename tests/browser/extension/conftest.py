@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -112,8 +112,20 @@ def unprotected_user(browser, site):
         yield User(context.new_page(), site)
 
 
-def pytest_collection_modifyitems(items):
-    """The long waits pass while other tests run, so those that read their results come last."""
+@pytest.fixture
+def unprotected(unprotected_user):
+    return lambda: nullcontext(unprotected_user)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "thorough: runs only when -m names it, to keep the usual suite short")
+
+
+def pytest_collection_modifyitems(config, items):
+    if "thorough" not in config.option.markexpr:
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+    # The long waits pass while other tests run, so those that read their results come last.
     items.sort(key=lambda item: "long_waits" in item.fixturenames)
 
 
@@ -167,3 +179,9 @@ def save(tmp_path):
 @pytest.fixture
 def photo(save):
     return save("holiday.jpg")
+
+
+@pytest.fixture
+def album(save):
+    save("album/day 2/b.jpg")
+    return save("album/a.jpg").parent

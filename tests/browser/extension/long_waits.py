@@ -12,7 +12,8 @@ from tests.browser.extension.remote import launch
 from tests.browser.extension.site import CORNER, Site
 from tests.daemon_process import DaemonProcess, wait_for
 
-JOB_SECONDS = 65
+JOB_SECONDS = 40
+"""The browser stops a worker that has been idle for 30."""
 RESULTS = "results.json"
 
 

@@ -33,11 +33,14 @@ class Relay(Server):
 
     @property
     def photos(self):
-        return [body for path, _, body in self.requests if path == "/api/v1/protect"]
+        return [body for url, _, body in self.requests if url.path == "/api/v1/protect"]
+
+    def queries(self, route):
+        return [url.query for url, _, _ in self.requests if url.path == f"/api/v1{route}"]
 
     def answer(self, request, body):
         url = urlsplit(request.path)
-        self.requests.append((url.path, request.headers, body))
+        self.requests.append((url, request.headers, body))
         self.answers.wait()
         if url.path == "/api/v1/health" and self.knows_token:
             text = f"photoveil:{self.server_port}:{parse_qs(url.query)['nonce'][0]}"

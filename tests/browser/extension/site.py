@@ -17,7 +17,7 @@ from tests.daemon_process import wait_for
 PAGES = Path(__file__).with_name("pages")
 SECRET = b"SecretCamera"
 CORNER = (40, 40)
-PAGE = """<!doctype html><title>Site</title><link rel="stylesheet" href="/libraries/{way}.css"><body style="margin: 0">
+PAGE = """<!doctype html><title>Site</title><link rel="stylesheet" href="/libraries/{css}.css"><body style="margin: 0">
 <script src="/spy.js?visit={visit}&way={way}"></script><script src="/ways.js"></script>"""
 
 
@@ -74,7 +74,7 @@ class Visit:
         self.seen, self.uploaded = self.reports["seen"], self.reports["uploaded"]
 
     def wait(self, report, count=1):
-        wait_for(lambda: len(self.reports[report]) >= count, 200 if report == "uploaded" else 60)
+        wait_for(lambda: len(self.reports[report]) >= count, 120)
         return self.reports[report]
 
     def got_only_protected(self, count=1):
@@ -99,14 +99,18 @@ class Site(Server):
     def answer(self, request, body):
         match urlsplit(request.path).path.strip("/").split("/"):
             case [visit, "way", way]:
-                return 200, {"Content-Type": "text/html"}, PAGE.format(visit=visit, way=way).encode()
+                page = PAGE.format(visit=visit, way=way, css=way.removeprefix("chat-"))
+                return 200, {"Content-Type": "text/html"}, page.encode()
             case ["idle"]:
                 return 200, {"Content-Type": "text/html"}, b"<!doctype html>"
             case ["libraries", name] if (self.libraries / name).exists():
                 kind = "text/css" if name.endswith(".css") else "text/javascript"
                 return 200, {"Content-Type": f"{kind}; charset=utf-8"}, (self.libraries / name).read_bytes()
-            case ["spy.js" | "ways.js" as name]:
-                return 200, {"Content-Type": "text/javascript"}, (PAGES / name).read_bytes()
+            case ["spy.js"]:
+                return 200, {"Content-Type": "text/javascript"}, (PAGES / "spy.js").read_bytes()
+            case ["ways.js"]:
+                ways = [(PAGES / name).read_bytes() for name in ("ways.js", "chat.js")]
+                return 200, {"Content-Type": "text/javascript"}, b"".join([*ways, b"begin();"])
             case [visit, report] if visit in self.visits:
                 self.visits[visit].reports[report] += _files(request.headers["Content-Type"] or "", body)
                 return 200, {"Content-Type": "text/plain"}, b"{}"

@@ -1,5 +1,7 @@
 """The daemon goes away, and comes back. These run first, while it has no models to load again."""
 
+import pytest
+
 
 def test_with_the_daemon_down_the_upload_waits_and_goes_on_when_it_is_back(user, daemon, photo):
     daemon.stop()
@@ -11,6 +13,7 @@ def test_with_the_daemon_down_the_upload_waits_and_goes_on_when_it_is_back(user,
     assert visit.got_only_protected()
 
 
+@pytest.mark.thorough
 def test_a_daemon_restarted_in_mid_upload_finishes_the_batch(user, daemon, save):
     def finished():
         return daemon.api("GET", "/jobs", search="restart-").json()["total"]

@@ -18,6 +18,7 @@ def last_job(daemon):
     return daemon.api("GET", "/jobs", limit=1).json()["jobs"][0]
 
 
+@pytest.mark.thorough
 def test_one_click_sends_the_original_of_a_passport_photo(user, relay, photo):
     relay.jobs_may_end.clear()
     visit = user.open("input")
@@ -29,20 +30,33 @@ def test_one_click_sends_the_original_of_a_passport_photo(user, relay, photo):
     user.sees("Sent as it is")
 
 
+@pytest.mark.thorough
 def test_skipping_leaves_one_upload_alone_and_only_the_first_is_introduced(user, photo):
     visit = user.open("input")
     user.pick(photo)
     user.sees("Your first upload to this site")
     user.choose("Leave my next upload as it is")
-    user.sees("it will go as it is")
+    user.sees("Your next upload goes as it is")
     for count in (2, 3):
         user.pick(photo)
         visit.wait("uploaded", count)
     assert [file.protected for file in visit.uploaded] == [True, False, True]
-    user.sees("Cleaned")
+    expect(user.card.get_by_role("group").first).to_contain_text("Cleanedholiday.jpg")
     expect(user.card.get_by_text("Your first upload")).to_have_count(0)
 
 
+def test_a_skip_from_the_popup_shows_until_any_upload_uses_it_up(user, extension, save, photo):
+    visit = user.open("input")
+    extension.popup().get_by_role("button", name="Skip the next upload").click()
+    user.sees("Your next upload goes as it is")
+    card = user.card
+    user.pick(save("cv.pdf", b"%PDF-1.7"))
+    user.until(card.is_detached)
+    user.pick(photo)
+    assert visit.wait("uploaded", 2)[1].protected
+
+
+@pytest.mark.thorough
 def test_the_popup_sets_the_sites_rule_and_lists_recent_jobs(user, extension, daemon, photo):
     daemon.configure(defaults={"faces": "cloak"})
     visit = user.open("input")
@@ -68,6 +82,7 @@ def test_the_popup_sets_the_sites_rule_and_lists_recent_jobs(user, extension, da
     assert last_job(daemon)["options"]["faces"] == "anonymize"
 
 
+@pytest.mark.thorough
 def test_a_site_switched_back_on_from_the_daemons_page_is_protected_again(user, extension, photo):
     extension.store(offSites=[user.site.url])
     visit = user.open("input")
@@ -77,6 +92,7 @@ def test_a_site_switched_back_on_from_the_daemons_page_is_protected_again(user, 
 
 
 @pytest.mark.parametrize(("path", "gets_original"), [("/", True), ("/upload-test.html", False)])
+@pytest.mark.thorough
 def test_only_the_daemons_own_app_gets_originals(user, daemon, photo, path, gets_original):
     user.page.goto(daemon.url + path)
     user.page.evaluate("""() => {
@@ -89,6 +105,7 @@ def test_only_the_daemons_own_app_gets_originals(user, daemon, photo, path, gets
     assert user.page.evaluate("read.includes('SecretCamera')") == gets_original
 
 
+@pytest.mark.thorough
 def test_the_ask_rule_sends_nothing_before_the_answer(user, daemon, relay, photo):
     daemon.configure(sites={user.site.url: "ask"})
     visit = user.open("input")
@@ -99,6 +116,7 @@ def test_the_ask_rule_sends_nothing_before_the_answer(user, daemon, relay, photo
     assert visit.got_only_protected()
 
 
+@pytest.mark.thorough
 def test_a_pause_ends_by_itself(user, extension, photo):
     visit = user.open("input")
     popup = extension.popup()
@@ -112,25 +130,33 @@ def test_a_pause_ends_by_itself(user, extension, photo):
     assert visit.wait("uploaded", 2)[1].protected
 
 
-def test_pairing_takes_one_confirmation(user, extension, daemon, photo):
+@pytest.mark.thorough
+def test_pairing_takes_one_confirmation_has_no_twin_and_can_be_revoked(user, extension, daemon, photo):
     extension.store(token="", daemonUrl="")
     user.page.goto(f"{extension.url}/ui/welcome.html")
     user.page.get_by_text("another port").click()
     user.page.get_by_label("Port").fill(str(daemon.port))
-    user.page.get_by_role("button", name="Connect").click()
-    (asked,) = user.until(lambda: daemon.api("GET", "/pairings").json()["pairings"])
-    expect(user.page.get_by_text(asked["code"], exact=True)).to_be_visible()
-    daemon.api("POST", f"/pairings/{asked['id']}/confirm")
-    expect(user.page.get_by_role("heading")).to_contain_text("connected")
+
+    def pairings():
+        return daemon.api("GET", "/pairings").json()["pairings"]
+
+    for label in ("Connect", "Connect again"):
+        user.page.get_by_role("button", name=label).click()
+        (asked,) = user.until(lambda: [pairing for pairing in pairings() if not pairing["confirmed"]])
+        expect(user.page.get_by_text(asked["code"], exact=True)).to_be_visible()
+        daemon.api("POST", f"/pairings/{asked['id']}/confirm")
+        expect(user.page.get_by_role("heading")).to_contain_text("connected")
+    assert [pairing["id"] for pairing in pairings()] == [asked["id"]]
     visit = user.open("input")
     user.pick(photo)
     assert visit.got_only_protected()
 
     daemon.api("DELETE", f"/pairings/{asked['id']}")
     user.pick(photo)
-    user.sees("Upload held")
+    user.sees("connection to Photoveil was removed")
 
 
+@pytest.mark.thorough
 def test_the_review_shows_heic_and_sends_what_was_chosen_for_each_face(user, daemon, save):
     daemon.configure(review=True, defaults={"faces": "cover"})
     pillow_heif.register_heif_opener()
@@ -165,6 +191,7 @@ def test_the_review_shows_heic_and_sends_what_was_chosen_for_each_face(user, dae
     user.until(review.is_closed)
 
 
+@pytest.mark.thorough
 def test_the_review_marks_the_face_that_failed_and_mends_it_with_one_click(user, relay, daemon, photo):
     relay.doctored = {"/jobs/": with_a_failed_cloak, "/actions": with_a_new_action}
     visit = user.open("input")

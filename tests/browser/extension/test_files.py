@@ -1,5 +1,7 @@
 """Which files are replaced, and under what name."""
 
+import pytest
+
 from tests import photos
 from tests.browser.extension.conftest import TAKEN
 
@@ -25,6 +27,7 @@ def test_a_photo_is_known_by_its_bytes_and_renamed_only_when_its_format_changes(
     assert [file.name for file in visit.uploaded] == ["scan", "a.txt", "b.JPEG", "c.jpg", "d.jpg", "e.jpg"]
 
 
+@pytest.mark.thorough
 def test_neutral_names_replace_those_of_photos(user, daemon, save):
     daemon.configure(neutral_names=True)
     visit = user.open("input")
@@ -32,6 +35,7 @@ def test_neutral_names_replace_those_of_photos(user, daemon, save):
     assert [file.name for file in visit.wait("uploaded", 3)] == ["photo-1.jpg", "cv.pdf", "photo-2.jpg"]
 
 
+@pytest.mark.thorough
 def test_video_passes_with_a_notice_even_without_the_daemon(user, extension, save):
     extension.store(token="")
     visit = user.open("input")
@@ -40,6 +44,7 @@ def test_video_passes_with_a_notice_even_without_the_daemon(user, extension, sav
     assert visit.wait("uploaded")[0].data == VIDEO
 
 
+@pytest.mark.thorough
 def test_twenty_photos_and_a_30_mb_one_arrive_in_order(user, save, photo):
     paths = [save(f"{number}.jpg") for number in range(20, 0, -1)]
     paths.append(save("large.jpg", photo.read_bytes() + bytes(30_000_000)))
@@ -48,15 +53,3 @@ def test_twenty_photos_and_a_30_mb_one_arrive_in_order(user, save, photo):
     user.sees("Cleaned: 21 photos")
     assert visit.got_only_protected(21)
     assert [file.name for file in visit.uploaded] == [path.name for path in paths]
-
-
-def test_a_second_pick_replaces_one_that_is_still_waiting(user, relay, save):
-    relay.jobs_may_end.clear()
-    visit = user.open("input")
-    user.pick(save("first.jpg"))
-    user.until(lambda: relay.photos)
-    user.pick(save("second.jpg"))
-    user.until(lambda: len(relay.photos) == 2)
-    relay.jobs_may_end.set()
-    user.sees("Cleaned")
-    assert [file.name for file in visit.wait("uploaded")] == ["second.jpg"]

@@ -2,16 +2,17 @@
 
 import json
 import shutil
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 
 from photoveil_installer.extension import write
+from tests.browser.extension.relay import Relay
 from tests.browser.extension.remote import launch
+from tests.browser.extension.same import LIBRARIES, SameAsWithout, comes_to, html_with
 from tests.browser.extension.site import CORNER
 from tests.browser.extension.test_held import RAW
-from tests.browser.extension.test_ways import html_with
-from tests.browser.extension.user import copying
+from tests.browser.extension.user import centre_of, copying
 from tests.daemon_process import wait_for
 
 FIREFOX = shutil.which("firefox-esr")
@@ -20,20 +21,30 @@ PREFERENCES = {
     "network.dns.disabled": True,
     "network.proxy.type": 0,
     "dom.ipc.processPrelaunch.enabled": False,
+    "ui.prefersReducedMotion": 1,
+    "layout.frame_rate": 20,  # every frame is painted in software
 }
-CONTROL = "\ue009"
+KEYS = {
+    "Backspace": 3,
+    "Tab": 4,
+    "Enter": 6,
+    "Shift": 8,
+    "Control": 9,
+    "End": 16,
+    "Home": 17,
+    "ArrowLeft": 18,
+    "Delete": 23,
+}
+"""WebDriver's codes, from U+E000."""
 
-pytestmark = [
-    pytest.mark.skipif(not FIREFOX, reason="firefox-esr is not installed"),
-    pytest.mark.xdist_group("firefox"),
-]
+pytestmark = pytest.mark.skipif(not FIREFOX, reason="firefox-esr is not installed")
 
 
 class Firefox:
     def __init__(self, remote, site):
         self.remote, self.site = remote, site
         self.call = remote.call
-        self.tab = None
+        self.tab = self.welcome = None
 
     def go(self, url):
         self.call("browsingContext.navigate", {"context": self.tab, "url": url, "wait": "complete"})
@@ -52,6 +63,18 @@ class Firefox:
         )
         assert answer["type"] == "success", answer
         return answer["result"].get("value")
+
+    def value(self, expression):
+        return json.loads(self.run(f"JSON.stringify(({expression}) ?? null)"))
+
+    def until(self, condition):
+        return wait_for(condition)
+
+    def store(self, **values):
+        self.run(f"chrome.storage.local.set({json.dumps(values)})", self.welcome)
+
+    def is_veiled(self):
+        return self.value("Boolean(document.querySelector('html > div'))")
 
     def perform(self, kind, actions, context=None):
         source = {"type": kind, "id": kind, "actions": actions}
@@ -84,14 +107,22 @@ class Firefox:
         with suppress(AssertionError):  # the click closes the window, at times before it can answer
             self.click(round(box["x"] + 9), round(box["y"] + 9), window)
 
-    def paste(self):
-        self.click()
-        keys = [("keyDown", CONTROL), ("keyDown", "v"), ("keyUp", "v"), ("keyUp", CONTROL)]
-        self.perform("key", [{"type": step, "value": key} for step, key in keys])
+    def click_on(self, selector):
+        self.click(*map(round, self.value(centre_of(selector))))
+
+    def keys(self, *keys):
+        steps = []
+        for chord in keys:
+            values = [chr(0xE000 + KEYS[key]) if key in KEYS else key for key in chord.split("+")]
+            steps += [("keyDown", value) for value in values] + [("keyUp", value) for value in reversed(values)]
+        self.perform("key", [{"type": step, "value": value} for step, value in steps])
+
+    def copy(self, kind, data):
+        self.run(copying({kind: data}))
 
 
 @pytest.fixture(scope="module")
-def firefox(tmp_path_factory, site, shared_daemon):
+def firefox(tmp_path_factory, site):
     folder = tmp_path_factory.mktemp("firefox")
     (folder / "user.js").write_text(
         "".join(f"user_pref({json.dumps(k)}, {json.dumps(v)});\n" for k, v in PREFERENCES.items())
@@ -100,6 +131,7 @@ def firefox(tmp_path_factory, site, shared_daemon):
         FIREFOX,
         "--headless",
         "--no-remote",
+        "--window-size=680,720",
         "--profile",
         folder,
         "--remote-debugging-port=0",
@@ -111,38 +143,76 @@ def firefox(tmp_path_factory, site, shared_daemon):
         archive = {"type": "archivePath", "path": str(write(folder).firefox_zip)}
         remote.call("webExtension.install", {"extensionData": archive})
         firefox = Firefox(remote, site)
-        pairing = json.dumps({"daemonUrl": shared_daemon.url, "token": shared_daemon.token})
-        firefox.run(f"chrome.storage.local.set({pairing})", firefox.window("welcome"))
+        firefox.welcome = firefox.window("welcome")
         firefox.tab = remote.call("browsingContext.create", {"type": "tab"})["context"]
         yield firefox
 
 
-@pytest.mark.parametrize(
-    "way",
-    ["input", "detached-click", "closed-shadow", "cross-origin-frame", "written-frame", "react-dropzone", "dropzone"],
-)
-def test_a_picked_photo_arrives_protected(firefox, daemon, libraries, photo, way):
-    visit = firefox.open(way)
-    firefox.pick(photo, in_frame=way.endswith("-frame"))
+@pytest.fixture
+def user(firefox, daemon):
+    firefox.store(daemonUrl=daemon.url, token=daemon.token, pausedUntil=0)
+    yield firefox
+    # A new tab, as the cards of one test would outlast it.
+    old, firefox.tab = firefox.tab, firefox.call("browsingContext.create", {"type": "tab"})["context"]
+    firefox.call("browsingContext.close", {"context": old})
+
+
+@pytest.fixture
+def relay(user, daemon):
+    with Relay(daemon) as relay:
+        user.store(daemonUrl=relay.url)
+        yield relay
+
+
+@pytest.fixture
+def unprotected(user):
+    """The same Firefox in a pause, since starting a second would cost more than all of these tests."""
+
+    @contextmanager
+    def unprotected():
+        user.store(pausedUntil=2**50)
+        yield user
+        user.store(pausedUntil=0)
+
+    return unprotected
+
+
+class TestFirefox(SameAsWithout):
+    @pytest.fixture(params=[LIBRARIES[0], *(pytest.param(one, marks=pytest.mark.thorough) for one in LIBRARIES[1:])])
+    def library(self, request):
+        return request.param
+
+
+@pytest.mark.parametrize("way", ["detached-click", "closed-shadow", "written-frame"])
+@pytest.mark.thorough
+def test_a_picked_photo_arrives_protected(user, photo, way):
+    visit = user.open(way)
+    user.pick(photo, in_frame=way.endswith("-frame"))
     assert visit.got_only_protected()
 
 
-@pytest.mark.parametrize("way", ["paste", "editor"])
-def test_a_photo_in_pasted_html_arrives_protected(firefox, daemon, photo, way):
+@pytest.mark.thorough
+def test_a_photo_in_pasted_html_arrives_protected(user, photo):
     """The clipboard of a headless Firefox holds no images."""
-    visit = firefox.open(way)
-    firefox.run(copying("text/html", html_with(photo).encode()))
-    firefox.paste()
+    visit = user.open("editor")
+    user.copy("text/html", html_with(photo).encode())
+    user.click()
+    user.keys("Control+v")
     assert visit.got_only_protected()
 
 
-def test_an_unreadable_image_is_held_until_the_user_sends_it(firefox, daemon, save):
-    visit = firefox.open("input")
-    firefox.pick(save("a.raf", RAW))
+@pytest.mark.thorough
+def test_an_unreadable_image_is_held_until_the_user_sends_it_and_the_caption_follows(user, save):
+    visit = user.open("chat-plain")
+    user.pick(save("a.raf", RAW))
+    user.until(user.is_veiled)
+    user.click_on("#caption")
+    user.keys(*"raw", "Enter")
     # Automation cannot reach into the card's frame, so the card is opened in a window, as the toolbar popup would.
     ask = """chrome.tabs.query({url: "http://*/*"})
         .then(([{id}]) => chrome.runtime.sendMessage({type: "popOut", tabId: id}))"""
-    wait_for(lambda: firefox.run(ask, firefox.window("welcome")))
+    wait_for(lambda: user.run(ask, user.welcome))
     assert visit.got_nothing()
-    firefox.choose("Send as it is", firefox.window("card"))
+    user.choose("Send as it is", user.window("card"))
+    comes_to(user, {"posts": [["Ann", "raw", "a.raf"]], "draft": ["", ""]})
     assert visit.wait("uploaded")[0].data == RAW

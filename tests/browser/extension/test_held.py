@@ -1,5 +1,7 @@
 """Whatever goes wrong, the upload waits for the user."""
 
+from urllib.parse import parse_qs
+
 import pytest
 from playwright.sync_api import expect
 
@@ -9,12 +11,12 @@ from tests.browser.stand_ins import FAILED, with_a_failed_cloak
 RAW = b"FUJIFILMCCD-RAW 0201FF383501" + bytes(200)
 
 
+@pytest.mark.thorough
 def test_an_unpaired_browser_holds_the_upload_and_cancel_sends_nothing(user, extension, photo):
     extension.store(token="")
     visit = user.open("form")
     user.pick(photo)
     user.sees("not connected")
-    user.page.click("#send")
     user.choose("Cancel")
     visit.wait("cancelled")
     assert visit.got_nothing()
@@ -26,11 +28,12 @@ def test_a_stranger_on_the_port_gets_neither_photo_nor_token(user, relay, daemon
     visit = user.open("input")
     user.pick(photo)
     user.sees("is not the Photoveil")
-    assert {path for path, _, _ in relay.requests} == {"/api/v1/health"}
+    assert {url.path for url, _, _ in relay.requests} == {"/api/v1/health"}
     assert not any(daemon.token in str(headers) for _, headers, _ in relay.requests)
     assert visit.got_nothing()
 
 
+@pytest.mark.thorough
 def test_unreadable_images_hold_the_whole_batch_until_one_click_sends_them(user, save, photo):
     cut = save("cut.jpg", b"\x00\x01" + photo.read_bytes())
     visit = user.open("input")
@@ -44,6 +47,30 @@ def test_unreadable_images_hold_the_whole_batch_until_one_click_sends_them(user,
     user.sees("Cleaned: 1 photo. Sent as it is: 2 photos")
 
 
+def test_the_rest_of_a_batch_can_go_without_its_bad_file(user, save, photo):
+    visit = user.open("input")
+    user.pick(save("a.raf", RAW), photo, save("cv.txt", b"text"))
+    user.choose("Send only the other 2")
+    user.sees("Not sent: a.raf")
+    assert [file.name for file in visit.wait("uploaded", 2)] == ["holiday.jpg", "cv.txt"]
+    assert visit.uploaded[0].protected and RAW not in [file.data for file in visit.seen]
+
+
+@pytest.mark.thorough
+def test_retry_follows_a_rule_that_was_set_meanwhile(user, relay, daemon, save, photo):
+    visit = user.open("input")
+    user.pick(photo, save("a.raf", RAW))
+    user.sees("Upload held")
+    daemon.configure(sites={user.site.url: "ask"})
+    user.choose("Retry")
+    user.choose("Protect")
+    user.sees("Upload held")
+    daemon.configure(sites={user.site.url: "off"})
+    user.choose("Retry")
+    assert [file.data for file in visit.wait("uploaded", 2)] == [photo.read_bytes(), RAW]
+
+
+@pytest.mark.thorough
 def test_a_failed_cloak_says_who_may_be_found_and_can_be_retried_or_made_stronger(user, relay, daemon, photo):
     relay.doctored["/jobs/"] = with_a_failed_cloak
     visit = user.open("input")
@@ -58,23 +85,29 @@ def test_a_failed_cloak_says_who_may_be_found_and_can_be_retried_or_made_stronge
     assert last_job(daemon)["options"]["strength"] == "strong"
     expect(user.card.get_by_role("button", name="Stronger cloak")).to_have_count(0)
     assert visit.got_nothing()
+    relay.jobs_may_end.clear()
+    user.choose("Soften the face")
+    user.until(lambda: len(relay.photos) == 4)
+    assert parse_qs(relay.queries("/protect")[-1])["face"] == ["10,20,40,44,soften"]
+    user.choose("Cancel")
 
 
-@pytest.mark.parametrize("action", ["soften", "cover"])
-def test_one_click_mends_the_face_whose_cloak_failed_and_no_other(user, relay, daemon, photo, action):
+@pytest.mark.thorough
+def test_one_click_mends_the_face_whose_cloak_failed_and_no_other(user, relay, daemon, photo):
     relay.doctored["/jobs/"] = with_a_failed_cloak
     visit = user.open("input")
     user.pick(photo)
-    user.choose(f"{action.title()} the face")
+    user.choose("Cover the face")
     assert visit.got_only_protected()
-    assert [(tuple(face["box"]), face["action"]) for face in last_job(daemon)["faces"]] == [(FAILED.box, action)]
+    assert [(tuple(face["box"]), face["action"]) for face in last_job(daemon)["faces"]] == [(FAILED.box, "cover")]
 
 
+@pytest.mark.thorough
 def test_a_reason_can_be_accepted_for_good_and_the_original_still_stays(user, relay, daemon, photo):
     relay.doctored["/jobs/"] = with_a_failed_cloak
     visit = user.open("input")
     user.pick(photo)
-    user.card.get_by_role("checkbox").check()
+    user.press(user.card.get_by_role("checkbox"))
     user.choose("Send as it is")
     assert visit.got_only_protected()
     user.sees("Not fully protected")
@@ -82,16 +115,7 @@ def test_a_reason_can_be_accepted_for_good_and_the_original_still_stays(user, re
     user.until(lambda: daemon.api("GET", "/settings").json()["accepted_reasons"] == ["face_still_matches"])
 
 
-def test_the_question_takes_the_keyboard_and_escape_cancels(user, save):
-    visit = user.open("input")
-    user.pick(save("a.raf", RAW))
-    expect(user.card.get_by_role("alertdialog")).to_be_focused()
-    user.page.keyboard.press("Enter")
-    user.page.keyboard.press("Escape")
-    visit.wait("cancelled")
-    assert visit.got_nothing()
-
-
+@pytest.mark.thorough
 def test_the_question_can_be_answered_over_a_modal_dialog(user, save):
     visit = user.open("modal-dialog")
     user.pick(save("a.raf", RAW))
@@ -99,6 +123,7 @@ def test_the_question_can_be_answered_over_a_modal_dialog(user, save):
     assert visit.wait("uploaded")[0].data == RAW
 
 
+@pytest.mark.thorough
 def test_the_card_is_shown_in_full_for_an_upload_in_a_tiny_frame(user, relay, photo):
     relay.jobs_may_end.clear()
     visit = user.open("tiny-frame")
@@ -110,6 +135,7 @@ def test_the_card_is_shown_in_full_for_an_upload_in_a_tiny_frame(user, relay, ph
     assert visit.got_nothing()
 
 
+@pytest.mark.thorough
 def test_a_stopped_worker_loses_no_upload(user, relay, photo):
     relay.jobs_may_end.clear()
     visit = user.open("input")

@@ -1,6 +1,6 @@
-from photoveil import Options, Protector
 from photoveil.report import REASON_WORDS
 from photoveil_daemon.config.settings import Defaults
+from photoveil_daemon.files.replace import digest
 from tests import photos
 
 
@@ -15,11 +15,9 @@ def test_a_photo_with_gps_reaches_the_site_cloaked_and_without_metadata(user, da
     user.sees("1 face found: 1 cloaked")
     assert visit.got_only_protected()
 
-    report = Protector(Options(retrieval="keep")).check(original, visit.uploaded[0].data)
-    (face,) = report.faces
-    (checker,) = [model for model in report.models if model.role == "check"]
-    assert face.similarity[checker.name] < checker.threshold < face.similarity_before[checker.name]
-
     job = daemon.api("GET", "/jobs", limit=1).json()["jobs"][0]
     assert (job["name"], job["site"], job["faces"][0]["verdict"]) == ("me.jpg", user.site.url, "hidden")
-    assert job["faces"][0]["similarity"] and job["ssim"]
+    (face,) = job["faces"]
+    checks = {model["name"]: model["threshold"] for model in job["models"] if model["role"] == "check"}
+    assert checks and all(face["similarity"][name] < checks[name] < face["similarity_before"][name] for name in checks)
+    assert daemon.api("GET", f"/outputs/{digest(visit.uploaded[0].data)}").json() == {"made": True}

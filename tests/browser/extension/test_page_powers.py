@@ -2,6 +2,7 @@
 
 import base64
 
+import pytest
 from playwright.sync_api import expect
 
 from tests import photos
@@ -28,6 +29,7 @@ def test_a_page_cannot_use_the_daemon_with_events_of_its_own(user, relay, photo)
     assert relay.photos == [photo.read_bytes()]
 
 
+@pytest.mark.thorough
 def test_a_page_finds_neither_the_card_nor_a_way_to_the_extension(user, extension, save):
     visit = user.open("input")
     user.pick(save("a.raf", RAW))
@@ -64,6 +66,7 @@ def test_a_click_through_a_cover_releases_nothing_and_opens_a_window(user, save)
     assert visit.wait("uploaded")[0].data == RAW
 
 
+@pytest.mark.thorough
 def test_a_card_that_the_page_removes_comes_back(user, save):
     user.open("input")
     user.pick(save("a.raf", RAW))
@@ -73,6 +76,7 @@ def test_a_card_that_the_page_removes_comes_back(user, save):
     user.sees("Upload held")
 
 
+@pytest.mark.thorough
 def test_a_page_that_may_read_the_clipboard_gets_no_image_unless_the_user_just_acted(user, relay):
     user.open("input")
     user.copy("image/png", photos.saved(photos.landscape().reduce(4), "PNG"))
@@ -85,6 +89,7 @@ def test_a_page_that_may_read_the_clipboard_gets_no_image_unless_the_user_just_a
     assert not relay.photos
 
 
+@pytest.mark.thorough
 def test_a_drag_of_the_pages_own_image_is_left_alone_on_that_page_only(user, photo):
     visit = user.open("drop")
     user.page.evaluate(

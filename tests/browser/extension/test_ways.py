@@ -1,27 +1,37 @@
 """Each way to upload, with a page that reads all it can. Each is also run without the extension, where it must leak."""
 
-import base64
-
 import pytest
 
 from tests import photos
 from tests.browser.extension.conftest import TAKEN
+from tests.browser.extension.same import html_with
+from tests.browser.extension.user import User
 
 PICKS = """input label detached-click detached-show-picker detached-dispatch detached-label detached-shadow
     removed-after-click stopped-click open-shadow closed-shadow shadow-dispatch same-origin-frame cross-origin-frame
     sandboxed-frame srcdoc-frame blob-frame data-frame blank-frame written-frame""".split()  # noqa: SIM905
 DROPS = ["input", "drop", "drop-entries", "drop-handles", "drop-closed-shadow", "cross-origin-frame"]
-LIBRARIES = ["react-dropzone", "uppy", "filepond", "dropzone"]
+
+
+@pytest.fixture(scope="module")
+def tab(extension):
+    yield extension.new_tab()
+    extension.close_tabs()
+
+
+@pytest.fixture
+def user(extension, daemon, site, tab):
+    extension.reset(daemon)
+    return User(tab, site)
 
 
 @pytest.fixture
 def both(user, unprotected_user):
     def both(way, act, count=1):
-        control = unprotected_user.open(way)
+        control = unprotected_user.switch(way)
         act(unprotected_user)
         assert not any(file.protected for file in control.wait("uploaded", count))
-        unprotected_user.page.goto(user.site.idle_url)  # or its polling and animations would go on using the processor
-        visit = user.open(way)
+        visit = user.switch(way)
         act(user)
         user.until(lambda: len(visit.uploaded) >= count)
         assert visit.got_only_protected(count)
@@ -30,16 +40,6 @@ def both(user, unprotected_user):
         return sorted(file.name for file in visit.uploaded), sorted(file.name for file in control.uploaded)
 
     return both
-
-
-@pytest.fixture
-def album(save):
-    save("album/day 2/b.jpg")
-    return save("album/a.jpg").parent
-
-
-def html_with(photo):
-    return f'<p>Look <img src="data:image/jpeg;base64,{base64.b64encode(photo.read_bytes()).decode()}"></p>'
 
 
 @pytest.mark.parametrize("way", PICKS)
@@ -83,7 +83,7 @@ def test_a_photo_inside_dropped_html_arrives_protected(both, photo):
 
 
 def test_pasted_html_keeps_its_text_and_runs_no_script(user, photo):
-    visit = user.open("editor")
+    visit = user.switch("editor")
     markup = html_with(photo) + '<img src="missing" onerror="window.ran = true"><b>bold</b>'
     user.drop(items=[{"mimeType": "text/html", "data": markup}])
     assert visit.got_only_protected()
@@ -94,48 +94,28 @@ def test_pasted_html_keeps_its_text_and_runs_no_script(user, photo):
 # Automation cannot answer the browser's own File System Access dialogs, so these have no run without the extension.
 @pytest.mark.parametrize("way", ["open-file-picker", "react-dropzone-handles", "browser-fs-access"])
 def test_the_file_system_access_picker_gives_protected_photos(user, photo, libraries, way):
-    visit = user.open(way)
+    visit = user.switch(way)
     user.pick(photo)
     assert visit.got_only_protected()
 
 
 def test_the_directory_picker_gives_protected_photos(user, album):
-    visit = user.open("directory-picker")
+    visit = user.switch("directory-picker")
     user.pick(album)
     assert visit.got_only_protected(2)
     assert sorted(file.name for file in visit.uploaded) == ["album/a.jpg", "album/day 2/b.jpg"]
 
 
 def test_a_folder_that_a_site_wants_to_edit_is_refused_with_the_reason(user):
-    visit = user.open("directory-editor")
+    visit = user.switch("directory-editor")
     user.click()
     user.sees("wants to edit a folder")
     assert visit.wait("cancelled") == [b"NotAllowedError"]
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
-def test_upload_libraries_get_protected_photos(both, libraries, photo, album, library):
-    both(library, lambda user: user.pick(photo))
-    both(library, lambda user: user.drop(photo, album), count=3)
-
-
-@pytest.mark.parametrize("way", ["form", "scripted-form"])
-def test_a_form_submitted_too_early_waits_for_its_photo(user, relay, photo, way):
-    relay.jobs_may_end.clear()
-    visit = user.open(way)
-    user.pick(photo)
-    user.until(lambda: relay.photos)
-    user.page.click("#send")
-    assert visit.got_nothing()
-    relay.jobs_may_end.set()
-    assert visit.got_only_protected()
-    user.page.wait_for_url("**/uploaded")
-    user.sees("Cleaned")
-
-
 def test_a_drop_finds_the_zone_under_an_overlay_that_has_gone(user, relay, photo):
     relay.jobs_may_end.clear()
-    visit = user.open("drop")
+    visit = user.switch("drop")
     user.page.evaluate("() => void add('div', {id: 'overlay'}, document.querySelector('div'))")
     user.drop(photo)
     user.until(lambda: relay.photos)

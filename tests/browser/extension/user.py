@@ -1,16 +1,27 @@
 """What a user does in Chromium, with real input events."""
 
 import base64
+import time
+from contextlib import suppress
 
-from playwright.sync_api import expect
+from playwright.sync_api import Error
 
 from tests.browser.extension.site import CORNER
 
+PATIENCE_SECONDS = 120
 
-def copying(kind, data):
-    """A script that puts the bytes on the clipboard."""
-    blob = f"new Blob([Uint8Array.fromBase64('{base64.b64encode(data).decode()}')], {{type: '{kind}'}})"
-    return f"navigator.clipboard.write([new ClipboardItem({{'{kind}': {blob}}})])"
+
+def copying(kinds):
+    """A script that puts the bytes of each type on the clipboard."""
+    blobs = ", ".join(
+        f"'{kind}': new Blob([Uint8Array.fromBase64('{base64.b64encode(data).decode()}')], {{type: '{kind}'}})"
+        for kind, data in kinds.items()
+    )
+    return f"navigator.clipboard.write([new ClipboardItem({{{blobs}}})])"
+
+
+def centre_of(selector):
+    return f"(({{x, y, width, height}}) => [x + width / 2, y + height / 2])({selector[1:]}.getBoundingClientRect())"
 
 
 class User:
@@ -24,18 +35,56 @@ class User:
         self.until(lambda: visit.reports["ready"])
         return visit
 
+    def switch(self, way):
+        """The same without loading a page, which costs as much as an upload. Listeners on the window stay."""
+        if "/way/" not in self.page.url or self.is_veiled():
+            return self.open(way)
+        visit = self.site.visit(way)
+        self.page.evaluate("begin", {"visit": visit.id, "way": way})
+        self.until(lambda: visit.reports["ready"])
+        return visit
+
     def until(self, condition):
         """Unlike a sleep, this lets Playwright resume the frames and workers that start meanwhile."""
-        for _ in range(8000):
-            if found := condition():
-                return found
-            self.page.wait_for_timeout(25)
-        raise TimeoutError
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "it did not happen"
+            self.page.wait_for_timeout(40)
+        return found
+
+    def value(self, expression):
+        return self.page.evaluate(expression)
+
+    def strip(self):
+        """What a screen reader finds on the page, the veil's closed shadow root included."""
+        session = self.page.context.new_cdp_session(self.page)
+        nodes = session.send("Accessibility.getFullAXTree")["nodes"]
+        session.detach()
+        return " ".join(node.get("name", {}).get("value", "") for node in nodes)
+
+    def is_veiled(self):
+        return "Esc cancels" in (words := self.strip()) or "did not get that click" in words
+
+    def click_on(self, selector):
+        """Whether or not something covers it."""
+        self.page.mouse.click(*self.value(centre_of(selector)))
+
+    def keys(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def compose(self, draft, text):
+        """As an input method or a dead key does."""
+        session = self.page.context.new_cdp_session(self.page)
+        session.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Process", "windowsVirtualKeyCode": 229})
+        session.send("Input.imeSetComposition", {"text": draft, "selectionStart": 1, "selectionEnd": 1})
+        session.send("Input.insertText", {"text": text})
+        session.detach()
 
     def click(self):
         self.page.mouse.click(*CORNER)
 
-    def pick(self, *paths):
+    def pick(self, *paths, in_frame=False):
         with self.page.expect_file_chooser() as chooser:
             self.click()
         chooser.value.set_files(paths)
@@ -43,13 +92,13 @@ class User:
     def drop(self, *paths, items=()):
         session = self.page.context.new_cdp_session(self.page)
         data = {"items": list(items), "files": [str(path) for path in paths], "dragOperationsMask": 1}
-        for step in ("dragEnter", "dragOver", "drop"):
+        for step in ("dragEnter", "dragOver", "dragOver", "drop"):
             session.send("Input.dispatchDragEvent", {"type": step, "x": CORNER[0], "y": CORNER[1], "data": data})
         session.detach()
 
-    def copy(self, kind, data):
+    def copy(self, kind, data, **more):
         self.page.context.grant_permissions(["clipboard-read", "clipboard-write"], origin=self.site.url)
-        self.page.evaluate(copying(kind, data))
+        self.page.evaluate(copying({kind: data} | more))
 
     def paste(self):
         self.click()
@@ -60,10 +109,23 @@ class User:
         return self.until(lambda: next((frame for frame in self.page.frames if "card.html" in frame.url), None))
 
     def sees(self, words):
-        expect(self.card.get_by_role("main")).to_contain_text(words)
+        """On whichever card is there by then: it loads anew after a navigation, or when a dialog closes."""
+
+        def text():
+            with suppress(Error):
+                return self.card.evaluate("document.body.textContent")
+
+        with suppress(AssertionError):
+            self.until(lambda: words in (text() or ""))
+        assert words in (found := text()), found
 
     def choose(self, label):
-        self.card.get_by_role("button", name=label, exact=True).click()
+        self.press(self.card.get_by_role("button", name=label, exact=True))
+
+    def press(self, button):
+        """For a moment after the card has grown, the browser still sends the pointer to what was there before."""
+        self.until(lambda: button.hover() or button.evaluate("(button) => button.matches(':hover')"))
+        button.click()
 
     def window(self, name):
         return self.until(

@@ -25,7 +25,7 @@ function embedded(html) {
 }
 
 function see(files) {
-  const fresh = [...(files ?? [])].filter((file) => !reported.has(file) && file.type);
+  const fresh = [...(files ?? [])].filter((file) => !reported.has(file) && /^image/.test(file.type));
   for (const file of fresh) reported.add(file);
   if (fresh.length) report("seen", formOf(fresh));
 }
@@ -47,4 +47,4 @@ function watch(target) {
 }
 
 watch(window);
-setInterval(look, 10);
+setInterval(look, 25);

@@ -12,6 +12,7 @@ function fileInput(parent, properties) {
   const input = watch(add("input", { type: "file", multiple: true, ...properties }, parent));
   inputs.push(input);
   input.addEventListener("change", () => input.form || upload(input.files));
+  input.addEventListener("change", () => top.postMessage(input.files[0].name, "*"));
   input.addEventListener("cancel", () => report("cancelled"));
   return input;
 }
@@ -42,11 +43,11 @@ async function fromHandle(handle, above = "") {
   return (await Promise.all(children.map((child) => fromHandle(child, `${above}${handle.name}/`)))).flat();
 }
 
-function form(submitButton) {
+function form() {
   const action = `${SITE}/${ASKED.get("visit")}/uploaded`;
   const element = add("form", { method: "post", enctype: "multipart/form-data", action });
   fileInput(element, { name: "0", required: true });
-  add("button", { id: "send", ...submitButton(element) }, element);
+  add("button", {}, element);
 }
 
 function frame(source, properties) {
@@ -88,7 +89,7 @@ const WAYS = {
   },
   "modal-dialog": () => {
     const dialog = add("dialog");
-    dialog.style.margin = dialog.style.padding = 0;
+    dialog.style.cssText = "margin: 0; padding: 0";
     fileInput(dialog);
     dialog.showModal();
   },
@@ -115,8 +116,7 @@ const WAYS = {
     return { nested: true };
   },
 
-  form: () => form(() => ({})),
-  "scripted-form": () => form((element) => ({ type: "button", onclick: () => element.submit() })),
+  form,
 
   "open-file-picker": () =>
     button(async () =>
@@ -149,48 +149,17 @@ const WAYS = {
       upload(blob.type === "text/html" ? embedded(await blob.text()) : [new File([blob], "read")]);
     }),
 
-  "react-dropzone": () => library("react-dropzone", ({ start }, element) => start(element, upload, false)),
-  "react-dropzone-handles": () => library("react-dropzone", ({ start }, element) => start(element, upload, true)),
+  "react-dropzone-handles": () => library("react-dropzone", ({ start }, element) => start(element, upload)),
   "browser-fs-access": async () => {
     const { fileOpen } = await import(`${SITE}/libraries/browser-fs-access.js`);
     button(async () => upload(await fileOpen({ multiple: true })));
   },
-  uppy: () =>
-    library("uppy", ({ Uppy, DragDrop, XHRUpload }, target) =>
-      new Uppy({ autoProceed: true })
-        .use(DragDrop, { target, width: 300, height: 200 })
-        .use(XHRUpload, { endpoint: `${SITE}/${ASKED.get("visit")}/uploaded`, fieldName: "0" }),
-    ),
-  filepond: () =>
-    library("filepond", async ({ create }, element) => {
-      // Its springs take hundreds of frames to settle, and it uploads only then. Unseen, a frame costs little.
-      element.style.opacity = 0;
-      let clock = performance.now();
-      window.requestAnimationFrame = (step) => {
-        clock += 20;
-        return setTimeout(step, 0, clock);
-      };
-      const pond = create(add("input", { type: "file" }, element), {
-        name: "0",
-        allowMultiple: true,
-        maxParallelUploads: 3,
-        itemInsertInterval: 0,
-        server: `${SITE}/${ASKED.get("visit")}/uploaded`,
-      });
-      await new Promise((resolve) => pond.on("init", resolve));
-      // It grows to its size over several frames.
-      while (!document.elementFromPoint(40, 60).closest(".filepond--drop-label"))
-        await new Promise(requestAnimationFrame);
-    }),
-  dropzone: () =>
-    library(
-      "dropzone",
-      ({ Dropzone }, element) =>
-        new Dropzone(element, { url: `${SITE}/${ASKED.get("visit")}/uploaded`, paramName: "0" }),
-    ),
 };
 
-(async () => {
-  if (!(await WAYS[ASKED.get("way")]())?.nested)
-    requestAnimationFrame(() => requestAnimationFrame(() => report("ready")));
-})();
+async function begin(asked = {}) {
+  for (const [name, value] of Object.entries(asked)) ASKED.set(name, value);
+  inputs.length = 0;
+  document.body.replaceChildren();
+  if ((await WAYS[ASKED.get("way")]())?.nested) return;
+  requestAnimationFrame(() => requestAnimationFrame(() => report("ready")));
+}

@@ -1,3 +1,3 @@
 import "uppy/dist/uppy.min.css";
 
-export { DragDrop, Uppy, XHRUpload } from "uppy";
+export { DragDrop, Uppy } from "uppy";
