@@ -2,6 +2,15 @@ import json
 import re
 import socket
 
+from photoveil.report import Report, Result
+from photoveil.runtime.gpu_fault import GpuFault
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.config.settings import Settings
+from photoveil_daemon.service import checkup
+from photoveil_daemon.worker import engine_calls
+from photoveil_daemon.worker.gpu_record import gpu_fault, record_gpu_fault
+from photoveil_daemon.worker.supervisor import Worker
+
 
 def findings(done):
     """(level, subject) to what is said of it, advice included."""
@@ -45,3 +54,22 @@ def test_broken_settings_are_named_by_their_line(idle):
     with socket.create_server(("127.0.0.1", 0)) as other:
         done = idle.cli("doctor", "--port", other.getsockname()[1])
     assert "line 2" in findings(done)["problem", "Settings"]
+
+
+def test_a_graphics_card_is_tried_again_and_its_fault_is_named(tmp_path, monkeypatch):
+    home, fault = Home(tmp_path), GpuFault.of("cuda", "ran out of memory", memory=True)
+    failing = True
+
+    def on_a_gpu(_, function, *args):
+        if function is engine_calls.warm:
+            return "cuda", ()
+        assert gpu_fault(home) is None and [choice.action for choice in args[2]] == ["cloak"]
+        if failing:
+            record_gpu_fault(home, fault)
+        return Result(b"", Report(status="protected", warnings=(fault.message,) * failing))
+
+    monkeypatch.setattr(Worker, "call", on_a_gpu)
+    for failing, level in (True, "problem"), (False, "note"):  # noqa: B007
+        _, device = checkup._engine(home, Settings(pack=False))
+        assert (device.subject, device.level) == ("Device", level) and fault.message in device.words
+    assert gpu_fault(home) is None

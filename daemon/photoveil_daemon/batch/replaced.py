@@ -17,7 +17,7 @@ def warnings_on_replacing(earlier: Output | None, options: Options, report: Repo
         lost = {name: value for name, value in lost.items() if name in _WHATEVER_THE_ACTION}
     if lost:
         flags = " ".join(_as_flag(name, value) for name, value in lost.items())
-        return [f"{WORSE}, which was made with {flags}. To have that back, run this again so."]
+        return [f"{WORSE}, which was made with {flags}. To have it back, run this again with that."]
     if earlier.report.status == "protected" and report.status != "protected":
         return [f"{WORSE}, which was fully protected. To have that back, run the earlier command again."]
     return []
