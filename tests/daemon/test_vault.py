@@ -89,6 +89,7 @@ def test_a_move_onto_links_to_the_originals_leaves_real_files(home, protect, pho
     shutil.copytree(home.vault, tmp_path / "links", copy_function=link)
     move_vault(home, tmp_path / "links")
     assert not home.vault.exists() and held(tmp_path / "links") == {original.name: b"a"}
+    assert not any(path.is_symlink() for path in (tmp_path / "links").rglob("*"))
     restore(home, photos, no_note)
     assert held(photos) == {"a.jpg": b"a"} and not find_damage(home)
 
@@ -132,6 +133,20 @@ def test_a_lost_record_is_told_and_both_originals_still_move_and_come_back(home,
     assert outcomes(restore(home, photos, no_note)) == {"sound.jpg": "restored", "lost.original.jpg": "beside"}
     assert held(photos) == {"sound.jpg": b"sound", "lost.jpg": b"protected lost", "lost.original.jpg": b"lost"}
     assert not find_damage(home)
+
+
+@pytest.mark.parametrize("tagged", [False, True])
+def test_a_renamed_photo_whose_record_is_lost_is_led_to_its_original_by_the_history(home, protect, photos, tagged):
+    find_vault(home).record_of(protect("a.jpg", b"a").name).write_bytes(b"")
+    (photos / "a.jpg").rename(photos / "b.jpg")
+    with pytest.raises(DaemonError, match="lost their record"):
+        restore(home, photos, no_note)
+    if tagged:
+        protect("b.jpg", b"protected a, tagged", copy_of=sha256(b"protected a"))
+    with closing(History(home)) as history:
+        history.outputs.remember(Output(sha256(b"protected a"), {}, Report(status="protected", psnr=40), sha256(b"a")))
+    assert outcomes(restore(home, photos, no_note)) == {"b.jpg": "restored"}
+    assert held(photos) == {"b.jpg": b"a"} and not find_damage(home)
 
 
 def test_an_original_without_a_record_is_emptied_only_with_all_the_others(home, unlisted):
@@ -221,9 +236,11 @@ def test_a_job_of_the_first_release_finds_its_original_by_the_time(home, protect
     assert held(photos) == {"a.jpg": b"protected new", "a.original.jpg": b"old"}
 
 
-def test_a_tagged_copy_of_a_protected_photo_leads_back_to_the_true_original(home, protect, photos):
+@pytest.mark.parametrize("now", [b"protected protected a, tagged", b"protected a, tagged"])
+def test_a_tagged_copy_of_a_protected_photo_leads_back_to_the_true_original(home, protect, photos, now):
     protect("a.jpg", b"a")
     protect("a.jpg", b"protected a, tagged", copy_of=sha256(b"protected a"))
+    (photos / "a.jpg").write_bytes(now)
     assert outcomes(restore(home, photos, no_note)) == {"a.jpg": "restored"}
     assert held(photos) == {"a.jpg": b"a"}
 

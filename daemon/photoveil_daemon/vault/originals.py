@@ -100,11 +100,12 @@ class Vault:
         return (self.root / _NOTE_NAME).exists() or any(self.root.glob(f"*/*{_RECORD}"))
 
     def create(self) -> None:
-        if not (self.root / _NOTE_NAME).exists():
+        note = self.root / _NOTE_NAME
+        if note.is_symlink() or not note.exists():  # a link may lead into a vault that is being given up
             self.root.mkdir(parents=True, exist_ok=True)
             with suppress(PermissionError):
                 self.root.chmod(0o700)
-            write_file(self.root / _NOTE_NAME, _NOTE, over=None)
+            write_file(note, _NOTE, over=stamp_at(note))
             sync_directory(self.root.parent)
 
     def remove_if_empty(self) -> None:
@@ -185,12 +186,10 @@ class Vault:
                 unlisted[name] = error
         return originals, unlisted
 
-    def relist(self, name: str, path: Path) -> Original | None:
-        """Give an original a new record, if its name proves that it came from `path` and is whole."""
-        file = self.root / name
-        if name_for(path, content := digest_at(file)) != name:
-            return None
-        self.write_record(original := Original(name, path, content, file.stat().st_ctime, Attributes.of(file.stat())))
+    def relist(self, name: str, path: Path, sha256: str, replaced_by: tuple[str, ...] = ()) -> Original:
+        """Give an original a new record."""
+        status = (self.root / name).stat()
+        self.write_record(original := Original(name, path, sha256, status.st_ctime, Attributes.of(status), replaced_by))
         return original
 
     def read(self, original: Original) -> bytes:

@@ -13,6 +13,7 @@ from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.replace import digest_at, stamp_at, write_file
 from photoveil_daemon.files.walk import is_photo, online_only, walk
+from photoveil_daemon.jobs.copies import content_of
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.jobs.outputs import Outputs
 from photoveil_daemon.vault.originals import Original, Vault, kin_of, name_for, open_vault
@@ -20,7 +21,8 @@ from photoveil_daemon.vault.originals import Original, Vault, kin_of, name_for, 
 Spare = Callable[[Path, str], None]
 """Is told each name and digest before it is written, so that a watched folder leaves the file alone."""
 
-_NOT_ORIGINAL = "This is not the original: Photoveil had protected it before, and the vault has nothing earlier."
+_NOT_ORIGINAL = "This is not the original: Photoveil had protected it before, and the vault lists nothing earlier."
+_UNLISTED = " It may be among the originals that have lost their record, which `photoveil doctor` names."
 _LATER_VERSION = "It is as it was saved over a protected photo, so it may still hold that protection."
 
 
@@ -39,7 +41,7 @@ def restore(home: Home, path: Path, spare: Spare, earlier_ones: bool = True, del
         results = [*restoring.failures, *filter(None, map(restoring.in_place, files))]
         if earlier_ones:
             results += restoring.earlier_ones(path, deleted)
-    return _some(results, path)
+    return restoring.some(results, path)
 
 
 def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = math.inf) -> list[Restored]:
@@ -54,7 +56,7 @@ def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = 
             if stored.path == path and not stored.jobs and stored.stored < before
         ]
         if not candidates:
-            return _some(restoring.failures, path)
+            return restoring.some(restoring.failures, path)
         original = restoring.earliest(candidates[-1])
         return [restoring.in_place(path, only=original) or restoring.beside(original, path)]
 
@@ -68,19 +70,13 @@ def _restoring(home: Home, spare: Spare, files: list[Path]) -> Iterator["_Restor
         yield _Restoring(stack.enter_context(open_vault(home)), outputs, spare, files)
 
 
-def _some(results: list[Restored], path: Path) -> list[Restored]:
-    if not results:
-        raise DaemonError("not_found", f"The vault has no original of {path}.")
-    return results
-
-
 class _Restoring:
     def __init__(self, vault: Vault, outputs: Outputs | None, spare: Spare, files: list[Path]) -> None:
         self.vault = vault
         self.outputs = outputs
         self.spare = spare
-        self.originals, unlisted = vault.contents()
-        self.failures = list(self.relist(unlisted, files))
+        self.originals, self.unlisted = vault.contents()
+        self.failures = list(self.relist(files)) if self.unlisted else []
         self.originals.sort(key=lambda original: original.stored)
         self.by_content = {original.sha256: original for original in self.originals}
         self.first_at = {original.path: original for original in reversed(self.originals)}
@@ -90,28 +86,56 @@ class _Restoring:
                 self.behind[digest].append(original)
         self.present = {digest for original in self.originals for digest in original.completes}
 
-    def relist(self, unlisted: dict[str, DaemonError], files: list[Path]) -> Iterator[Restored]:
-        """Takes in the originals of these files that have lost their records."""
-        kin = defaultdict(list)
-        for name in unlisted:
+    def relist(self, files: list[Path]) -> Iterator[Restored]:
+        """Takes in the originals of these files that have lost their records.
+
+        The history may know what a file was made from. If not, an original's name may prove that it lay there.
+        """
+        contents = {name: content_of(self.vault.root / name) for name in self.unlisted}
+        by_content, kin = {content: name for name, content in contents.items()}, defaultdict(list)
+        for name in contents:
             kin[kin_of(name)].append(name)
-        for file in files if unlisted else ():
-            for name in kin.get(kin_of(name_for(file, "")), ()):
-                try:
-                    if not (original := self.vault.relist(name, file)):
-                        raise unlisted[name]
-                    self.originals.append(original)
-                except (OSError, DaemonError) as error:
-                    yield _failed(file, error)
+        for file in files:
+            try:
+                for version, origin in self.origins(file):
+                    if (name := by_content.get(origin, "")) in self.unlisted:
+                        self.take_in(self.vault.relist(name, file, origin, (version,)))
+                for name in self.unlisted.keys() & kin[kin_of(name_for(file, ""))]:
+                    if name_for(file, content := contents[name] or "") != name:
+                        raise self.unlisted[name]
+                    self.take_in(self.vault.relist(name, file, content))
+            except (OSError, DaemonError) as error:
+                yield _failed(file, error)
+
+    def take_in(self, original: Original) -> None:
+        self.originals.append(original)
+        del self.unlisted[original.name]
+
+    def origins(self, file: Path) -> Iterator[tuple[str, str]]:
+        """The protected versions that this file is, or is a copy of, each with the digest of what it was made from."""
+        versions = [content_of(file) if _replaceable(file) else None]
+        for version in versions:
+            behind = (each for each in self.originals if version in (each.sha256, *each.replaced_by))
+            versions += {each.copy_of for each in behind} - {*versions}
+            with suppress(DaemonError):
+                if self.outputs and (output := self.outputs.find(version)) and output.origin:
+                    yield output.digest, output.origin
+
+    def some(self, results: list[Restored], path: Path) -> list[Restored]:
+        if not results:
+            raise DaemonError("not_found", f"The vault lists no original of {path}.{_UNLISTED * bool(self.unlisted)}")
+        return results
 
     def in_place(self, file: Path, only: Original | None = None) -> Restored | None:
         """If the file is still as Photoveil left it, under whatever name."""
         try:
             stamp = stamp_at(file)
-            if file.is_symlink() or not file.is_file() or online_only(file) or not is_photo(file):
+            if not _replaceable(file):
                 return None
             digest = digest_at(file)
-            original = self.first_original(digest, file, file.stat().st_mtime_ns) or self.by_content.get(digest)
+            original = self.first_original(digest, file, file.stat().st_mtime_ns)
+            if not original and digest in self.by_content:
+                original = self.earliest(self.by_content[digest])
             if not original or (only and original.sha256 != only.sha256):
                 return None
             self.present.add(original.sha256)
@@ -198,10 +222,14 @@ class _Restoring:
     def told(self, original: Original, restored: Restored) -> Restored:
         """With what the user must know, if what came back is not surely the photo as it was taken."""
         if original.copy_of or self.is_output(original):
-            return Restored(restored.path, "not_original", _NOT_ORIGINAL)
+            return Restored(restored.path, "not_original", _NOT_ORIGINAL + _UNLISTED * bool(self.unlisted))
         if not original.new_photo and self.first_at[original.path] is not original:
             return Restored(restored.path, restored.outcome, f"{restored.message} {_LATER_VERSION}")
         return restored
+
+
+def _replaceable(file: Path) -> bool:
+    return file.is_file() and not file.is_symlink() and not online_only(file) and is_photo(file)
 
 
 def _failed(path: Path, error: Exception) -> Restored:
