@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -74,6 +75,8 @@ def test_check_says_that_an_untouched_face_still_matches(home, tmp_path, worker_
     report = json.loads(data.stdout)
     assert (report["input"], report["output"], report["status"]) == (str(original), str(copy), "partial")
     assert [face["verdict"] for face in report["faces"]] == ["still_matches"]
+    (shown,) = re.findall(r"finds them: \w+ (\d+)%", words.output)
+    assert abs(int(shown) / 100 - report["faces"][0]["chance"]) <= 0.05
     assert not any(reason.startswith("retrieval") for reason in report["reasons"])  # nobody asked for hiding
     assert "metadata_left" in report["reasons"] and worker_calls == ["check", "check"]
 

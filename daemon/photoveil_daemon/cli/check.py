@@ -18,6 +18,10 @@ from photoveil_daemon.errors import DaemonError
 app = typer.Typer()
 
 EXIT_CODES = {"protected": 0, "partial": 3, "failed": 1}
+_THIS_VERY_PHOTO = (
+    "Similarity is to this very photo. A search has only other photos of a person, which are less alike, "
+    "so the verdict follows the chance."
+)
 
 
 @app.command()
@@ -75,12 +79,16 @@ def _show(report: Report) -> None:
         typer.echo(f"\nFace {number} ({width} x {height} at {x}, {y}): {face.verdict.replace('_', ' ')}")
         if face.person:
             typer.echo(f"  This is {printable(face.person)}.")
+        if face.chance is not None:
+            typer.echo(f"  Chance that a face search finds them: {_roughly(face.chance)}")
         for name, after in face.similarity.items():
             before, model = face.similarity_before.get(name), models[name]
             change = f"{after:.2f}" if before is None else f"{before:.2f} -> {after:.2f}"
             typer.echo(
                 f"  {printable(name)} ({model.role}): similarity {change}, same person above {model.threshold:.2f}"
             )
+    if any(face.similarity for face in report.faces):
+        typer.echo(f"\n{_THIS_VERY_PHOTO}")
     if report.retrieval and report.retrieval.models:
         typer.echo(f"\nImage search: {report.retrieval.verdict.replace('_', ' ')}")
         for search in report.retrieval.models:
@@ -90,3 +98,7 @@ def _show(report: Report) -> None:
         typer.echo(f"\nQuality: SSIM {report.ssim:.3f}" + (f", PSNR {report.psnr:.1f} dB" if report.psnr else ""))
     for warning in report.warnings:
         typer.echo(f"Note: {warning}")
+
+
+def _roughly(chance: float) -> str:
+    return "under 5%" if chance < 0.05 else "over 95%" if chance > 0.95 else f"about {round(chance * 20) * 5}%"

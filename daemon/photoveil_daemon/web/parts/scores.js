@@ -20,6 +20,10 @@ const SEARCH_VERDICTS = {
   kept: ["plain", "Left as it is"],
 };
 
+const THIS_VERY_PHOTO =
+  "Likeness is to this very photo. A search has only other photos of a person, which are less alike, so a face can " +
+  "be over the line here and still be hard to find.";
+
 /** @param {number} share */
 const percent = (share) => `${Math.round(Math.max(0, share) * 100)}%`;
 
@@ -56,6 +60,7 @@ function measurements(job, face) {
       "What each recogniser measured",
       h(
         "div.stack",
+        h("p.hint", THIS_VERY_PHOTO),
         gauges.map((model) => likeness(face, model)),
       ),
     )

@@ -117,7 +117,11 @@ class Comparison {
       h(
         "div.measured",
         { role: "status" },
-        face && [badge(...verdictOf(face)), h("p", chanceOf(face)), isExposed(face) && h("p.hint", fallbackOf(face))],
+        face && [
+          badge(...verdictOf(face)),
+          h("p", chanceOf({ ...face, person: "you" })),
+          isExposed(face) && h("p.hint", fallbackOf(face)),
+        ],
       ),
       button(`Use ${name}`, () => choose(strength), { class: strength === saved ? "primary" : null }),
     );
