@@ -1,9 +1,12 @@
 """Feeds the readers damaged files, under a cap on time and memory. Linux only, and not a part of the pytest suite.
 
-python -m tests.imaging.fuzz [--seconds 60] [--seed 0] [--keep FOLDER]
+python -m tests.imaging.fuzz [--seconds 60] [--files 20000] [--seed 0] [--keep FOLDER]
 
 A file must give a photo or a refusal that names its fault: no crash, no hang, no other exception, and no lack of
-memory. What was written must open again, and hold no metadata. The files depend on the seed alone.
+memory. What was written must open again, and hold no metadata.
+
+It ends after so many seconds or files, whichever comes first. The files follow from the seed and from the encoders'
+output, so a faster machine tries none that a slower one would not come to.
 """
 
 import argparse
@@ -26,7 +29,9 @@ import psutil
 
 from photoveil import PhotoveilError
 from photoveil.imaging import clean, decode, icc, inspect
-from photoveil.imaging.containers import png
+from photoveil.imaging.containers import jpeg as jpeg_container
+from photoveil.imaging.containers import png, webp
+from photoveil.imaging.formats import identify
 from photoveil.imaging.metadata import HIDDEN_COLOUR
 from tests.imaging.files import (
     P3_GAMUT,
@@ -54,12 +59,15 @@ def samples():
     extras = {"exif": tags, "icc_profile": icc.build("Phone", P3_GAMUT, SRGB_CURVE)}
     frames = {"save_all": True, "append_images": [image.rotate(9), image.rotate(18)], "duration": 30}
     jpeg, film = file(image, "jpeg"), b"\0\0\0\x10ftypmp42\0\0\0\0\xff\xe1\0\4"
+    animated_avif = file(image, "avif", **frames)
+    made_at = animated_avif[animated_avif.index(b"mvhd") + 8 :][:8]
     return [
         *(file(image, format) for format in PILLOW_NAMES),
         *(file(clear, format) for format in PILLOW_NAMES if format != "jpeg"),
         *(file(image, format, **extras) for format in WITH_METADATA),
         *(file(image, format, xmp=SPHERE) for format in ("jpeg", "webp", "heic", "avif")),
-        *(file(image, format, **frames) for format in ("png", "webp", "heic", "avif", "tiff", "gif")),
+        *(file(image, format, **frames) for format in ("png", "webp", "heic", "tiff", "gif")),
+        animated_avif.replace(made_at, bytes(8)),
         *(file(image.convert(mode), format) for mode in "1P" for format in ("png", "bmp", "tiff")),
         *(file(image, "tiff", compression=name, strip_size=400) for name in ("tiff_lzw", "jpeg", "packbits")),
         file(image, "tiff", big_tiff=True),
@@ -118,6 +126,12 @@ def case(files, seed, number):
     return with_sound_checksums(data)
 
 
+def is_large(data):
+    """Their decoders answer a lack of memory as they do damage, so under the cap a large one may get either refusal."""
+    split = {"jpeg": jpeg_container.split, "webp": webp.split}.get(identify(data))
+    return bool(split) and split(data).pixels > DECODED_PIXELS
+
+
 def try_out(data):
     try:
         if (header := inspect(data)).pixels > DECODED_PIXELS:
@@ -125,7 +139,7 @@ def try_out(data):
         decode(data)
         output = clean(data, "same", keep_credit=header.format not in ("heic", "avif")).data  # Or they are not copied.
     except PhotoveilError as error:
-        if error.code == "out_of_memory":
+        if error.code == "out_of_memory" and not is_large(data):
             raise
         return
     copy = decode(output)
@@ -134,12 +148,12 @@ def try_out(data):
     assert set(copy.removed_metadata) <= {*copy.credit, *filled}, copy.removed_metadata
 
 
-def work(files, seed, number, deadline):
-    """Until the deadline or the first fault. The timer's signal ends the process, also from inside a decoder."""
+def work(files, seed, number, unfinished):
+    """Until the end or the first fault. The timer's signal ends the process, also from inside a decoder."""
     cap = psutil.Process().memory_info().vms + MEMORY
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())  # libtiff complains there.
-    while time.monotonic() < deadline:
+    while unfinished():
         data = case(files, seed, number.value)
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
         try:
@@ -153,13 +167,18 @@ def work(files, seed, number, deadline):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="where to write the files that fail")
     arguments = parser.parse_args()
     context, files, faults = multiprocessing.get_context("fork"), samples(), 0
     number, deadline = context.RawValue("q", 0), time.monotonic() + arguments.seconds
-    while time.monotonic() < deadline:
-        worker = context.Process(target=work, args=(files, arguments.seed, number, deadline))
+
+    def unfinished():
+        return time.monotonic() < deadline and number.value < arguments.files
+
+    while unfinished():
+        worker = context.Process(target=work, args=(files, arguments.seed, number, unfinished))
         worker.start()
         worker.join()
         if worker.exitcode:

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from photoveil import Options, Protector, imaging
-from photoveil.imaging import inspect, metadata
+from photoveil.imaging import decode, inspect, metadata
 from tests.imaging.files import cleaned, file, jpeg_with, overwritten, png_chunk, png_with, portrait, refusal
 
 SMALL = portrait().reduce(4)
@@ -177,6 +177,15 @@ def test_a_photo_that_does_not_fit_is_out_of_memory_in_every_decoder(tmp_path):
     done = subprocess.run([sys.executable, "-c", UNDER_A_CAP, tmp_path], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == {name: ["out_of_memory"] * 4 for name in files}
+
+
+def test_a_heic_without_a_size_is_damaged_though_its_decoder_speaks_of_memory():
+    assert refusal(decode, file(SMALL, "heic").replace(b"ispe", b"isp?")).code == "damaged"
+
+
+def test_a_webp_whose_size_is_only_noise_is_damaged_however_little_memory_is_free(monkeypatch):
+    monkeypatch.setattr(imaging.limits, "check_room", failing(MemoryError()))
+    assert refusal(decode, file(SMALL, "webp").replace(b"\x9d\x01\x2a", b"???")).code == "damaged"
 
 
 def failing(error):

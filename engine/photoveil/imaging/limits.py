@@ -24,7 +24,7 @@ POSTED_LONGEST = 1080
 # Only Python and NumPy raise MemoryError. These are the words of torch, ONNX Runtime, Pillow, libheif and the system.
 _NO_MEMORY = re.compile(
     r"out of memory|can(no|')t allocate memory|failed to allocate|not enough memory|bad.alloc"
-    r"|memory allocation error(?!: security limit)|can't start new thread|failed to map segment",
+    r"|memory allocation error(?!: security limit|: invalid)|can't start new thread|failed to map segment",
     re.IGNORECASE,
 )
 

@@ -11,6 +11,7 @@ _PIXELS = {b"ALPH", b"VP8 ", b"VP8L"}
 _KINDS = {b"EXIF": "exif", b"XMP ": "xmp", b"ICCP": "icc", b"C2PA": "content credentials"}
 _HAS_PROFILE, _HAS_ALPHA, _HAS_EXIF, _HAS_XMP, _ANIMATED = 0x20, 0x10, 0x08, 0x04, 0x02
 _NO_BLENDING = b"\x02"
+_VP8_START = b"\x9d\x01\x2a"
 
 
 def _chunk(name: bytes, body: bytes) -> bytes:
@@ -52,7 +53,9 @@ def _canvas(data: bytes) -> tuple[int, tuple[int, int]]:
     if data[12:16] == b"VP8L":
         (bits,) = struct.unpack_from("<I", data, 21)
         return _HAS_ALPHA * (bits >> 28 & 1), ((bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1)
-    width, height = struct.unpack_from("<HH", data, 26)
+    start_code, width, height = struct.unpack_from("<3sHH", data, 23)
+    if start_code != _VP8_START:
+        raise damaged()
     return 0, (width & 0x3FFF, height & 0x3FFF)
 
 
