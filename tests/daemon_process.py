@@ -18,10 +18,11 @@ PHOTOVEIL = [sys.executable, "-m", "photoveil_daemon"]
 
 def wait_for(condition, seconds=90):
     """The condition's first true value."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still not true after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still not true after {seconds} s"
+        time.sleep(min(0.03 + waited / 10, 0.5))  # asking takes a core from what is awaited
     return value
 
 

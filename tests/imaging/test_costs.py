@@ -179,8 +179,9 @@ def test_a_photo_that_does_not_fit_is_out_of_memory_in_every_decoder(tmp_path):
     assert json.loads(done.stdout) == {name: ["out_of_memory"] * 4 for name in files}
 
 
-def test_a_heic_without_a_size_is_damaged_though_its_decoder_speaks_of_memory():
-    assert refusal(decode, file(SMALL, "heic").replace(b"ispe", b"isp?")).code == "damaged"
+def test_a_heics_tiles_without_a_size_are_damaged_though_its_decoder_speaks_of_memory():
+    tiled, size = file(SMALL.resize((130, 70)), "heic", tile_size=64), struct.pack(">4xII", 64, 64)
+    assert refusal(decode, tiled.replace(b"ispe" + size, b"isp?" + size)).code == "damaged"
 
 
 def test_a_webp_whose_size_is_only_noise_is_damaged_however_little_memory_is_free(monkeypatch):

@@ -17,6 +17,11 @@ def photo(tmp_path):
     return tmp_path / "holiday.jpg"
 
 
+def opened_by_the_extension(browser):
+    browser.cookies()  # Playwright hears of new tabs only during a call
+    return next((tab for tab in browser.pages if tab.url.endswith("ui/welcome.html")), None)
+
+
 @pytest.mark.skipif(not shutil.which("systemctl"), reason="Elsewhere, start at login would be the real one.")
 def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, launch_options, tmp_path, photo):
     with private_daemon(tmp_path) as daemon:
@@ -46,9 +51,7 @@ def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, laun
             tmp_path / "profile", **launch_options | {"args": arguments}
         ) as browser:
             browser.set_default_timeout(TIMEOUT_MS)
-            worker = (browser.service_workers or [browser.wait_for_event("serviceworker")])[0]
-            welcome = browser.new_page()
-            welcome.goto(worker.url.replace("worker/main.js", "ui/welcome.html"))
+            welcome = wait_for(lambda: opened_by_the_extension(browser))
             with Visit(browser.new_page(), daemon) as visit:
                 page = visit.page
                 visit.sees("1 of 5 done")

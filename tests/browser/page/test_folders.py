@@ -108,7 +108,8 @@ def test_a_held_photo_marks_and_names_the_face_that_failed_and_one_click_covers_
     visit.go("History")
     expect(page.get_by_role("row", name="party.jpg")).to_contain_text("It waits for you")
 
-    visit.doctor("/jobs/", with_a_failed_cloak)
+    (job,) = daemon.api("GET", "/jobs").json()["jobs"]
+    visit.doctor(f"/jobs/{job['id']}", with_a_failed_cloak)
     visit.go("Folders")
     visit.press("Review party.jpg")
     outline = page.get_by_role("button", name="Face 1, Zoë: Still recognisable")

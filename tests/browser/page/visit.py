@@ -75,9 +75,8 @@ class Visit:
 
     def check_accessible(self):
         """Dark and narrow, then light and wide: axe-core finds nothing serious, and nothing sticks out."""
-        self.page.evaluate(
-            f"() => {{ if (!window.axe) {{ {node_module('axe-core/axe.min.js').read_text('utf-8')} }} }}"
-        )
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(f"() => {{ {node_module('axe-core/axe.min.js').read_text('utf-8')} }}")
         size = self.page.viewport_size
         for scheme, width in ("dark", 360), ("light", size["width"]):
             self.page.emulate_media(color_scheme=scheme)
