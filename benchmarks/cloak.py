@@ -117,8 +117,8 @@ def measure(args: argparse.Namespace) -> None:
     for name, matches in rows.items():
         cells = []
         for column in range(len(everyone.recognisers)):
-            after = [row[column] for row, was in zip(matches, known, strict=False) if was[column : column + 1].any()]
-            cells.append(f"{1 - np.mean(after):.1%} ({len(after)})")
+            still = [row[column] for row, was in zip(matches, known, strict=False) if was[column : column + 1].any()]
+            cells.append(f"{1 - np.mean(still):.1%} ({len(still)})")
         print(f"{name:36}", *(f"{cell:>26}" for cell in cells))
 
 

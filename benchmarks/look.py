@@ -60,7 +60,7 @@ def main() -> None:
         key[name] = {"source": source, "cloaked": number in altered}
         versions[number in altered].save(args.out / "alone" / name)
         if number in altered:
-            Image.fromarray(np.hstack(versions)).save(args.out / "pairs" / name)
+            Image.fromarray(np.hstack(list(map(np.asarray, versions)))).save(args.out / "pairs" / name)
     (args.out / "key.json").write_text(json.dumps(key, indent=1))
 
 

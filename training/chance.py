@@ -48,7 +48,8 @@ def _photo(pixels: Tensor, width: int) -> tuple[np.ndarray, Face]:
 def _versions(models: ModelSet, pixels: np.ndarray, face: Face, number: int) -> Iterator[np.ndarray]:
     """The photo bare, under fainter and stronger cloaks, and softened."""
     options, chance = Options(strength=get_args(Strength)[number % 3]), torch.Generator().manual_seed(number)
-    (cloak,) = search(Canvases.cut(pixels, [face], models.device), [None], models, options, chance, float, print)
+    canvases = Canvases.cut(pixels, [face], models.device)
+    (cloak,) = search(canvases, [None], models, options, chance, lambda _: None, print)
     for dose in DOSES:
         wear(version := pixels.copy(), face, cloak * dose)
         yield version

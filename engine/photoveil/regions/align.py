@@ -34,8 +34,8 @@ class Face:
         x, y, width, height = self.box
         turn, centre = self.step / abs(self.step), complex(x + width / 2, y + height / 2)
         lying = turn.imag**2
-        width, height = width + lying * (height - width), height + lying * (width - height)
-        return Oval(centre - 1j * turn * raised * height, turn * across * width, down * height / (across * width))
+        wide, high = width + lying * (height - width), height + lying * (width - height)
+        return Oval(centre - 1j * turn * raised * high, turn * across * wide, down * high / (across * wide))
 
     @property
     def shape(self) -> Oval:
@@ -72,15 +72,15 @@ class Face:
         return int(left), int(top), int(right), int(bottom)
 
 
-def crop(pixels: np.ndarray, face: Face, size: int = SIDE, zoom: float = 1) -> np.ndarray:
+def crop(pixels: np.ndarray, face: Face, size: int = SIDE, zoom: float = 1, *, averaged: bool = True) -> np.ndarray:
     """The aligned face as size x size x 3 bytes, black outside the photo. A `zoom` below 1 takes in more."""
     step = face.step * SIDE / (size * zoom)
     left, top, right, bottom = face.bounds(SIDE / zoom * 1.05, pixels.shape)
     if left == right or top == bottom:
         return np.zeros((size, size, 3), np.uint8)
     # An affine transform alone would alias a large face, so it is averaged down, in two stages around it.
-    oversample = 2 if abs(step) > 1.5 else 1
-    factor = max(1, math.floor(abs(step) / oversample + 0.5))
+    oversample = 2 if averaged and abs(step) > 1.5 else 1
+    factor = max(1, math.floor(abs(step) / oversample + 0.5)) if averaged else 1
     region = Image.fromarray(pixels[top:bottom, left:right]).reduce(factor)
     corner = (face.centre - step * size * (0.5 + 0.5j) - complex(left, top)) / factor
     step /= factor * oversample

@@ -49,12 +49,15 @@ class Original:
     shape: tuple[int, ...]
     small: np.ndarray
     crops: Sequence[np.ndarray]
+    samples: Sequence[np.ndarray]
+    """The same squares, not averaged, in which a large face's hairs count too."""
     _sightings: dict[tuple[int, ...], Sighting] = field(default_factory=dict)
     """By the face and the pixels around it, so that a second attempt measures only what it changed."""
 
     @classmethod
     def of(cls, models: ModelSet, pixels: np.ndarray, targets: Sequence[Target]) -> "Original":
-        return cls(models, targets, pixels.shape, shrink(pixels), [crop(pixels, target.face) for target in targets])
+        crops, samples = ([crop(pixels, target.face, averaged=way) for target in targets] for way in (True, False))
+        return cls(models, targets, pixels.shape, shrink(pixels), crops, samples)
 
     def same_framing(self, pixels: np.ndarray) -> bool:
         return abs(pixels.shape[0] - self.shape[0] * pixels.shape[1] / self.shape[1]) <= 2
@@ -86,7 +89,10 @@ class Original:
         if not self.same_framing(saved):
             return Sighting(similarity, matches, chance, None, None)
         after = crop(saved, self.face_in(saved, index))
-        return Sighting(similarity, matches, chance, after, ssim(to_tensor(self.crops[index]), to_tensor(after)).item())
+        pairs = [(self.crops[index], after)]
+        if saved.shape == self.shape:
+            pairs.append((self.samples[index], crop(saved, target.face, averaged=False)))
+        return Sighting(similarity, matches, chance, after, min(ssim(*map(to_tensor, pair)).item() for pair in pairs))
 
     def _in_place(self, index: int, saved: np.ndarray, posted: np.ndarray) -> list[_View]:
         """The saved copy, which some sites keep whole, and the posted one."""
@@ -121,7 +127,7 @@ class Original:
             action=target.action,
             verdict=verdict,
             asked=target.asked,
-            person=target.person and target.person.name,
+            person=target.person.name if target.person else None,
             chance=round(seen.chance.now, 2),
             similarity=seen.similarity,
             similarity_before=self.unprotected[index],

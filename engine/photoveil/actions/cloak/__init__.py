@@ -19,7 +19,7 @@ IN_A_GROUP, AS_THE_OTHERS = 0.035, 0.7
 UNLIKELY = 0.25
 """A face that is less likely than this to be found is not worth softening, however little its cloak does."""
 HOPELESS = 0.8
-MOST_DOSE = 1.25
+MOST_DOSE = 1.5
 LEAST_DOSE = 0.6
 """Beyond this it is the file's format that costs the SSIM, such as a GIF's palette, and a fainter cloak is no cure."""
 

@@ -32,17 +32,22 @@ class Effort:
     """A face has had enough rounds when it is this far below every checker's threshold."""
     most_chance: float
     """Of being found, for a face to be called hidden."""
+    lenient: bool = False
+    """Whether a face that is much like its look-alikes starts with less."""
     pull: float = 0
     """Towards a random stranger, where 1 equals the push from the owner."""
 
 
 EFFORTS: dict[Strength, Effort] = {
-    "light": Effort(0.9885, 0.985, (4, 2), -0.15, 0.5),
-    "balanced": Effort(0.9815, 0.975, (4, 2), -0.05, 0.5),
-    "strong": Effort(0.96, 0.95, (5, 3), 0.15, 0.3, pull=0.4),
+    "light": Effort(0.9872, 0.985, (4, 2), -0.1, 0.5),
+    "balanced": Effort(0.981, 0.975, (4, 2), 0.05, 0.5, lenient=True),
+    "strong": Effort(0.9615, 0.95, (5, 3), 0.15, 0.3, pull=0.4),
 }
 KEPT_IN_COMMON = 0.5
-"""How much of what a face shares with its look-alikes is left out of the push, so that age and origin stay."""
+"""How much of what a face shares with its look-alikes is left out of the push, so that age and origin change less."""
+TYPICAL, LEAST_SHARE = (0.42, 0.54), 0.5
+"""Over this range of likeness to its look-alikes, a face's budget falls to that share. Such a face, a child's or a
+turned one, is told from them by less, and a whole cloak would age it."""
 
 
 def probe_of(device: torch.device) -> Recogniser:
@@ -58,11 +63,15 @@ def enrol(attack: Attack, people: Sequence[Person | None]) -> None:
                 row.copy_(F.normalize(row + row.new_tensor(enrolled), dim=0))
 
 
-def _leave_common(attack: Attack) -> None:
+def _leave_common(attack: Attack) -> Tensor:
+    """In place. Returns how like its look-alikes each face is."""
+    common = []
     for recogniser, rows in attack.identities.items():
         if recogniser.name in cohorts():
             alike = look_alikes(recogniser.name, rows)
-            rows.copy_(F.normalize(rows - KEPT_IN_COMMON * (rows * alike).sum(1, keepdim=True) * alike))
+            common.append((rows * alike).sum(1))
+            rows.copy_(F.normalize(rows - KEPT_IN_COMMON * common[-1][:, None] * alike))
+    return torch.stack(common).mean(0)
 
 
 def _strangers(attack: Attack, pull: float) -> dict[Recogniser, Tensor]:
@@ -95,11 +104,12 @@ def search(
 ) -> Tensor:
     """Each face's cloak, as `Canvases.cloaks` gives it."""
     effort, probe = EFFORTS[options.strength], probe_of(models.device)
-    recognisers, ssim = list(dict.fromkeys((*models.in_role("cloak"), probe))), effort.ssim
+    recognisers = list(dict.fromkeys((*models.in_role("cloak"), probe)))
     done, total = itertools.count(), 1 + PROBE_STEPS + sum(effort.turns) * len(recognisers)
     attack = replace(Attack.against(recognisers, canvases, generator), on_step=lambda: progress(next(done) / total))
     enrol(attack, people)
-    _leave_common(attack)
+    typical = ((_leave_common(attack) - TYPICAL[0]) / (TYPICAL[1] - TYPICAL[0])).clamp(0, 1)
+    ssim = 1 - (1 - effort.ssim) * (1 - (1 - LEAST_SHARE) * typical * effort.lenient)
     if effort.pull:
         attack = attack.towards(_strangers(attack, effort.pull))
 
@@ -119,7 +129,7 @@ def search(
     for number, turns in enumerate(effort.turns, 1):
         if len(rows):
             rest = attack if len(rows) == len(canvases) else attack.of_faces(rows)
-            parameters[rows] = rest.iterate(parameters[rows], ssim, turns * len(recognisers))
+            parameters[rows] = rest.iterate(parameters[rows], ssim[rows], turns * len(recognisers))
             if number < len(effort.turns):
                 theirs = {checker: embeddings[rows] for checker, embeddings in clean.items()}
                 rows = rows[still_matching(rest.canvases, theirs, parameters[rows], effort.margin)]
