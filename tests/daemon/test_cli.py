@@ -10,9 +10,10 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
+from photoveil import FaceReport
 from photoveil.report import Report, RetrievalReport
 from photoveil_daemon import VERSION
-from photoveil_daemon.cli import app
+from photoveil_daemon.cli import app, results
 from photoveil_daemon.files.replace import digest
 from photoveil_daemon.jobs.asked import Output
 from photoveil_daemon.jobs.history import History
@@ -105,3 +106,10 @@ def test_check_names_a_missing_file(daemon, tmp_path):
     missing = daemon.cli("check", tmp_path / "gone.jpg", tmp_path / "gone.jpg", "--json")
     report = json.loads(missing.stdout)
     assert (missing.returncode, report["status"]) == (1, "failed") and "gone.jpg" in report["error"]["message"]
+
+
+def test_protect_says_how_likely_the_likeliest_cloaked_face_is_to_be_found():
+    faces = [("cloak", 0.02), ("cloak", 0.31), ("keep", 0.9)]
+    faces = tuple(FaceReport(box=(0, 0, 9, 9), action=a, verdict="hidden", chance=chance) for a, chance in faces)
+    (line,) = results._chance(Report(status="protected", faces=faces))
+    assert line == "Chance that a face search finds the likeliest cloaked face: about 30%."

@@ -11,7 +11,7 @@ import typer
 from photoveil.options import Retrieval
 from photoveil.report import Report
 from photoveil_daemon.cli.models import fetch_needed
-from photoveil_daemon.cli.terminal import printable
+from photoveil_daemon.cli.terminal import printable, roughly
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 
@@ -80,7 +80,7 @@ def _show(report: Report) -> None:
         if face.person:
             typer.echo(f"  This is {printable(face.person)}.")
         if face.chance is not None:
-            typer.echo(f"  Chance that a face search finds them: {_roughly(face.chance)}")
+            typer.echo(f"  Chance that a face search finds them: {roughly(face.chance)}")
         for name, after in face.similarity.items():
             before, model = face.similarity_before.get(name), models[name]
             change = f"{after:.2f}" if before is None else f"{before:.2f} -> {after:.2f}"
@@ -98,7 +98,3 @@ def _show(report: Report) -> None:
         typer.echo(f"\nQuality: SSIM {report.ssim:.3f}" + (f", PSNR {report.psnr:.1f} dB" if report.psnr else ""))
     for warning in report.warnings:
         typer.echo(f"Note: {warning}")
-
-
-def _roughly(chance: float) -> str:
-    return "under 5%" if chance < 0.05 else "over 95%" if chance > 0.95 else f"about {round(chance * 20) * 5}%"

@@ -10,12 +10,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from photoveil.report import REASON_WORDS
+from photoveil.report import REASON_WORDS, Report
 from photoveil_daemon.batch.library import Library
 from photoveil_daemon.batch.replaced import WORSE
 from photoveil_daemon.batch.run import Finished
 from photoveil_daemon.cli.check import EXIT_CODES
-from photoveil_daemon.cli.terminal import printable
+from photoveil_daemon.cli.terminal import printable, roughly
 
 _COLOURS = {"protected": "green", "cleaned": "cyan", "as asked": "cyan", "partial": "yellow", "failed": "red"}
 _HEADING = "Result     Faces   SSIM  Seconds  Photo"
@@ -107,6 +107,12 @@ def _line(finished: Finished) -> str:
     return json.dumps(paths | finished.report.to_dict() | {"resumed": finished.resumed, "skipped": finished.skipped})
 
 
+def _chance(report: Report) -> Iterator[str]:
+    if chances := [face.chance for face in report.faces if face.action == "cloak" and face.chance is not None]:
+        which = "the cloaked face" if len(chances) == 1 else "the likeliest cloaked face"
+        yield f"Chance that a face search finds {which}: {roughly(max(chances))}."
+
+
 def _row(finished: Finished) -> Text:
     report, word = finished.report, _word(finished)
     faces = len(report.faces) if report.faces_searched else "-"
@@ -115,5 +121,6 @@ def _row(finished: Finished) -> Text:
     names = f"{finished.input} -> {finished.output}" if finished.output else finished.input
     earlier = "Done earlier. " if finished.resumed else "Photoveil made this photo. " if finished.skipped else ""
     warnings = [warning for warning in report.warnings if not warning.startswith(WORSE)]
-    notes = "".join(f"\n{'':11}{printable(note)}" for note in (earlier + report.summary, *warnings))
+    lines = (earlier + report.summary, *_chance(report), *warnings)
+    notes = "".join(f"\n{'':11}{printable(note)}" for note in lines)
     return Text.assemble((f"{word:<9}", _COLOURS[word]), f"{faces:>7}{ssim:>7}{seconds:>9}  {printable(names)}", notes)
