@@ -13,7 +13,7 @@ from photoveil import Options, Protector
 from photoveil.options import Strength
 
 DOCS = Path(__file__).parents[1] / "docs"
-_ROW = re.compile(r"^\| ([\w -]+), `(\w+)` \| (LFW|studio) \| ([\d.]+)% \| ([\d.]+)% \| ([\d.]+) \|", re.MULTILINE)
+_ROW = re.compile(r"^\| `(\w+)` \| (LFW|studio) \| ([\d.]+)% \| ([\d.]+)% \| ([\d.]+) \|", re.MULTILINE)
 
 
 def before_and_after(name: str, ways: dict[str, Options]) -> None:
@@ -32,8 +32,8 @@ def before_and_after(name: str, ways: dict[str, Options]) -> None:
 
 def trade_off() -> None:
     lines: dict[str, list[tuple[float, float, str]]] = {}
-    for models, strength, faces, first, second, ssim in _ROW.findall((DOCS / "cloak.md").read_text("utf-8")):
-        lines.setdefault(f"{models}, {faces}", []).append((float(ssim), min(float(first), float(second)), strength))
+    for strength, faces, first, second, ssim in _ROW.findall((DOCS / "cloak.md").read_text("utf-8")):
+        lines.setdefault(faces, []).append((float(ssim), min(float(first), float(second)), strength))
     figure, plot = plt.subplots(figsize=(6, 3.6), layout="constrained")
     for name, points in lines.items():
         plot.plot([point[0] for point in points], [point[1] for point in points], "o-", label=name)
