@@ -258,7 +258,7 @@ def main(arguments: list[str]) -> NoReturn:
     if testing:
         os.chdir(ROOT)
         os.environ["PATH"] = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", os.defpath)])
-        become(str(PYTHON), "-m", "pytest", "-n", "2", "--dist", "worksteal", *arguments[1:])
+        become(str(PYTHON), "-m", "pytest", "-n", "3", "--dist", "worksteal", *arguments[1:])
     # Not through photoveil.exe, which Windows would keep an update from replacing.
     become(str(PYTHON), "-P", "-m", "photoveil_daemon", *(arguments or ["serve"]))
 

@@ -157,6 +157,7 @@ def test_progress_rises_and_can_cancel(pair):
     assert shares == sorted(set(shares))
 
 
+@pytest.mark.thorough
 def test_reduced_precision_cloaks_too(monkeypatch, layers_only):
     monkeypatch.setattr(canvas, "reduced_precision", lambda device: torch.autocast(device.type, torch.bfloat16))
     assert protect(photos.astronaut()).report.status == "protected"

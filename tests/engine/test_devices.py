@@ -34,6 +34,7 @@ def check_reports(reports):
 
 
 @pytest.mark.filterwarnings("ignore:Warning only once")
+@pytest.mark.thorough
 def test_every_action_runs_under_the_autocast_rules_of_cuda(layers_only):
     with cuda_rules():
         with reduced_precision(CPU):
@@ -50,6 +51,7 @@ def worker(tmp_path, monkeypatch):
         yield worker
 
 
+@pytest.mark.thorough
 def test_every_action_runs_on_another_device_and_a_bad_photo_is_not_held_against_it(worker, tmp_path):
     fetch_backbones(lambda _: None)
     reports, operations = worker.call(simulated_gpu.every_action, PHOTO)
@@ -61,6 +63,7 @@ def test_every_action_runs_on_another_device_and_a_bad_photo_is_not_held_against
     assert gpu_fault(Home(tmp_path)) is None and worker.holds_gpu
 
 
+@pytest.mark.thorough
 def test_whatever_the_gpu_does_wrong_the_cpu_does_the_photo_and_says_why(worker, tmp_path):
     said = worker.call(simulated_gpu.with_each_fault, PHOTO, QUICK)
     assert {
@@ -74,6 +77,7 @@ def test_whatever_the_gpu_does_wrong_the_cpu_does_the_photo_and_says_why(worker,
     assert gpu_fault(Home(tmp_path)).until < time.time() + 601 and not worker.running
 
 
+@pytest.mark.thorough
 def test_a_gpu_that_kills_the_worker_costs_no_photo_and_is_left_alone_for_a_day(worker, tmp_path):
     home = Home(tmp_path)
     for _ in range(2):

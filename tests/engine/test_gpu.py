@@ -123,7 +123,7 @@ def test_photos_that_arrive_during_a_search_share_the_next_and_each_gets_its_own
     with ThreadPoolExecutor(3) as threads:
         first = threads.submit(Protector(CLOAK).protect, photos.saved(heads[0]))
         assert begun.wait(60)
-        results = list(threads.map(Protector(CLOAK).protect, map(photos.saved, heads)))
+        results = list(threads.map(Protector(replace(CLOAK, strength="strong")).protect, map(photos.saved, heads)))
     assert first.exception().code == "out_of_memory" and sizes == [1, 2]
     assert [result.report.status for result in results] == ["protected"] * 2
 

@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 from contextlib import closing
@@ -67,7 +68,8 @@ def bound_by_modes(tmp_path):
 
 
 @pytest.fixture
-def stepped(tmp_path):
+def stepped(tmp_path, monkeypatch):
     """Cloaks, and is not watched until the test calls `watch`."""
+    monkeypatch.setattr("tests.folders.drawn._numbers", itertools.count())  # the same photos, whatever ran before
     with closing(Stepped(tmp_path)) as folder:
         yield folder

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -117,7 +118,8 @@ def test_the_surrogate_sees_what_the_backbone_sees(hider):
 
 def test_a_portrait_that_is_nearly_all_face_is_protected_and_hiding_leaves_its_cloak_alone(hider):
     original = saved(hopper().crop((100, 50, 430, 420)).resize((220, 247)), "PNG")
-    hidden, cloaked = (Protector(Options(retrieval=what, seed=0)).protect(original) for what in ("hide", "keep"))
+    strong = Options(strength="strong", seed=0)  # A cloak that failed would be taken off.
+    hidden, cloaked = (Protector(replace(strong, retrieval=what)).protect(original) for what in ("hide", "keep"))
     assert hidden.report.status == "protected"
     left, top, width, height = hidden.report.faces[0].box
     first, second = (decode(each.data).frames[0][top : top + height, left : left + width] for each in (hidden, cloaked))

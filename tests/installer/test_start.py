@@ -105,6 +105,7 @@ def launch(checkout, index, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has a build for the CPU apart from the plain one.")
+@pytest.mark.thorough
 def test_a_start_that_was_cut_off_is_mended_by_the_next_and_later_ones_install_nothing(checkout, launch, tmp_path):
     for name in ("torch", "torchvision"):
         for version in "1+cpu", "2+cpu":

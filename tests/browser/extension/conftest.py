@@ -117,14 +117,7 @@ def unprotected(unprotected_user):
     return lambda: nullcontext(unprotected_user)
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "thorough: runs only when -m names it, to keep the usual suite short")
-
-
-def pytest_collection_modifyitems(config, items):
-    if "thorough" not in config.option.markexpr:
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
-        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+def pytest_collection_modifyitems(items):
     # The long waits pass while other tests run, so those that read their results come last.
     items.sort(key=lambda item: "long_waits" in item.fixturenames)
 
