@@ -38,6 +38,7 @@ def test_an_action_is_reported_in_its_own_words_and_only_keep_leaves_a_face_to_b
     assert report.outcome == ("as_asked" if name == "keep" else "protected")
 
 
+@pytest.mark.thorough
 def test_one_file_and_one_row_make_a_new_action_on_the_command_line(tmp_path):
     engine = shutil.copytree(Path(photoveil.__file__).parent, tmp_path / "photoveil")
     (engine / "actions" / "invert.py").write_text(INVERT)

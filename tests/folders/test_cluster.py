@@ -15,6 +15,7 @@ distributed = pytest.importorskip("distributed")
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 
 
+@pytest.mark.thorough
 def test_a_library_is_finished_though_a_worker_is_killed_and_a_decoder_crashes(make_daemon, tmp_path):
     home, names = make_daemon(), [f"{number:02}.jpg" for number in range(40)]
     (tmp_path / "in").mkdir()
@@ -33,6 +34,7 @@ def test_a_library_is_finished_though_a_worker_is_killed_and_a_decoder_crashes(m
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl for a certificate")
+@pytest.mark.thorough
 def test_a_cluster_on_tls_is_used_with_the_certificates_in_dasks_settings(make_daemon, tmp_path):
     home, key, cert = make_daemon(), str(tmp_path / "key.pem"), str(tmp_path / "cert.pem")
     make = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost"

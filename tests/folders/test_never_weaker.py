@@ -66,7 +66,7 @@ def test_a_cloak_that_failed_has_still_failed_once_it_is_saved_again(stepped):
 def test_an_output_with_a_bare_face_pasted_in_waits_for_a_look(stepped):
     original = drawn()
     pixels = pixels_of(stepped.upload(original).data)
-    pixels[FACE][:32, :32] = pixels_of(original)[FACE][:32, :32]
+    pixels[FACE][:37, :37] = pixels_of(original)[FACE][:37, :37]  # a third of it
     made = stepped.upload(saved(Image.fromarray(pixels), "PNG"))
     assert made.hold == "partial" and (pixels_of(made.data) != pixels).any()
 

@@ -22,6 +22,7 @@ def test_our_resnet_gives_the_features_that_stored_reference_sets_were_made_with
     assert torch.allclose(backbone.net(inputs), reference(inputs), atol=1e-3)
 
 
+@pytest.mark.thorough
 def test_hiding_starts_without_the_libraries_that_are_slow_to_import(hider):
     code = "import sys, photoveil; photoveil.Protector().warm()"
     code += "; print(*{'torchvision', 'timm', 'sklearn', 'sympy'} & set(sys.modules))"

@@ -30,6 +30,7 @@ def album(folder, count):
     return str(folder)
 
 
+@pytest.mark.thorough
 def test_a_users_own_photos_become_the_reference_set_until_it_is_reset(hider, home, tmp_path):
     result = CliRunner().invoke(app, ["index", "build", album(tmp_path / "photos", 10)], catch_exceptions=False)
     assert "broken.jpg" in result.stderr

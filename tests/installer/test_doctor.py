@@ -2,6 +2,8 @@ import json
 import re
 import socket
 
+import pytest
+
 from photoveil.report import Report, Result
 from photoveil.runtime.gpu_fault import GpuFault
 from photoveil_daemon.config.home import Home
@@ -18,6 +20,7 @@ def findings(done):
     return {(level, subject): words for level, subject, words in found}
 
 
+@pytest.mark.thorough
 def test_a_sound_installation_has_no_problem(idle):
     with idle:
         idle.pair()

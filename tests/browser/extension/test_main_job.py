@@ -18,6 +18,7 @@ def test_a_photo_with_gps_reaches_the_site_cloaked_and_without_metadata(user, da
     job = daemon.api("GET", "/jobs", limit=1).json()["jobs"][0]
     assert (job["name"], job["site"], job["faces"][0]["verdict"]) == ("me.jpg", user.site.url, "hidden")
     (face,) = job["faces"]
-    checks = {model["name"]: model["threshold"] for model in job["models"] if model["role"] == "check"}
-    assert checks and all(face["similarity"][name] < checks[name] < face["similarity_before"][name] for name in checks)
+    checks = [model["name"] for model in job["models"] if model["role"] == "check"]
+    assert checks and all(face["similarity"][name] < 0.7 < face["similarity_before"][name] for name in checks)
+    assert face["chance"] < 0.3
     assert daemon.api("GET", f"/outputs/{digest(visit.uploaded[0].data)}").json() == {"made": True}

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests import photos
@@ -6,6 +7,7 @@ from tests.browser.stand_ins import FAILED, with_a_failed_cloak
 from tests.daemon_process import wait_for
 
 
+@pytest.mark.thorough
 def test_a_folder_is_added_its_original_restored_and_the_vault_emptied(visit, daemon, tmp_path):
     page, folder = visit.page, tmp_path / MARKUP
     folder.mkdir()

@@ -3,6 +3,7 @@ import io
 import re
 
 import numpy as np
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -69,6 +70,7 @@ def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
     assert np.abs(change - (128 + 8 * real).clip(0, 255)).mean() < 1
 
 
+@pytest.mark.thorough
 def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(visit, daemon):
     page, original = visit.page, photos.saved(photos.two_people().reduce(2))
     daemon.configure(defaults={"faces": "cover"})
@@ -106,6 +108,7 @@ def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(
     visit.sees("2 faces found: 2 kept")
 
 
+@pytest.mark.thorough
 def test_a_box_drawn_around_a_face_outlives_any_action_for_that_face(visit, daemon):
     page = visit.page
     daemon.configure(defaults={"faces": "cover"})
