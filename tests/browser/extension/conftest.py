@@ -49,8 +49,14 @@ class Extension:
         self.context = context
         worker = (context.service_workers or [context.wait_for_event("serviceworker")])[0]
         self.url = worker.url.removesuffix("/worker/main.js")
-        self.own_page = context.new_page()
-        self.own_page.goto(f"{self.url}/ui/welcome.html")
+
+        def welcome():
+            context.cookies()  # any call lets Playwright hear of new tabs
+            return [page for page in context.pages if page.url == f"{self.url}/ui/welcome.html"]
+
+        wait_for(welcome)  # The extension opens it in any blank tab, so none may be opened before.
+        self.own_page = welcome()[0]
+        self.own_page.wait_for_load_state()
         self._opener = context.new_page()
         self._opener.goto(site.idle_url)
 
