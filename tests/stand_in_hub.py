@@ -11,6 +11,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, wanted = self.server, self.headers["Range"]
         repo = self.path.strip("/").partition("/resolve/")[0]
+        if "/resolve/" not in self.path:  # The hub's client has questions of its own.
+            return self.send_error(404)
         hub.asked.append((repo, wanted))
         hub.open.wait(60)
         if repo not in hub.files:

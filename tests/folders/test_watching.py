@@ -90,11 +90,12 @@ def test_photos_that_were_there_are_still_left_alone_after_their_drive_was_away(
 def test_a_copy_that_stalls_halfway_ends_up_protected_and_whole(folder):
     folder.watch()
     data = photo("PNG")
-    folder.drop("slow.png", data[:900])
+    cut = data.index(b"IDAT") + 40
+    folder.drop("slow.png", data[:cut])
     folder.until("slow.png", "failed")
-    assert (folder / "slow.png").read_bytes() == data[:900]
+    assert (folder / "slow.png").read_bytes() == data[:cut]
     with (folder / "slow.png").open("ab") as file:
-        file.write(data[900:])
+        file.write(data[cut:])
     folder.until("slow.png")
     assert folder.in_vault(data) == 1
 
