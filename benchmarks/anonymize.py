@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from benchmarks.judging import Scraper, aligned, opened, pairs, posted, save_sheet, similarity
+from benchmarks.judging import Scraper, aligned, opened, posted, save_sheet, similarity
 from photoveil import Options, Protector
 from photoveil.actions.anonymize.perturbation import universal
 from photoveil.actions.anonymize.replace import redraw
@@ -40,11 +40,7 @@ def measure_photos(args: argparse.Namespace) -> None:
     judges, sheet = Scraper(args.shared, "judges"), []
     rows: dict[str, list[np.ndarray]] = defaultdict(list)
     known, found, seconds, ssims, promises, flips, read = [], [], [], [], [], [], []
-    for number, (first, second) in enumerate(pairs(args.shared, args.set, args.people)):
-        a, b = opened(first), opened(second)
-        in_a, in_b = judges.landmarks(a), judges.landmarks(b)
-        if in_a is None or in_b is None:
-            continue
+    for number, (first, a, in_a), (second, b, in_b) in judges.found_pairs(args.shared, args.set, args.people):
         reference = judges.embed(b, in_b)
         known.append(judges.matches(judges.embed(a, in_a), reference))
         options = Options(faces="anonymize", retrieval="keep", device=args.device, seed=number)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from benchmarks.judging import Scraper, aligned, opened, pairs, posted, similarity
+from benchmarks.judging import Scraper, aligned, posted, similarity
 from photoveil import Options
 from photoveil.actions.cloak.attack import Attack
 from photoveil.actions.cloak.canvas import Canvases
@@ -31,11 +31,7 @@ def main() -> None:
     models, scraper = load_models(Options()), Scraper(args.shared, "judges")
     net, generator = load_instant(models.device), torch.Generator().manual_seed(0)
     successes, ssims = defaultdict(list), defaultdict(list)
-    for first, second in pairs(args.shared, "lfw", args.people):
-        a, b = opened(first), opened(second)
-        in_a, in_b = scraper.landmarks(a), scraper.landmarks(b)
-        if in_a is None or in_b is None:
-            continue
+    for _, (_, a, in_a), (_, b, in_b) in scraper.found_pairs(args.shared, "lfw", args.people):
         reference = scraper.embed(b, in_b)
         before = scraper.matches(scraper.embed(a, in_a), reference).astype(int)
         face = Face.from_landmarks((0, 0, *a.size), (in_a * a.size + 0.5) @ np.array([1, 1j]))

@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
-from benchmarks.judging import Scraper, aligned, opened, pairs, posted, save_sheet, similarity
+from benchmarks.judging import Scraper, aligned, opened, posted, save_sheet, similarity
 from photoveil import FaceReport, Options, Protector, Report
 from photoveil.options import Retrieval, Strength
 
@@ -71,11 +71,7 @@ def measure(args: argparse.Namespace) -> None:
     seen: dict[str, list[np.ndarray]] = defaultdict(list)
     known, faces, face_ssims, whole_ssims = [], [], [], []
     sheet: list[np.ndarray] = []
-    for number, (first, second) in enumerate(pairs(args.shared, args.set, args.people)):
-        a, b = opened(first), opened(second)
-        in_a, in_b = judges.landmarks(a), judges.landmarks(b)
-        if in_a is None or in_b is None:
-            continue
+    for number, (first, a, in_a), (second, b, in_b) in judges.found_pairs(args.shared, args.set, args.people):
         scraper = everyone if number < args.all else judges
         reference, bare = scraper.embed_at(b, in_b), scraper.embed_at(a, in_a)
         known.append(scraper.matches(bare, reference))

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.judging import Scraper, opened, pairs, posted
+from benchmarks.judging import Scraper, opened, posted
 from photoveil import Options
 from photoveil.options import Box
 from photoveil.regions.detect import find_faces, overlap
@@ -48,14 +48,11 @@ def recall(shared: Path, detector: Detector, *, sideways: bool) -> None:
 def recognised_by_width(shared: Path, people: int) -> None:
     scraper = Scraper(shared, "judges")
     matches = defaultdict(list)
-    for first, second in pairs(shared, "lfw", people):
-        a, b = opened(first), opened(second)
-        in_a, in_b = scraper.landmarks(a), scraper.landmarks(b)
-        if in_a is not None and in_b is not None:
-            reference = scraper.embed(b, in_b)
-            for width in WIDTHS:  # An LFW face is about 95 px wide.
-                tiny = posted(a, round(a.width * width / 95)).resize(a.size, Image.Resampling.BICUBIC)
-                matches[width].append(scraper.matches(scraper.embed(tiny, in_a), reference).any())
+    for _, (_, a, in_a), (_, b, in_b) in scraper.found_pairs(shared, "lfw", people):
+        reference = scraper.embed(b, in_b)
+        for width in WIDTHS:  # An LFW face is about 95 px wide.
+            tiny = posted(a, round(a.width * width / 95)).resize(a.size, Image.Resampling.BICUBIC)
+            matches[width].append(scraper.matches(scraper.embed(tiny, in_a), reference).any())
     print("Matched by a judge:", ", ".join(f"{width} px {np.mean(found):.0%}" for width, found in matches.items()))
 
 

@@ -19,6 +19,9 @@ from photoveil_models.cards import DetectorCard, RecogniserCard, read_cards
 from photoveil_models.detectors import YuNet
 from photoveil_models.recognisers import Recogniser, load_onnx
 
+Found = tuple[bytes, Image.Image, np.ndarray]
+"""A photo's file, its picture, and its central face's landmarks."""
+
 
 def pairs(shared: Path, name: str, count: int) -> Iterator[tuple[bytes, bytes]]:
     """Photos `a` and `b` of the last `count` people of `lfw` or `studio`. Settings are chosen on LFW's first 195."""
@@ -87,6 +90,14 @@ class Scraper:
             (rows[:, :2] < np.divide(image.size, 2)).all(1) & (rows[:, 2:4] > np.divide(image.size, 2)).all(1)
         ]
         return _surest(central, image)
+
+    def found_pairs(self, shared: Path, name: str, count: int) -> Iterator[tuple[int, Found, Found]]:
+        """The `pairs` in which both central faces are found, each with its number among all of them."""
+        for number, (first, second) in enumerate(pairs(shared, name, count)):
+            a, b = opened(first), opened(second)
+            in_a, in_b = self.landmarks(a), self.landmarks(b)
+            if in_a is not None and in_b is not None:
+                yield number, (first, a, in_a), (second, b, in_b)
 
     def landmarks_in(self, image: Image.Image, boxes: Sequence[Box]) -> list[np.ndarray | None]:
         """As `landmarks`, for the face in each box."""

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from benchmarks.judging import Scraper, opened, pairs, posted
+from benchmarks.judging import Scraper, posted
 from photoveil.actions.cloak.attack import Attack
 from photoveil.actions.cloak.canvas import Canvases
 from photoveil.actions.cloak.search import EFFORTS
@@ -29,11 +29,7 @@ def main() -> None:
     device, judges = torch.device("cpu"), Scraper(args.shared, "judges")
     students = [recogniser for recogniser in built_in(device).recognisers if "student" in recogniser.name]
     cloakers, known, found = students + Scraper(args.shared, "teachers").recognisers, [], defaultdict(list)
-    for number, (first, second) in enumerate(pairs(args.shared, "lfw", args.people)):
-        a, b = opened(first), opened(second)
-        in_a, in_b = judges.landmarks(a), judges.landmarks(b)
-        if in_a is None or in_b is None:
-            continue
+    for number, (_, a, in_a), (_, b, in_b) in judges.found_pairs(args.shared, "lfw", args.people):
         reference = judges.embed_at(b, in_b)
         known.append(judges.matches(judges.embed_at(a, in_a), reference))
         face = Face.from_landmarks((0, 0, *a.size), (in_a * a.size + 0.5) @ np.array([1, 1j]))
