@@ -41,10 +41,8 @@ def _tell(progress: Progress, stage: str, start: float, length: float, share: fl
 
 def _reaches(other: Target, target: Target) -> bool:
     """Whether a stronger action, which may take in a head and shoulders, is near enough to show on this face."""
-    distance, reach = (
-        abs(other.face.centre - target.face.centre),
-        160 * abs(other.face.step) + 60 * abs(target.face.step),
-    )
+    distance = abs(other.face.centre - target.face.centre)
+    reach = 160 * abs(other.face.step) + 60 * abs(target.face.step)
     return ACTIONS[other.action].rank > ACTIONS[target.action].rank and distance < reach
 
 

@@ -82,8 +82,7 @@ def cover(frame: Frame, face: Face, options: Options, spare: Sequence[Face] = ()
 
 
 def _near(face: Face, other: Face) -> bool:
-    reach = sum(abs(each.shape.across) * max(1, each.shape.height) for each in (face, other))
-    return abs(face.shape.centre - other.shape.centre) < reach
+    return abs(face.shape.centre - other.shape.centre) < face.shape.reach + other.shape.reach
 
 
 def _hides_part_of(face: Face, other: Face, frame_shape: tuple[int, ...]) -> bool:

@@ -18,9 +18,14 @@ class Oval:
     height: float = 1
     """As a multiple of the width."""
 
+    @property
+    def reach(self) -> float:
+        """From the centre to its furthest point."""
+        return abs(self.across) * max(1, self.height)
+
     def window(self, shape: tuple[int, ...], margin: float = 0) -> Window:
         """The rows and columns of a frame within `margin` pixels of it. They may be none."""
-        reach = abs(self.across) * max(1, self.height) + margin
+        reach = self.reach + margin
         rows, columns = (
             slice(*np.clip([middle - reach, middle + reach + 1], 0, side).astype(int).tolist())
             for middle, side in ((self.centre.imag, shape[0]), (self.centre.real, shape[1]))
