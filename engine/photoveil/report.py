@@ -63,6 +63,12 @@ class FaceReport:
     ssim: float | None = None
     """Between the aligned 112 px crops of the original and the saved face."""
     frame: int = 0
+    doubtful: bool = False
+    """It may not be a face. Unless the detection is eager it is left as it is, and counts for nothing."""
+
+    @property
+    def passed_over(self) -> bool:
+        return self.doubtful and self.verdict == "kept"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,19 +143,23 @@ class Report:
     def outcome(self) -> Outcome:
         """What the user is shown."""
         retrieval = self.retrieval.verdict if self.retrieval else None
-        return _outcome(self.status, {face.verdict for face in self.faces}, retrieval)
+        return _outcome(self.status, {face.verdict for face in self.faces if not face.passed_over}, retrieval)
 
     @property
     def detail(self) -> str:
         """What was done, in words for the user."""
         if self.error:
             return self.error["message"]
-        if self.faces:
-            ends = Counter(_NOT_DONE.get(face.verdict) or ACTIONS[face.action].done for face in self.faces)
-            found = f"{len(self.faces)} face{'s' if len(self.faces) > 1 else ''} found"
+        if faces := [face for face in self.faces if not face.passed_over]:
+            ends = Counter(_NOT_DONE.get(face.verdict) or ACTIONS[face.action].done for face in faces)
+            found = f"{len(faces)} face{'s' if len(faces) > 1 else ''} found"
             words = [f"{found}: {', '.join(f'{count} {end}' for end, count in ends.items())}."]
         else:
             words = ["No face was found." if self.faces_searched else "Faces were left as they are."]
+        if (doubtful := len(self.faces) - len(faces)) == 1:
+            words.append("1 doubtful find was left as it is: check whether it is a face.")
+        elif doubtful:
+            words.append(f"{doubtful} doubtful finds were left as they are: check whether they are faces.")
         if self.retrieval and self.retrieval.verdict == "hidden":
             seen = any(model.hamming_distance <= model.threshold for model in self.retrieval.models)
             words.append(f"Hidden from our own image search{', but a second one still finds it' if seen else ''}.")
@@ -178,7 +188,8 @@ def _outcome(status: Status, verdicts: set[Verdict], retrieval: str | None) -> O
 
 def outcome_of(report: Mapping[str, Any]) -> Outcome:
     """Of a stored `Report.to_dict`, which may be older than that field."""
-    verdicts = {face["verdict"] for face in report.get("faces", ())}
+    faces = report.get("faces", ())
+    verdicts = {face["verdict"] for face in faces if face["verdict"] != "kept" or not face.get("doubtful")}
     return _outcome(report["status"], verdicts, (report.get("retrieval") or {}).get("verdict"))
 
 

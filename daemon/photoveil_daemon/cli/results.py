@@ -115,7 +115,7 @@ def _chance(report: Report) -> Iterator[str]:
 
 def _row(finished: Finished) -> Text:
     report, word = finished.report, _word(finished)
-    faces = len(report.faces) if report.faces_searched else "-"
+    faces = sum(not face.passed_over for face in report.faces) if report.faces_searched else "-"
     ssim = "-" if report.ssim is None else f"{report.ssim:.3f}"
     seconds = "-" if report.error or finished.resumed or finished.skipped else f"{report.seconds:.1f}"
     names = f"{finished.input} -> {finished.output}" if finished.output else finished.input

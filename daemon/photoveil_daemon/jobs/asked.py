@@ -152,7 +152,8 @@ class Output:
         if self._then("faces") == options.faces and not self._by_hand and not self._made_over:
             return True
         needed = strongest([options.faces, *(person.action for person in options.people if self._by_hand)])
-        return not any(outranks(needed, face.action) for face in self.report.faces if face.verdict != "negligible")
+        counted = [face for face in self.report.faces if face.verdict != "negligible" and not face.passed_over]
+        return not any(outranks(needed, face.action) for face in counted)
 
 
 def asked_of(options: Options) -> Asked:

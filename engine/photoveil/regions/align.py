@@ -1,7 +1,7 @@
 """A face's place in a photo, and the aligned square that recognisers look at."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -27,6 +27,8 @@ class Face:
     """Of the aligned square, in the photo."""
     step: complex
     """How far, and which way, one aligned pixel to the right leads in the photo."""
+    doubtful: bool = False
+    """It may as well be something else."""
     kind: ClassVar[str] = "face"
 
     def _oval(self, across: float, down: float, raised: float = 0) -> Oval:
@@ -62,7 +64,7 @@ class Face:
 
     def scaled(self, factor: float) -> "Face":
         x, y, width, height = (round(value * factor) for value in self.box)
-        return Face((x, y, width, height), self.centre * factor, self.step * factor)
+        return replace(self, box=(x, y, width, height), centre=self.centre * factor, step=self.step * factor)
 
     def bounds(self, side: float, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
         """Left, top, right and bottom of the pixels, in a photo of that shape, under an aligned square of `side`."""

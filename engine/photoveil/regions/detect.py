@@ -1,5 +1,8 @@
 """Every face of a photo: tiny, huge or sideways."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import torch
 from PIL import Image
@@ -51,31 +54,42 @@ def _sideways(detector: Detector, image: Image.Image, scale: float, shape: tuple
 
 
 @torch.no_grad()
-def find_faces(detector: Detector, pixels: np.ndarray, *, eager: bool = False) -> list[Face]:
+def find_faces(
+    detector: Detector, pixels: np.ndarray, *, eager: bool = False, doubtful: bool = False, quick: bool = False
+) -> list[Face]:
     """From left to right. The search starts at 20 px, rising with the photo's size to 48 px at 4,800 px."""
     smallest = float(np.clip(max(pixels.shape) / 100, 20, 48)) * (0.7 if eager else 1)
     factor = max(1, int(smallest / 16))
     image = Image.fromarray(pixels).reduce(factor)
     upright, turned = both(
         lambda: _faces(detector.scan(image, smallest / factor), 0, factor, pixels.shape),
-        lambda: _sideways(detector, image, factor, pixels.shape),
+        lambda: [] if quick else _sideways(detector, image, factor, pixels.shape),
     )
     faces: list[Face] = []
     for score, face in sorted(upright + turned, key=lambda pair: -pair[0]):
         shares = (overlap(face.box, other.box) for other in faces)
         repeated = any(larger > 0.45 or (smaller > 0.6 and larger > 0.1) for smaller, larger in shares)
-        if score >= (detector.doubtful if eager else detector.sure) and not repeated:
-            faces.append(face)
+        if score >= (detector.doubtful if eager or doubtful else detector.sure) and not repeated:
+            faces.append(replace(face, doubtful=bool(score < detector.sure)))
     return sorted(faces, key=lambda face: face.box)
 
 
-@torch.no_grad()
-def find_again(detector: Detector, pixels: np.ndarray, face: Face) -> Face:
-    """The face with its landmarks found anew, as a scraper would find them. Unchanged if they cannot be."""
+def _near(detector: Detector, pixels: np.ndarray, face: Face) -> Face | None:
     zoom = 0.55
     rows = detector.scan(Image.fromarray(crop(pixels, face, SIDE, zoom)), 28)
     step = face.step / zoom
     found = _faces(rows[rows[:, 14] >= detector.doubtful], face.centre - step * SIDE * (0.5 + 0.5j), step, pixels.shape)
     near = [pair for pair in found if abs(pair[1].centre - face.centre) < 30 * abs(face.step)]
-    _, best = max(near, key=lambda pair: pair[0], default=(0, face))
-    return Face(face.box, best.centre, best.step)
+    return max(near, key=lambda pair: pair[0], default=(0, None))[1]
+
+
+@torch.no_grad()
+def find_near(detector: Detector, pixels: np.ndarray, faces: Sequence[Face]) -> list[Face | None]:
+    """Where each face is now, if it has moved by under a third of its width. None if it is gone."""
+    return [_near(detector, pixels, face) for face in faces]
+
+
+def find_again(detector: Detector, pixels: np.ndarray, face: Face) -> Face:
+    """The face with its landmarks found anew, as a scraper would find them. Unchanged if they cannot be."""
+    (found,) = find_near(detector, pixels, [face])
+    return replace(face, centre=found.centre, step=found.step) if found else face

@@ -88,6 +88,8 @@ def measure_copy(original: Original, copy: Frame, hider: Hider | None, options: 
             target, seen = replace(target, action="cover"), original.search(index, copy.pixels, None, elsewhere)
         chance = seen.chance
         verdict = verdict_on(target, recognisable=chance.now > MOST_CHANCE or (seen.matches and chance.hardly_lower))
+        if target.face.doubtful and target.action == "keep" and verdict != "hidden":
+            verdict = "kept"
         return replace(original.report(index, target, seen, verdict, copy.index), asked=None)
 
     measured = measure(original, copy.pixels, hider, options, face)

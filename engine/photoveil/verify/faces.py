@@ -133,4 +133,5 @@ class Original:
             similarity_before=self.unprotected[index],
             ssim=seen.ssim and round(seen.ssim, 4),
             frame=frame,
+            doubtful=target.face.doubtful,
         )
