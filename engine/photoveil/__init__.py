@@ -1,8 +1,19 @@
 """Photoveil's engine: bytes in, bytes and a report out. `__all__` is the whole public API."""
 
 from photoveil.errors import PhotoveilError
-from photoveil.options import FaceChoice, Options, Person
+from photoveil.options import DetailChoice, FaceChoice, Options, Person
 from photoveil.protector import Protector
-from photoveil.report import FaceReport, Report, Result
+from photoveil.report import DetailReport, FaceReport, Report, Result
 
-__all__ = ["FaceChoice", "FaceReport", "Options", "Person", "PhotoveilError", "Protector", "Report", "Result"]
+__all__ = [
+    "DetailChoice",
+    "DetailReport",
+    "FaceChoice",
+    "FaceReport",
+    "Options",
+    "Person",
+    "PhotoveilError",
+    "Protector",
+    "Report",
+    "Result",
+]

@@ -1,18 +1,22 @@
 """What the user asks for."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin, get_type_hints
 
 from photoveil.action_table import ACTIONS
 from photoveil.errors import PhotoveilError
 
 if TYPE_CHECKING:
-    FaceAction = str
+    FaceAction = ChosenAction = str
 else:
     FaceAction = Literal[tuple(ACTIONS)]
+    ChosenAction = Literal[(*ACTIONS, "ignore")]
+DetailAction = Literal["cover", "keep", "ignore"]
+Details = Literal["keep", "warn", "cover"]
 Fallback = Literal["auto", "soften", "cover", "none"]
 Strength = Literal["light", "balanced", "strong"]
 Retrieval = Literal["hide", "keep"]
@@ -57,17 +61,57 @@ class Person:
         _check_choices(self)
 
 
+def _check_placed(choice: "Choice") -> None:
+    _check_choices(choice)
+    box = tuple(round(float(value)) for value in choice.box)
+    if len(box) != 4 or min(box[2:]) <= 0:
+        raise PhotoveilError("bad_option", f"A box is x, y, width and height, with some area, not {choice.box!r}.")
+    object.__setattr__(choice, "box", box)
+
+
 @dataclass(frozen=True)
 class FaceChoice:
     """An action for the face that was found at `box`. Where none was found, the box is a face that was missed."""
 
     box: Box
-    action: FaceAction
+    action: ChosenAction
+    """`ignore` dismisses a find that is no face."""
 
-    def __post_init__(self) -> None:
-        _check_choices(self)
-        if len(self.box) != 4 or min(self.box[2:]) <= 0:
-            raise PhotoveilError("bad_option", f"A box is x, y, width and height, with some area, not {self.box!r}.")
+    __post_init__ = _check_placed
+
+
+@dataclass(frozen=True)
+class DetailChoice:
+    """`cover` paints exactly this rectangle, whatever is in it. The others are for the detail that was found there."""
+
+    box: Box
+    action: DetailAction = "cover"
+    of: Literal["detail"] = field(default="detail", init=False, repr=False)
+    """Tells it from a `FaceChoice` in JSON."""
+
+    __post_init__ = _check_placed
+
+
+Choice = FaceChoice | DetailChoice
+PLACED = {"face": "X,Y,W,H,ACTION", "box": "X,Y,W,H", "detail": "X,Y,W,H,ACTION"}
+"""The options that list places in a photo, and how one is written."""
+
+
+def written(box: Box, action: str | None = None) -> str:
+    return ",".join(map(str, (*box, action) if action else box))
+
+
+def _read(name: str, value: Any) -> Choice:
+    if not isinstance(value, str):
+        return value if isinstance(value, Choice) else DetailChoice(value)
+    actions = {"face": get_args(ChosenAction), "box": (), "detail": get_args(DetailAction)}[name]
+    ending = f",({'|'.join(actions)})" if actions else ""
+    if not (match := re.fullmatch(r"(-?\d{1,9}),(-?\d{1,9})" + r",([1-9]\d{0,8})" * 2 + ending, value)):
+        example = f"10,20,80,100,cover, ending in one of {', '.join(actions)}" if actions else "10,20,80,100"
+        raise PhotoveilError("bad_option", f"{name} must be written like {example}, not {value!r}.")
+    box: Any = tuple(map(int, match.groups()[:4]))
+    kind: Any = FaceChoice if name == "face" else DetailChoice
+    return kind(box, *match.groups()[4:])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +135,14 @@ class Options:
     """Of a mosaic or a blur."""
     detection: Detection = "normal"
     """`eager` accepts doubtful faces too."""
+    details: Details = "keep"
+    """Text, number plates, and QR and bar codes. `warn` lists them, and `cover` paints them out."""
+    face: tuple[FaceChoice | str, ...] = ()
+    """One face's own action, or `ignore` for a find that is no face. Where none was found, a face is added."""
+    box: tuple[Box | str, ...] = ()
+    """Cover exactly this rectangle."""
+    detail: tuple[DetailChoice | str, ...] = ()
+    """`keep`, `cover` or `ignore` one text, plate or code that was found."""
     closeness: float = 0.3
     """The t of a replaced face, from 0 to 1: each trait that is this unusual among like faces is changed."""
     epsilon: float = 2.0
@@ -113,6 +165,7 @@ class Options:
 
     def __post_init__(self) -> None:
         _check_choices(self)
+        self.choices()
         if not 0 <= self.closeness <= 1:
             raise PhotoveilError("bad_option", f"closeness must be from 0 to 1, not {self.closeness!r}.")
         if not 0 <= self.epsilon < math.inf:
@@ -121,7 +174,12 @@ class Options:
             names = ", ".join(get_args(Attribute))
             raise PhotoveilError("bad_option", f"pinned must list some of {names}, not {self.pinned!r}.")
 
-    def only_cleans(self, choices: Sequence[FaceChoice] = ()) -> bool:
-        """Whether no pixel is to be touched, so that no model is needed."""
-        actions = {self.faces, *(choice.action for choice in choices), *(person.action for person in self.people)}
-        return self.retrieval == "keep" and actions == {"keep"}
+    def choices(self, more: Sequence[Choice] = ()) -> list[Choice]:
+        """Those that hold for every photo, and then one photo's own. Of two with the very same box the later counts."""
+        standing = [_read(name, value) for name in PLACED for value in getattr(self, name)]
+        return list({(type(choice), choice.box): choice for choice in (*standing, *more)}.values())
+
+    def only_cleans(self, choices: Sequence[Choice] = ()) -> bool:
+        """Whether no pixel is to be looked at, so that no model is needed."""
+        actions = {self.faces, self.details, *(each.action for each in (*self.choices(choices), *self.people))}
+        return self.retrieval == "keep" and actions <= {"keep", "ignore"}

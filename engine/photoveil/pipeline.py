@@ -13,9 +13,9 @@ from photoveil.draft import Draft, Progress, Run
 from photoveil.errors import PhotoveilError
 from photoveil.hiding import Hider, HidingUnavailable, load_hider
 from photoveil.imaging import Encoded, Frames, Photo, clean, decode, encode
-from photoveil.options import FaceChoice, Options
+from photoveil.options import Choice, Options
 from photoveil.regions.follow import Follower
-from photoveil.regions.plan import plan
+from photoveil.regions.plan import check_places, plan
 from photoveil.report import ModelReport, Report, Result
 from photoveil.runtime.lanes import both
 from photoveil.runtime.model_set import ModelSet, load_models
@@ -49,7 +49,7 @@ def warm(options: Options) -> tuple[ModelReport, ...]:
     return _load(options)[0].report()
 
 
-def _paint(run: Run, frames: Frames, drafts: list[Draft], choices: Sequence[FaceChoice], progress: Progress) -> bool:
+def _paint(run: Run, frames: Frames, drafts: list[Draft], choices: Sequence[Choice], progress: Progress) -> bool:
     """Protect each frame in place, planning it if it has no draft yet, and say whether any pixel was touched."""
     touched, follower = False, Follower(choices)
     for frame in frames:
@@ -59,10 +59,12 @@ def _paint(run: Run, frames: Frames, drafts: list[Draft], choices: Sequence[Face
 
         if frame.index == len(drafts):
             within_frame("finding faces", 0.05)
-            targets = plan(run.models, frame.pixels, run.options, follower.choices_in(frame.pixels))
+            if not frame.index:
+                check_places(choices, frame.pixels)
+            planned = plan(run.models, frame.pixels, run.options, follower.choices_in(frame.pixels), frame.index > 0)
             if len(frames) > 1:
-                follower.settle(frame.pixels, targets)
-            drafts.append(Draft(run, frame, targets))
+                follower.settle(frame.pixels, planned)
+            drafts.append(Draft(run, frame, planned))
         touched |= drafts[frame.index].paint(frame, within_frame)
     return touched
 
@@ -77,7 +79,7 @@ def _save(data: bytes, photo: Photo | None, options: Options) -> tuple[Encoded, 
 
 
 def _attempt(
-    run: Run, data: bytes, photo: Photo, drafts: list[Draft], choices: Sequence[FaceChoice], progress: Progress
+    run: Run, data: bytes, photo: Photo, drafts: list[Draft], choices: Sequence[Choice], progress: Progress
 ) -> tuple[Encoded, Report]:
     touched = _paint(run, photo, drafts, choices, lambda stage, share: progress(stage, 0.85 * share))
     progress("saving", 0.85)
@@ -91,9 +93,9 @@ def _attempt(
 
 
 @torch.no_grad()
-def protect(data: bytes, options: Options, choices: Sequence[FaceChoice], progress: Progress) -> Result:
+def protect(data: bytes, options: Options, choices: Sequence[Choice], progress: Progress) -> Result:
     progress("reading", 0)
-    photo = decode(data)
+    photo, choices = decode(data), options.choices(choices)
     models, hider, warnings = _load(options)
     run, left = Run(options, models, hider, _seed_of(photo, options), warnings.append), 1.0
     drafts: list[Draft] = []
@@ -112,6 +114,9 @@ def protect(data: bytes, options: Options, choices: Sequence[FaceChoice], progre
         from photoveil.actions.anonymize.replace import attribute_privacy
 
         report = replace(report, attribute_privacy=attribute_privacy(options))
+    if any(face.under_cover for face in report.faces):
+        warnings.append("A cover hides part of a face that was to stay visible, as the two overlap.")
+    report = replace(report, details_searched=options.details != "keep")
     report = replace(report, models=models.report(), warnings=tuple(dict.fromkeys([*file.warnings, *warnings])))
     return Result(file.data, replace(report, format=file.format, removed_metadata=file.removed_metadata))
 
@@ -125,7 +130,7 @@ def check(original: bytes, protected: bytes, options: Options) -> Report:
     measured = []
     for frame, saved in zip(before, after, strict=True):
         # Whatever was done to a face, the question is the same: can it still be found?
-        targets = plan(models, frame.pixels, replace(options, faces="cloak", people=()), ())
+        targets = plan(models, frame.pixels, replace(options, faces="cloak", people=(), details="keep"), ()).targets
         measured.append(measure_copy(Original.of(models, frame.pixels, targets), saved, hider, options))
     left = [kind for kind in after.removed_metadata if not (options.keep_credit and kind in _KEPT_AS_CREDIT)]
     if left:

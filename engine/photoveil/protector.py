@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from photoveil.imaging.limits import refusing_when_memory_ends
-from photoveil.options import FaceAction, FaceChoice, Options, Person
+from photoveil.options import Choice, FaceAction, Options, Person
 from photoveil.report import ModelReport, Report, Result, RetrievalReport
 from photoveil.runtime.gpu_fault import gpu
 
@@ -21,7 +21,7 @@ class Protector:
         self.options = options or Options()
 
     @refusing_when_memory_ends()
-    def protect(self, data: bytes, *, choices: Sequence[FaceChoice] = (), progress: Progress | None = None) -> Result:
+    def protect(self, data: bytes, *, choices: Sequence[Choice] = (), progress: Progress | None = None) -> Result:
         """The protected file and its report. Raises PhotoveilError when no file can be made.
 
         `progress` is called with a stage's name and the share done; an exception that it raises ends the run.

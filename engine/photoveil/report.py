@@ -1,7 +1,7 @@
 """What was done to a photo, and what was measured on the result."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -13,9 +13,12 @@ SCHEMA = 1
 Status = Literal["protected", "partial", "failed"]
 Outcome = Literal["protected", "cleaned", "as_asked", "needs_a_look", "failed"]
 Verdict = Literal["hidden", "still_matches", "too_small", "negligible", "kept"]
+DetailKind = Literal["text", "plate", "code", "box"]
+DetailVerdict = Literal["hidden", "still_readable", "visible", "kept"]
 Reason = Literal[
     "face_still_matches",
     "face_too_small",
+    "detail_still_readable",
     "retrieval_still_matches",
     "retrieval_unavailable",
     "metadata_left",
@@ -25,6 +28,7 @@ Reason = Literal[
 REASON_WORDS: dict[Reason, str] = {
     "face_still_matches": "A face can still be recognised.",
     "face_too_small": "A face is too small to protect, but may still be recognised.",
+    "detail_still_readable": "A text or a code may still be read.",
     "retrieval_still_matches": "Image search can still find this photo.",
     "retrieval_unavailable": "The photo could not be hidden from image search.",
     "metadata_left": "The copy still holds metadata.",
@@ -41,6 +45,18 @@ _NOT_DONE: dict[Verdict, str] = {
     "still_matches": "still recognisable",
     "too_small": "too small to protect",
     "negligible": "too small to be recognised",
+}
+DETAIL_WORDS: dict[DetailKind, tuple[str, str]] = {
+    "text": ("text", "texts"),
+    "plate": ("number plate", "number plates"),
+    "code": ("code", "codes"),
+    "box": ("box", "boxes"),
+}
+_DETAIL_ENDS: dict[DetailVerdict, str] = {
+    "hidden": "Covered",
+    "still_readable": "Still readable",
+    "visible": "Found, and left readable",
+    "kept": "Kept",
 }
 
 
@@ -65,10 +81,28 @@ class FaceReport:
     frame: int = 0
     doubtful: bool = False
     """It may not be a face. Unless the detection is eager it is left as it is, and counts for nothing."""
+    chosen: Box | None = None
+    """The box of the choice that gave it its action."""
+    added: bool = False
+    """By a choice, where no face was found."""
+    under_cover: bool = False
+    """It was to stay visible, but a cover that could not spare it hides a part."""
 
     @property
     def passed_over(self) -> bool:
         return self.doubtful and self.verdict == "kept"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetailReport:
+    """A region that is no face. What it says is kept nowhere."""
+
+    kind: DetailKind
+    """`box` is a rectangle of the user's."""
+    box: Box
+    verdict: DetailVerdict
+    """`visible` was only to be listed, and `kept` was left by a choice."""
+    frame: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +158,10 @@ class Report:
     reasons: tuple[Reason, ...] = ()
     faces: tuple[FaceReport, ...] = ()
     faces_searched: bool = False
+    details: tuple[DetailReport, ...] = ()
+    details_searched: bool = False
+    ignored: tuple[Box, ...] = ()
+    """The finds that a choice dismissed, which are in neither list."""
     retrieval: RetrievalReport | None = None
     attribute_privacy: AttributeReport | None = None
     """When a face was replaced."""
@@ -143,7 +181,16 @@ class Report:
     def outcome(self) -> Outcome:
         """What the user is shown."""
         retrieval = self.retrieval.verdict if self.retrieval else None
-        return _outcome(self.status, {face.verdict for face in self.faces if not face.passed_over}, retrieval)
+        return _outcome(self.status, self._verdicts, retrieval)
+
+    @property
+    def _verdicts(self) -> set[str]:
+        return {each.verdict for each in self.details} | {face.verdict for face in self.faces if not face.passed_over}
+
+    @property
+    def hides_someone(self) -> bool:
+        """Whether a face or a detail was hidden. Without one, `protected` speaks of image search alone."""
+        return "hidden" in self._verdicts
 
     @property
     def detail(self) -> str:
@@ -160,28 +207,39 @@ class Report:
             words.append("1 doubtful find was left as it is: check whether it is a face.")
         elif doubtful:
             words.append(f"{doubtful} doubtful finds were left as they are: check whether they are faces.")
+        words += self._of_details()
+        if self.ignored:
+            words.append(f"{len(self.ignored)} find{'s were' if self.ignored[1:] else ' was'} dismissed.")
         if self.retrieval and self.retrieval.verdict == "hidden":
             seen = any(model.hamming_distance <= model.threshold for model in self.retrieval.models)
             words.append(f"Hidden from our own image search{', but a second one still finds it' if seen else ''}.")
-        words += [REASON_WORDS[reason] for reason in self.reasons if not reason.startswith("face")]
+        words += [REASON_WORDS[reason] for reason in self.reasons if not reason.startswith(("face", "detail"))]
         if "metadata_left" not in self.reasons:
             words.append("Metadata removed." if self.removed_metadata else "There was no metadata to remove.")
         return " ".join(words)
 
+    def _of_details(self) -> Iterator[str]:
+        if self.details_searched and all(each.kind == "box" for each in self.details):
+            yield "No text or code was found."
+        for verdict, end in _DETAIL_ENDS.items():
+            if kinds := Counter(each.kind for each in self.details if each.verdict == verdict):
+                yield f"{end}: {', '.join(f'{n} {DETAIL_WORDS[kind][n > 1]}' for kind, n in kinds.items())}."
+
     @property
     def summary(self) -> str:
         """The outcome in words, and then the detail."""
-        return f"{_HEADLINES.get(self.outcome, '')} {self.detail}".lstrip()
+        headline = "Done." if self.outcome == "protected" and not self.hides_someone else _HEADLINES.get(self.outcome)
+        return f"{headline or ''} {self.detail}".lstrip()
 
     def to_dict(self) -> dict[str, Any]:
         words = {"outcome": self.outcome, "summary": self.summary, "detail": self.detail}
         return {"schema": SCHEMA, **asdict(self), **words}
 
 
-def _outcome(status: Status, verdicts: set[Verdict], retrieval: str | None) -> Outcome:
+def _outcome(status: Status, verdicts: set[str], retrieval: str | None) -> Outcome:
     if status != "protected":
         return "failed" if status == "failed" else "needs_a_look"
-    if "kept" in verdicts:
+    if verdicts & {"kept", "visible"}:
         return "as_asked"
     return "protected" if "hidden" in verdicts or retrieval == "hidden" else "cleaned"
 
@@ -190,6 +248,7 @@ def outcome_of(report: Mapping[str, Any]) -> Outcome:
     """Of a stored `Report.to_dict`, which may be older than that field."""
     faces = report.get("faces", ())
     verdicts = {face["verdict"] for face in faces if face["verdict"] != "kept" or not face.get("doubtful")}
+    verdicts |= {detail["verdict"] for detail in report.get("details", ())}
     return _outcome(report["status"], verdicts, (report.get("retrieval") or {}).get("verdict"))
 
 

@@ -59,7 +59,18 @@ def test_the_settings_the_people_and_the_history_open_whole(daemon, root):
     assert daemon.api("GET", "/jobs", faces="cover").json()["total"] == 2
 
     saved = daemon.api("PUT", "/settings", json={}).text.replace(root.as_posix(), ROOT)
-    new = ("closeness", "epsilon", "pinned", "fallback", "coarseness", "strength_chosen")
+    new = (
+        "details",
+        "face",
+        "box",
+        "detail",
+        "closeness",
+        "epsilon",
+        "pinned",
+        "fallback",
+        "coarseness",
+        "strength_chosen",
+    )
     assert (
         json.loads(saved, object_pairs_hook=lambda pairs: {k: v for k, v in pairs if k not in new}) == then["/settings"]
     )

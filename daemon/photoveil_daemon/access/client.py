@@ -9,6 +9,7 @@ from json import dumps, loads
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
+from photoveil.options import PLACED
 from photoveil_daemon.access.proof import key_of, proof_of
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
@@ -35,8 +36,9 @@ class Client:
         return protected, self.request("GET", f"/jobs/{response.headers['Photoveil-Job']}")
 
     def _send(self, method: str, path: str, body: bytes | None, query: dict[str, Any]) -> tuple[HTTPResponse, bytes]:
-        given = {key: ",".join(value) if isinstance(value, tuple) else value for key, value in query.items()}
-        fields = urlencode({key: value for key, value in given.items() if value is not None}, errors="replace")
+        listed = {key: ",".join(query[key]) for key in query.keys() - PLACED.keys() if isinstance(query[key], tuple)}
+        given = {key: value for key, value in (query | listed).items() if value is not None}
+        fields = urlencode(given, doseq=True, errors="replace")
         try:
             with closing(self._proven_connection()) as connection:
                 connection.request(method, f"/api/v1{path}?{fields}", body, {"Authorization": f"Bearer {self.token}"})

@@ -145,7 +145,7 @@ async def reject(request: web.Request) -> web.StreamResponse:
 @routes.post("/api/v1/folders/files/{id}/retry")
 async def retry(request: web.Request) -> web.StreamResponse:
     asked = await body(request, Asking) if request.can_read_body else Asking()
-    wishes = Wishes(options=asked.overrides(), choices=asked.face)
+    wishes = Wishes(options=asked.overrides(), choices=asked.choices)
     await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request), wishes)
     request.app[WATCHES].rescan()
     return web.json_response({})

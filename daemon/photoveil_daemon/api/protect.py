@@ -2,15 +2,14 @@
 
 import asyncio
 import io
-import re
 from dataclasses import replace
-from typing import Annotated, Any, Literal, cast, get_args
+from typing import Annotated, Literal
 
 from aiohttp import web
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from photoveil.imaging import MAX_BYTES
-from photoveil.options import Box, FaceAction, FaceChoice
+from photoveil.options import PLACED, Choice, Options
 from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
 from photoveil_daemon.api.guard import error_response
 from photoveil_daemon.config.settings import Origin, Overrides, Strict, engine_options
@@ -25,22 +24,17 @@ from photoveil_daemon.worker.supervisor import cancellation
 routes = web.RouteTableDef()
 
 _SECONDS_OF_STALL = 60
-_FACE = re.compile(rf"(-?\d{{1,9}}),(-?\d{{1,9}}),([1-9]\d{{0,8}}),([1-9]\d{{0,8}}),({'|'.join(get_args(FaceAction))})")
-
-
-def _face_choice(text: object) -> FaceChoice:
-    if not (match := _FACE.fullmatch(str(text))):
-        raise ValueError("a face is written like 10,20,80,100,cover")
-    return FaceChoice(cast(Box, tuple(map(int, match.groups()[:4]))), cast(FaceAction, match[5]))
 
 
 class Asking(Overrides):
-    """Options, and faces with an action of their own."""
+    """Options, and the choices for this one photo."""
 
-    face: tuple[Annotated[Any, BeforeValidator(_face_choice)], ...] = ()
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        return tuple(Options(**self.model_dump(include=set(PLACED), exclude_none=True)).choices())
 
     def overrides(self) -> Overrides:
-        return Overrides(**{name: getattr(self, name) for name in Overrides.model_fields})
+        return Overrides(**{name: getattr(self, name) for name in Overrides.model_fields.keys() - PLACED.keys()})
 
 
 class ProtectQuery(Asking):
@@ -58,7 +52,7 @@ class PreviewQuery(Strict):
 @allow("extension")
 async def protect(request: web.Request) -> web.StreamResponse:
     daemon, owner = request.app[DAEMON], request[OWNER]
-    asked = query(request, ProtectQuery, "bad_option", lists=["face"])
+    asked = query(request, ProtectQuery, "bad_option", lists=PLACED)
     source = asked.source or ("upload" if asked.site or owner else "api")
     entry = Entry(source=source, name=asked.name, site=asked.site, owner=owner)
     if asked.job:
@@ -68,7 +62,11 @@ async def protect(request: web.Request) -> web.StreamResponse:
     overrides = asked.overrides()
     made = await daemon.queue.run(
         Order(
-            entry=entry, size=_size(request), read=lambda: read_image(request), overrides=overrides, choices=asked.face
+            entry=entry,
+            size=_size(request),
+            read=lambda: read_image(request),
+            overrides=overrides,
+            choices=asked.choices,
         )
     )
     report = made.report

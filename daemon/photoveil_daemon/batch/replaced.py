@@ -5,7 +5,7 @@ from photoveil.report import Report
 from photoveil_daemon.jobs.asked import Output, outranks
 
 WORSE = "This copy took the place of a better one"
-_WHATEVER_THE_ACTION = ("retrieval", "detection", "keep_credit")
+_WHATEVER_THE_ACTION = ("retrieval", "detection", "keep_credit", "details", "box")
 
 
 def warnings_on_replacing(earlier: Output | None, options: Options, report: Report) -> list[str]:
@@ -25,6 +25,8 @@ def warnings_on_replacing(earlier: Output | None, options: Options, report: Repo
 
 def _as_flag(name: str, value: object) -> str:
     flag = name.replace("_", "-")
+    if name == "box" and isinstance(value, tuple):
+        return " ".join(f"--box {box}" for box in value)
     if isinstance(value, bool):
         return f"--{'' if value else 'no-'}{flag}"
     return f"--{flag} {(','.join(value) or 'none') if isinstance(value, tuple) else value}"

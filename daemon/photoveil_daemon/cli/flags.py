@@ -14,7 +14,9 @@ import typer
 from photoveil import options
 from photoveil_daemon.config.choosable import CHOOSABLE
 
-_PRESET = typer.Option(metavar="standard|high-risk", help="high-risk covers every face, doubtful ones too.")
+_PRESET = typer.Option(
+    metavar="standard|high-risk", help="high-risk covers every face, doubtful ones too, and text and codes."
+)
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -44,7 +46,9 @@ def asked_for(context: typer.Context) -> dict[str, Any]:
 
 def as_typed(value: object) -> object:
     """An option's value as it is written after its flag."""
-    return (",".join(value) or "none") if isinstance(value, list | tuple) else value
+    if not isinstance(value, list | tuple):
+        return value
+    return (" " if any("," in each for each in value) else ",").join(value) or "none"
 
 
 @functools.cache
@@ -57,6 +61,9 @@ def _flags() -> dict[str, Any]:
 def _flag(option: Field[Any], help: str) -> Any:
     if option.type is bool:
         return Annotated[bool | None, typer.Option(help=help)]
+    if metavar := options.PLACED.get(option.name):
+        flag = typer.Option(metavar=metavar, help=f"{help} It can be repeated.", callback=lambda given: given or None)
+        return Annotated[list[str] | None, flag]
     metavar = "NUMBER"
     if get_origin(option.type) is Literal:
         metavar = "|".join(get_args(option.type))

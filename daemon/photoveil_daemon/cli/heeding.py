@@ -4,6 +4,7 @@ from typing import Any
 
 import typer
 
+from photoveil.options import FaceChoice
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Overrides, Settings, engine_options, validate
 
@@ -22,7 +23,8 @@ def heeded(home: Home, settings: Settings, given: dict[str, Any], kept: dict[str
     given = {name: value for name, value in given.items() if value is not None}
     asked = (kept or {}) | {name: value for name, value in given.items() if name in Overrides.model_fields}
     options = engine_options(home, settings, validate(Overrides, asked))
-    actions = {options.faces, *(person.action for person in options.people)}
+    chosen = [choice for choice in options.choices() if isinstance(choice, FaceChoice)]
+    actions = {options.faces, *(each.action for each in (*options.people, *chosen))}
     if "cloak" in actions and options.fallback == "cover":
         actions.add("cover")
     if "cover" in given and "cover" not in actions and "faces" not in given:
@@ -34,6 +36,8 @@ def heeded(home: Home, settings: Settings, given: dict[str, Any], kept: dict[str
         idle["strength"] = "--faces cloak or anonymize, or --retrieval hide"
     if "cover" not in actions or options.cover not in ("mosaic", "blur"):
         idle["coarseness"] = "--cover mosaic or blur"
+    if options.details == "keep" and not all(each.endswith(",cover") for each in given.get("detail", ())):
+        idle["detail"] = "--details warn or cover"
     if options.only_cleans():
         idle |= dict.fromkeys(_FOR_ANY_MODEL, "an action on faces, or --retrieval hide")
     for name in filter(given.__contains__, idle):

@@ -22,7 +22,7 @@ from yarl import URL
 
 from photoveil.action_table import ACTIONS
 from photoveil.errors import PhotoveilError
-from photoveil.options import Options
+from photoveil.options import PLACED, Options
 from photoveil.report import Reason, Report
 from photoveil_daemon.config import people
 from photoveil_daemon.config.choosable import CHOOSABLE
@@ -39,7 +39,7 @@ else:
     SiteRule = Literal[("protect", *_STRONGER, "metadata", "ask", "off")]
 Hold = Literal["partial", "review"]
 
-_HIGH_RISK = {"faces": "cover", "cover": "solid", "detection": "eager"}
+_HIGH_RISK = {"faces": "cover", "cover": "solid", "detection": "eager", "details": "cover"}
 
 
 def origin_of(url: str) -> str:
@@ -84,15 +84,17 @@ class Strict(BaseModel):
 
 
 def _checked(option: dataclasses.Field[Any]) -> Any:
-    """The option's type, with the engine's own checks."""
+    """The option's type, with the engine's own checks. A place in a photo is kept as it is written."""
 
     def check(value: Any) -> Any:
         try:
-            Options(**{option.name: value})
+            Options(**{option.name: (value,) if option.name in PLACED else value})  # type: ignore[arg-type]
         except PhotoveilError as error:
             raise ValueError("it" + error.message.removeprefix(option.name).partition(", not ")[0]) from None
         return tuple(sorted(set(value))) if isinstance(value, tuple) else value
 
+    if option.name in PLACED:
+        return tuple[Annotated[str, AfterValidator(check)], ...]
     kind = Annotated[option.type, AfterValidator(check)]  # type: ignore[name-defined]
     return Annotated[kind, BeforeValidator(_listed)] if get_origin(option.type) is tuple else kind
 
@@ -160,15 +162,17 @@ class Settings(Strict):
         return ((overrides and overrides.preset) or self.preset) == "high-risk"
 
     def chosen(self, overrides: Overrides | None = None) -> dict[str, Any]:
-        """The defaults, under the preset, under what was asked for by name."""
+        """The defaults, under the preset, under what was asked for by name. Places add up."""
         asked = overrides.model_dump(exclude_none=True, exclude={"preset"}) if overrides else {}
+        asked |= {name: (*getattr(self.defaults, name), *asked.get(name, ())) for name in PLACED}
         return self.defaults.model_dump() | (_HIGH_RISK if self.high_risk(overrides) else {}) | asked
 
     def hold(self, report: Report, overrides: Overrides | None = None) -> Hold | None:
         """Why this result must wait for the user, if it must."""
         if set(report.reasons) - set(self.accepted_reasons):
             return "partial"
-        return "review" if self.review or self.high_risk(overrides) else None
+        warned = any(detail.verdict == "visible" for detail in report.details)
+        return "review" if warned or self.review or self.high_risk(overrides) else None
 
 
 def engine_options(home: Home, settings: Settings, overrides: Overrides | None = None) -> Options:

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from photoveil.action_table import ACTIONS
-from photoveil.options import Coarseness, FaceAction, FaceChoice, Options, Strength
+from photoveil.options import Choice, Coarseness, Details, FaceAction, Options, Strength
 from photoveil.report import FaceReport, Reason, Report
 from photoveil_daemon.files.replace import digest
 from photoveil_daemon.jobs.reports import describe
 
 Asked = dict[str, Any]
 """Options as they are stored with an output. One that a record lacks, being newer than it, counts as its default."""
-Part = Literal["file", "faces", "retrieval", "other"]
+Part = Literal["file", "faces", "retrieval", "details", "other"]
 ANY_REASON: tuple[Reason, ...] = get_args(Reason)
 
 _SUBTLE = ("cloak", "anonymize")
@@ -39,6 +39,10 @@ def _a_face_failed(report: Report) -> bool:
     return any(face.verdict != "hidden" or face.asked not in (None, face.action) for face in _treated(report))
 
 
+def _a_detail_is_kept(report: Report) -> bool:
+    return any(detail.verdict == "kept" for detail in report.details)
+
+
 def _treated(report: Report) -> list[FaceReport]:
     return [face for face in report.faces if face.verdict not in ("kept", "negligible")]
 
@@ -53,6 +57,10 @@ _RULES = {
     "models": _Rule("faces"),
     "people": _Rule("faces"),
     "detection": _Rule("faces", suffices=_rising("normal", "eager")),
+    "face": _Rule("faces"),
+    "details": _Rule("details", suffices=_rising(*get_args(Details))),
+    "box": _Rule("details", suffices=lambda then, now: set(now) <= set(then)),
+    "detail": _Rule("details"),
     "pack": _Rule("faces", _for(*_SUBTLE)),
     "strength": _Rule("faces", _for(*_SUBTLE), _rising(*get_args(Strength))),
     "fallback": _Rule("faces", _a_face_failed, _rising("none", "auto", "soften", "cover")),
@@ -104,9 +112,11 @@ class Output:
             parts.add("faces")
         if not self.hidden and "retrieval_unavailable" not in report.reasons:
             parts.add("retrieval")
+        if options.details == "cover" and self._by_hand and (report.ignored or _a_detail_is_kept(report)):
+            parts.add("details")
         if options.retrieval == "keep":
             parts.discard("retrieval")
-        if options.faces == "keep" and not options.people:
+        if options.faces == "keep" and not options.people and not options.face:
             parts.discard("faces")
         return parts | {part_of(reason) for reason in report.reasons if reason not in accepted}
 
@@ -126,7 +136,8 @@ class Output:
             if rule.suffices and rule.matters(self.report) and rule.suffices(self._then(name), now[name])
         }
         actions, people = [self._then("faces"), self._made_over.get("faces", "keep")], options.people
-        if self._by_hand or self._then("people") != now["people"]:  # so it is not known which face gets what
+        if self._by_hand or any(self._then(name) != now[name] for name in ("people", "face")):
+            # It is not known which face gets what.
             actions += [face.asked or face.action for face in self.report.faces]
             people = tuple(replace(person, action=strongest([person.action, *actions])) for person in people)
         retrieval = "hide" if self.hidden else options.retrieval
@@ -163,13 +174,15 @@ def asked_of(options: Options) -> Asked:
     return json.loads(json.dumps(describe(options) | digests))
 
 
-def record_of(options: Options, choices: Sequence[FaceChoice] = (), over: Output | None = None) -> Asked:
+def record_of(options: Options, choices: Sequence[Choice] = (), over: Output | None = None) -> Asked:
     """What is stored with a new output. `over` is the earlier one whose picture it was made from."""
     earlier = {"made_over": {"faces": over.subtle_action, "hidden": over.hidden}} if over else {}
     return asked_of(options) | {"chosen_by_hand": bool(choices)} | earlier
 
 
 def part_of(reason: Reason) -> Part:
+    if reason == "detail_still_readable":
+        return "details"
     return "retrieval" if reason.startswith("retrieval") else "faces"
 
 

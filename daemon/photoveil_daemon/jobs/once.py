@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from photoveil.options import FaceChoice, Options
+from photoveil.options import Choice, Options
 from photoveil.report import Reason, Report, Result
 from photoveil_daemon.config.settings import Hold
 from photoveil_daemon.errors import DaemonError
@@ -45,7 +45,7 @@ class Work:
 
     data: bytes = field(repr=False)
     options: Options
-    choices: Sequence[FaceChoice] = ()
+    choices: Sequence[Choice] = ()
 
 
 Engine = Callable[[Work], Callable[[], Result]]
@@ -149,19 +149,19 @@ def failed(error: Exception) -> Made:
 
 def _sparing(earlier: Output, asked: Work) -> tuple[Work, bool]:
     """What can be done over our own picture without undoing it, and whether that is less than was asked."""
-    options, subtle = asked.options, earlier.subtle_action
-    unmet = earlier.unmet(options, ANY_REASON)
+    subtle, unmet = earlier.subtle_action, earlier.unmet(asked.options, ANY_REASON)
+    options, chosen = replace(asked.options, face=(), box=(), detail=()), asked.options.choices(asked.choices)
     if not asked.choices and "faces" not in unmet | {part_of(reason) for reason in earlier.report.reasons}:
         options = replace(options, faces="keep", people=())
-    wanted = [options.faces, *(person.action for person in options.people), *(face.action for face in asked.choices)]
-    refused = {action for action in wanted if action != "keep" and not outranks(action, subtle)}
+    wanted = [options.faces, *(person.action for person in options.people), *(face.action for face in chosen)]
+    refused = {action for action in wanted if action not in ("keep", "ignore") and not outranks(action, subtle)}
     options = replace(
         options,
         faces="keep" if options.faces in refused else options.faces,
         people=tuple(person for person in options.people if person.action not in refused),
     )
-    choices = [choice for choice in asked.choices if choice.action not in refused]
-    falls_short = bool(refused) and ("faces" in unmet or len(choices) < len(asked.choices))
+    choices = [choice for choice in chosen if choice.action not in refused]
+    falls_short = bool(refused) and ("faces" in unmet or len(choices) < len(chosen))
     if earlier.hidden or (subtle != "keep" and not outranks(options.faces, subtle)):  # hiding touches the faces too
         options, falls_short = replace(options, retrieval="keep"), falls_short or "retrieval" in unmet
     return Work(asked.data, options, choices), falls_short
@@ -177,7 +177,7 @@ def _told_of(earlier: Output, report: Report, work: Work, same_file: bool) -> Re
     """The earlier figures hold only for the very same file. What failed then, and was not done again, still fails."""
     if same_file:
         return replace(earlier.report, removed_metadata=report.removed_metadata, seconds=report.seconds)
-    redone = {"faces": work.options.faces != "keep", "retrieval": work.options.retrieval != "keep"}
+    redone = {part: getattr(work.options, part) != "keep" for part in ("faces", "retrieval", "details")}
     reasons = [reason for reason in earlier.report.reasons if not redone[part_of(reason)]]
     return _with_reasons(replace(report, warnings=(_LEFT_AS_IT_WAS, *report.warnings)), reasons)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from photoveil.options import FaceChoice, Options
+from photoveil.options import Choice, Options
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Overrides, engine_options
 from photoveil_daemon.config.settings_file import load_settings
@@ -34,7 +34,7 @@ class Order:
     """At most how many bytes `read` returns."""
     read: Callable[[], Awaitable[bytes]]
     overrides: Overrides | None = None
-    choices: Sequence[FaceChoice] = ()
+    choices: Sequence[Choice] = ()
     at_least: Sequence[Output] = ()
     """Outputs whose place the result takes, and which it must be no weaker than."""
     saved_over: Output | None = None

@@ -1,12 +1,12 @@
 """What the user asks for one file, over its folder's options."""
 
-from photoveil.options import FaceChoice
+from photoveil.options import Choice
 from photoveil_daemon.config.settings import Folder, Overrides, Strict
 
 
 class Wishes(Strict):
     options: Overrides = Overrides()
-    choices: tuple[FaceChoice, ...] = ()
+    choices: tuple[Choice, ...] = ()
 
     def over(self, folder: Folder) -> Overrides:
         in_place = set() if folder.out else {"format"}

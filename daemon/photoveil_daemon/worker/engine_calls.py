@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from photoveil.errors import PhotoveilError
-from photoveil.options import FaceChoice, Options, Person
+from photoveil.options import Choice, Options, Person
 from photoveil.report import ModelReport, Report, Result
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.replace import digest, read_file, stamp_at
@@ -24,7 +24,7 @@ _AMPLE_BYTES_A_PIXEL = 25
 _CLEANED_BY_COPYING = ("jpeg", "png", "webp", "gif")
 
 
-def protect(data: bytes, options: Options, choices: Sequence[FaceChoice] = ()) -> Result:
+def protect(data: bytes, options: Options, choices: Sequence[Choice] = ()) -> Result:
     from photoveil import Protector
 
     _admit(data)

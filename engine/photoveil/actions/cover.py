@@ -1,16 +1,17 @@
-"""Plain covers that fit a head."""
+"""Plain covers that fit a head, or a detail."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from photoveil.actions.contract import Evidence, Finding, Paint, Scene
 from photoveil.imaging import Frame
-from photoveil.options import Coarseness, CoverStyle, Options
+from photoveil.options import Box, Coarseness, CoverStyle, Options
 from photoveil.regions.align import Face
+from photoveil.regions.detect import overlap
 from photoveil.regions.plan import Target
-from photoveil.regions.region import Oval, Window
+from photoveil.regions.region import Detail, Oval, Window, window_of
 
 REVERSIBLE: frozenset[CoverStyle] = frozenset({"mosaic", "blur"})
 """These keep coarse colours of the face, from which it can be guessed or matched."""
@@ -18,7 +19,8 @@ REVERSIBLE: frozenset[CoverStyle] = frozenset({"mosaic", "blur"})
 _CELLS: dict[Coarseness, int] = {"fine": 7, "medium": 4, "coarse": 3}
 """Across the head."""
 _DRAWN_SIDE = 1024
-_SLATE, _YELLOW, _BROWN = (52, 58, 70), (255, 204, 77), (102, 69, 0)
+SLATE, GREY = (52, 58, 70), (58, 58, 58)
+_YELLOW, _BROWN = (255, 204, 77), (102, 69, 0)
 _SPARED = 1.15
 """How far beyond its features a face that is to stay visible is kept clear."""
 _NOTICED = 0.15
@@ -42,7 +44,7 @@ def _emoji(*, smiling: bool) -> Image.Image:
 
 def _picture(style: CoverStyle, cells: int, under: Image.Image, shape: Oval, window: Window) -> Image.Image:
     if style == "solid":
-        return Image.new("RGB", under.size, _SLATE)
+        return Image.new("RGB", under.size, SLATE)
     if style in REVERSIBLE:  # Made from the part of the head that is in the photo.
         counts = [max(1, round(cells * side / (2 * abs(shape.across)))) for side in under.size]
         mosaic = under.resize((counts[0], counts[1]), Image.Resampling.BOX)
@@ -64,16 +66,20 @@ def _within(shape: Oval, window: Window, rim: float = 1) -> np.ndarray:
     return (abs(shape.across) * min(1, shape.height) * (rim - shape.distances(window)) + 1).clip(0, 1)
 
 
+def _opacity(face: Face, spare: Sequence[Face], window: Window) -> np.ndarray:
+    inside = _within(face.shape, window)
+    for other in spare:
+        inside *= np.maximum(1 - _within(other.features, window, _SPARED), _within(face.features, window))
+    return inside
+
+
 def cover(frame: Frame, face: Face, options: Options, spare: Sequence[Face] = ()) -> None:
     """Paints over the head, in place. It goes around the faces to `spare`, but never leaves this one's features."""
     pixels, alpha, shape = frame.pixels, frame.alpha, face.shape
     window = shape.window(pixels.shape, 1)
     if not pixels[window].size:
         return
-    inside = _within(shape, window)
-    for other in spare:
-        inside *= np.maximum(1 - _within(other.features, window, _SPARED), _within(face.features, window))
-    under, opacity = Image.fromarray(pixels[window]), (inside * 255).astype(np.uint8)
+    under, opacity = Image.fromarray(pixels[window]), (_opacity(face, spare, window) * 255).astype(np.uint8)
     paint = _picture(options.cover, _CELLS[options.coarseness], under, shape, window)
     under.paste(paint.convert("L") if frame.grey else paint, mask=Image.fromarray(opacity))
     pixels[window] = np.asarray(under)
@@ -81,27 +87,70 @@ def cover(frame: Frame, face: Face, options: Options, spare: Sequence[Face] = ()
         np.maximum(alpha[window], opacity, out=alpha[window])
 
 
+def painted_of(detail: Detail, window: Window) -> np.ndarray:
+    """Which pixels of the window a detail's cover takes."""
+    (x, y, width, height), (rows, columns) = detail.box, window
+    mask = Image.new("1", (columns.stop - columns.start, rows.stop - rows.start))
+    if detail.corners:
+        ImageDraw.Draw(mask).polygon([(z.real - columns.start, z.imag - rows.start) for z in detail.corners], 1)
+    down, across = np.ogrid[window]
+    in_box = (y <= down) & (down < y + height) & (x <= across) & (across < x + width)
+    return in_box & np.asarray(mask) if detail.corners else in_box
+
+
+def cover_detail(frame: Frame, detail: Detail) -> None:
+    """Always solid: a mosaic of a text can be read by trying every text."""
+    window = window_of(detail.box, frame.pixels.shape)
+    mask = painted_of(detail, window)
+    frame.pixels[window][mask] = GREY if frame.grey else SLATE
+    if frame.alpha is not None:
+        frame.alpha[window][mask] = 255
+
+
+def cover_box(frame: Frame, box: Box) -> None:
+    cover_detail(frame, Detail("box", box))
+
+
 def _near(face: Face, other: Face) -> bool:
     return abs(face.shape.centre - other.shape.centre) < face.shape.reach + other.shape.reach
 
 
-def _hides_part_of(face: Face, other: Face, frame_shape: tuple[int, ...]) -> bool:
-    window = other.features.window(frame_shape)
-    theirs = _within(other.features, window)
-    return bool((theirs * _within(face.features, window)).sum() > _NOTICED * theirs.sum())
+def _stays_visible(target: Target) -> bool:
+    return target.action != "cover" and not (target.face.doubtful and target.action == "keep")
+
+
+def _outline(target: Target, everyone: Sequence[Target]) -> tuple[Face, list[Face]]:
+    """What to paint for a face, and whom to spare. All that is in a box of the user's own has to go."""
+    face = target.face
+    if target.drawn or target.chosen not in (None, face.box):
+        boxes = np.array([face.box, target.chosen or face.box])
+        (x, y), (right, bottom) = boxes[:, :2].min(0).tolist(), (boxes[:, :2] + boxes[:, 2:]).max(0).tolist()
+        return Face.from_box((x, y, right - x, bottom - y)), []  # Tilted, it would bare a corner.
+    return face, [other.face for other in everyone if _stays_visible(other) and _near(face, other.face)]
+
+
+def under_cover(target: Target, everyone: Sequence[Target], details: Iterable[Detail], shape: tuple[int, ...]) -> bool:
+    """Whether it is to stay visible, and yet the covers of other faces and of `details` hide a part of it."""
+    if not _stays_visible(target):
+        return False
+    window = target.face.features.window(shape)
+    own = _within(target.face.features, window)
+    hidden = np.zeros_like(own)
+    for other in everyone:
+        if other.action == "cover" and _near(other.face, target.face):
+            hidden = np.maximum(hidden, _opacity(*_outline(other, everyone), window))
+    for detail in details:
+        if overlap(detail.box, target.face.box)[0]:
+            hidden = np.maximum(hidden, painted_of(detail, window))
+    return bool((own * hidden).sum() > _NOTICED * own.sum())
 
 
 def apply(scene: Scene, targets: Sequence[Target]) -> list[Paint]:
     if scene.options.cover in REVERSIBLE:
         scene.warn(f"A {scene.options.cover} can be reversed. A solid cover cannot.")
-    visible = [other.face for other in scene.everyone if other.action != "cover"]
 
     def paint_of(target: Target) -> Paint:
-        near = [other for other in visible if _near(target.face, other)]
-        face = Face.from_box(target.face.box) if target.drawn else target.face  # Tilted, it would bare a corner.
-        if any(_hides_part_of(target.face, other, scene.pixels.shape) for other in near):
-            scene.warn("A cover hides part of a face that was to stay visible, as the two overlap.")
-        spare = [] if target.drawn else near  # All that is in a box of the user's has to go.
+        face, spare = _outline(target, scene.everyone)
         return lambda frame, _: cover(frame, face, scene.options, spare)
 
     return list(map(paint_of, targets))

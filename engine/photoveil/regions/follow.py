@@ -9,9 +9,9 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.options import Box, FaceChoice
+from photoveil.options import Box, Choice, FaceChoice
 from photoveil.regions.detect import overlap
-from photoveil.regions.plan import SAME_FACE, Target
+from photoveil.regions.plan import Plan
 
 _SIDE = 16
 """A box is compared at this many cells across and down."""
@@ -42,24 +42,22 @@ def _moved(box: Box, look: Tensor, grey: Image.Image) -> Box:
 
 
 class Follower:
-    """For each frame in turn: call `choices_in`, plan with them, and then call `settle`."""
+    """For each frame in turn: call `choices_in`, plan with them, and then call `settle`. A rectangle stays put."""
 
-    def __init__(self, choices: Sequence[FaceChoice]) -> None:
-        self._choices = list(choices)
+    def __init__(self, choices: Sequence[Choice]) -> None:
+        self._choices = [choice for choice in choices if isinstance(choice, FaceChoice)]
+        self._fixed = [choice for choice in choices if not isinstance(choice, FaceChoice)]
         self._looks: list[Tensor] = []
 
-    def choices_in(self, pixels: np.ndarray) -> list[FaceChoice]:
+    def choices_in(self, pixels: np.ndarray) -> list[Choice]:
         if self._looks:
             grey, pairs = Image.fromarray(pixels).convert("L"), zip(self._choices, self._looks, strict=True)
             self._choices = [replace(choice, box=_moved(choice.box, look, grey)) for choice, look in pairs]
-        return self._choices
+        return [*self._choices, *self._fixed]
 
-    def settle(self, pixels: np.ndarray, targets: Sequence[Target]) -> None:
+    def settle(self, pixels: np.ndarray, plan: Plan) -> None:
         """Each choice takes the box of the face that it fell on, so that it grows and shrinks with it."""
-        if not self._choices:
-            return
-        boxes, grey = [target.region.box for target in targets], Image.fromarray(pixels).convert("L")
-        for index, choice in enumerate(self._choices):
-            share, box = max((overlap(choice.box, box)[1], box) for box in boxes)
-            self._choices[index] = replace(choice, box=box if share > SAME_FACE else choice.box)
-        self._looks = [_around(grey, choice.box, 0) for choice in self._choices]
+        if self._choices:
+            grey = Image.fromarray(pixels).convert("L")
+            self._choices = [replace(each, box=plan.fell_on.get(each.box, each.box)) for each in self._choices]
+            self._looks = [_around(grey, choice.box, 0) for choice in self._choices]

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from photoveil.errors import PhotoveilError
-from photoveil.options import FaceAction, FaceChoice, Options, Person
+from photoveil.options import Box, Choice, DetailChoice, FaceAction, FaceChoice, Options, Person
 from photoveil.regions.align import Face
 from photoveil.regions.detect import find_again, find_faces, overlap
 from photoveil.regions.embed import Embeddings, embed_with_clarity
 from photoveil.regions.people import identify, with_built_in
-from photoveil.regions.region import Region
+from photoveil.regions.reading import find_details
+from photoveil.regions.region import Detail, Region
+from photoveil.report import DetailVerdict
 from photoveil.runtime.model_set import ModelSet
 
 SAME_FACE = 0.7
-"""The overlap from which a choice is for a face that was found."""
+"""The overlap from which a choice is for something that was found."""
 NEGLIGIBLE_WIDTH = 10
 """Below this many pixels recognisers no longer know a face; docs/cloak.md has the measurement."""
 
@@ -34,6 +36,8 @@ class Target:
     """How much of the action's change to paint."""
     drawn: bool = False
     """By the user, where no face was found."""
+    chosen: Box | None = None
+    """The box of the choice that gave it its action."""
 
     @property
     def face(self) -> Face:
@@ -49,29 +53,110 @@ class Target:
         return self.width < NEGLIGIBLE_WIDTH
 
 
+@dataclass(frozen=True)
+class Plan:
+    targets: list[Target]
+    details: dict[Detail, DetailVerdict]
+    """With the verdict that each is meant to get."""
+    ignored: list[Box]
+    fell_on: dict[Box, Box]
+    """The found face of each choice that has one."""
+
+
+def matches(chosen: Sequence[Box], found: Sequence[Box]) -> dict[int, int]:
+    """The one rule: the index of its choice for each find that has one.
+
+    The closest pair goes first, so a find's own box always wins, and no choice takes the place of another.
+    """
+    shares = [
+        (overlap(box, other)[1], row, index) for row, box in enumerate(found) for index, other in enumerate(chosen)
+    ]
+    pairs: dict[int, int] = {}
+    for share, row, index in sorted(shares, reverse=True):
+        if share > SAME_FACE and row not in pairs and index not in pairs.values():
+            pairs[row] = index
+    return pairs
+
+
+def _inside(box: Box, pixels: np.ndarray) -> bool:
+    return overlap(box, (0, 0, pixels.shape[1], pixels.shape[0]))[0] > 0
+
+
+def check_places(choices: Sequence[Choice], pixels: np.ndarray) -> None:
+    for choice in choices:
+        if not _inside(choice.box, pixels):
+            size = f"{pixels.shape[1]} x {pixels.shape[0]}"
+            raise PhotoveilError("bad_option", f"The box {choice.box} lies outside the photo, which is {size}.")
+
+
 def _drawn(models: ModelSet, pixels: np.ndarray, choice: FaceChoice) -> Target:
-    height, width = pixels.shape[:2]
-    if not overlap(choice.box, (0, 0, width, height))[0]:
-        raise PhotoveilError("bad_option", f"The box {choice.box} lies outside the photo, which is {width} x {height}.")
     face = find_again(models.detector, pixels, Face.from_box(choice.box))
     embeddings, (clarity,) = embed_with_clarity(models, pixels, [face])
-    return Target(face, choice.action, choice.action, embeddings, clarity, drawn=True)
+    return Target(face, choice.action, choice.action, embeddings, clarity, drawn=True, chosen=choice.box)
 
 
-def plan(models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[FaceChoice]) -> list[Target]:
-    """A choice for a face comes first, then its enrolled owner's action, then the options."""
-    faces = find_faces(models.detector, pixels, eager=options.detection == "eager")
-    known = with_built_in(models)
+def _found(models: ModelSet, pixels: np.ndarray, options: Options) -> list[Target]:
+    eager = options.detection == "eager"
+    faces, known = find_faces(models.detector, pixels, eager=eager, doubtful=True), with_built_in(models)
     (embeddings, clarity), targets = embed_with_clarity(known, pixels, faces), []
     for row, (face, owner) in enumerate(zip(faces, identify(known, embeddings, options.people), strict=True)):
         own = {name: rows[row : row + 1] for name, rows in embeddings.items()}
-        action = owner.action if owner else options.faces
-        targets.append(Target(face, action, action, own, clarity[row], owner))
-    for choice in choices:
-        shares = [overlap(choice.box, face.box)[1] for face in faces]
-        if max(shares, default=0) > SAME_FACE:
-            index = int(np.argmax(shares))
-            targets[index] = replace(targets[index], asked=choice.action, action=choice.action)
-        else:
-            targets.append(_drawn(known, pixels, choice))
+        action = owner.action if owner else "keep" if face.doubtful and not eager else options.faces
+        targets.append(
+            Target(replace(face, doubtful=face.doubtful and not owner), action, action, own, clarity[row], owner)
+        )
     return targets
+
+
+def _details(
+    pixels: np.ndarray, options: Options, choices: Sequence[DetailChoice]
+) -> tuple[dict[Detail, DetailVerdict], list[Box]]:
+    found = [] if options.details == "keep" else find_details(pixels)
+    boxes = [choice.box for choice in choices if choice.action == "cover"]
+    others = [choice for choice in choices if choice.action != "cover"]
+    pairs = matches([choice.box for choice in others], [detail.box for detail in found])
+    details: dict[Detail, DetailVerdict] = {}
+    ignored = []
+    for row, detail in enumerate(found):
+        if detail.box in boxes:
+            details[replace(detail, corners=())] = "hidden"
+        elif row not in pairs:
+            within_a_box = any(overlap(detail.box, box)[0] == 1 and _area(box) > _area(detail.box) for box in boxes)
+            details[detail] = "hidden" if options.details == "cover" or within_a_box else "visible"
+        elif others[pairs[row]].action == "keep":
+            details[detail] = "kept"
+        else:
+            ignored.append(detail.box)
+    taken = {detail.box for detail in found}
+    return details | {Detail("box", box): "hidden" for box in boxes if box not in taken}, ignored
+
+
+def _area(box: Box) -> int:
+    return box[2] * box[3]
+
+
+def plan(
+    models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[Choice], later: bool = False
+) -> Plan:
+    """A choice for a face comes first, then its enrolled owner's action, then the options.
+
+    In a `later` frame a choice's box is only where its face is thought to have gone.
+    """
+    choices = [choice for choice in choices if _inside(choice.box, pixels)]  # Pages may differ in size.
+    details, ignored = _details(pixels, options, [choice for choice in choices if isinstance(choice, DetailChoice)])
+    found, for_faces = _found(models, pixels, options), [each for each in choices if isinstance(each, FaceChoice)]
+    pairs = matches([choice.box for choice in for_faces], [target.face.box for target in found])
+    targets = []
+    for row, target in enumerate(found):
+        choice, face = for_faces[pairs[row]] if row in pairs else None, replace(target.face, doubtful=False)
+        if choice is None:
+            targets.append(target)
+        elif choice.action == "ignore":
+            ignored.append(face.box)
+        else:
+            chosen = face.box if later else choice.box
+            targets.append(replace(target, region=face, asked=choice.action, action=choice.action, chosen=chosen))
+    for index, choice in enumerate(for_faces):
+        if index not in pairs.values() and choice.action != "ignore":
+            targets.append(_drawn(with_built_in(models), pixels, choice))
+    return Plan(targets, details, ignored, {for_faces[index].box: found[row].face.box for row, index in pairs.items()})

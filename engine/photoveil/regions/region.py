@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from photoveil.options import Box
+from photoveil.report import DetailKind
 
 Window = tuple[slice, slice]
 
@@ -37,6 +38,24 @@ class Oval:
         rows, columns = (np.arange(part.start, part.stop, dtype=np.float32) + 0.5 for part in window)
         places = (columns + 1j * rows[:, None] - self.centre) / self.across
         return np.hypot(places.real, places.imag / self.height)
+
+
+@dataclass(frozen=True)
+class Detail:
+    """A text, a number plate, a code or a rectangle of the user's."""
+
+    kind: DetailKind
+    box: Box
+    """All that is painted lies within it."""
+    corners: tuple[complex, ...] = ()
+    """Of what is painted, where that is tilted and so less than the box."""
+
+
+def window_of(box: Box, shape: tuple[int, ...]) -> Window:
+    """The rows and columns of a frame that lie in the box. They may be none."""
+    x, y, width, height = box
+    (top, bottom), (left, right) = np.clip([y, y + height], 0, shape[0]), np.clip([x, x + width], 0, shape[1])
+    return slice(int(top), int(bottom)), slice(int(left), int(right))
 
 
 class Region(Protocol):

@@ -134,4 +134,6 @@ class Original:
             ssim=seen.ssim and round(seen.ssim, 4),
             frame=frame,
             doubtful=target.face.doubtful,
+            chosen=target.chosen,
+            added=target.drawn,
         )

@@ -11,8 +11,8 @@ from PIL import Image
 from photoveil.hiding import Hider
 from photoveil.imaging import as_posted, shrink
 from photoveil.optimize.visibility import psnr, ssim, to_tensor
-from photoveil.options import Options
-from photoveil.report import FaceReport, Reason, Report, RetrievalReport
+from photoveil.options import Box, Options
+from photoveil.report import DetailReport, FaceReport, Reason, Report, RetrievalReport
 from photoveil.runtime.lanes import all_of
 from photoveil.verify.faces import Original
 from photoveil.verify.hiding import verify_hiding
@@ -30,6 +30,8 @@ class Measured:
     retrieval: RetrievalReport
     ssim: float | None = None
     psnr: float | None = None
+    details: Sequence[DetailReport] = ()
+    ignored: Sequence[Box] = ()
 
 
 def quality(original: np.ndarray, copy: np.ndarray) -> tuple[float | None, float | None]:
@@ -77,6 +79,8 @@ def conclude(frames: Sequence[Measured], *, metadata_left: bool = False) -> Repo
     faces = tuple(face for frame in frames for face in frame.faces)
     retrieval = max((frame.retrieval for frame in frames), key=lambda report: report.verdict in _RETRIEVAL_REASONS)
     causes = [*(_FACE_REASONS.get(face.verdict) for face in faces), _RETRIEVAL_REASONS.get(retrieval.verdict)]
+    details = tuple(detail for frame in frames for detail in frame.details)
+    causes += ["detail_still_readable"] if any(detail.verdict == "still_readable" for detail in details) else []
     causes += ["metadata_left"] if metadata_left else []
     reasons = tuple(reason for reason in dict.fromkeys(causes) if reason)
     return Report(
@@ -84,6 +88,8 @@ def conclude(frames: Sequence[Measured], *, metadata_left: bool = False) -> Repo
         reasons=reasons,
         faces=faces,
         faces_searched=True,
+        details=details,
+        ignored=tuple(frames[0].ignored),
         retrieval=retrieval,
         ssim=_lowest([frame.ssim for frame in frames], 4),
         psnr=_lowest([frame.psnr for frame in frames], 2),
