@@ -1,6 +1,6 @@
 """Removes metadata alone, copying the compressed pixels as they are wherever that is safe."""
 
-from photoveil.imaging import metadata, png_samples
+from photoveil.imaging import jpeg_holes, metadata, png_samples
 from photoveil.imaging.containers import heif_items, jpeg, png, webp
 from photoveil.imaging.decoding import read_pixels
 from photoveil.imaging.encoding import encode
@@ -33,6 +33,7 @@ def _copy(source: Source, keep_credit: bool) -> Encoded | None:
     opaque = not source.image.has_transparency_data
     data: bytes | None = None
     if format == "jpeg":
+        jpeg_holes.refuse_holes(picture)
         data = jpeg.join(picture, profile, exif, sphere)
     elif format == "gif" and not sphere:
         data = picture

@@ -1,13 +1,11 @@
 """From a file to upright 8-bit pixels."""
 
-from collections.abc import Callable
-
 import numpy as np
 from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from PIL.TiffImagePlugin import TiffImageFile
 
-from photoveil.imaging import colour, hdr, metadata, png_samples
+from photoveil.imaging import colour, hdr, jpeg_holes, metadata, png_samples
 from photoveil.imaging.containers import png
 from photoveil.imaging.limits import refusing_when_memory_ends
 from photoveil.imaging.photo import Compression, Photo, Timing
@@ -58,9 +56,15 @@ def _code_points(source: Source) -> tuple[int, int]:
 
 
 def _frame(
-    source: Source, curve: int, convert: Callable[[Image.Image], Image.Image]
+    source: Source, curve: int, profile: bytes | None, space: bytes | None
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    image = _eight_bit(source)
+    if source.header.format == "jpeg":
+        as_stored = source.orientation == 1 and source.image.size == (source.header.width, source.header.height)
+        plain = as_stored and source.image.mode == "RGB" and (profile or colour.SRGB) == (space or colour.SRGB)
+        if plain and (ready := jpeg_holes.flawless_pixels(source.parts.picture)) is not None:
+            return ready, None
+        jpeg_holes.refuse_holes(source.parts.picture)
+    image, convert = _eight_bit(source), colour.converter(profile, space)
     image = upright(hdr.tone_mapped(source, image, curve) if curve in hdr.CURVES else image, source.orientation)
     alpha = png_samples.keyed_alpha(source.parts.picture) if source.is_still_png else None
     if alpha is not None:
@@ -75,7 +79,8 @@ def _frame(
 
 
 def _is_grey(pixels: np.ndarray, tolerance: int) -> bool:
-    bands = (pixels[band].astype(np.int16) for band in _bands(pixels.shape[1], pixels.shape[0]))
+    sample = np.s_[::16, ::16]  # It settles nearly every colour photo.
+    bands = (pixels[band].astype(np.int16) for band in (sample, *_bands(pixels.shape[1], pixels.shape[0])))
     return all(np.abs(band[..., 1:] - band[..., :1]).max() <= tolerance for band in bands)
 
 
@@ -141,7 +146,7 @@ def read_pixels(source: Source, file_size: int, count: int | None = None) -> Pho
                 # A calibrated screen's or scanner's numbers are a fingerprint, so its pixels move to a standard space.
                 space = colour.nearest_standard(profile) if profile and colour.mode_of(profile) == "RGB" else None
                 dpi = _dpi(source)
-            pixels, alpha = _frame(source, curve, colour.converter(profile, space))
+            pixels, alpha = _frame(source, curve, profile, space)
             if alpha is not None and (hidden := pixels[alpha == 0]).any():
                 # A colour key is a single colour, and no picture. A GIF has only keys, one for each frame.
                 keyed = "transparency" in source.image.info and (hidden == hidden[0]).all()
