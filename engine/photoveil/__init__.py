@@ -3,7 +3,7 @@
 from photoveil.errors import PhotoveilError
 from photoveil.options import DetailChoice, FaceChoice, Options, Person
 from photoveil.protector import Protector
-from photoveil.report import DetailReport, FaceReport, Report, Result
+from photoveil.report import DetailReport, FaceReport, Report, Result, VideoResult
 
 __all__ = [
     "DetailChoice",
@@ -16,4 +16,5 @@ __all__ = [
     "Protector",
     "Report",
     "Result",
+    "VideoResult",
 ]

@@ -24,6 +24,9 @@ OutputFormat = Literal["same", "jpeg", "png", "webp"]
 CoverStyle = Literal["solid", "emoji", "neutral", "mosaic", "blur"]
 Coarseness = Literal["fine", "medium", "coarse"]
 Detection = Literal["normal", "eager"]
+Sound = Literal["keep", "drop"]
+VIDEO_ACTIONS = ("soften", "cover")
+"""What can be done to a face in a video."""
 Attribute = Literal[
     "smile",
     "age",
@@ -151,6 +154,8 @@ class Options:
     """The traits that a replaced face keeps."""
     keep_credit: bool = False
     """Keep the author, copyright and caption."""
+    sound: Sound = "keep"
+    """A video's sound. Voices are never changed, and can give a person away."""
     people: tuple[Person, ...] = ()
     models: Path | str | None = None
     """A folder of ONNX files with cards, which replace the built-in models of the same role."""
@@ -181,5 +186,12 @@ class Options:
 
     def only_cleans(self, choices: Sequence[Choice] = ()) -> bool:
         """Whether no pixel is to be looked at, so that no model is needed."""
-        actions = {self.faces, self.details, *(each.action for each in (*self.choices(choices), *self.people))}
-        return self.retrieval == "keep" and actions <= {"keep", "ignore"}
+        return self.retrieval == "keep" and {self.details, *self.actions(choices)} <= {"keep", "ignore"}
+
+    def actions(self, choices: Sequence[Choice] = ()) -> set[str]:
+        """All that is asked for a face or a box."""
+        return {self.faces, *(each.action for each in (*self.choices(choices), *self.people))}
+
+    def paints_video(self, choices: Sequence[Choice] = ()) -> bool:
+        """Whether a video has to be searched for faces. Otherwise it is only cleaned, and no model is needed."""
+        return not self.actions(choices).isdisjoint(VIDEO_ACTIONS)

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import TypeVar
 
 from photoveil.imaging.limits import refusing_when_memory_ends
 from photoveil.options import Choice, FaceAction, Options, Person
-from photoveil.report import ModelReport, Report, Result, RetrievalReport
+from photoveil.report import ModelReport, Report, Result, RetrievalReport, VideoResult
 from photoveil.runtime.gpu_fault import gpu
 
 T = TypeVar("T")
@@ -15,7 +17,7 @@ Progress = Callable[[str, float], None]
 
 
 class Protector:
-    """Protects photos under one set of options. Models load on first use, once a process."""
+    """Protects photos and videos under one set of options. Models load on first use, once a process."""
 
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
@@ -41,6 +43,25 @@ class Protector:
             result = self._run(lambda options: pipeline.protect(data, options, choices, tell))
             result = Result(result.data, self._noting_the_device(result.report))
         return Result(result.data, replace(result.report, seconds=round(time.perf_counter() - started, 3)))
+
+    @refusing_when_memory_ends()
+    def protect_video(
+        self,
+        source: str | PathLike[str],
+        target: str | PathLike[str],
+        *,
+        choices: Sequence[Choice] = (),
+        progress: Progress | None = None,
+    ) -> VideoResult:
+        """As `protect`, from file to file. `target` appears only once it is whole, and is of the source's container."""
+        from photoveil.video import reading, saving
+
+        started, tell = time.perf_counter(), progress or (lambda stage, share: None)
+        film = reading.read(Path(source))
+        with saving.drafting(film.path, Path(target)) as draft:
+            bare = bool(self.options.actions(choices) - {"keep", "ignore"})
+            result = VideoResult(saving.clean(film, draft, self.options, tell, bare=bare))
+        return replace(result, report=replace(result.report, seconds=round(time.perf_counter() - started, 3)))
 
     def _run(self, work: Callable[[Options], T]) -> T:
         from photoveil.runtime.device import on_device

@@ -12,12 +12,13 @@ SCHEMA = 1
 
 Status = Literal["protected", "partial", "failed"]
 Outcome = Literal["protected", "cleaned", "as_asked", "needs_a_look", "failed"]
-Verdict = Literal["hidden", "still_matches", "too_small", "negligible", "kept"]
+Verdict = Literal["hidden", "still_matches", "too_small", "negligible", "kept", "bare"]
 DetailKind = Literal["text", "plate", "code", "box"]
 DetailVerdict = Literal["hidden", "still_readable", "visible", "kept"]
 Reason = Literal[
     "face_still_matches",
     "face_too_small",
+    "faces_bare",
     "detail_still_readable",
     "retrieval_still_matches",
     "retrieval_unavailable",
@@ -28,6 +29,7 @@ Reason = Literal[
 REASON_WORDS: dict[Reason, str] = {
     "face_still_matches": "A face can still be recognised.",
     "face_too_small": "A face is too small to protect, but may still be recognised.",
+    "faces_bare": "Faces in a video cannot be cloaked or replaced yet, so they are bare. Cover or soften them.",
     "detail_still_readable": "A text or a code may still be read.",
     "retrieval_still_matches": "Image search can still find this photo.",
     "retrieval_unavailable": "The photo could not be hidden from image search.",
@@ -45,6 +47,12 @@ _NOT_DONE: dict[Verdict, str] = {
     "still_matches": "still recognisable",
     "too_small": "too small to protect",
     "negligible": "too small to be recognised",
+    "bare": "left bare",
+}
+_SOUND_WORDS = {
+    "kept": ("Voices are untouched: drop the sound to remove them.",),
+    "dropped": ("The sound was dropped.",),
+    "none": (),
 }
 DETAIL_WORDS: dict[DetailKind, tuple[str, str]] = {
     "text": ("text", "texts"),
@@ -87,6 +95,10 @@ class FaceReport:
     """By a choice, where no face was found."""
     under_cover: bool = False
     """It was to stay visible, but a cover that could not spare it hides a part."""
+
+    start: float | None = None
+    end: float | None = None
+    """In a video, the seconds between which it is followed. There `frame` and `box` are of its picture."""
 
     @property
     def passed_over(self) -> bool:
@@ -153,6 +165,18 @@ class AttributeReport:
 
 
 @dataclass(frozen=True, kw_only=True)
+class VideoReport:
+    seconds: float
+    width: int
+    height: int
+    """Upright."""
+    frames: int
+    sound: Literal["kept", "dropped", "none"]
+    reencoded: bool = False
+    """Otherwise every frame is as it was."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     status: Status
     reasons: tuple[Reason, ...] = ()
@@ -166,6 +190,7 @@ class Report:
     attribute_privacy: AttributeReport | None = None
     """When a face was replaced."""
     models: tuple[ModelReport, ...] = ()
+    video: VideoReport | None = None
     removed_metadata: tuple[str, ...] = ()
     format: str | None = None
     """The output's format, in lower case: `jpeg`, `png`, ..."""
@@ -203,6 +228,8 @@ class Report:
             words = [f"{found}: {', '.join(f'{count} {end}' for end, count in ends.items())}."]
         else:
             words = ["No face was found." if self.faces_searched else "Faces were left as they are."]
+        if "faces_bare" in self.reasons:
+            words = [*(words if faces else ()), REASON_WORDS["faces_bare"]]
         if (doubtful := len(self.faces) - len(faces)) == 1:
             words.append("1 doubtful find was left as it is: check whether it is a face.")
         elif doubtful:
@@ -216,6 +243,7 @@ class Report:
         words += [REASON_WORDS[reason] for reason in self.reasons if not reason.startswith(("face", "detail"))]
         if "metadata_left" not in self.reasons:
             words.append("Metadata removed." if self.removed_metadata else "There was no metadata to remove.")
+        words += _SOUND_WORDS[self.video.sound] if self.video else ()
         return " ".join(words)
 
     def _of_details(self) -> Iterator[str]:
@@ -256,3 +284,10 @@ def outcome_of(report: Mapping[str, Any]) -> Outcome:
 class Result:
     data: bytes = field(repr=False)
     report: Report
+
+
+@dataclass(frozen=True)
+class VideoResult:
+    report: Report
+    pictures: tuple[bytes, ...] = field(default=(), repr=False)
+    """For each of the report's faces, a small JPEG of it as it was."""

@@ -63,6 +63,7 @@ def test_the_settings_the_people_and_the_history_open_whole(daemon, root):
         "details",
         "face",
         "box",
+        "sound",
         "detail",
         "closeness",
         "epsilon",

@@ -25,7 +25,7 @@ def protect(image, format="PNG", **options):
 
 def test_the_public_api_is_what_the_docs_say():
     names = ["FaceChoice", "FaceReport", "Options", "Person", "PhotoveilError", "Protector", "Report", "Result"]
-    assert photoveil.__all__ == names
+    assert photoveil.__all__ == sorted([*names, "DetailChoice", "DetailReport", "VideoResult"])
 
 
 def test_every_face_is_hidden_from_a_recogniser_that_took_no_part(pair):

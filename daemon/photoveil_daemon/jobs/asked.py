@@ -53,6 +53,7 @@ def _rising(*values: str) -> Callable[[str, str], bool]:
 
 _RULES = {
     "keep_credit": _Rule("file", suffices=operator.le),
+    "sound": _Rule("file", lambda report: bool(report.video and report.video.sound == "kept"), _rising("keep", "drop")),
     "index": _Rule("retrieval"),
     "models": _Rule("faces"),
     "people": _Rule("faces"),

@@ -39,7 +39,7 @@ PHOTO_SUFFIXES = frozenset(
 )
 """Names that promise a picture, readable or not: such a file is protected or refused, never passed over."""
 
-RAW = "a camera RAW file"
+RAW, VIDEO = "a camera RAW file", "a video"
 
 # The first match counts. A name that is not in FORMATS is that of something we refuse.
 _SIGNATURES = (
@@ -52,7 +52,7 @@ _SIGNATURES = (
     (rb"II[*+]\0|MM\0[*+]", "tiff"),
     (rb"....ftyp(....){0,12}?avi[fs]", "avif"),
     (rb"....ftyp(he[iv][cxms]|m[is]f1)", "heic"),
-    (rb"....(ftyp|moov)|\x1a\x45\xdf\xa3|RIFF....AVI ", "a video"),
+    (rb"....(ftyp|moov)|\x1a\x45\xdf\xa3|RIFF....AVI ", VIDEO),
     (rb"\xff\x0a|\0\0\0\x0cJXL ", "a JPEG XL image"),
     (rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", "a JPEG 2000 image"),
     (rb"II\xbc", "a JPEG XR image"),
@@ -77,14 +77,19 @@ def damaged() -> PhotoveilError:
     return PhotoveilError("damaged", "The image is damaged or incomplete, so its pixels cannot be read.")
 
 
+def signature_of(data: bytes) -> str | None:
+    return next((name for signature, name in _SIGNATURES if re.match(signature, data[:2048], re.DOTALL)), None)
+
+
 def identify(data: bytes) -> str:
     """The key in FORMATS of a file's content."""
     if not data:
         raise PhotoveilError("empty", "The file is empty.")
-    for signature, name in _SIGNATURES:
-        if re.match(signature, data[:2048], re.DOTALL):
-            if name not in FORMATS:
-                raise unsupported(name)
-            return name
+    if (name := signature_of(data)) in FORMATS:
+        return name
+    if name == VIDEO:
+        raise PhotoveilError("unsupported_format", "This is a video or a sound recording, where a photo is needed.")
+    if name:
+        raise unsupported(name)
     titles = ", ".join(format.title for format in FORMATS.values())
     raise PhotoveilError("not_an_image", f"This is not an image that Photoveil knows. It reads {titles}.")

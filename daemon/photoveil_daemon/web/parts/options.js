@@ -48,6 +48,7 @@ const RARE = [
     { normal: "Normal", eager: "Eager" },
   ],
   ["format", "File format", "", { same: "Same as the original", jpeg: "JPEG", png: "PNG", webp: "WebP" }],
+  ["sound", "Sound of videos", "Voices are never changed, and can give a person away.", { keep: "Keep", drop: "Drop" }],
 ];
 
 const CREDIT = /** @type {const} */ ([
