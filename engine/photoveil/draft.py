@@ -38,6 +38,7 @@ class Run:
     hider: Hider | None
     seed: int
     warn: Callable[[str], None]
+    photo_seed: int = 0
 
 
 def _tell(progress: Progress, stage: str, start: float, length: float, share: float) -> None:
@@ -81,7 +82,7 @@ class Draft:
         for action in dict.fromkeys(targets[index].action for index in new):
             rows = [index for index in new if targets[index].action == action]
             tick = partial(_tell, progress, ACTIONS[action].stage, done / len(new), len(rows) / len(new))
-            scene = Scene(pixels, targets, run.models, run.options, run.seed, tick, run.warn)
+            scene = Scene(pixels, targets, run.models, run.options, run.seed, tick, run.warn, run.photo_seed)
             paints = performer(action).apply(scene, [targets[index] for index in rows])
             self._paints |= {(index, action): paint for index, paint in zip(rows, paints, strict=True)}
             done += len(rows)
@@ -136,13 +137,14 @@ class Draft:
             painted = self._painted[index].astype(int)
             lost, laid = (np.abs(each - painted).mean() for each in (seen.crop, original.crops[index]))
             ssim = None if any(_reaches(other, target) for other in self._targets) else seen.ssim
-            facts = seen.matches, seen.chance, ssim, lost < laid / 2
+            facts = seen.matches, seen.chance, ssim, lost < laid / 2, self._paints[index, target.action]
             finding = performer(target.action).verify(Evidence(target, self._targets, options, original.shape, *facts))
             if finding.again:
                 again[index] = finding.again
             seen = seen if finding.chance is None else replace(seen, chance=replace(seen.chance, now=finding.chance))
             report = original.report(index, target, seen, finding.verdict, self._index)
-            return replace(report, under_cover=under_cover(target, self._targets, self._covered, original.shape))
+            overlapped = under_cover(target, self._targets, self._covered, original.shape)
+            return replace(report, under_cover=overlapped, method=finding.method)
 
         measured = measure(original, saved, self._run.hider, options, face)
         # A change of faces can spoil the hiding that was made for the old ones.

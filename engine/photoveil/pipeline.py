@@ -1,5 +1,6 @@
 """The way of a photo: decode, plan, and then apply, encode and verify until nothing is left to try."""
 
+import hashlib
 import secrets
 import zlib
 from collections.abc import Sequence
@@ -26,11 +27,13 @@ from photoveil.verify.verdict import conclude
 _KEPT_AS_CREDIT = {"author", "copyright", "caption"}
 
 
-def _seed_of(frames: Frames, options: Options) -> int:
-    """One for all of a photo's frames. The pixels count, so that a user's seed does not send two photos one way."""
+def _seeds_of(frames: Frames, options: Options) -> tuple[int, int]:
+    """A `Scene`'s two. The pixels count, so that a user's seed does not send two photos one way."""
+    sample = next(iter(frames)).pixels[::8, ::8].tobytes()
+    photos = int.from_bytes(hashlib.blake2b(sample + str(options.seed).encode(), digest_size=7).digest())
     if options.seed is None:
-        return secrets.randbits(63)
-    return (options.seed * 0x9E3779B1 + zlib.crc32(next(iter(frames)).pixels[::8, ::8].tobytes())) % 2**63
+        return secrets.randbits(63), photos
+    return (options.seed * 0x9E3779B1 + zlib.crc32(sample)) % 2**63, photos
 
 
 def _load(options: Options) -> tuple[ModelSet, Hider | None, list[str]]:
@@ -97,7 +100,8 @@ def protect(data: bytes, options: Options, choices: Sequence[Choice], progress: 
     progress("reading", 0)
     photo, choices = decode(data), options.choices(choices)
     models, hider, warnings = _load(options)
-    run, left = Run(options, models, hider, _seed_of(photo, options), warnings.append), 1.0
+    seed, photo_seed = _seeds_of(photo, options)
+    run, left = Run(options, models, hider, seed, warnings.append, photo_seed), 1.0
     drafts: list[Draft] = []
     while True:
 

@@ -15,6 +15,7 @@ Outcome = Literal["protected", "cleaned", "as_asked", "needs_a_look", "failed"]
 Verdict = Literal["hidden", "still_matches", "too_small", "negligible", "kept", "bare"]
 DetailKind = Literal["text", "plate", "code", "box"]
 DetailVerdict = Literal["hidden", "still_readable", "visible", "kept"]
+Method = Literal["drawn", "warped"]
 Reason = Literal[
     "face_still_matches",
     "face_too_small",
@@ -95,6 +96,8 @@ class FaceReport:
     """By a choice, where no face was found."""
     under_cover: bool = False
     """It was to stay visible, but a cover that could not spare it hides a part."""
+    method: Method | None = None
+    """How a replaced face was made."""
 
     start: float | None = None
     end: float | None = None

@@ -10,7 +10,7 @@ import numpy as np
 from photoveil.imaging import Frame
 from photoveil.options import FaceAction, Options
 from photoveil.regions.plan import Target
-from photoveil.report import Verdict
+from photoveil.report import Method, Verdict
 from photoveil.runtime.lanes import Tick
 from photoveil.runtime.model_set import ModelSet
 
@@ -32,6 +32,8 @@ class Scene:
     """The same for all of a photo's frames."""
     progress: Tick
     warn: Callable[[str], None]
+    photo_seed: int = 0
+    """As `seed`, but the same each time that this photo is protected. Only who has the original can know it."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Evidence:
     """None where another target's change reaches into this one's square."""
     as_painted: bool
     """It is far closer to what was painted than the original is."""
+    paint: Paint | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Finding:
     """What to try in its place. Each action sees to it that such tries come to an end."""
     chance: float | None = None
     """In place of the measured one, where the action knows better."""
+    method: Method | None = None
 
 
 class Performer(Protocol):

@@ -38,7 +38,7 @@ def _main_subject(evidence: Evidence) -> bool:
     return width >= (IN_A_GROUP if posing else MAIN_SUBJECT) * max(evidence.frame_shape)
 
 
-def _fallback(evidence: Evidence) -> FaceAction:
+def fallback(evidence: Evidence) -> FaceAction:
     asked = evidence.options.fallback
     if asked == "auto":
         return "keep" if _main_subject(evidence) else "soften"
@@ -57,7 +57,7 @@ def verify(evidence: Evidence) -> Finding:
     if verdict != "hidden":
         more = replace(target, dose=min(allowed, MOST_DOSE))
         hopeful = target.dose == 1 and more.dose > 1.05 and chance.now < HOPELESS
-        return Finding(verdict, more if hopeful else replace(target, action=_fallback(evidence), dose=1))
+        return Finding(verdict, more if hopeful else replace(target, action=fallback(evidence), dose=1))
     if ssim < effort.floor and target.dose > LEAST_DOSE:
         return Finding(verdict, replace(target, dose=max(allowed, LEAST_DOSE)))
     return Finding(verdict)
