@@ -59,8 +59,16 @@ class Protector:
         started, tell = time.perf_counter(), progress or (lambda stage, share: None)
         film = reading.read(Path(source))
         with saving.drafting(film.path, Path(target)) as draft:
-            bare = bool(self.options.actions(choices) - {"keep", "ignore"})
-            result = VideoResult(saving.clean(film, draft, self.options, tell, bare=bare))
+            if self.options.paints_video(choices):
+                from photoveil.runtime.device import passing_through
+                from photoveil.video import faces
+
+                asked, tell = self.options.choices(choices), passing_through(tell)
+                result = self._run(lambda options: faces.protect(film, draft, options, asked, tell))
+                result = replace(result, report=self._noting_the_device(result.report))
+            else:
+                bare = bool(self.options.actions(choices) - {"keep", "ignore"})
+                result = VideoResult(saving.clean(film, draft, self.options, tell, bare=bare))
         return replace(result, report=replace(result.report, seconds=round(time.perf_counter() - started, 3)))
 
     def _run(self, work: Callable[[Options], T]) -> T:

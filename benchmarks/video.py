@@ -1,0 +1,179 @@
+"""Video: how fast it is cleaned and covered, and in how many frames a face is left, beside deface.
+
+The clips pan, zoom and cut over group photos, so that every face's place in every frame is known from WIDER's boxes.
+"""
+
+import argparse
+import csv
+import io
+import math
+import resource
+import subprocess
+import tempfile
+import time
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+
+from photoveil import Options, Protector
+from photoveil.actions.cover import SLATE
+
+RATE, SHOT = 30, 60
+Boxes = np.ndarray
+"""N x 4: x, y, width and height."""
+
+
+def stills(shared: Path, fewest: int, most: int) -> Iterator[tuple[Image.Image, Boxes]]:
+    """The photos with that many faces, of which none is under a fortieth of the width."""
+    with zipfile.ZipFile(shared / "data" / "groups.zip") as archive:
+        boxes = defaultdict(list)
+        for row in csv.DictReader(io.TextIOWrapper(archive.open("boxes.csv"))):
+            boxes[row["image"]].append([float(row[key]) for key in "xywh"])
+        for name, faces in sorted(boxes.items()):
+            image = Image.open(archive.open(name)).convert("RGB")
+            if fewest <= len(faces) <= most and min(face[2] for face in faces) >= image.width / 40:
+                yield image, np.array(faces)
+
+
+def shot(image: Image.Image, faces: Boxes, size: tuple[int, int], kind: int) -> Iterator[tuple[Image.Image, Boxes]]:
+    """By `kind`: a slow pan, a zoom, a shaking hand, or a fast pan. The shutter is open for half of each frame."""
+    middle = (faces[:, :2] + faces[:, 2:] / 2).mean(0)
+    widest = min(image.width, image.height * size[0] / size[1])
+
+    def view(share: float) -> np.ndarray:
+        turn = 2 * math.pi * share
+        zoom, across, down = (
+            (0.8, 0.3 * (share - 0.5), 0),
+            (1 - 0.35 * share, 0, 0),
+            (0.85, 0.02 * math.sin(5 * turn), 0.015 * math.sin(7 * turn)),
+            (0.6, 0.45 * math.sin(turn), 0),
+        )[kind % 4]
+        extent = np.array(size) / size[0] * widest * zoom
+        corner = (middle + widest * np.array([across, down]) - extent / 2).clip(0, np.maximum(image.size - extent, 0))
+        return np.array([*corner, *np.minimum(corner + extent, image.size)])
+
+    for index in range(SHOT):
+        views = [view((index + moment) / SHOT) for moment in ((-0.25, -0.08, 0.08, 0.25) if kind % 4 > 1 else (0,))]
+        frame = image.resize(size, Image.Resampling.BILINEAR, tuple(views[0]))
+        for count, box in enumerate(views[1:], 2):
+            frame = Image.blend(frame, image.resize(size, Image.Resampling.BILINEAR, tuple(box)), 1 / count)
+        left, top, right, _ = np.mean(views, 0)
+        yield frame, (faces - [left, top, 0, 0]) * size[0] / (right - left)
+
+
+def make_clip(path: Path, photos: Sequence[tuple[Image.Image, Boxes]], size: tuple[int, int]) -> list[Boxes]:
+    """At a phone's bit rate, with a sensor's noise. Gives the faces of each frame."""
+    truth, noise = [], np.random.default_rng(0).normal(0, 2, (size[1] + 64, size[0], 1)).astype(np.int16)
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream("libx264", RATE, {"preset": "superfast"})
+        assert isinstance(stream, av.VideoStream)
+        (stream.width, stream.height), stream.bit_rate = size, 8 * size[0] * size[1]
+        for kind, (image, faces) in enumerate(photos):
+            for frame, boxes in shot(image, faces, size, kind):
+                grain = noise[len(truth) * 23 % 64 :][: size[1]]
+                output.mux(stream.encode(av.VideoFrame.from_ndarray((frame + grain).clip(0, 255).astype(np.uint8))))
+                truth.append(boxes)
+        output.mux(stream.encode(None))
+    return truth
+
+
+def score(path: Path, truth: Sequence[Boxes], colour: tuple[int, int, int]) -> str:
+    """A face counts once half of it is in view. It is left if a quarter of the oval in its box is not painted."""
+    frames = faces = left = 0
+    oval = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, 24)] * 2)) < 1
+    with av.open(str(path)) as container:
+        for frame, boxes in zip(container.decode(video=0), truth, strict=True):
+            pixels, bare = frame.to_ndarray(format="rgb24"), []
+            for x, y, width, height in boxes:
+                columns, rows = (
+                    each[oval].astype(int)
+                    for each in np.meshgrid(np.linspace(x, x + width, 24), np.linspace(y, y + height, 24))
+                )
+                seen = (columns >= 0) & (columns < frame.width) & (rows >= 0) & (rows < frame.height)
+                if seen.mean() >= 0.5:
+                    bare.append(
+                        (np.abs(pixels[rows[seen], columns[seen]] - np.array(colour)).max(1) > 14).mean() > 0.25
+                    )
+            frames, faces, left = frames + any(bare), faces + len(bare), left + sum(bare)
+    return f"a face is left in {frames} of {len(truth)} frames ({frames / len(truth):.1%}); {left} of {faces} faces"
+
+
+def timed(work: Callable[[], object], length: float) -> str:
+    def cpu() -> float:
+        return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+    wall, used = time.perf_counter(), cpu()
+    work()
+    wall, used = time.perf_counter() - wall, cpu() - used
+    return f"{wall:.2f} s ({length / wall:.2f} of real time), {used:.2f} CPU s"
+
+
+def repeated(source: Path, target: Path, size: int) -> float:
+    """The clip over and over, up to that many bytes. Gives its seconds."""
+    with av.open(str(target), "w") as output, av.open(str(source)) as container:
+        stream = container.streams.video[0]
+        copy, length = output.add_stream_from_template(stream), stream.duration or 0
+        for count in range(rounds := math.ceil(size / source.stat().st_size)):
+            container.seek(0)
+            for packet in container.demux(stream):
+                if packet.pts is not None and packet.dts is not None:
+                    packet.pts, packet.dts, packet.stream = (
+                        packet.pts + count * length,
+                        packet.dts + count * length,
+                        copy,
+                    )
+                    output.mux(packet)
+        return rounds * float(length * (stream.time_base or 0))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument(
+        "--groups", action="store_true", help="720p over 12 photos of 2 to 12 faces, not 1080p over 4 of 3"
+    )
+    parser.add_argument("--deface", metavar="PROGRAM", help="run this deface in Photoveil's place")
+    parser.add_argument("--scale", help="deface's, such as 960x540")
+    parser.add_argument("--clean", type=int, metavar="MB", help="time the cleaning of so many megabytes")
+    parser.add_argument("--out", type=Path, help="a folder that keeps the clips, to look at and to use again")
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        name = "groups" if args.groups else "three"
+        folder = args.out or Path(scratch)
+        source, known = folder / f"{name}.mp4", folder / f"{name}.npz"
+        if not known.exists():
+            photos = list(stills(args.shared, 2, 12))[::2][:12] if args.groups else list(stills(args.shared, 3, 3))[:4]
+            np.savez(known, *make_clip(source, photos, (1280, 720) if args.groups else (1920, 1080)))
+        truth = list(np.load(known).values())
+        target, length = folder / f"{name}-{'deface' if args.deface else 'photoveil'}.mp4", len(truth) / RATE
+        if args.clean:
+            length = repeated(source, long := Path(scratch) / "long.mp4", args.clean * 10**6)
+            spent = timed(lambda: Protector().protect_video(long, Path(scratch) / "clean.mp4"), length)
+            print(f"{long.stat().st_size / 1e6:.0f} MB cleaned: {spent}")
+        elif args.deface:
+            command = [
+                args.deface,
+                source,
+                "-o",
+                target,
+                "--replacewith",
+                "solid",
+                *(["-s", args.scale] if args.scale else []),
+            ]
+            print("deface:", timed(lambda: subprocess.run(command, check=True, capture_output=True), length))
+            print(score(target, truth, (0, 0, 0)))
+        else:
+            protector = Protector(Options(faces="cover", retrieval="keep", device="cpu"))
+            protector.warm()
+            print("Photoveil:", timed(lambda: print(protector.protect_video(source, target).report.summary), length))
+            print(score(target, truth, SLATE))
+
+
+if __name__ == "__main__":
+    main()

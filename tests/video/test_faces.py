@@ -1,0 +1,165 @@
+"""Faces in a video are followed and painted, and the saved file is searched again."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+
+from photoveil import DetailChoice, FaceChoice, Options, Protector
+from photoveil.actions.cover import SLATE
+from photoveil.video import faces, painting, search
+from tests import photos
+from tests.video.clips import clip, heard, pictures, played, protect
+from tests.video.test_cleaning import HDR, hdr
+
+SIZE = 256, 128
+HEADS = {"eileen": photos.head().resize((76, 80)), "grace": photos.hopper().crop((120, 60, 410, 365)).resize((76, 80))}
+
+
+def frame(ground=0, **places):
+    """Each head's middle is at that x, and at y = 64."""
+    image = photos.landscape().crop((300 * ground, 170 * ground + 100, 300 * ground + SIZE[0], 170 * ground + 228))
+    for name, x in places.items():
+        image.paste(HEADS[name], (x - 38, 24))
+    return np.asarray(image)
+
+
+def covered(pixels, x, y=64):
+    part = pixels[y - 12 : y + 14, max(0, x - 12) : x + 13]
+    return np.abs(part - np.array(SLATE)).max(2).mean() < 8
+
+
+@pytest.fixture(scope="module")
+def two(tmp_path_factory):
+    """Both walk, and after a cut they have changed sides."""
+    places = [{"eileen": 50 + 3 * i, "grace": 200 - 2 * i} for i in range(6)]
+    places += [{"eileen": 200, "grace": 50 + 3 * i} for i in range(6)]
+    frames = [frame(index >= 6, **at) for index, at in enumerate(places)]
+    source = clip(tmp_path_factory.mktemp("two") / "a.mp4", frames)
+    copy, result = protect(source, faces="cover")
+    return source, places, pictures(copy), heard(copy), result
+
+
+def test_each_person_is_covered_in_every_frame_and_listed_once(two):
+    source, places, frames, sound, result = two
+    report = result.report
+    assert all(covered(pixels, x) for pixels, at in zip(frames, places, strict=True) for x in at.values())
+    assert np.abs(frames[2][:, 112:142].astype(int) - pictures(source)[2][:, 112:142]).mean() < 6
+    assert (report.outcome, report.video.reencoded, sound) == ("protected", True, heard(source))
+    assert [(face.verdict, face.start, face.end) for face in report.faces] == [("hidden", 0, 1.1)] * 2
+    assert [Image.open(io.BytesIO(picture)).size for picture in result.pictures] == [(160, 160)] * 2
+    assert b"Secret" not in source.with_stem("a-copy").read_bytes() and "location" in report.removed_metadata
+
+
+@pytest.mark.parametrize("by", ["choice", "enrolment"])
+def test_one_who_is_kept_is_kept_after_a_cut_and_the_other_does_not_inherit_it(two, by):
+    source, places, *_, result = two
+    if by == "choice":
+        _, result = protect(source, [FaceChoice(result.report.faces[0].box, "keep")], faces="cover")
+    else:
+        person = Protector().enroll("Eileen", [photos.saved(photos.astronaut())], "keep")
+        _, result = protect(source, faces="cover", people=(person,))
+        assert [face.person for face in result.report.faces] == ["Eileen", None]
+    frames = pictures(source.with_stem("a-copy"))
+    assert all(covered(pixels, at["grace"]) for pixels, at in zip(frames, places, strict=True))
+    assert not any(covered(frames[index], places[index]["eileen"]) for index in (0, 3, 8, 11))
+    assert (result.report.outcome, [face.verdict for face in result.report.faces]) == ("as_asked", ["kept", "hidden"])
+
+
+def test_a_stranger_who_takes_a_kept_faces_place_is_covered(tmp_path):
+    source = clip(tmp_path / "a.mp4", [frame(eileen=128)] * 6 + [frame(grace=128)] * 9, sound=False)
+    person = Protector().enroll("Eileen", [photos.saved(photos.astronaut())], "keep")
+    copy, _ = protect(source, faces="cover", people=(person,))
+    assert all(covered(pixels, 128) for pixels in pictures(copy)[6:])
+
+
+def test_a_face_is_covered_while_it_enters_and_through_a_blur(tmp_path):
+    places = [-10 + 9 * index for index in range(20)]
+    frames = [frame(eileen=x) for x in places]
+    frames[12:17] = [
+        np.asarray(Image.fromarray(pixels).filter(ImageFilter.GaussianBlur(7))) for pixels in frames[12:17]
+    ]
+    copy, _ = protect(clip(tmp_path / "a.webm", frames, sound=False), faces="cover")
+    assert all(covered(pixels, x) for pixels, x in zip(pictures(copy), places, strict=True))
+
+
+def blind_at_first(monkeypatch):
+    """The search finds nothing, while the check and what follows it see."""
+
+    def blind(*arguments, seeds=None, **options):
+        survey = search.search(*arguments, seeds=seeds, **options)
+        return survey if seeds else replace(survey, tracks=[])
+
+    monkeypatch.setattr(faces, "search", blind)
+
+
+@pytest.mark.parametrize(("passes", "verdict"), [(3, "hidden"), (1, "still_matches")])
+def test_a_face_that_only_the_check_finds_is_covered_in_another_pass_or_reported(
+    tmp_path, monkeypatch, passes, verdict
+):
+    blind_at_first(monkeypatch)
+    monkeypatch.setattr(faces, "PASSES", passes)
+    shares = []
+    source = clip(tmp_path / "a.mkv", [frame(grace=100)] * 6, sound=False)
+    copy, result = protect(source, progress=lambda stage, share: shares.append(share), faces="cover")
+    assert [face.verdict for face in result.report.faces] == [verdict] and shares == sorted(shares)
+    assert {covered(pixels, 100) for pixels in pictures(copy)} == {verdict == "hidden"}
+    assert (result.report.status == "protected") == (verdict == "hidden")
+
+
+@pytest.mark.parametrize("action", ["cover", "soften"])
+def test_paint_that_did_not_reach_the_file_is_noticed(tmp_path, monkeypatch, action):
+    monkeypatch.setattr(faces, "paint", lambda *_: None)
+    source = clip(tmp_path / "a.mp4", [frame(grace=100)] * 2, sound=False)
+    report = protect(source, [DetailChoice((200, 10, 30, 20))], faces=action)[1].report
+    assert report.reasons == ("face_still_matches", "detail_still_readable")
+
+
+def test_a_softened_face_gets_more_blur_until_it_no_longer_matches(tmp_path, monkeypatch):
+    source = clip(tmp_path / "a.avi", [frame(grace=100)] * 3)
+    copy, result = protect(source, faces="soften")
+    (face,) = result.report.faces
+    assert (face.action, face.verdict) == ("soften", "hidden") and face.similarity
+    detail = [np.abs(np.diff(pictures(path)[1][50:80, 88:112].astype(int), axis=0)).mean() for path in (source, copy)]
+    assert detail[1] < detail[0] / 3
+    sigmas, softened = [], painting._softened
+    monkeypatch.setattr(painting, "BLURS", (0.5,))
+    monkeypatch.setattr(painting, "_softened", lambda under, sigma: sigmas.append(sigma) or softened(under, sigma))
+    assert protect(source, faces="soften")[1].report.status == "partial" and sigmas[-1] > 2 * sigmas[0]
+
+
+def test_a_turned_hdr_film_with_an_uneven_rate_stays_so(tmp_path):
+    lying, times = np.rot90(frame(grace=60)), [0, 33, 200]
+    source = clip(tmp_path / "a.mov", [lying] * 3, times=times, settings=HDR, setup=hdr, sound=False)
+    copy, result = protect(source, [DetailChoice((200, 10, 30, 20))], faces="cover")
+    assert [(time, colours, data) for time, _, colours, data in played(copy)] == [
+        (f[0], *f[2:]) for f in played(source)
+    ]
+    assert result.report.outcome == "protected" and abs(result.report.faces[0].box[0] - 40) < 12
+    upright = np.rot90(pictures(copy)[1], -1)
+    assert np.ptp(upright[52:76, 50:70], axis=(0, 1)).max() < 16 > np.ptp(upright[14:26, 204:226], axis=(0, 1)).max()
+
+
+def test_a_drawn_face_stays_in_place_and_the_others_are_called_bare(two):
+    choices = [FaceChoice((112, 80, 26, 30), "cover"), FaceChoice((1, 1, 9, 9), "keep")]
+    copy, result = protect(two[0], choices, faces="cloak", cover="emoji")
+    report = result.report
+    assert [(face.verdict, face.added) for face in report.faces] == [("bare", False)] * 2 + [("hidden", True)]
+    assert report.reasons == ("faces_bare",) and "changed nothing" in " ".join(report.warnings)
+    assert all(np.abs(pixels[96, 125] - np.array([255, 204, 77])).max() < 40 for pixels in pictures(copy))
+
+
+def test_a_film_without_faces_is_not_re_encoded_and_a_search_can_be_cancelled(tmp_path):
+    source = clip(tmp_path / "a.mp4")
+    copy, result = protect(source, faces="cover")
+    assert played(copy) == played(source) and (result.report.outcome, result.report.faces_searched) == ("cleaned", True)
+
+    def cancel(stage, share):
+        if stage == "checking":
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        Protector(Options(faces="cover")).protect_video(source, tmp_path / "b.mp4", progress=cancel)
+    assert set(tmp_path.iterdir()) == {source, copy}
