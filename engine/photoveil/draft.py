@@ -9,7 +9,8 @@ from torch import Tensor
 
 from photoveil.action_table import ACTIONS
 from photoveil.actions.contract import Evidence, Paint, Scene, performer
-from photoveil.actions.cover import cover_detail, under_cover
+from photoveil.actions.cover import under_cover
+from photoveil.detail_draft import DetailDraft
 from photoveil.hiding import Hider
 from photoveil.hiding.canvas import face_mask
 from photoveil.imaging import Frame, shrink
@@ -17,16 +18,12 @@ from photoveil.optimize.stretch import add_stretched
 from photoveil.options import FaceAction, Options
 from photoveil.regions.align import crop
 from photoveil.regions.plan import Plan, Target
-from photoveil.regions.region import Detail
-from photoveil.report import DetailReport, FaceReport
+from photoveil.report import FaceReport
 from photoveil.runtime.model_set import ModelSet
-from photoveil.verify.details import is_blank, readable
 from photoveil.verify.faces import Original
 from photoveil.verify.verdict import Measured, measure
 
 Progress = Callable[[str, float], None]
-_REREADINGS = 3
-"""How often what is still read in the saved file gets a cover too."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +53,8 @@ class Draft:
     def __init__(self, run: Run, frame: Frame, plan: Plan) -> None:
         targets = plan.targets
         self._run, self._index, self._targets = run, frame.index, targets
-        self._details, self._ignored = dict(plan.details), plan.ignored
-        self._unpainted: list[Detail] = []
-        self._rereadings = _REREADINGS
+        faces, self._ignored = [target.face for target in targets], plan.ignored
+        self._details = DetailDraft(frame, run.options.details, plan.for_details, faces)
         self._next = targets
         self.original = Original.of(run.models, frame.pixels, targets)
         self._paints: dict[tuple[int, FaceAction], Paint | None] = {}
@@ -69,11 +65,7 @@ class Draft:
     @property
     def settled(self) -> bool:
         """Whether the last measurement left nothing more to try."""
-        return self._next is self._targets and not self._unpainted
-
-    @property
-    def _covered(self) -> list[Detail]:
-        return [detail for detail, verdict in self._details.items() if verdict == "hidden"]
+        return self._next is self._targets and self._details.settled
 
     def _apply(self, pixels: np.ndarray, progress: Progress) -> None:
         run, targets = self._run, self._targets
@@ -89,14 +81,13 @@ class Draft:
 
     def paint(self, frame: Frame, progress: Progress) -> bool:
         """Protect the frame, which is as it came, and say whether any pixel was touched."""
-        self._details |= dict.fromkeys(self._unpainted, "hidden")
-        self._targets, self._unpainted, touched = self._next, [], bool(self._covered)
+        self._targets, touched = self._next, False
         self._apply(frame.pixels, progress)
         for index, target in sorted(enumerate(self._targets), key=lambda pair: ACTIONS[pair[1].action].rank):
             if paint := self._paints[index, target.action]:
                 paint(frame, target.dose)
                 touched = True
-        self._cover_details(frame)
+        touched |= self._details.paint(frame)
         if hider := self._run.hider:
             if self._hiding is None:
                 progress("hiding from image search", 0.7)
@@ -106,30 +97,14 @@ class Draft:
                 self._hiding = hider.change(small, spare, strength=options.strength, seed=options.seed, original=was)
                 self._hidden_for = self._targets
             add_stretched(frame.pixels, self._hiding)
-            self._cover_details(frame)  # A change that was made before a cover may trace what is under it.
+            self._details.paint(frame)  # A change that was made before a cover may trace what is under it.
         self._painted = [crop(frame.pixels, target.face) for target in self._targets]
         return touched or hider is not None
 
-    def _cover_details(self, frame: Frame) -> None:
-        for detail in self._covered:
-            cover_detail(frame, detail)
-
-    def _verify_details(self, saved: np.ndarray) -> list[DetailReport]:
-        verdicts = self._details | {each: "still_readable" for each in self._covered if not is_blank(each, saved)}
-        if self._run.options.details == "cover":
-            kept = [detail.box for detail, verdict in self._details.items() if verdict == "kept"]
-            left = readable(saved, [*kept, *self._ignored])
-            verdicts |= dict.fromkeys(left, "still_readable")
-            if left and self._rereadings:
-                self._unpainted, self._rereadings = left, self._rereadings - 1
-        return [
-            DetailReport(kind=detail.kind, box=detail.box, verdict=verdict, frame=self._index)
-            for detail, verdict in verdicts.items()
-        ]
-
-    def verify(self, saved: np.ndarray) -> Measured:
+    def verify(self, frame: Frame) -> Measured:
         """Measure the frame as it was saved, and plan again for what failed."""
         original, options, again = self.original, self._run.options, {}
+        saved, covered = frame.pixels, self._details.covered
 
         def face(index: int, posted: np.ndarray) -> FaceReport:
             target, seen = self._targets[index], original.sight(index, saved, posted)
@@ -143,7 +118,7 @@ class Draft:
                 again[index] = finding.again
             seen = seen if finding.chance is None else replace(seen, chance=replace(seen.chance, now=finding.chance))
             report = original.report(index, target, seen, finding.verdict, self._index)
-            overlapped = under_cover(target, self._targets, self._covered, original.shape)
+            overlapped = under_cover(target, self._targets, covered, original.shape)
             return replace(report, under_cover=overlapped, method=finding.method)
 
         measured = measure(original, saved, self._run.hider, options, face)
@@ -153,4 +128,5 @@ class Draft:
             self._hiding = None
         if again or spoilt:
             self._next = [again.get(index, target) for index, target in enumerate(self._targets)]
-        return replace(measured, details=self._verify_details(saved), ignored=self._ignored)
+        details = self._details.verify(frame)
+        return replace(measured, details=details, ignored=[*self._ignored, *self._details.ignored])

@@ -91,7 +91,7 @@ def _attempt(
     measured = []
     for draft, saved in zip(drafts, copy, strict=True):
         progress("checking", 0.9 + 0.1 * saved.index / len(copy))
-        measured.append(draft.verify(saved.pixels))
+        measured.append(draft.verify(saved))
     return file, conclude(measured)
 
 
@@ -134,7 +134,7 @@ def check(original: bytes, protected: bytes, options: Options) -> Report:
     measured = []
     for frame, saved in zip(before, after, strict=True):
         # Whatever was done to a face, the question is the same: can it still be found?
-        targets = plan(models, frame.pixels, replace(options, faces="cloak", people=(), details="keep"), ()).targets
+        targets = plan(models, frame.pixels, replace(options, faces="cloak", people=()), ()).targets
         measured.append(measure_copy(Original.of(models, frame.pixels, targets), saved, hider, options))
     left = [kind for kind in after.removed_metadata if not (options.keep_credit and kind in _KEPT_AS_CREDIT)]
     if left:

@@ -87,7 +87,7 @@ def test_a_box_is_exactly_its_rectangle_in_every_frame_and_no_face(mode):
 
 
 def test_a_box_that_did_not_reach_the_file_is_not_called_hidden(portrait, monkeypatch):
-    monkeypatch.setattr("photoveil.draft.cover_detail", lambda frame, detail: None)
+    monkeypatch.setattr("photoveil.detail_draft.cover_detail", lambda frame, detail: None)
     report = Protector(KEEP).protect(portrait[0], choices=[DetailChoice(portrait[1])]).report
     assert (report.details[0].verdict, report.reasons) == ("still_readable", ("detail_still_readable",))
 

@@ -87,21 +87,10 @@ def cover(frame: Frame, face: Face, options: Options, spare: Sequence[Face] = ()
         np.maximum(alpha[window], opacity, out=alpha[window])
 
 
-def painted_of(detail: Detail, window: Window) -> np.ndarray:
-    """Which pixels of the window a detail's cover takes."""
-    (x, y, width, height), (rows, columns) = detail.box, window
-    mask = Image.new("1", (columns.stop - columns.start, rows.stop - rows.start))
-    if detail.corners:
-        ImageDraw.Draw(mask).polygon([(z.real - columns.start, z.imag - rows.start) for z in detail.corners], 1)
-    down, across = np.ogrid[window]
-    in_box = (y <= down) & (down < y + height) & (x <= across) & (across < x + width)
-    return in_box & np.asarray(mask) if detail.corners else in_box
-
-
 def cover_detail(frame: Frame, detail: Detail) -> None:
     """Always solid: a mosaic of a text can be read by trying every text."""
     window = window_of(detail.box, frame.pixels.shape)
-    mask = painted_of(detail, window)
+    mask = detail.mask(window)
     frame.pixels[window][mask] = GREY if frame.grey else SLATE
     if frame.alpha is not None:
         frame.alpha[window][mask] = 255
@@ -141,7 +130,7 @@ def under_cover(target: Target, everyone: Sequence[Target], details: Iterable[De
             hidden = np.maximum(hidden, _opacity(*_outline(other, everyone), window))
     for detail in details:
         if overlap(detail.box, target.face.box)[0]:
-            hidden = np.maximum(hidden, painted_of(detail, window))
+            hidden = np.maximum(hidden, detail.mask(window))
     return bool((own * hidden).sum() > _NOTICED * own.sum())
 
 

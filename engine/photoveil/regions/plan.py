@@ -1,4 +1,4 @@
-"""Which regions a frame has, and what is to be done with each."""
+"""Which faces a frame has, and what is to be done with each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,9 +11,7 @@ from photoveil.regions.align import Face
 from photoveil.regions.detect import find_again, find_faces, overlap
 from photoveil.regions.embed import Embeddings, embed_with_clarity
 from photoveil.regions.people import identify, with_built_in
-from photoveil.regions.reading import find_details
-from photoveil.regions.region import Detail, Region
-from photoveil.report import DetailVerdict
+from photoveil.regions.region import Region
 from photoveil.runtime.model_set import ModelSet
 
 SAME_FACE = 0.7
@@ -56,8 +54,7 @@ class Target:
 @dataclass(frozen=True)
 class Plan:
     targets: list[Target]
-    details: dict[Detail, DetailVerdict]
-    """With the verdict that each is meant to get."""
+    for_details: list[DetailChoice]
     ignored: list[Box]
     fell_on: dict[Box, Box]
     """The found face of each choice that has one."""
@@ -108,33 +105,6 @@ def _found(models: ModelSet, pixels: np.ndarray, options: Options) -> list[Targe
     return targets
 
 
-def _details(
-    pixels: np.ndarray, options: Options, choices: Sequence[DetailChoice]
-) -> tuple[dict[Detail, DetailVerdict], list[Box]]:
-    found = [] if options.details == "keep" else find_details(pixels)
-    boxes = [choice.box for choice in choices if choice.action == "cover"]
-    others = [choice for choice in choices if choice.action != "cover"]
-    pairs = matches([choice.box for choice in others], [detail.box for detail in found])
-    details: dict[Detail, DetailVerdict] = {}
-    ignored = []
-    for row, detail in enumerate(found):
-        if detail.box in boxes:
-            details[replace(detail, corners=())] = "hidden"
-        elif row not in pairs:
-            within_a_box = any(overlap(detail.box, box)[0] == 1 and _area(box) > _area(detail.box) for box in boxes)
-            details[detail] = "hidden" if options.details == "cover" or within_a_box else "visible"
-        elif others[pairs[row]].action == "keep":
-            details[detail] = "kept"
-        else:
-            ignored.append(detail.box)
-    taken = {detail.box for detail in found}
-    return details | {Detail("box", box): "hidden" for box in boxes if box not in taken}, ignored
-
-
-def _area(box: Box) -> int:
-    return box[2] * box[3]
-
-
 def plan(
     models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[Choice], later: bool = False
 ) -> Plan:
@@ -143,10 +113,10 @@ def plan(
     In a `later` frame a choice's box is only where its face is thought to have gone.
     """
     choices = [choice for choice in choices if _inside(choice.box, pixels)]  # Pages may differ in size.
-    details, ignored = _details(pixels, options, [choice for choice in choices if isinstance(choice, DetailChoice)])
+    for_details = [choice for choice in choices if isinstance(choice, DetailChoice)]
     found, for_faces = _found(models, pixels, options), [each for each in choices if isinstance(each, FaceChoice)]
     pairs = matches([choice.box for choice in for_faces], [target.face.box for target in found])
-    targets = []
+    targets, ignored = [], []
     for row, target in enumerate(found):
         choice, face = for_faces[pairs[row]] if row in pairs else None, replace(target.face, doubtful=False)
         if choice is None:
@@ -159,4 +129,6 @@ def plan(
     for index, choice in enumerate(for_faces):
         if index not in pairs.values() and choice.action != "ignore":
             targets.append(_drawn(with_built_in(models), pixels, choice))
-    return Plan(targets, details, ignored, {for_faces[index].box: found[row].face.box for row, index in pairs.items()})
+    return Plan(
+        targets, for_details, ignored, {for_faces[index].box: found[row].face.box for row, index in pairs.items()}
+    )

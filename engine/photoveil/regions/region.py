@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from photoveil.options import Box
 from photoveil.report import DetailKind
@@ -49,6 +50,19 @@ class Detail:
     """All that is painted lies within it."""
     corners: tuple[complex, ...] = ()
     """Of what is painted, where that is tilted and so less than the box."""
+    spared: tuple[Oval, ...] = ()
+
+    def mask(self, window: Window) -> np.ndarray:
+        """Which pixels of the window it takes."""
+        (x, y, width, height), (rows, columns), (down, across) = self.box, window, np.ogrid[window]
+        mask = (y <= down) & (down < y + height) & (x <= across) & (across < x + width)
+        if self.corners and mask.size:
+            outline = Image.new("1", (mask.shape[1], mask.shape[0]))
+            ImageDraw.Draw(outline).polygon([(z.real - columns.start, z.imag - rows.start) for z in self.corners], 1)
+            mask &= np.asarray(outline)
+        for oval in self.spared:
+            mask &= oval.distances(window) > 1
+        return mask
 
 
 def window_of(box: Box, shape: tuple[int, ...]) -> Window:

@@ -1,0 +1,83 @@
+"""How many number plates `--details cover` paints out, and what can be read in the saved files."""
+
+import argparse
+import csv
+import io
+import time
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zxingcpp
+from PIL import Image
+from rapidocr import RapidOCR
+
+from photoveil import Options, Protector
+from photoveil.actions.cover import SLATE
+from photoveil.regions.detect import overlap
+from photoveil.regions.region import window_of
+
+COVER = Options(faces="keep", retrieval="keep", details="cover")
+
+
+def _pixels(data: bytes) -> np.ndarray:
+    return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
+
+
+def _painted(pixels: np.ndarray) -> np.ndarray:
+    return np.abs(pixels.astype(int) - SLATE).max(2) < 16
+
+
+def _read(reader: Any, pixels: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
+    """The boxes of two or more letters or digits, as RapidOCR reads them with its own settings, and of codes."""
+    read = reader(pixels[..., ::-1].copy())
+    for corners, text in zip(() if read.boxes is None else read.boxes, read.txts or (), strict=True):
+        if sum(map(str.isalnum, text)) > 1:
+            (x, y), (width, height) = corners.min(0), np.ptp(corners, axis=0)
+            yield int(x), int(y), int(width), int(height)
+    yield from ((0, 0, 1, 1) for _ in zxingcpp.read_barcodes(pixels))
+
+
+def plates(shared: Path, step: int) -> None:
+    reader = RapidOCR(params={"Global.log_level": "critical", "EngineConfig.onnxruntime.intra_op_num_threads": 1})
+    counts, shares, seconds = Counter[str](), [], []
+    with zipfile.ZipFile(shared / "data" / "plates.zip") as archive:
+        for row in list(csv.DictReader(io.TextIOWrapper(archive.open("boxes.csv"))))[::step]:
+            x, y, width, height = plate = (int(row["x"]), int(row["y"]), int(row["width"]), int(row["height"]))
+            started = time.process_time()
+            result = Protector(COVER).protect(archive.read(row["file"]))
+            seconds.append(time.process_time() - started)
+            saved, details = _pixels(result.data), result.report.details
+            number = x + width // 10, y + height // 4, width * 8 // 10, height // 2
+            painted, left = _painted(saved), list(_read(reader, saved))
+            facts = {
+                "95% of the number (the middle 80% by 50%) painted": painted[window_of(number, saved.shape)].mean()
+                > 0.95,
+                "90% of the whole plate painted": painted[window_of(plate, saved.shape)].mean() > 0.9,
+                "called a plate": any(each.kind == "plate" and overlap(each.box, plate)[0] > 0.5 for each in details),
+                "nothing read on the plate": not any(overlap(box, plate)[0] > 0.3 for box in left),
+                "nothing read anywhere": not left,
+                "status protected": result.report.status == "protected",
+            }
+            counts.update({name: int(holds) for name, holds in facts.items()})
+            shares.append(sum(each.box[2] * each.box[3] for each in details) / painted.size)
+            print(row["file"], *(f"| not: {name}" for name, holds in facts.items() if not holds), *left, flush=True)
+    for name, count in counts.items():
+        print(f"{name}: {count} of {len(shares)}")
+    print(f"Boxes take a median {np.median(shares):.1%} of a photo, at most {max(shares):.1%}")
+    print(f"Median CPU seconds a photo: {np.median(seconds):.1f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--step", type=int, default=1, help="take every so many photos")
+    args = parser.parse_args()
+    plates(args.shared, args.step)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+"""Text, number plates and codes."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+import zxingcpp
+from PIL import Image, ImageDraw, ImageFont
+
+from photoveil import DetailChoice, Options, Protector
+from photoveil.imaging import decode
+from photoveil.regions import texts
+from photoveil.regions.reading import find_details
+from photoveil.regions.region import Detail
+from tests import photos
+from tests.engine.test_covers import covered, frames_of
+
+WARN, COVER = (Options(faces="keep", retrieval="keep", details=details) for details in ("warn", "cover"))
+SAID = ("Maria Lopez", "AB12 CDE", "https://x.example/secret", "T-4711")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def at_their_own_size():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(texts, "_MOST_ENLARGED", 1)
+        yield
+
+
+def label(text):
+    font = ImageFont.load_default(22)
+    picture = Image.new("RGBA", (int(font.getlength(text)) + 16, 34), "white")
+    ImageDraw.Draw(picture).text((8, 4), text, "black", font)
+    return picture
+
+
+def code(text, format):
+    picture = zxingcpp.create_barcode(text, getattr(zxingcpp.BarcodeFormat, format)).to_image(scale=2)
+    return Image.fromarray(np.array(picture)).convert("RGBA")
+
+
+@pytest.fixture(scope="module")
+def scene():
+    """The name is upside down, and the bar code is tilted."""
+    photo = Image.new("RGB", (448, 320), (150, 170, 140))
+    parts = label(SAID[0]), label(SAID[1]), code(SAID[2], "QRCode"), code(SAID[3], "Code128")
+    for part, degrees, place in zip(parts, (200, 0, 0, 40), ((10, 10), (30, 130), (30, 220), (190, 60)), strict=True):
+        turned = part.rotate(degrees, Image.Resampling.BICUBIC, expand=True)
+        photo.paste(turned, place, turned)
+    data = photos.saved(photo, "PNG")
+    return data, Protector(WARN).protect(data)
+
+
+def dark(data):
+    return frames_of(data)[0].max(2) < 40
+
+
+def test_warn_lists_them_touches_nothing_and_keeps_no_word(scene):
+    data, result = scene
+    report = result.report
+    assert sorted(each.kind for each in report.details) == ["code", "code", "plate", "text"]
+    assert {each.verdict for each in report.details} == {"visible"} and report.outcome == "as_asked"
+    assert (frames_of(result.data)[0] == frames_of(data)[0]).all()
+    assert not any(word in json.dumps(report.to_dict()) for word in ("Maria", "Lopez", "AB12", "secret", "T-4711"))
+
+
+def test_cover_leaves_no_stroke_of_any_and_little_else_goes(scene):
+    result = Protector(COVER).protect(scene[0])
+    assert {each.verdict for each in result.report.details} == {"hidden"} and result.report.outcome == "protected"
+    assert dark(scene[0]).any() and not dark(result.data).any() and covered(frames_of(result.data)[0]).mean() < 0.4
+
+
+def test_one_can_be_kept_and_one_dismissed(scene):
+    boxes = {each.kind: each.box for each in scene[1].report.details}
+    choices = [DetailChoice(boxes["text"], "keep"), DetailChoice(boxes["plate"], "ignore")]
+    result = Protector(COVER).protect(scene[0], choices=choices)
+    report = result.report
+    assert sorted((each.kind, each.verdict) for each in report.details) == [*[("code", "hidden")] * 2, ("text", "kept")]
+    assert (report.ignored, report.outcome) == ((boxes["plate"],), "as_asked")
+    assert (dark(result.data)[:190, :185] == dark(scene[0])[:190, :185]).all()
+
+
+@pytest.mark.parametrize("ink", ["black", "white"])
+def test_what_is_drawn_on_transparency_is_found(ink):
+    photo = Image.new("RGBA", (192, 64), (0, 0, 0, 0))
+    ImageDraw.Draw(photo).text((20, 18), SAID[0], ink, ImageFont.load_default(24))
+    assert [each.kind for each in find_details(next(iter(decode(photos.saved(photo, "PNG")))))] == ["text"]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 900), (900, 3)])
+def test_a_sliver_has_none(size):
+    assert find_details(next(iter(decode(photos.saved(Image.new("RGB", size), "PNG"))))) == []
+
+
+def finding(monkeypatch, *rounds):
+    answers = iter(rounds)
+    monkeypatch.setattr("photoveil.detail_draft.find_details", lambda frame, known=(): next(answers))
+
+
+@pytest.mark.parametrize(("rounds", "status"), [(3, "protected"), (6, "partial")])
+def test_what_is_read_in_the_saved_file_is_covered_too_or_reported(monkeypatch, rounds, status):
+    finding(monkeypatch, *([Detail("text", (0, 10 * n, 40, 10))] for n in range(rounds)), [])
+    result = Protector(COVER).protect(photos.saved(Image.new("RGB", (64, 64), "pink"), "PNG"))
+    hidden = [each.verdict for each in result.report.details].count("hidden")
+    assert (result.report.status, len(result.report.details), hidden) == (status, rounds, min(rounds, 5))
+    assert covered(frames_of(result.data)[0]).sum() == 400 * hidden
+
+
+def test_a_text_goes_around_a_face_unless_it_is_written_across_it(monkeypatch):
+    data, banner = photos.saved(photos.head(), "PNG"), Detail("text", (0, 70, 190, 40))
+    for again, hidden in (([], False), ([banner], True)):
+        finding(monkeypatch, [banner], again, [])
+        result = Protector(COVER).protect(data)
+        mask = covered(np.asarray(Image.open(io.BytesIO(result.data))))
+        assert mask[90, 5] and mask[90, 95] == hidden == result.report.faces[0].under_cover
