@@ -24,7 +24,7 @@ FIREFOX = "moz-extension://3f1c2a9e-5b7d-4e08-9a41-0c6d8e2f7b13"
 PUBLIC = {"GET /health", "POST /sign-in", "POST /open", "POST /pairings"}
 FOR_EXTENSIONS = {
     *("POST /protect", "POST /preview", "GET /jobs", "GET /jobs/ID", "POST /jobs/ID/cancel"),
-    *("GET /actions", "GET /rules", "PUT /rules", "GET /status", "POST /warm"),
+    *("GET /actions", "GET /rules", "PUT /rules", "GET /status", "POST /warm", "GET /jobs/ID/faces/ID"),
 }
 
 

@@ -64,6 +64,8 @@ def test_the_settings_the_people_and_the_history_open_whole(daemon, root):
         "face",
         "box",
         "sound",
+        "videos",
+        "hold_bare_faces",
         "detail",
         "closeness",
         "epsilon",

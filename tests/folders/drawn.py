@@ -6,6 +6,7 @@ With these, hundreds of steps over a watched folder take seconds. Files, fingerp
 import io
 import itertools
 import zlib
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image, PngImagePlugin
@@ -13,11 +14,14 @@ from PIL import Image, PngImagePlugin
 from photoveil import Protector, imaging
 from photoveil.errors import PhotoveilError
 from photoveil.report import FaceReport, Report, Result, RetrievalReport
+from photoveil_daemon.files.replace import OnDisk
 from tests.photos import landscape, saved, with_gps
 
 BOX = (32, 32, 64, 64)
 FACE = np.s_[32:96, 32:96]
 LEVELS = ("keep", "cloak", "cover")
+COVERED = b"\0\0\0\x0ffreecovered"
+"""How a video ends whose faces are covered."""
 _numbers = itertools.count()
 
 
@@ -86,3 +90,14 @@ def protect(data, options, choices=()):
         psnr=None if action == "keep" else 30.0,
     )
     return Result(file.data, report)
+
+
+def protect_video(source, target, options, choices):
+    """As the worker's. The cleaning is real."""
+    covers = options.faces == "cover"
+    result = Protector(replace(options, faces="keep") if covers else options).protect_video(source, target)
+    if covers:
+        target.write_bytes(target.read_bytes() + COVERED)
+        face = FaceReport(box=BOX, action="cover", asked="cover", verdict="hidden")
+        result = replace(result, report=replace(result.report, faces=(face,), faces_searched=True))
+    return OnDisk.of(target), result

@@ -25,7 +25,8 @@ from tests.folders import drawn
 
 def call_here(function, *args, **how):
     try:
-        return (drawn.protect if function is engine_calls.protect else function)(*args)
+        stand_ins = {engine_calls.protect: drawn.protect, engine_calls.protect_video: drawn.protect_video}
+        return stand_ins.get(function, function)(*args)
     except Exception as error:
         if explain(error)["code"] == "internal":
             raise
@@ -47,7 +48,8 @@ class Stepped:
     def start(self):
         self.history, self.events = History(self.home), Events()
         self.queue = Queue(self.home, self.history, self.events)
-        self.queue.worker = SimpleNamespace(call=call_here)
+        self.queue.worker = SimpleNamespace(call=call_here, stop=lambda: None)
+        self.queue.video_workers = dict.fromkeys(self.queue.video_workers, self.queue.worker)
         self.watches = Watches(self)
         self.store = self.watches.store
         self._running = self._runner.get_loop().create_task(self.watches.run())

@@ -107,7 +107,7 @@ def test_a_copy_that_would_land_on_an_input_is_refused(home, args):
 def test_bad_files_and_a_decoders_crash_do_not_stop_the_rest(home):
     good = photo()
     bad = {"crash.jpg": good + b"crash", "cut.jpg": good[:300], "empty.jpg": b"", "raw.nef": photo("TIFF")}
-    put({f"in/{name}": data for name, data in (bad | {"text.jpg": b"hello", "z.jpg": good, "z.mov": b""}).items()})
+    put({f"in/{name}": data for name, data in (bad | {"text.jpg": b"hello", "z.jpg": good, "z.xmp": b""}).items()})
     with Path("in/huge.jpg").open("wb") as file:
         file.write(good)
         file.truncate(200_000_001)
@@ -126,7 +126,7 @@ def test_bad_files_and_a_decoders_crash_do_not_stop_the_rest(home):
 
 
 def test_the_table_says_what_was_done_and_a_partial_result_exits_with_3(home):
-    put({"in/[red]a.jpg": photo("PNG"), "in/b.jpg": photo() + b"partial", "in/b.mov": b""})
+    put({"in/[red]a.jpg": photo("PNG"), "in/b.jpg": photo() + b"partial", "in/b.xmp": b""})
     for _ in range(2):  # a resumed result is as partial as it was
         done = home.cli("protect", "in", "--out", "in/out")
         assert done.returncode == 3 and "2 photos: 1 cleaned, 1 partial." in done.stdout

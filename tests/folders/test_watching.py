@@ -236,7 +236,7 @@ def test_companions_stay_as_they_are_and_the_user_is_told(folder):
     companions = {
         "a.dng": photo("TIFF"),
         "a.xmp": b"<x/>",
-        "a.mov": b"\0\0\0\x14ftypqt  ",
+        "a.mts": b"G@",
         "b.svg": b"<svg/>",
         "a.jpg.json": b"{}",
     }

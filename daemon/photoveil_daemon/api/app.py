@@ -26,6 +26,7 @@ from photoveil_daemon.api import (
 from photoveil_daemon.api.context import DAEMON, Daemon
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.events import Events
+from photoveil_daemon.files.scratch import sweep_scratch
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.jobs.queue import Queue
 from photoveil_daemon.jobs.upkeep import Upkeep
@@ -33,13 +34,14 @@ from photoveil_daemon.jobs.upkeep import Upkeep
 
 async def _core(app: web.Application) -> AsyncIterator[None]:
     daemon = app[DAEMON]
+    await asyncio.to_thread(sweep_scratch, daemon.home.scratch)
     upkeep = asyncio.create_task(daemon.upkeep.run())
     yield
     upkeep.cancel()
-    daemon.queue.worker.stop()
+    daemon.queue.stop_workers()
     with suppress(asyncio.CancelledError):
         await upkeep
-    daemon.queue.worker.stop()
+    daemon.queue.stop_workers()
     daemon.history.close()
 
 

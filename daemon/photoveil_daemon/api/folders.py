@@ -15,12 +15,12 @@ from photoveil_daemon.config.settings import Folder, FullPath, Strict
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.picker import directories_in
 from photoveil_daemon.files.synced import inbox_for, sync_service
-from photoveil_daemon.files.walk import real
+from photoveil_daemon.files.walk import is_video, real
 from photoveil_daemon.watching import decisions
 from photoveil_daemon.watching.states import NEEDS_ATTENTION, State
 from photoveil_daemon.watching.store import File
 from photoveil_daemon.watching.watches import Watches
-from photoveil_daemon.watching.watchlist import add_folder, describe_folders, photos_in, remove_folder
+from photoveil_daemon.watching.watchlist import add_folder, count_in, describe_folders, remove_folder
 from photoveil_daemon.watching.wishes import Wishes
 from photoveil_daemon.worker import engine_calls
 
@@ -77,8 +77,7 @@ async def inspect_folder(request: web.Request) -> web.StreamResponse:
         if not path.is_dir():
             raise DaemonError("not_found", f"{path} is not a folder.")
         synced = sync_service(path)
-        photos = sum(1 for _ in photos_in(path))
-        return {"path": str(path), "photos": photos, "synced": synced, "inbox": synced and str(inbox_for(path))}
+        return {"path": str(path), **count_in(path), "synced": synced, "inbox": synced and str(inbox_for(path))}
 
     return web.json_response(await asyncio.to_thread(inspect))
 
@@ -122,7 +121,8 @@ async def list_files(request: web.Request) -> web.StreamResponse:
 @routes.get("/api/v1/folders/files/{id}/image")
 async def image(request: web.Request) -> web.StreamResponse:
     size, file, store = query(request, ImageQuery).size, await _file(request), request.app[WATCHES].store
-    data = await asyncio.to_thread(lambda: decisions.result_of(store, file).read_bytes())
+    path = await asyncio.to_thread(decisions.result_of, store, file)
+    data = await asyncio.to_thread(lambda: path if is_video(path) else path.read_bytes())
     return as_preview(*await request.app[DAEMON].queue.call(engine_calls.preview, data, size))
 
 

@@ -45,6 +45,7 @@ async def list_jobs(request: web.Request) -> web.Response:
 async def clear(request: web.Request) -> web.Response:
     daemon = request.app[DAEMON]
     deleted = await asyncio.to_thread(daemon.history.clear, query(request, Filter))
+    daemon.queue.pictures.clear()
     daemon.events.publish("jobs")
     return web.json_response({"deleted": deleted})
 
@@ -72,6 +73,15 @@ async def series(request: web.Request) -> web.Response:
 @allow("extension")
 async def show(request: web.Request) -> web.Response:
     return web.json_response(await asyncio.to_thread(_with_file, request.app[WATCHES], await _find(request)))
+
+
+@routes.get("/api/v1/jobs/{id}/faces/{index}")
+@allow("extension")
+async def face(request: web.Request) -> web.Response:
+    picture = request.app[DAEMON].queue.pictures.get((await _find(request))["id"], request.match_info["index"])
+    if picture is None:
+        raise DaemonError("not_found", "There is no picture of this face. Those of a video are kept for an hour.")
+    return web.Response(body=picture, content_type="image/jpeg")
 
 
 @routes.post("/api/v1/jobs/{id}/cancel")

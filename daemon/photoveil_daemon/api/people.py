@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from photoveil.options import FaceAction
+from photoveil_daemon.api.bodies import Body
 from photoveil_daemon.api.context import DAEMON, body
-from photoveil_daemon.api.protect import read_image
 from photoveil_daemon.config import people
 from photoveil_daemon.config.settings import Naming, Strict, engine_options, validate
 from photoveil_daemon.config.settings_file import load_settings
@@ -40,7 +40,7 @@ async def list_people(request: web.Request) -> web.Response:
 @routes.post("/api/v1/people/{name:[^/]+}/photos")
 async def add_photo(request: web.Request) -> web.Response:
     daemon, name = request.app[DAEMON], validate(Naming, request.match_info).name
-    data = await read_image(request)
+    data = await Body(request).photo()
     async with request.app[_ENROLLING]:  # so that photos sent together are compared with each other too
         options = await asyncio.to_thread(lambda: engine_options(daemon.home, load_settings(daemon.home)))
         person = await daemon.queue.call(engine_calls.enroll, name, data, options)

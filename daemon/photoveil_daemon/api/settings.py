@@ -9,8 +9,10 @@ from aiohttp import web
 from pydantic import Field
 
 from photoveil.action_table import ACTIONS
+from photoveil.imaging import MAX_BYTES
 from photoveil.options import Attribute
 from photoveil.report import REASON_WORDS, Reason
+from photoveil.video import MAX_VIDEO_BYTES
 from photoveil_daemon.api.context import DAEMON, allow, body, json_object
 from photoveil_daemon.config import workable
 from photoveil_daemon.config.settings import Origin, Settings, SiteRule, Strict, validate
@@ -75,7 +77,11 @@ async def put_rules(request: web.Request) -> web.Response:
     def change(current: Settings) -> dict[str, Any]:
         sites = {site: rule for site, rule in (current.sites | given.sites).items() if rule}
         workable.check_sites(sites.keys() - current.sites.keys())
-        return given.model_dump(exclude_none=True) | {"sites": sites}
+        changes = given.model_dump(exclude_none=True) | {"sites": sites}
+        if "faces_bare" in (reasons := given.accepted_reasons or ()):  # it has a setting of its own
+            others = tuple(reason for reason in reasons if reason != "faces_bare")
+            return changes | {"accepted_reasons": others, "hold_bare_faces": "never"}
+        return changes
 
     return _rules(await _change(request, change))
 
@@ -85,6 +91,7 @@ def _rules(settings: Settings) -> web.Response:
         settings.model_dump(include={"sites", "accepted_reasons", "neutral_names"})
         | {"review": settings.review or settings.high_risk(), "defaults": settings.chosen()}
         | {"reasons": REASON_WORDS, "attributes": get_args(Attribute)}
+        | {"limits": {"photo_bytes": MAX_BYTES, "video_bytes": MAX_VIDEO_BYTES}}
     )
 
 

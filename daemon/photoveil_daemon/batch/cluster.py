@@ -31,7 +31,7 @@ class Cluster:
         with _reaching():
             return 3 * max(1, len(self._client.nthreads()))
 
-    def submit(self, work: Work) -> Callable[[], Result]:
+    def submit(self, work: Work[bytes]) -> Callable[[], Result]:
         # The photo travels inside the task, so that the scheduler can hand it out again when a worker dies.
         with _reaching():
             future = self._client.submit(_protect, work, key=f"photoveil-{secrets.token_hex(12)}")
@@ -108,7 +108,7 @@ def _wait_for_a_worker(client: Any) -> None:
         raise DaemonError("unreachable", "The cluster has no workers.") from None
 
 
-def _protect(work: Work) -> Result | DaemonError:
+def _protect(work: Work[bytes]) -> Result | DaemonError:
     """Runs on the cluster. A refusal is returned, since dask would log a raised one with the photo's bytes."""
     try:
         with _one_at_a_time:

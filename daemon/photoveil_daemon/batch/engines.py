@@ -21,7 +21,7 @@ class Engine(Protocol):
     def width(self) -> int:
         """How many photos to keep under way."""
 
-    def submit(self, work: Work) -> Callable[[], Result]:
+    def submit(self, work: Work[bytes]) -> Callable[[], Result]:
         """The answer waits for the result."""
 
 
@@ -42,7 +42,7 @@ class ThisMachine:
     def width(self) -> int:
         return 1 if self.options.only_cleans() else _TOGETHER
 
-    def submit(self, work: Work) -> Callable[[], Result]:
+    def submit(self, work: Work[bytes]) -> Callable[[], Result]:
         photo = _Submitted(work.data)
         if work.options == self.options and not work.choices:
             self._waiting.append(photo)

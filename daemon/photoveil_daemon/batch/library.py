@@ -1,13 +1,23 @@
-"""The photos that `photoveil protect` was given, and where their copies belong."""
+"""The photos and videos that `photoveil protect` was given, and where their copies belong."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.walk import ONLINE_ONLY, companion_warning, is_photo, located, online_only, real, walk
+from photoveil_daemon.files.live_photos import film_of, photo_of
+from photoveil_daemon.files.walk import (
+    ONLINE_ONLY,
+    companion_warning,
+    is_photo_or_video,
+    is_video,
+    located,
+    online_only,
+    real,
+    walk,
+)
 from photoveil_daemon.jobs.copies import Copies
 
 
@@ -18,12 +28,14 @@ class Photo:
     place: Path
     """Its copy's name, if that is free and the format stays."""
     problem: Exception | None = None
+    film: "Photo | None" = None
+    """If it is a Live Photo, and the run was given both of its files."""
 
 
 class Library:
-    def __init__(self, paths: Sequence[Path], out: Path | None, copies: Copies) -> None:
+    def __init__(self, paths: Sequence[Path], out: Path | None, copies: Copies, videos: bool = True) -> None:
         self._paths = list({located(path): path for path in paths}.values())
-        self._out, self._copies = out, copies
+        self._out, self._copies, self._videos = out, copies, videos
         self._real_out = real(out) if out else None
         self.folders = [real(path) for path in paths if os.path.isdir(path)]  # noqa: PTH112 (it never raises)
         self._files = {identity for path in paths if (identity := _identity(path))}
@@ -31,6 +43,19 @@ class Library:
         """The `companions`, `links` to folders and `others` that the last pass met."""
 
     def __iter__(self) -> Iterator[Photo]:
+        """Videos come last, so that no photo waits for a long one. A Live Photo counts as one of them."""
+        videos = []
+        for each in self._files_given():
+            if is_video(each.given) or film_of(each.given):
+                videos.append(each)
+            else:
+                yield each
+        by_path = {located(each.given): each for each in videos}
+        films = {photo: film for path, film in by_path.items() if (photo := photo_of(path)) in by_path}
+        taken = set(films.values())
+        yield from (replace(each, film=films.get(path)) for path, each in by_path.items() if each not in taken)
+
+    def _files_given(self) -> Iterator[Photo]:
         self.left_out.clear()
         # What is named by itself has its own turn, and the output folder is no input.
         without = {self._real_out, *map(located, self._paths), *self.folders}
@@ -55,11 +80,13 @@ class Library:
                 continue
             if os.path.isdir(path):  # noqa: PTH112
                 self.left_out["links"].append(str(folder / below))
-            elif is_photo(path):
+            elif is_photo_or_video(path) and (self._videos or not is_video(path)):
                 away = DaemonError("file_error", ONLINE_ONLY) if online_only(path) else None
                 yield Photo(folder / below, self._place(folder / below, below), away)
             else:
-                self.left_out["companions" if companion_warning(path) else "others"].append(str(folder / below))
+                self.left_out["companions" if companion_warning(path) or is_video(path) else "others"].append(
+                    str(folder / below)
+                )
         for path, error in unreadable:
             yield Photo(folder / path.relative_to(root), path, error)
 

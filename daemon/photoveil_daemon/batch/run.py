@@ -4,22 +4,25 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from photoveil.imaging import FORMATS
 from photoveil.options import Options
 from photoveil.report import Report
+from photoveil.video import VIDEO_FORMATS
 from photoveil_daemon.access.client import Client
 from photoveil_daemon.batch.engines import Engine
 from photoveil_daemon.batch.library import Library, Photo
 from photoveil_daemon.batch.replaced import warnings_on_replacing
 from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import digest, read_file, stamp_of
-from photoveil_daemon.files.walk import check_readable, located, real
+from photoveil_daemon.files.replace import OnDisk, digest, stamp_of
+from photoveil_daemon.files.scratch import Scratch
+from photoveil_daemon.files.walk import check_readable, located, read_content, real
 from photoveil_daemon.jobs.copies import Copies, Copy, Source, name_as
+from photoveil_daemon.jobs.film import Fate, film_for
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.once import Made, Once, Work, failed, save
 from photoveil_daemon.jobs.reports import report_from
@@ -27,6 +30,8 @@ from photoveil_models.search_models import SEARCH
 
 _MOST_BYTES = 1_000_000_000
 """Of photos on their way through a cluster."""
+_ALONE = _MOST_BYTES + 1
+"""What a video counts as, so that it has ended before the next is read."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,13 @@ class Finished:
     """An earlier run made this copy."""
     skipped: bool = False
     """The input is Photoveil's own output, and was copied as it is."""
+    film: Fate | None = None
+    film_result: "Finished | None" = None
+    """Of a Live Photo: what became of its film, and the film's own result unless it was left out."""
+
+    @property
+    def parts(self) -> "list[Finished]":
+        return [self, self.film_result] if self.film_result else [self]
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,9 @@ class Batch:
     """While it answers, its warm models do the work."""
     asked: Overrides
     """What makes the daemon arrive at `options`."""
+    scratch: Scratch
     keep_dates: bool = False
+    progress: Callable[[Path, str, float], None] = field(default=lambda video, stage, share: None)
 
     def __iter__(self) -> Iterator[Finished]:
         """In the library's order, so that a clash of names ends the same way each time."""
@@ -81,12 +95,18 @@ class Batch:
 
     def _finish(self, started: _Started) -> Finished:
         try:
-            finished = started.finish()
+            with self.scratch:  # videos end one at a time, and each one's files go with it
+                finished = started.finish()
             if self.keep_dates and finished.output:
                 os.utime(finished.output, ns=(time.time_ns(), finished.input.stat().st_mtime_ns))
-            return finished
         except Exception as error:
-            return self._failed(started.photo, error)
+            finished = self._failed(started.photo, error)
+        if not started.photo.film:
+            return finished
+        film = film_for(self.options, finished.report)
+        result = self._finish(self._start(started.photo.film)) if film.fate == "same" else None
+        report = finished.report if film.words in finished.report.warnings else film.told_in(finished.report)
+        return replace(finished, report=report, film=film.fate, film_result=result)
 
     def _submit(self, photo: Photo) -> _Started:
         if photo.problem:
@@ -98,26 +118,34 @@ class Batch:
         if resumed := self._resume(photo, [copy for copy in earlier if copy.source.stamp == stamp]):
             return resumed
         was = check_readable(path)
-        data = read_file(path, stamp)
+        if was in VIDEO_FORMATS:
+            self.progress(photo.given, "reading", 0.0)
+        data = read_content(path, stamp)
         source = Source(name, digest(data), stamp)
         if resumed := self._resume(photo, [copy for copy in earlier if copy.source.digest == source.digest]):
             return resumed
 
-        format = self.options.format
+        format = "same" if isinstance(data, OnDisk) else self.options.format
         self.library.refuse_input(photo.place if format == "same" else name_as(photo.place, format), path)
-        entry, wait = self._by_daemon(photo, data) or (
-            _entry(photo),
-            self.once.start(Work(data, self.options), self.engine.submit),
-        )
+        once, by_daemon = self.once, None
+        if isinstance(data, OnDisk):  # always here, from file to file: sending it would only copy the original
+            call = partial(
+                once.call, progress=partial(self.progress, photo.given), background=bool(self.library.folders)
+            )
+            once = replace(once, call=call, scratch=self.scratch)
+        else:
+            by_daemon = self._by_daemon(photo, data)
+        entry, wait = by_daemon or (_entry(photo), once.start(Work(data, self.options), self.engine.submit))
 
         def finish() -> Finished:
             made = wait()
             if not made.report.error:  # the daemon has recorded what it refused
+                made = made.with_film(film_for(self.options, made.report)) if photo.film else made
                 made = save(self.history, entry, self.options, made, partial(self._write, photo, source, was))
             output = made.output and photo.place.with_name(made.output.name)
             return Finished(photo.given, output, made.report, skipped=made.skipped)
 
-        return _Started(photo, finish, len(data))
+        return _Started(photo, finish, _ALONE if isinstance(data, OnDisk) else len(data))
 
     def _resume(self, photo: Photo, copies: list[Copy]) -> _Started | None:
         for copy in copies:
@@ -147,14 +175,15 @@ class Batch:
 
     def _write(self, photo: Photo, source: Source, was: str, made: Made) -> Made:
         format = made.report.format or was
-        wanted = photo.place if (self.options.format, format) == ("same", was) else name_as(photo.place, format)
+        keeps_name = made.report.video or (self.options.format, format) == ("same", was)
+        wanted = photo.place if keeps_name else name_as(photo.place, format)
         earlier = {copy.target: copy.digest for copy in self.copies.of_source(source.path)}
         target = self.copies.write(
             source, located(wanted), made.data, lambda target: self.library.refuse_input(target, source.path)
         )
         notes = [f"{wanted.name} was taken, so this copy is {target.name}."] if target.name != wanted.name else []
         notes += warnings_on_replacing(self.history.outputs.find(earlier.get(target)), self.options, made.report)
-        if target.suffix.lower() not in FORMATS[format].suffixes:
+        if not made.report.video and target.suffix.lower() not in FORMATS[format].suffixes:
             notes.append(f"This is a {FORMATS[format].title} file, though its name does not say so.")
         return replace(made, output=target, report=replace(made.report, warnings=(*made.report.warnings, *notes)))
 

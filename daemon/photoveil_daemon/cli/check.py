@@ -41,7 +41,7 @@ def check(
     from photoveil_daemon.jobs.reports import failure
 
     try:
-        report = _measure(Home.find(), original.read_bytes(), protected.read_bytes(), retrieval)
+        report = _measure(Home.find(), _photo(original), _photo(protected), retrieval)
     except (DaemonError, OSError) as error:
         if not as_json:
             raise
@@ -51,6 +51,14 @@ def check(
     else:
         _show(report)
     raise typer.Exit(EXIT_CODES[report.status])
+
+
+def _photo(path: Path) -> bytes:
+    from photoveil_daemon.files.walk import is_video
+
+    if is_video(path):
+        raise DaemonError("unsupported_format", f"{path} is a video. `check` measures only photos.")
+    return path.read_bytes()
 
 
 def _measure(home: Home, original: bytes, copy: bytes, retrieval: Retrieval | None) -> Report:

@@ -18,7 +18,9 @@ from photoveil_daemon.watching.states import NEEDS_ATTENTION, TABLE, WAITING, St
 if TYPE_CHECKING:
     from photoveil_daemon.watching.store import File, Store
 
-app = typer.Typer(name="folders", help="Watch folders, and protect each photo saved into them.", no_args_is_help=True)
+app = typer.Typer(
+    name="folders", help="Watch folders, and protect each photo and video saved into them.", no_args_is_help=True
+)
 
 Directory = Annotated[Path, typer.Argument(metavar="DIR")]
 Listed = Annotated[Path, typer.Argument(metavar="PATH", help="A listed file, or a folder for all that are below it.")]
@@ -35,6 +37,7 @@ def add(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write copies here, and leave the originals.")] = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Make a watched folder stop writing copies.")] = False,
     existing: Annotated[bool, typer.Option("--existing", help="Protect the photos already there too.")] = False,
+    videos: Annotated[bool | None, typer.Option(help="Whether to protect videos. A new folder does.")] = None,
     reset: Annotated[bool, typer.Option("--reset-options", help="Drop a watched folder's earlier options.")] = False,
     settle: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="How long a file must rest first. Default: 2.")
@@ -50,7 +53,7 @@ def add(
     from photoveil_daemon.files.walk import real
     from photoveil_daemon.vault.originals import PLAIN, find_vault
     from photoveil_daemon.watching.store import Store
-    from photoveil_daemon.watching.watchlist import add_folder, check_folder, merged, photos_in, watched
+    from photoveil_daemon.watching.watchlist import add_folder, check_folder, count_in, merged, watched
 
     home = Home.find()
     settings = load_settings(home)
@@ -59,8 +62,7 @@ def add(
     asked: dict[str, object] = {"path": real(directory)}
     if out or in_place:
         asked["out"] = out and real(out)
-    if settle is not None:
-        asked["settle"] = settle
+    asked |= {name: value for name, value in (("settle", settle), ("videos", videos)) if value is not None}
     options = {name: value for name, value in flags.asked_for(context).items() if value is not None}
     if options or reset:
         kept = {} if reset else merged(settings, validate(Folder, asked)).options.model_dump(exclude_none=True)
@@ -71,8 +73,8 @@ def add(
         inbox.mkdir(parents=True, exist_ok=True)
         folder = folder.model_copy(update={"path": real(inbox), "out": folder.out or folder.path})
     new = all(other.path != folder.path for other in watched(settings))
-    if new and not existing and (photos := sum(1 for _ in photos_in(folder.path, folder.out))):
-        typer.echo(f"The folder already holds {photos:,} photo{'s' if photos > 1 else ''}.")
+    if new and not existing and (there := _in_words(count_in(folder.path, folder.out), folder.videos)):
+        typer.echo(f"The folder already holds {there}.")
         existing = _agrees("Protect what is there too?")
         if not existing:
             typer.echo("Only new photos will be protected. Add the folder with --existing to protect all.")
@@ -83,7 +85,18 @@ def add(
         typer.echo(f"Protected copies go to {printable(folder.out)}.")
     else:
         typer.echo(f"Photos are replaced in place. Originals go to {printable(find_vault(home).root)}. {PLAIN}")
+    if not folder.videos:
+        typer.echo("Videos are left alone. --videos turns them on.")
+    elif not folder.out:
+        typer.echo(
+            "Videos are replaced too. A Live Photo's film that cannot get its photo's treatment moves to the vault."
+        )
     _tell_daemon(home)
+
+
+def _in_words(counts: dict[str, int], videos: bool) -> str:
+    kinds = [kind for kind in ("photos", "videos") if counts[kind] and (videos or kind == "photos")]
+    return " and ".join(f"{counts[kind]:,} {kind if counts[kind] > 1 else kind[:-1]}" for kind in kinds)
 
 
 @app.command("list")
@@ -109,6 +122,7 @@ def list_(
             counts = [f"{folder['counts'][s]:,} {row.words}" for s, row in TABLE.items() if s in folder["counts"]]
             notes = [
                 ", ".join(f"{name} {flags.as_typed(value)}" for name, value in folder["options"].items()),
+                not folder["videos"] and "Videos are left alone.",
                 folder["state"] == "paused" and "Paused.",
                 folder["problem"] and folder["problem"]["message"],
                 folder["synced"] and f"Synced by {folder['synced']}, which gets each original before Photoveil does.",

@@ -19,16 +19,17 @@ app = typer.Typer()
 @flags.with_options
 def protect(
     context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Photos and folders.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Photos, videos and folders.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", file_okay=False, help="Where the copies go.")] = None,
     models: Annotated[Path | None, typer.Option(metavar="DIR", help="ONNX models with their cards.")] = None,
     device: Annotated[str | None, typer.Option(metavar="auto|cpu|cuda|mps", help="Where the models run.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="For a repeatable result.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this dask cluster.")] = None,
     keep_dates: Annotated[bool, typer.Option("--keep-dates", help="Give each copy its photo's file date.")] = False,
+    videos: Annotated[bool, typer.Option(help="Whether to take the videos in a folder too.")] = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each photo.")] = False,
 ) -> None:
-    """Save a protected copy of each photo.
+    """Save a protected copy of each photo and video.
 
     Without --out, the copy is NAME.protected.EXT beside the photo. Run it again to go on where it stopped.
     Exits with 0 if all are protected, 3 if some are only partly protected, and 1 if any failed.
@@ -42,6 +43,8 @@ def protect(
     from photoveil_daemon.cli.results import show
     from photoveil_daemon.config.settings import Overrides, Settings, engine_options, validate
     from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.files.scratch import Scratch
+    from photoveil_daemon.files.walk import is_video
     from photoveil_daemon.jobs.copies import Copies
     from photoveil_daemon.jobs.folders_database import open_folders
     from photoveil_daemon.jobs.history import History
@@ -56,28 +59,32 @@ def protect(
         device = validate(Settings, {"device": device or usual.device}).device
     except DaemonError as error:
         raise typer.BadParameter(error.message) from None
-    if not usual.only_cleans() and any(path.exists() for path in paths):
-        fetch_needed(home, settings, hiding=usual.retrieval == "hide" and not scheduler)
+    only_videos = all(map(is_video, paths))
+    needs_models = usual.paints_video() if only_videos else not usual.only_cleans()
+    if needs_models and any(path.exists() for path in paths):
+        fetch_needed(home, settings, hiding=usual.retrieval == "hide" and not scheduler and not only_videos)
         usual = engine_options(home, settings, overrides)
     options = replace(usual, device=device, models=models.resolve() if models else usual.models)
 
     with ExitStack() as stack:
         history = stack.enter_context(closing(History(home)))
         copies = Copies(stack.enter_context(closing(open_folders(home))))
-        library, worker = Library(paths, out, copies), stack.enter_context(Worker(home))
+        scratch = stack.enter_context(Scratch(home.scratch))
+        library, worker = Library(paths, out, copies, videos), stack.enter_context(Worker(home))
         engine: Engine = ThisMachine(worker, options, background=bool(library.folders))
         batch = Batch(
             library=library,
             options=options,
-            once=Once(history.outputs, worker.call, settings.accepted_reasons),
+            once=Once(history.outputs, worker.call, settings.accepted(overrides)),
             engine=stack.enter_context(cluster_at(scheduler)) if scheduler else engine,
             history=history,
             copies=copies,
             daemon=connect(home) if options == usual and not scheduler else None,  # it has the settings' models
             asked=overrides,
+            scratch=scratch,
             keep_dates=keep_dates,
         )
-        code = show(batch, library, as_json)
+        code = show(batch, as_json)
     if settings.high_risk(overrides):
         typer.echo("Look at each copy before you post it: a face that was not found is not covered.", err=True)
     raise typer.Exit(code)

@@ -3,17 +3,17 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from pathlib import Path
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
 from photoveil.report import REASON_WORDS, Report
-from photoveil_daemon.batch.library import Library
 from photoveil_daemon.batch.replaced import WORSE
-from photoveil_daemon.batch.run import Finished
+from photoveil_daemon.batch.run import Batch, Finished
 from photoveil_daemon.cli.check import EXIT_CODES
 from photoveil_daemon.cli.terminal import printable, roughly
 
@@ -22,7 +22,7 @@ _HEADING = "Result     Faces   SSIM  Seconds  Photo"
 _LEFT_OUT = {
     "companions": "Videos and sidecar files, which are not protected and may hold the place",
     "links": "Links to folders, which were not followed",
-    "others": "Other files, which are not photos",
+    "others": "Other files, which are not photos or videos",
 }
 _ENDS_THE_RUN = ("bad_model", "bad_option", "unreachable")
 """Every later photo would fail in the same way."""
@@ -34,32 +34,45 @@ _NEXT = {
 }
 
 
-def show(results: Iterable[Finished], library: Library, as_json: bool) -> int:
+def show(batch: Batch, as_json: bool) -> int:
     """Returns the exit code."""
     screen, words, resumed = Console(stderr=True), Counter[str](), 0
+    library, kinds = batch.library, set[str]()
     live = screen.is_terminal
     # On one screen, the rows must go through the bar's console to appear above it.
     table = screen if live and sys.stdout.isatty() else Console()
-    columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left"))
+    columns = (BarColumn(), TextColumn("{task.description}", markup=False), TimeRemainingColumn(), TextColumn("left"))
     with Progress(
         *columns, console=screen, transient=True, disable=not live, redirect_stdout=False, speed_estimate_period=900
     ) as bar:
         task = bar.add_task("", total=None)
         total = sum(1 for _ in library) if live else 0
-        bar.update(task, total=total)
+        bar.update(task, total=total, description=f"0/{total}")
+        video = bar.add_task("", total=1, visible=False)
+
+        def follow(path: Path, stage: str, share: float) -> None:
+            bar.update(video, completed=share, description=f"{printable(path.name)}: {stage}", visible=True)
+
+        batch.progress = follow
         try:
-            for finished in results:
+            for finished in batch:
+                bar.reset(video, visible=False)
                 if as_json and table is not screen:
                     typer.echo(_line(finished))
                 else:
                     heading = Text(_HEADING + "\n", "bold") if not words else Text()
-                    table.print(Text(_line(finished)) if as_json else heading + _row(finished), soft_wrap=True)
-                for line in _alarms(finished):
+                    table.print(
+                        Text(_line(finished)) if as_json else heading + Text("\n").join(map(_row, finished.parts)),
+                        soft_wrap=True,
+                    )
+                for line in (line for part in finished.parts for line in _alarms(part)):
                     screen.print(Text(f"!! {printable(line)}", "bold red"), soft_wrap=True)
-                words[_word(finished)] += 1
+                words[max(map(_word, finished.parts), key=list(_COLOURS).index)] += 1
+                kinds.add("videos" if finished.report.video else "photos")
                 resumed += finished.resumed
                 # What an earlier run did must not count towards this run's speed.
                 bar.update(task, total=total - resumed, advance=None if finished.resumed else 1)
+                bar.update(task, description=f"{words.total() - resumed}/{total - resumed}")
                 if finished.report.error and finished.report.error["code"] in _ENDS_THE_RUN:
                     screen.print("Stopped, since no other photo would fare better.")
                     break
@@ -75,7 +88,7 @@ def show(results: Iterable[Finished], library: Library, as_json: bool) -> int:
     elif words.total() > 1 and not as_json:
         counts = ", ".join(f"{words[word]:,} {word}" for word in _COLOURS if words[word])
         earlier = f" An earlier run had done {resumed:,} of them." if resumed else ""
-        table.print(Text(f"\n{words.total():,} photos: {counts}.{earlier}"), soft_wrap=True)
+        table.print(Text(f"\n{words.total():,} {' and '.join(sorted(kinds))}: {counts}.{earlier}"), soft_wrap=True)
     return EXIT_CODES["failed" if words["failed"] else "partial" if words["partial"] else "protected"]
 
 
@@ -86,6 +99,8 @@ def _alarms(finished: Finished) -> Iterator[str]:
     if report.outcome != "needs_a_look":
         return
     yield f"{finished.output} is NOT FULLY PROTECTED. Look at it before you post it."
+    if "faces_bare" in report.reasons:
+        yield "Its faces are bare. Next: run this again with --faces cover or --faces soften."
     bare = [(n, face) for n, face in enumerate(report.faces, 1) if face.verdict in ("still_matches", "too_small")]
     for number, face in bare[:_MOST_FACES]:
         x, y, width, height = face.box
@@ -103,8 +118,13 @@ def _word(finished: Finished) -> str:
 
 
 def _line(finished: Finished) -> str:
+    return json.dumps(_fields(finished))
+
+
+def _fields(finished: Finished) -> dict[str, object]:
     paths = {"input": str(finished.input), "output": finished.output and str(finished.output)}
-    return json.dumps(paths | finished.report.to_dict() | {"resumed": finished.resumed, "skipped": finished.skipped})
+    film = {"film": finished.film, "film_result": finished.film_result and _fields(finished.film_result)}
+    return paths | finished.report.to_dict() | {"resumed": finished.resumed, "skipped": finished.skipped} | film
 
 
 def _chance(report: Report) -> Iterator[str]:
@@ -119,7 +139,7 @@ def _row(finished: Finished) -> Text:
     ssim = "-" if report.ssim is None else f"{report.ssim:.3f}"
     seconds = "-" if report.error or finished.resumed or finished.skipped else f"{report.seconds:.1f}"
     names = f"{finished.input} -> {finished.output}" if finished.output else finished.input
-    earlier = "Done earlier. " if finished.resumed else "Photoveil made this photo. " if finished.skipped else ""
+    earlier = "Done earlier. " if finished.resumed else "Photoveil made this file. " if finished.skipped else ""
     warnings = [warning for warning in report.warnings if not warning.startswith(WORSE)]
     lines = (earlier + report.summary, *_chance(report), *warnings)
     notes = "".join(f"\n{'':11}{printable(note)}" for note in lines)

@@ -58,6 +58,11 @@ class Home:
         return self.root / "held"
 
     @property
+    def scratch(self) -> Path:
+        """Videos that are being worked on."""
+        return self.root / "scratch"
+
+    @property
     def left_alone(self) -> Path:
         """For each watched folder, the photos that were there before."""
         return self.root / "left-alone"

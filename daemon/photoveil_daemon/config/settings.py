@@ -129,6 +129,8 @@ class Folder(Strict):
     options: Overrides = Field(default_factory=Overrides)
     settle: Annotated[float, Field(gt=0, le=3600)] = 2.0
     """For how many seconds a file must stay unchanged before it counts as written."""
+    videos: bool = False
+    """Off for a folder that was stored without it. Adding a new folder turns it on."""
 
 
 class Settings(Strict):
@@ -138,6 +140,8 @@ class Settings(Strict):
     """The user has picked `defaults.strength` on the first run."""
     preset: Preset = "standard"
     review: bool = False
+    hold_bare_faces: Literal["high-risk", "always", "never"] = "high-risk"
+    """When a video waits whose faces stay bare, since they cannot be cloaked or replaced."""
     neutral_names: bool = False
     sites: dict[Origin, SiteRule] = {}
     accepted_reasons: tuple[Reason, ...] = ()
@@ -167,9 +171,14 @@ class Settings(Strict):
         asked |= {name: (*getattr(self.defaults, name), *asked.get(name, ())) for name in PLACED}
         return self.defaults.model_dump() | (_HIGH_RISK if self.high_risk(overrides) else {}) | asked
 
+    def accepted(self, overrides: Overrides | None = None) -> tuple[Reason, ...]:
+        """The reasons for which a partial result does not wait."""
+        holds = self.high_risk(overrides) if self.hold_bare_faces == "high-risk" else self.hold_bare_faces == "always"
+        return self.accepted_reasons if holds else (*self.accepted_reasons, "faces_bare")
+
     def hold(self, report: Report, overrides: Overrides | None = None) -> Hold | None:
         """Why this result must wait for the user, if it must."""
-        if set(report.reasons) - set(self.accepted_reasons):
+        if set(report.reasons) - set(self.accepted(overrides)):
             return "partial"
         warned = any(detail.verdict == "visible" for detail in report.details)
         return "review" if warned or self.review or self.high_risk(overrides) else None

@@ -8,7 +8,7 @@ import signal
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from pathlib import Path
 from photoveil.imaging import MAX_BYTES
 from photoveil_daemon.errors import DaemonError
 
+PIECE_BYTES = 1 << 20
 _DRAFT = re.compile(r"\.photoveil-(\d+)-[0-9a-f]+\.tmp")
 _STARTED = time.time_ns()
 _HOUR = 3600 * 10**9
@@ -41,6 +42,57 @@ class Attributes:
         return cls(stat.S_IMODE(status.st_mode), status.st_mtime_ns, status.st_uid, status.st_gid)
 
 
+@dataclass(frozen=True)
+class OnDisk:
+    """Content that is never held in memory: a video."""
+
+    path: Path
+    digest: str
+    size: int
+    stamp: str | None
+
+    @classmethod
+    def of(cls, path: Path, tick: Callable[[], None] = lambda: None) -> "OnDisk":
+        stamp, hasher, size = stamp_at(path), hashlib.sha256(), 0
+        for piece in _read_pieces(path):
+            hasher.update(piece)
+            size += len(piece)
+            tick()
+        return cls(path, hasher.hexdigest(), size, stamp)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def check_unchanged(self) -> None:
+        if stamp_at(self.path) != self.stamp:
+            raise Changed(self.path)
+
+
+Content = bytes | OnDisk
+
+
+def pieces(content: Content) -> Iterator[bytes]:
+    """Raises `Changed` after the last one if the file no longer holds what it did, so no wrong copy is finished."""
+    if isinstance(content, bytes):
+        yield content
+        return
+    hasher = hashlib.sha256()
+    for piece in _read_pieces(content.path):
+        hasher.update(piece)
+        yield piece
+    if hasher.hexdigest() != content.digest:
+        raise Changed(content.path)
+
+
+def _read_pieces(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            while piece := file.read(PIECE_BYTES):
+                yield piece
+    except FileNotFoundError:
+        raise Changed(path) from None
+
+
 def stamp_of(status: os.stat_result) -> str:
     """Differs after any change to a file, even one that puts its date back."""
     return f"{status.st_size}:{status.st_mtime_ns}/{status.st_ino}:{status.st_ctime_ns}"
@@ -54,8 +106,8 @@ def stamp_at(path: Path) -> str | None:
         return None
 
 
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def digest(data: Content) -> str:
+    return data.digest if isinstance(data, OnDisk) else hashlib.sha256(data).hexdigest()
 
 
 def digest_at(path: Path) -> str:
@@ -81,7 +133,7 @@ def read_file(path: Path, stamp: str | None) -> bytes:
     return data
 
 
-def write_file(path: Path, data: bytes, *, over: str | None, attributes: Attributes | None = None) -> str | None:
+def write_file(path: Path, data: Content, *, over: str | None, attributes: Attributes | None = None) -> str | None:
     """Put `data` at `path` all at once and for good, if what is there still has the stamp `over` (None: nothing).
 
     Returns the new stamp, or None if someone else has changed the file already.
@@ -93,6 +145,14 @@ def write_file(path: Path, data: bytes, *, over: str | None, attributes: Attribu
     sync_directory(path.parent)
     # Renaming moves the change time, which is a stamp's last part.
     return stamp if stamp and stamp.rpartition(":")[0] == written.rpartition(":")[0] else None
+
+
+def remove_file(path: Path, *, over: str | None) -> None:
+    """Delete it for good, if it still has the stamp `over`."""
+    if being_written(path) or stamp_at(path) != over:
+        raise Changed(path)
+    path.unlink()
+    sync_directory(path.parent)
 
 
 def write_private(path: Path, content: str | bytes) -> None:
@@ -110,7 +170,7 @@ def draft_name() -> str:
 
 
 @contextmanager
-def _replacing(path: Path, data: bytes, attributes: Attributes | None) -> Iterator[str]:
+def _replacing(path: Path, data: Content, attributes: Attributes | None) -> Iterator[str]:
     """Gives the stamp of a finished draft, which takes the place of `path` unless the block raises."""
     draft = path.with_name(draft_name())
     try:
@@ -176,10 +236,10 @@ def sync_directory(directory: Path) -> None:
             os.close(descriptor)
 
 
-def _write_draft(draft: Path, data: bytes, attributes: Attributes | None) -> str:
+def _write_draft(draft: Path, data: Content, attributes: Attributes | None) -> str:
     mode = 0o600 if attributes else 0o666
     with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(data)
+        file.writelines(pieces(data))
         file.flush()
         if attributes:
             # A memory card has no owners or modes, and only root may give a file away.

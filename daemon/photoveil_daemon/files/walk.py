@@ -1,4 +1,4 @@
-"""Which files a folder holds, and which of them are photos."""
+"""Which files a folder holds, and which of them are photos or videos."""
 
 import itertools
 import os
@@ -6,12 +6,14 @@ import re
 import stat
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from photoveil.errors import PhotoveilError
 from photoveil.imaging import FORMATS, PHOTO_SUFFIXES
-from photoveil.imaging.formats import RAW, identify, unsupported
-from photoveil_daemon.files.replace import sweep
+from photoveil.imaging.formats import RAW, identify, signature_of, unsupported
+from photoveil.video import HEAD_BYTES, VIDEO_FORMATS, VIDEO_SUFFIXES, check_video_bytes, video_format
+from photoveil_daemon.files.replace import Content, OnDisk, check_size, read_file, sweep
 
 # Hidden files, unfinished downloads and saves, and the private folders of systems and photo managers.
 _PASSED_OVER = re.compile(
@@ -26,11 +28,11 @@ _COMPANIONS = {
         "A sidecar file is not cleaned. It may hold the place, the camera and names.",
     ),
     **dict.fromkeys(
-        [".mov", ".mp4", ".m4v", ".3gp", ".avi", ".mkv", ".webm", ".mts"],
-        "A video, such as a Live Photo's, is not protected. It may show faces and hold the place.",
+        [".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".flv"],
+        "Photoveil cannot protect this kind of video. It may show faces and hold the place. Export it as an MP4.",
     ),
 }
-ONLINE_ONLY = "This photo is online only. Download it to have it protected."
+ONLINE_ONLY = "This file is online only. Download it to have it protected."
 _ONLINE_ONLY_WINDOWS = 0x1000 | 0x40000 | 0x400000  # FILE_ATTRIBUTE_OFFLINE, _RECALL_ON_OPEN, _RECALL_ON_DATA_ACCESS
 _ONLINE_ONLY_MACOS = 0x40000000  # SF_DATALESS
 
@@ -113,22 +115,58 @@ def named_as_photo(path: Path) -> bool:
     return Path(path.name.removesuffix(".icloud")).suffix.lower() in PHOTO_SUFFIXES
 
 
+def named_as_video(path: Path) -> bool:
+    return Path(path.name.removesuffix(".icloud")).suffix.lower() in VIDEO_SUFFIXES
+
+
+def is_video(path: Path) -> bool:
+    """By its content, or by its name if that is nothing else that we know."""
+    with suppress(OSError):
+        if path.is_file() and not online_only(path):
+            head = _head_of(path)
+            if video_format(head) or signature_of(head) in FORMATS:
+                return bool(video_format(head))
+    return named_as_video(path)
+
+
+def is_photo_or_video(path: Path) -> bool:
+    return named_as_video(path) or is_photo(path) or is_video(path)
+
+
 def is_photo(path: Path) -> bool:
     """By its name or its content. Whether it can be protected is for `check_readable` and the engine to say."""
     if named_as_photo(path):
         return True
     with suppress(OSError, PhotoveilError):
         if path.is_file() and not online_only(path):
-            return bool(_format_of(path))
+            return bool(identify(_head_of(path)))
     return False
 
 
 def check_readable(path: Path) -> str:
     """The format, or a refusal, from the first bytes. Most RAW files begin as a TIFF does, so their name counts."""
-    format, suffix = _format_of(path), path.suffix.lower()
+    head, suffix = _head_of(path), path.suffix.lower()
+    if format := video_format(head):
+        check_video_bytes(path.stat().st_size)
+        return format
+    if head and named_as_video(path) and not signature_of(head):
+        titles = ", ".join(format.title for format in VIDEO_FORMATS.values())
+        raise PhotoveilError("not_an_image", f"This is not a video that Photoveil knows. It reads {titles}.")
+    format = identify(head)
     if format == "tiff" and suffix in PHOTO_SUFFIXES and suffix not in _READABLE:
         raise unsupported(RAW)
+    check_size(path.stat())
     return format
+
+
+def read_content(path: Path, stamp: str | None, digest: str | None = None) -> Content:
+    """The content that goes with `stamp`. A video stays on the disk, and is not even read if its `digest` is known."""
+    with suppress(FileNotFoundError):
+        if video_format(_head_of(path)):
+            found = OnDisk(path, digest, path.stat().st_size, None) if digest else OnDisk.of(path)
+            (video := replace(found, stamp=stamp)).check_unchanged()
+            return video
+    return read_file(path, stamp)
 
 
 def companion_warning(path: Path) -> str | None:
@@ -137,6 +175,6 @@ def companion_warning(path: Path) -> str | None:
     return _COMPANIONS.get(".xmp" if takeout else path.suffix.lower())
 
 
-def _format_of(path: Path) -> str:
+def _head_of(path: Path) -> bytes:
     with path.open("rb") as file:
-        return identify(file.read(2048))
+        return file.read(HEAD_BYTES)

@@ -19,7 +19,7 @@ Asked = dict[str, Any]
 Part = Literal["file", "faces", "retrieval", "details", "other"]
 ANY_REASON: tuple[Reason, ...] = get_args(Reason)
 
-_SUBTLE = ("cloak", "anonymize")
+SUBTLE = ("cloak", "anonymize")
 """A second run is measured against the changed face, so it can lead back to the real one."""
 
 
@@ -59,11 +59,11 @@ _RULES = {
     "people": _Rule("faces"),
     "detection": _Rule("faces", suffices=_rising("normal", "eager")),
     "face": _Rule("faces"),
-    "details": _Rule("details", suffices=_rising(*get_args(Details))),
+    "details": _Rule("details", lambda report: not report.video, _rising(*get_args(Details))),
     "box": _Rule("details", suffices=lambda then, now: set(now) <= set(then)),
     "detail": _Rule("details"),
-    "pack": _Rule("faces", _for(*_SUBTLE)),
-    "strength": _Rule("faces", _for(*_SUBTLE), _rising(*get_args(Strength))),
+    "pack": _Rule("faces", _for(*SUBTLE)),
+    "strength": _Rule("faces", _for(*SUBTLE), _rising(*get_args(Strength))),
     "fallback": _Rule("faces", _a_face_failed, _rising("none", "auto", "soften", "cover")),
     "cover": _Rule("faces", _for("cover"), lambda then, now: then in ("solid", now)),
     "coarseness": _Rule("faces", _for("cover"), _rising(*get_args(Coarseness))),
@@ -90,7 +90,7 @@ class Output:
     @property
     def subtle_action(self) -> FaceAction:
         """The strongest change to a face that the same action again could undo, by this run or by one before it."""
-        actions = [face.action for face in _treated(self.report) if face.action in _SUBTLE]
+        actions = [face.action for face in _treated(self.report) if face.action in SUBTLE]
         return strongest([*actions, self._made_over.get("faces", "keep")])
 
     @property
@@ -107,7 +107,7 @@ class Output:
             rule = _RULES.get(name, _Rule("other"))
             if rule.matters(report) and not (rule.suffices or operator.eq)(self._then(name), now[name]):
                 parts.add(rule.part)
-        if options.format not in ("same", report.format):
+        if options.format not in ("same", report.format) and not report.video:
             parts.add("file")
         if not self._actions_suffice(options):
             parts.add("faces")
@@ -115,7 +115,7 @@ class Output:
             parts.add("retrieval")
         if options.details == "cover" and self._by_hand and (report.ignored or _a_detail_is_kept(report)):
             parts.add("details")
-        if options.retrieval == "keep":
+        if options.retrieval == "keep" or report.video:
             parts.discard("retrieval")
         if options.faces == "keep" and not options.people and not options.face:
             parts.discard("faces")
@@ -159,7 +159,7 @@ class Output:
 
     def _actions_suffice(self, options: Options) -> bool:
         if not self.report.faces_searched:
-            return False
+            return "faces_bare" in self.report.reasons and not options.paints_video()  # no more can be done
         # The same request would treat each face the same way again, the enrolled ones too.
         if self._then("faces") == options.faces and not self._by_hand and not self._made_over:
             return True

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from photoveil.imaging import FORMATS
 from photoveil_daemon.database import Database, path_from
-from photoveil_daemon.files.replace import Changed, digest, digest_at, stamp_at, sweep, write_file
+from photoveil_daemon.files.replace import Changed, Content, digest, digest_at, stamp_at, sweep, write_file
 from photoveil_daemon.files.walk import make_folders, named_as_photo
 
 _TRIES = 5
@@ -67,14 +67,16 @@ class Copies:
         copy.target.unlink(missing_ok=True)
         self._database.query("DELETE FROM copies WHERE target = ?", copy.target)
 
-    def write(self, source: Source, wanted: Path, data: bytes, check: Callable[[Path], None] = lambda _: None) -> Path:
+    def write(
+        self, source: Source, wanted: Path, data: Content, check: Callable[[Path], None] = lambda _: None
+    ) -> Path:
         """Overwrites only the copy of the same source, and otherwise takes a number. `check` may refuse the name."""
         for _ in range(_TRIES - 1):
             with suppress(Changed, FileNotFoundError):  # another run took the name, or swept the draft away
                 return self._write(source, wanted, data, check)
         return self._write(source, wanted, data, check)
 
-    def _write(self, source: Source, wanted: Path, data: bytes, check: Callable[[Path], None]) -> Path:
+    def _write(self, source: Source, wanted: Path, data: Content, check: Callable[[Path], None]) -> Path:
         self._prepare(wanted.parent)
         check(wanted)
         written = digest(data)

@@ -17,6 +17,7 @@ from photoveil.options import FaceAction, Options
 from photoveil.report import Outcome, Report, Status, outcome_of
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Hold, Origin, Strict
+from photoveil_daemon.jobs.film import Fate
 from photoveil_daemon.jobs.history_database import open_history
 from photoveil_daemon.jobs.outputs import Outputs
 from photoveil_daemon.jobs.reports import describe, report_from
@@ -46,6 +47,7 @@ class Entry:
     output: str | None = None
     hold: Hold | None = None
     skipped: bool = False
+    film: Fate | None = None
     owner: str | None = None
     """The pairing that may see this job."""
 
@@ -105,8 +107,8 @@ class History:
                     return job["id"]
         return None
 
-    def amend(self, id: str, **fields: str | None) -> None:
-        """Change a job's `input`, `output` or `hold`, as when a held photo is released."""
+    def amend(self, id: str, **fields: object) -> None:
+        """Change fields that no filter reads, or a job's paths, as when a held photo is released."""
         with self._database.transaction() as sql:
             sql.execute("BEGIN IMMEDIATE")
             if row := sql.execute("SELECT number, job FROM jobs NATURAL JOIN details WHERE id = ?", (id,)).fetchone():

@@ -3,21 +3,26 @@
 import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from photoveil.options import Choice, Options
 from photoveil.report import Reason, Report, Result
 from photoveil_daemon.config.settings import Hold
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import digest
+from photoveil_daemon.files.replace import Content, OnDisk, digest
+from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.jobs.asked import ANY_REASON, Output, outranks, part_of, record_of
+from photoveil_daemon.jobs.film import Fate, Film
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.outputs import Outputs
 from photoveil_daemon.jobs.reports import failure
 from photoveil_daemon.worker import engine_calls
 
 log = logging.getLogger(__name__)
+
+Data = TypeVar("Data", bound=Content, covariant=True)
 
 _LEFT_AS_IT_WAS = "Photoveil had protected this picture before. That was left as it is, and not measured again."
 
@@ -28,8 +33,11 @@ class Withdrawn(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Made:
-    data: bytes = field(default=b"", repr=False)
+    data: Content = field(default=b"", repr=False)
     report: Report
+    pictures: Sequence[bytes] = field(default=(), repr=False)
+    """Of a video's original faces."""
+    film: Fate | None = None
     skipped: bool = False
     """The file was our own output, and is passed on as it is."""
     earlier: str | None = None
@@ -38,18 +46,21 @@ class Made:
     output: Path | None = None
     """Where it was saved."""
 
+    def with_film(self, film: Film) -> "Made":
+        return replace(self, film=film.fate, report=film.told_in(self.report))
+
 
 @dataclass(frozen=True)
-class Work:
+class Work(Generic[Data]):
     """What the engine is to do."""
 
-    data: bytes = field(repr=False)
+    data: Data = field(repr=False)
     options: Options
     choices: Sequence[Choice] = ()
 
 
-Engine = Callable[[Work], Callable[[], Result]]
-"""Takes work on. Its answer waits for the result."""
+Engine = Callable[[Work[bytes]], Callable[[], Result]]
+"""Takes a photo on. Its answer waits for the result."""
 
 
 @dataclass(frozen=True)
@@ -58,15 +69,38 @@ class Once:
     call: Callable[..., Any]
     """Runs a function in this machine's worker."""
     accepted: Collection[Reason] = ()
+    scratch: Scratch | None = None
+    """Where a video's result is made."""
 
     def start(
-        self, asked: Work, engine: Engine, always_recognise: bool = False, saved_over: Output | None = None
+        self, asked: Work[Content], engine: Engine, always_recognise: bool = False, saved_over: Output | None = None
     ) -> Callable[[], Made]:
         """The answer waits for the result. Work that only cleans can undo nothing, so its picture is not looked up."""
         content = digest(asked.data)
         same = self.outputs.find(content)
         if same and not asked.choices and not same.unmet(asked.options, self.accepted):
             return lambda: Made(data=asked.data, report=same.report, skipped=True)
+        if isinstance(asked.data, OnDisk):
+            return partial(self._video, Work(asked.data, asked.options, asked.choices))
+        return self._photo(
+            Work(asked.data, asked.options, asked.choices), content, engine, always_recognise, saved_over
+        )
+
+    def _video(self, work: Work[OnDisk]) -> Made:
+        """Nothing that is done to a video can be undone by doing it again, so it needs no fingerprint."""
+        assert self.scratch
+        target = self.scratch.new(len(work.data))
+        try:
+            made, result = self.call(engine_calls.protect_video, work.data.path, target, work.options, work.choices)
+        finally:
+            work.data.check_unchanged()  # or neither a result nor an error would be about this content
+        record = record_of(work.options, work.choices)
+        self.outputs.remember(Output(made.digest, record, result.report, work.data.digest))
+        return Made(data=made, report=result.report, pictures=result.pictures)
+
+    def _photo(
+        self, asked: Work[bytes], content: str, engine: Engine, always_recognise: bool, saved_over: Output | None
+    ) -> Callable[[], Made]:
         earlier, whole = None, False
         if always_recognise or not asked.options.only_cleans(asked.choices):
             earlier, whole = self.recognise(asked.data, saved_over)
@@ -123,7 +157,7 @@ def save(
 
     def entry_of(made: Made) -> Entry:
         output = str(made.output) if made.output else None
-        return replace(entry, output=output, hold=made.hold, skipped=made.skipped)
+        return replace(entry, output=output, hold=made.hold, skipped=made.skipped, film=made.film)
 
     if deliver and made.report.status != "failed":
         try:
@@ -147,7 +181,7 @@ def failed(error: Exception) -> Made:
     return Made(report=report)
 
 
-def _sparing(earlier: Output, asked: Work) -> tuple[Work, bool]:
+def _sparing(earlier: Output, asked: Work[bytes]) -> tuple[Work[bytes], bool]:
     """What can be done over our own picture without undoing it, and whether that is less than was asked."""
     subtle, unmet = earlier.subtle_action, earlier.unmet(asked.options, ANY_REASON)
     options, chosen = replace(asked.options, face=(), box=(), detail=()), asked.options.choices(asked.choices)
@@ -173,7 +207,7 @@ def _may_undo(earlier: Output, options: Options) -> bool:
     return touched or (earlier.hidden and hides)
 
 
-def _told_of(earlier: Output, report: Report, work: Work, same_file: bool) -> Report:
+def _told_of(earlier: Output, report: Report, work: Work[bytes], same_file: bool) -> Report:
     """The earlier figures hold only for the very same file. What failed then, and was not done again, still fails."""
     if same_file:
         return replace(earlier.report, removed_metadata=report.removed_metadata, seconds=report.seconds)

@@ -26,7 +26,7 @@ class Outputs:
         report = output.report.to_dict()
         for face in report["faces"]:
             face["person"] = None
-        changed = output.report.psnr is not None
+        changed = output.report.psnr is not None or bool(output.report.video and output.report.video.reencoded)
         with self._database.transaction() as sql:
             sql.execute(
                 "INSERT INTO outputs VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET asked = excluded.asked, "

@@ -1,9 +1,9 @@
-"""The one queue for uploads, folders and the API: a photo's way from its bytes to the history."""
+"""The one queue for uploads, folders and the API: a file's way from its bytes to the history."""
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -14,10 +14,14 @@ from photoveil_daemon.config.settings import Overrides, engine_options
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
+from photoveil_daemon.files.replace import Changed, Content, OnDisk
+from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.jobs.asked import Output
+from photoveil_daemon.jobs.film import film_for
 from photoveil_daemon.jobs.history import Entry, History, Job
 from photoveil_daemon.jobs.once import Made, Once, Withdrawn, Work, failed, save
 from photoveil_daemon.jobs.reports import describe
+from photoveil_daemon.jobs.track_pictures import TrackPictures
 from photoveil_daemon.jobs.turns import Priority, Ticket, Turns
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Progress, Worker, cancellation
@@ -25,14 +29,19 @@ from photoveil_daemon.worker.supervisor import Progress, Worker, cancellation
 T = TypeVar("T")
 
 _PRIORITY = {"upload": Priority.USER, "page": Priority.USER, "folder": Priority.FOLDER}
+_SECONDS_FOR_THE_NEXT_VIDEO = 30
 
 
 @dataclass(frozen=True, kw_only=True)
 class Order:
     entry: Entry
     size: int
-    """At most how many bytes `read` returns."""
-    read: Callable[[], Awaitable[bytes]]
+    """At most how many bytes `read` holds in memory."""
+    read: Callable[[], Awaitable[Content]]
+    scratch: Scratch | None = None
+    """Where a video's result is made."""
+    live: bool = False
+    """It is the photo of a Live Photo."""
     overrides: Overrides | None = None
     choices: Sequence[Choice] = ()
     at_least: Sequence[Output] = ()
@@ -67,6 +76,9 @@ class Queue:
         self._home, self._history, self._events = home, history, events
         self._live: dict[str, _Live] = {}
         self.worker = Worker(home)
+        self.video_workers = {priority: Worker(home) for priority in Priority}
+        self._resting: dict[Priority, asyncio.TimerHandle] = {}
+        self.pictures = TrackPictures()
         self.before_job: Callable[[Order, Progress], Awaitable[None]] | None = None
         """What a job waits for before it asks for its turn, such as a model's download."""
         self.turns = Turns(paused=home.paused.exists())
@@ -86,6 +98,26 @@ class Queue:
         job = self._live.get(id)
         return bool(job and job.work and job.work.cancel())
 
+    def note(self, id: str, stage: str, progress: float) -> None:
+        """How far a job is. For the event loop only."""
+        if (job := self._live.get(id)) and (stage, round(progress, 3)) != (job.stage, round(job.progress, 3)):
+            job.stage, job.progress = stage, progress
+            self._events.publish("queue")
+
+    def stop_workers(self) -> None:
+        for worker in self.worker, *self.video_workers.values():
+            worker.stop()
+
+    @asynccontextmanager
+    async def scratch(self) -> AsyncIterator[Scratch]:
+        """Deleting a large file takes a while, so a thread does it."""
+        scratch = Scratch(self._home.scratch)
+        try:
+            yield scratch
+        finally:
+            if scratch.used:
+                await _uninterrupted(asyncio.to_thread(scratch.close))
+
     def pause(self, paused: bool) -> None:
         if paused:
             self._home.paused.touch()
@@ -95,7 +127,7 @@ class Queue:
         self._events.publish("queue", "status", "folders")
 
     async def run(self, order: Order) -> Made:
-        """Protect one photo. A failure is an answer too, and cancelling the caller cancels the job."""
+        """Protect one photo or video. A failure is an answer too, and cancelling the caller cancels the job."""
         id = order.entry.id
         if id in self._live:
             raise DaemonError("conflict", "Another job has this id.")
@@ -131,6 +163,8 @@ class Queue:
         except Withdrawn:
             raise
         except Exception as error:
+            if isinstance(error, Changed) and job.order.entry.source == "folder":
+                raise Withdrawn from None
             return failed(error)
 
     async def _protect(self, job: _Live) -> Made:
@@ -142,6 +176,14 @@ class Queue:
 
         await job.ticket.admitted.wait()
         data = await job.order.read()
+        if isinstance(data, OnDisk):
+            job.ticket.size, job.ticket.video = 0, True
+            note("waiting", 0.0)
+            async with self._video_turn(job.ticket):
+                note("starting", 0.0)
+                made = await _cancellable(partial(self._make, job, data, note))
+            self.pictures.keep(job.order.entry.id, made.pictures)
+            return made
         job.ticket.size = len(data)
         if self.before_job:
             await self.before_job(job.order, note)
@@ -149,19 +191,35 @@ class Queue:
             note("starting", 0.0)
             return await _cancellable(partial(self._make, job, data, note))
 
-    def _make(self, job: _Live, data: bytes, progress: Progress, cancel: threading.Event) -> Made:
+    @asynccontextmanager
+    async def _video_turn(self, ticket: Ticket) -> AsyncIterator[None]:
+        """Its worker ends, and gives back its memory, unless another video follows soon."""
+        lane = ticket.priority
+        async with self.turns.turn(ticket):
+            if resting := self._resting.pop(lane, None):
+                resting.cancel()
+            try:
+                yield
+            finally:
+                stop = self.video_workers[lane].stop
+                self._resting[lane] = asyncio.get_running_loop().call_later(_SECONDS_FOR_THE_NEXT_VIDEO, stop)
+
+    def _make(self, job: _Live, data: Content, progress: Progress, cancel: threading.Event) -> Made:
         order, settings = job.order, load_settings(self._home)
         options = engine_options(self._home, settings, order.overrides)
         for output in order.at_least:
             options = output.at_least(options)
         job.options, source = options, order.entry.source
-        call = partial(self.worker.call, progress=progress, cancel=cancel, background=source in ("folder", "cli"))
-        made = Once(self._history.outputs, call, settings.accepted_reasons).start(
+        worker = self.video_workers[job.ticket.priority] if job.ticket.video else self.worker
+        call = partial(worker.call, progress=progress, cancel=cancel, background=source in ("folder", "cli"))
+        made = Once(self._history.outputs, call, settings.accepted(order.overrides), order.scratch).start(
             Work(data, options, order.choices),
             lambda work: partial(call, engine_calls.protect, work.data, work.options, work.choices),
             always_recognise=source == "folder",  # or the vault would take our own picture for an original
             saved_over=order.saved_over,
         )()
+        if order.live and not made.report.video:
+            made = made.with_film(film_for(options, made.report))
         return replace(made, hold=settings.hold(made.report, order.overrides))
 
     async def _finish(self, job: _Live, made: Made) -> Made:

@@ -1,4 +1,4 @@
-"""Who may hold a photo in memory, and who has the worker next."""
+"""Who may hold a photo in memory, and who has a worker next."""
 
 import asyncio
 from collections import Counter
@@ -25,16 +25,22 @@ class Priority(IntEnum):
 class Ticket:
     priority: Priority
     size: int = 0
+    video: bool = False
     admitted: asyncio.Event = field(default_factory=asyncio.Event)
     ready: bool = False
     called: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def lane(self) -> Priority | None:
+        """Photos share one worker. A video may take hours, so it holds up only later videos of its own priority."""
+        return self.priority if self.video else None
 
 
 class Turns:
     def __init__(self, paused: bool = False) -> None:
         self.paused = paused
         self._tickets: list[Ticket] = []
-        self._current: Ticket | None = None
+        self._current: dict[Priority | None, Ticket] = {}
 
     def __len__(self) -> int:
         return len(self._tickets)
@@ -47,7 +53,7 @@ class Turns:
     def ticket(self, priority: Priority, size: int = 0) -> Iterator[Ticket]:
         """A place in the queue. Its holder awaits `admitted` before it reads `size` bytes."""
         if priority != Priority.FOLDER and sum(other.priority == priority for other in self._tickets) >= MOST_WAITING:
-            raise DaemonError("busy", f"{MOST_WAITING} photos are waiting already. Try again in a moment.")
+            raise DaemonError("busy", f"{MOST_WAITING} files are waiting already. Try again in a moment.")
         ticket = Ticket(priority, size)
         self._tickets.append(ticket)
         try:
@@ -66,8 +72,8 @@ class Turns:
             yield
         finally:
             ticket.ready = False
-            if self._current is ticket:
-                self._current = None
+            if self._current.get(ticket.lane) is ticket:
+                del self._current[ticket.lane]
             self._advance()
 
     def _advance(self) -> None:
@@ -78,6 +84,6 @@ class Turns:
             if not ahead[ticket.priority] or ahead[ticket.priority] + ticket.size <= MOST_BYTES:
                 ticket.admitted.set()
             ahead[ticket.priority] += ticket.size
-            if ticket.ready and self._current is None:
-                self._current = ticket
+            if ticket.ready and ticket.lane not in self._current:
+                self._current[ticket.lane] = ticket
                 ticket.called.set()

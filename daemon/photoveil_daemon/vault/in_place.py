@@ -1,13 +1,28 @@
-"""Replacing a photo by its protected version, with the original in the vault first."""
+"""Replacing a photo or a video by its protected version, with the original in the vault first."""
 
+import hashlib
+import itertools
 import os
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.database import Database, path_from
-from photoveil_daemon.files.replace import Attributes, Changed, digest, stamp_at, write_file
+from photoveil_daemon.files.replace import (
+    PIECE_BYTES,
+    Attributes,
+    Changed,
+    Content,
+    OnDisk,
+    digest,
+    pieces,
+    remove_file,
+    stamp_at,
+    write_file,
+)
+from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.vault.originals import Original, name_for, open_vault
 
 _HEAD = 4096
@@ -18,7 +33,7 @@ _HEAD = 4096
 class Unprotected:
     """What is to be protected."""
 
-    data: bytes = field(repr=False)
+    data: Content = field(repr=False)
     stored: Original | None = None
     """Its entry, if it came from the vault."""
     completes: tuple[str, ...] = ()
@@ -58,28 +73,44 @@ class Replacements:
                 same_file = replaced == path or stamp_at(replaced) is None
                 if replaced.is_relative_to(folder) and (same_file or size == row["size"]):
                     file.seek(0)
-                    if digest(file.read(row["size"])) == row["digest"]:
+                    hasher = hashlib.sha256()
+                    for start in range(0, row["size"], PIECE_BYTES):
+                        hasher.update(file.read(min(PIECE_BYTES, row["size"] - start)))
+                    if hasher.hexdigest() == row["digest"]:
                         return Replacement(row["digest"], row["size"], os.fsdecode(row["original"]))
         return None
 
-    def unprotected(self, data: bytes, replacement: Replacement) -> Unprotected:
-        """The real photo behind a file's bytes, if the vault still has it."""
+    def behind(self, replacement: Replacement) -> Unprotected | None:
+        """The original, if the vault still has it."""
         with open_vault(self._home) as vault:
             stored = vault.find(replacement.original)
-            if stored is None:
-                return Unprotected(data)
-            if len(data) == replacement.size:
-                return Unprotected(vault.read(stored), stored)
-            whole = vault.read(stored) + data[replacement.size :]
-            return Unprotected(whole, completes=(*stored.completes, stored.sha256))
+            return Unprotected(vault.read(stored), stored) if stored else None
 
-    def replace(self, path: Path, stamp: str | None, photo: Unprotected, protected: bytes, job: str) -> str | None:
+    def unprotected(self, data: Content, replacement: Replacement, scratch: Scratch) -> Unprotected:
+        """The real photo behind a file's bytes, with what a slow writer has added to them."""
+        original = self.behind(replacement)
+        if not original or not original.stored:
+            return Unprotected(data)
+        if len(data) == replacement.size:
+            return original
+        parts = itertools.chain(pieces(original.data), _after(replacement.size, data))
+        completes = (*original.stored.completes, original.stored.sha256)
+        if isinstance(data, bytes):
+            return Unprotected(b"".join(parts), completes=completes)
+        with (whole := scratch.new(len(original.data) + len(data))).open("xb") as file:
+            file.writelines(parts)
+        return Unprotected(OnDisk.of(whole), completes=completes)
+
+    def take_away(self, path: Path, stamp: str | None, film: Unprotected, photo: str | None) -> None:
+        """Move a Live Photo's film into the vault. `photo` is the digest of its photo's result."""
+        with open_vault(self._home) as vault:
+            vault.store(replace(_original(path, film), film_of=photo), film.data)
+            remove_file(path, over=stamp)
+
+    def replace(self, path: Path, stamp: str | None, photo: Unprotected, protected: Content, job: str) -> str | None:
         """Returns the file's new stamp, as `write_file` does."""
-        attributes, content, replacement = Attributes.of(path.lstat()), digest(photo.data), digest(protected)
-        original = photo.stored or Original(
-            name_for(path, content), path, content, time.time(), attributes, copy_of=photo.copy_of, new_photo=photo.new
-        )
-        original = replace(original, replaced_by=(replacement,), jobs=(job,))
+        attributes, replacement = Attributes.of(path.lstat()), digest(protected)
+        original = replace(_original(path, photo), replaced_by=(replacement,), jobs=(job,))
         original = replace(original, completes=original.completes or photo.completes)
         behind = os.fsencode(original.name)
         if photo.copy_of == replacement:  # it was only tagged, so it still stands for its first original
@@ -89,7 +120,7 @@ class Replacements:
             fresh = not (vault.root / original.name).exists()
             try:
                 vault.store(original, photo.data)
-                values = (replacement, path, len(protected), digest(protected[:_HEAD]), behind)
+                values = (replacement, path, len(protected), digest(next(pieces(protected))[:_HEAD]), behind)
                 self._database.query("INSERT OR REPLACE INTO replacements VALUES (?, ?, ?, ?, ?)", *values)
                 return write_file(path, protected, over=stamp, attributes=attributes)
             except Exception as error:
@@ -97,3 +128,16 @@ class Replacements:
                 if fresh and (isinstance(error, Changed) or stamp_at(path) == stamp):
                     vault.discard(original)
                 raise
+
+
+def _original(path: Path, photo: Unprotected) -> Original:
+    content, attributes = digest(photo.data), Attributes.of(path.lstat())
+    return photo.stored or Original(
+        name_for(path, content), path, content, time.time(), attributes, copy_of=photo.copy_of, new_photo=photo.new
+    )
+
+
+def _after(start: int, content: Content) -> Iterator[bytes]:
+    for piece in pieces(content):
+        yield piece[start:]
+        start = max(0, start - len(piece))

@@ -1,13 +1,12 @@
 """Moving the vault. A source is deleted only when a separate copy of it has been read back."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import Attributes, digest_at, draft_name, stamp_at, write_file
+from photoveil_daemon.files.replace import Attributes, OnDisk, digest_at, draft_name, stamp_at, write_file
 from photoveil_daemon.vault.originals import Vault, vault_lock
 
 
@@ -83,7 +82,7 @@ def _own_file(path: Path) -> bool:
 
 def _copy(source: Path, target: Path) -> None:
     """Also over a file that looks the same, as that may be a link to the source."""
-    data = source.read_bytes()
+    data = OnDisk.of(source)
     write_file(target, data, over=stamp_at(target), attributes=Attributes.of(source.stat()))
-    if digest_at(target) != hashlib.sha256(data).hexdigest():
+    if digest_at(target) != data.digest:
         raise DaemonError("file_error", f"{target} does not read back as it was written. The vault stays where it was.")

@@ -1,4 +1,4 @@
-"""The originals of photos that were replaced in place: plain files, each with a JSON record, and no database."""
+"""The originals of what was replaced in place: plain files, each with a JSON record, and no database."""
 
 import hashlib
 import itertools
@@ -19,15 +19,25 @@ from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.config.vault_places import load_places
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import Attributes, digest_at, stamp_at, sweep, sync_directory, write_file
-from photoveil_daemon.files.walk import named_as_photo
+from photoveil_daemon.files.replace import (
+    Attributes,
+    Content,
+    OnDisk,
+    digest,
+    digest_at,
+    stamp_at,
+    sweep,
+    sync_directory,
+    write_file,
+)
+from photoveil_daemon.files.walk import is_video, named_as_photo
 
 VERSION = 1
 PLAIN = "The vault holds plain originals: not protected, and not encrypted."
 _RECORD = ".photoveil.json"
 _NAME = re.compile(r"(.*-[0-9a-f]{8}/.*-)[0-9a-f]{16}(\.[^.]*)?", re.DOTALL)
 _NOTE_NAME = "About this Photoveil vault.txt"
-_NOTE = b"""These are the ORIGINALS of photos that Photoveil replaced: not protected, and not encrypted.
+_NOTE = b"""These are the ORIGINALS of photos and videos that Photoveil replaced: not protected, and not encrypted.
 Do not share or sync this folder.
 
 `photoveil restore PATH` brings a photo or a folder back. You can also copy a file out by hand:
@@ -54,6 +64,8 @@ class Original:
     """The SHA-256 of a protected version, if this is no true original but that version, tagged or saved again."""
     new_photo: bool = False
     """Its name was free before it came, so it is no edit of an earlier photo of that name."""
+    film_of: str | None = None
+    """The SHA-256 of a protected Live Photo, if this is its film, and was taken out of the folder."""
 
 
 class Unlisted(DaemonError):
@@ -123,7 +135,7 @@ class Vault:
             sync_directory(self.root)
         return file
 
-    def store(self, original: Original, data: bytes) -> None:
+    def store(self, original: Original, data: Content) -> None:
         """Storing the same photo from the same place again adds to its record."""
         file = self.make_room(original.name)
         self.write_record(original)  # first: a kill then never leaves an original that nothing lists
@@ -162,6 +174,7 @@ class Vault:
                 tuple(map(str, fields.get("jobs", ()))),
                 fields.get("copy_of"),
                 fields.get("new_photo", False),
+                fields.get("film_of"),
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise Unlisted(self.root / name) from None
@@ -192,10 +205,10 @@ class Vault:
         self.write_record(original := Original(name, path, sha256, status.st_ctime, Attributes.of(status), replaced_by))
         return original
 
-    def read(self, original: Original) -> bytes:
+    def read(self, original: Original) -> Content:
         file = self.root / original.name
-        data = file.read_bytes()
-        if hashlib.sha256(data).hexdigest() != original.sha256:
+        data = OnDisk.of(file) if is_video(file) else file.read_bytes()
+        if digest(data) != original.sha256:
             advice = "Put back a backup of it, or move it out of the vault and see what it still shows."
             raise DaemonError("bad_store", f"{file} is no longer as it was stored. {advice}")
         return data

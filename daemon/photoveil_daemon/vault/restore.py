@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.replace import digest_at, stamp_at, write_file
-from photoveil_daemon.files.walk import is_photo, online_only, walk
+from photoveil_daemon.files.walk import is_photo, is_video, online_only, walk
 from photoveil_daemon.jobs.copies import content_of
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.jobs.outputs import Outputs
@@ -39,6 +40,7 @@ def restore(home: Home, path: Path, spare: Spare, earlier_ones: bool = True, del
     files = [Path(entry) for entry in walk(path)] if path.is_dir() else [path]
     with _restoring(home, spare, files) as restoring:
         results = [*restoring.failures, *filter(None, map(restoring.in_place, files))]
+        results += restoring.films()
         if earlier_ones:
             results += restoring.earlier_ones(path, deleted)
     return restoring.some(results, path)
@@ -58,7 +60,7 @@ def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = 
         if not candidates:
             return restoring.some(restoring.failures, path)
         original = restoring.earliest(candidates[-1])
-        return [restoring.in_place(path, only=original) or restoring.beside(original, path)]
+        return [restoring.in_place(path, only=original) or restoring.beside(original, path), *restoring.films()]
 
 
 @contextmanager
@@ -85,6 +87,18 @@ class _Restoring:
             for digest in original.replaced_by:
                 self.behind[digest].append(original)
         self.present = {digest for original in self.originals for digest in original.completes}
+        self.back_at: dict[str, Path] = {}
+        """Where the original of each protected version has been put."""
+
+    @cached_property
+    def has_videos(self) -> bool:
+        return any(is_video(self.vault.root / name) for name in self.vault.names())
+
+    def replaceable(self, file: Path) -> bool:
+        """Reading a folder's videos takes long, and is in vain if none was ever replaced."""
+        if not file.is_file() or file.is_symlink() or online_only(file):
+            return False
+        return is_photo(file) or (is_video(file) and self.has_videos)
 
     def relist(self, files: list[Path]) -> Iterator[Restored]:
         """Takes in the originals of these files that have lost their records.
@@ -113,7 +127,7 @@ class _Restoring:
 
     def origins(self, file: Path) -> Iterator[tuple[str, str]]:
         """The protected versions that this file is, or is a copy of, each with the digest of what it was made from."""
-        versions = [content_of(file) if _replaceable(file) else None]
+        versions = [content_of(file) if self.replaceable(file) else None]
         for version in versions:
             behind = (each for each in self.originals if version in (each.sha256, *each.replaced_by))
             versions += {each.copy_of for each in behind} - {*versions}
@@ -130,7 +144,7 @@ class _Restoring:
         """If the file is still as Photoveil left it, under whatever name."""
         try:
             stamp = stamp_at(file)
-            if not _replaceable(file):
+            if not self.replaceable(file):
                 return None
             digest = digest_at(file)
             original = self.first_original(digest, file, file.stat().st_mtime_ns)
@@ -146,6 +160,13 @@ class _Restoring:
         except (OSError, DaemonError) as error:
             return _failed(file, error)
 
+    def films(self) -> Iterator[Restored]:
+        """Those that were left out of the Live Photos which have come back."""
+        for film in self.originals:
+            if film.film_of in self.back_at and film.sha256 not in self.present:
+                self.present.add(film.sha256)
+                yield self.beside(film, self.back_at[film.film_of].with_suffix(film.path.suffix))
+
     def earlier_ones(self, path: Path, deleted: bool) -> Iterator[Restored]:
         """The originals of what was edited, moved away or deleted. The newest gets the name, if that is free."""
         gone: dict[Path, bool] = {}
@@ -157,9 +178,8 @@ class _Restoring:
             if original.sha256 not in self.present:
                 self.present.add(original.sha256)
                 if gone[place] and not deleted:
-                    yield Restored(
-                        place, "left", "This photo was deleted or moved away. Its original stays in the vault."
-                    )
+                    what = "film was left out" if stored.film_of else "photo was deleted or moved away"
+                    yield Restored(place, "left", f"This {what}. Its original stays in the vault.")
                 else:
                     yield self.beside(original, place)
             gone[place] |= stored.new_photo
@@ -200,8 +220,9 @@ class _Restoring:
         except (OSError, DaemonError) as error:
             return _failed(path, error)
         if target == path:
-            return self.told(original, Restored(target, "restored", "Restored. It had been moved or deleted."))
-        cause = "has changed since" if original.replaced_by else "had lost its record in the vault"
+            how = "left out of its Live Photo" if original.film_of else "moved or deleted"
+            return self.told(original, Restored(target, "restored", f"Restored. It had been {how}."))
+        cause = "has changed since" if original.replaced_by or original.film_of else "had lost its record in the vault"
         return self.told(original, Restored(target, "beside", f"{path.name} {cause}, so this is restored next to it."))
 
     def write(self, original: Original, target: Path, over: str | None) -> None:
@@ -209,6 +230,7 @@ class _Restoring:
         with suppress(DaemonError):  # without the folders' database, nothing is watched either
             self.spare(target, original.sha256)
         write_file(target, data, over=over, attributes=original.attributes)
+        self.back_at |= dict.fromkeys(original.replaced_by, target)
 
     def unchanged(self, original: Original, path: Path) -> Restored:
         return self.told(original, Restored(path, "unchanged", "It is restored already."))
@@ -226,10 +248,6 @@ class _Restoring:
         if not original.new_photo and self.first_at[original.path] is not original:
             return Restored(restored.path, restored.outcome, f"{restored.message} {_LATER_VERSION}")
         return restored
-
-
-def _replaceable(file: Path) -> bool:
-    return file.is_file() and not file.is_symlink() and not online_only(file) and is_photo(file)
 
 
 def _failed(path: Path, error: Exception) -> Restored:

@@ -1,26 +1,28 @@
 """Whether a file that has come to rest in a watched folder needs a job, and its state if not. Every call blocks."""
 
-import errno
 import os
-import shutil
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from photoveil.errors import PhotoveilError
+from photoveil.video import VIDEO_FORMATS
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Folder, Settings, engine_options
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError, explain
-from photoveil_daemon.files.replace import Changed, being_written, check_size, digest_at, stamp_at, stamp_of
+from photoveil_daemon.files.replace import Changed, being_written, digest_at, stamp_at, stamp_of
+from photoveil_daemon.files.scratch import check_room
 from photoveil_daemon.files.walk import (
     ONLINE_ONLY,
     check_readable,
     companion_warning,
     is_link,
-    is_photo,
+    is_photo_or_video,
+    is_video,
     named_as_photo,
+    named_as_video,
     online_only,
 )
 from photoveil_daemon.jobs.asked import ANY_REASON, Output
@@ -28,6 +30,7 @@ from photoveil_daemon.jobs.copies import Copies
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.vault.in_place import Replacement, Replacements
 from photoveil_daemon.vault.originals import find_vault
+from photoveil_daemon.watching.films import Films
 from photoveil_daemon.watching.outbox import Outbox
 from photoveil_daemon.watching.states import UNSETTLED
 from photoveil_daemon.watching.store import File, Store
@@ -35,12 +38,16 @@ from photoveil_daemon.watching.watchlist import watched
 from photoveil_daemon.watching.wishes import Wishes
 
 _LINK = "This is a link. What it points to is left alone."
+_VIDEO = (
+    "This folder leaves videos alone. This one may show faces and hold the place. "
+    "Turn videos on in the folder's options, or with `photoveil folders add FOLDER --videos`."
+)
 _FORGOTTEN = "Photoveil protected this photo, but what it measured was lost. Retry protects it from its original."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Arrival:
-    """A photo that needs a job."""
+    """A photo or a video that needs a job."""
 
     file: File
     format: str
@@ -59,7 +66,8 @@ class Arrivals:
     def __init__(self, home: Home, store: Store, history: History, folder: Folder) -> None:
         self._home, self._store, self._history, self._folder = home, store, history, folder
         self._copies, self._replacements = Copies(store.database), Replacements(home, store.database)
-        self._outbox = folder.out and Outbox(folder.path, folder.out, self._copies)
+        self._outbox = Outbox(folder.path, folder.out, self._copies) if folder.out else None
+        self.films = Films(store, history, self._replacements, self._outbox)
 
     def examine(self, path: Path, stamp: str, moved_from: Path | None = None) -> Arrival | None:
         """Notes the file's state if it needs no job. Raises `Changed` if it has not come to rest."""
@@ -98,13 +106,16 @@ class Arrivals:
 
     def _unread(self, file: File, status: os.stat_result) -> File | None:
         """Its state, if its name, size and date settle that."""
-        left_alone = [each for each in self._store.with_size_and_date(file) if each.state in ("existing", "dismissed")]
-        if same := _itself(file, left_alone):
+        unwanted = not self._folder.videos and not is_link(status) and is_video(file.path)
+        settled = ("existing", "dismissed", "done") if unwanted else ("existing", "dismissed")
+        if same := _itself(file, [each for each in self._store.with_size_and_date(file) if each.state in settled]):
             return self._followed(same, file)
         if is_link(status):
-            told = named_as_photo(file.path) or file.path.is_dir()
+            told = named_as_photo(file.path) or named_as_video(file.path) or file.path.is_dir()
             return unprotected(file, "link", _LINK) if told else replace(file, state="other")
-        if stat.S_ISREG(status.st_mode) and is_photo(file.path):
+        if unwanted:
+            return unprotected(file, "companion", _VIDEO)
+        if stat.S_ISREG(status.st_mode) and is_photo_or_video(file.path):
             return unprotected(file, "online_only", ONLINE_ONLY) if online_only(file.path) else None
         warning = companion_warning(file.path)
         return unprotected(file, "companion", warning) if warning else replace(file, state="other")
@@ -112,8 +123,8 @@ class Arrivals:
     def _read(self, file: File, status: os.stat_result, settings: Settings, moved_from: Path | None) -> File | Arrival:
         if being_written(file.path):
             raise Changed(file.path)
-        check_size(status)
         format = check_readable(file.path)
+        photo = self.films.photo_of(file.path)
         file = replace(file, digest=digest_at(file.path))
         twins = self._store.with_content(file)
         same = _itself(file, twins)
@@ -139,27 +150,36 @@ class Arrivals:
             replacement=replacement,
             saved_over=self._history.outputs.find(before.digest, changed=True) if before and not replacement else None,
         )
-        found = arrival if file.wishes else self._unless_met(arrival, unchanged, settings)
+        found = arrival if file.wishes else self._unless_met(arrival, unchanged, photo, settings)
         if isinstance(found, Arrival):
             # Found now, a full disk or a read-only folder costs no job each time that it is tried again.
             for place in [self._folder.out] if self._folder.out else [file.path.parent, find_vault(self._home).root]:
-                _check_room(place, status.st_size)
+                check_room(place, status.st_size)
         return found
 
-    def _unless_met(self, arrival: Arrival, before: File | None, settings: Settings) -> File | Arrival:
-        """Its state, if it or its copy is our output and meets the options. If not, what its job must keep to."""
+    def _unless_met(
+        self, arrival: Arrival, before: File | None, photo: File | None, settings: Settings
+    ) -> File | Arrival:
+        """Its state, if it or its copy is our output and meets the options. If not, what its job must keep to.
+
+        `photo` is the one whose film it is.
+        """
         file, replacement, outputs = arrival.file, arrival.replacement, self._history.outputs
         options, job = engine_options(self._home, settings, self._folder.options), before.job if before else None
+        still = photo and self.films.follow(file, photo, options, replacement)
+        if isinstance(still, File):
+            return still
+        options = still.at_least(options) if still else options
         own = outputs.find(replacement.digest if replacement else file.digest)
         if replacement and not own:
             return unprotected(file, "forgotten", _FORGOTTEN)
         copy = self._outbox.made_from(file, outputs) if self._outbox else None
         copied = outputs.find(copy.digest) if copy else None
-        format = arrival.format if options.format == "same" else options.format
+        format = arrival.format if options.format == "same" or arrival.format in VIDEO_FORMATS else options.format
         if copy and copied and copied.report.format == format and not copied.unmet(options, ANY_REASON):
             job = self._history.confirm(copy.digest, copy.target, file.path) or job
             return replace(file, output=copy.target, result=copy.digest, job=job, message=copied.report.summary)
-        accepted = ANY_REASON if replacement else settings.accepted_reasons
+        accepted = ANY_REASON if replacement else settings.accepted(self._folder.options)
         if own and own.digest == file.digest and not own.unmet(options, accepted):
             if not self._outbox:
                 was_done = before is not None and before.state == "due" and before.output == file.path
@@ -169,7 +189,7 @@ class Arrivals:
                     file, job=self._history.confirm(own.digest, file.path) or job, message=own.report.summary
                 )
             replacement = None  # it is copied as it is
-        at_least = (copied, own if replacement else None, outputs.find(file.result))
+        at_least = (copied, own if replacement else None, outputs.find(file.result), still)
         return replace(arrival, replacement=replacement, at_least=tuple(filter(None, at_least)))
 
     def _before(self, file: File, same: File | None, moved_from: Path | None) -> File | None:
@@ -211,12 +231,3 @@ def _itself(file: File, notes: list[File]) -> File | None:
     """The note of this very file, perhaps from before a rename. A copy does not count, nor one that had left."""
     renamed = (note for note in notes if not note.away and stamp_at(note.path) is None)
     return next((note for note in notes if note.path == file.path), None) or next(renamed, None)
-
-
-def _check_room(place: Path, size: int) -> None:
-    place = next(folder for folder in (place, *place.parents) if folder.exists() or folder == folder.parent)
-    if not os.access(place, os.W_OK):
-        raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(place))
-    disk = shutil.disk_usage(place)
-    if disk.total and disk.free < size:  # some network drives report no size at all
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(place))

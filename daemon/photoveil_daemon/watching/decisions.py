@@ -6,7 +6,7 @@ from pathlib import Path
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import stamp_at
+from photoveil_daemon.files.replace import OnDisk, stamp_at
 from photoveil_daemon.jobs.copies import Copies, Source, content_of
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.vault.restore import restore
@@ -65,4 +65,4 @@ def _release(home: Home, store: Store, file: File) -> Path:
     if not out or not file.output.is_relative_to(out):
         raise DaemonError("conflict", f"The results of {file.folder} go elsewhere now, so this one will be made again.")
     outbox = Outbox(file.folder, out, Copies(store.database))
-    return outbox.publish(Source(file.path, file.digest), file.output, result_of(store, file).read_bytes())
+    return outbox.publish(Source(file.path, file.digest), file.output, OnDisk.of(result_of(store, file)))

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Folder
-from photoveil_daemon.files.replace import Changed, digest, read_file, stamp_at, write_file
+from photoveil_daemon.files.replace import Changed, digest, stamp_at, write_file
+from photoveil_daemon.files.scratch import Scratch
+from photoveil_daemon.files.walk import read_content
 from photoveil_daemon.jobs.copies import Copies, Source, name_as
 from photoveil_daemon.jobs.once import Made
 from photoveil_daemon.vault.in_place import Replacements, Unprotected
@@ -21,9 +23,10 @@ class Delivery:
         self._store, self._replacements = store, Replacements(home, store.database)
         self._outbox = folder.out and Outbox(folder.path, folder.out, Copies(store.database))
 
-    def read(self, arrival: Arrival) -> Unprotected:
-        data = read_file(arrival.file.path, arrival.file.stamp)
-        return self._replacements.unprotected(data, arrival.replacement) if arrival.replacement else Unprotected(data)
+    def read(self, arrival: Arrival, scratch: Scratch) -> Unprotected:
+        file, replacement = arrival.file, arrival.replacement
+        data = read_content(file.path, file.stamp, file.digest)
+        return self._replacements.unprotected(data, replacement, scratch) if replacement else Unprotected(data)
 
     def deliver(self, arrival: Arrival, photo: Unprotected, job: str, made: Made) -> Made:
         file = arrival.file
@@ -48,7 +51,7 @@ class Delivery:
     def _copy(self, file: File, outbox: Outbox, was: str, made: Made) -> File:
         assert file.digest
         source, place, format = Source(file.path, file.digest), outbox.place_of(file.path), made.report.format or was
-        wanted = place if format == was else name_as(place, format)
+        wanted = place if format == was or made.report.video else name_as(place, format)
         if not made.hold:
             return replace(file, output=outbox.publish(source, wanted, made.data))
         name = secrets.token_hex(12) + wanted.suffix[:10].encode("ascii", "ignore").decode()

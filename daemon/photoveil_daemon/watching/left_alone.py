@@ -25,9 +25,19 @@ class LeftAlone:
     def is_noted(self) -> bool:
         return self._read() is not None
 
+    def began(self) -> float | None:
+        """When the user said no to the photos that were there, if they did."""
+        return self._path.stat().st_mtime if self._read() else None
+
+    def add(self, files: Iterable[File]) -> None:
+        self._write([*(self._read() or ()), *map(_key, files)])
+
     def note(self, files: Iterable[File]) -> None:
+        self._write([_key(file) for file in files])
+
+    def _write(self, keys: list[str]) -> None:
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
-        write_private(self._path, json.dumps({"version": VERSION, "files": [_key(file) for file in files]}))
+        write_private(self._path, json.dumps({"version": VERSION, "files": keys}))
 
     def drop(self) -> None:
         self._path.unlink(missing_ok=True)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from photoveil.imaging import FORMATS
-from photoveil_daemon.files.replace import stamp_at
+from photoveil_daemon.files.replace import Content, OnDisk, stamp_at
 from photoveil_daemon.jobs.copies import Copies, Copy, Source, content_of, name_as, with_suffix
 from photoveil_daemon.jobs.outputs import Outputs
 from photoveil_daemon.watching.store import File
@@ -25,11 +25,14 @@ class Outbox:
     def of(self, source: Path) -> list[Copy]:
         return [copy for copy in self._copies.of_source(source) if copy.target.is_relative_to(self._out)]
 
-    def publish(self, source: Source, wanted: Path, data: bytes) -> Path:
+    def publish(self, source: Source, wanted: Path, data: Content) -> Path:
         """The source's other copies go, such as one in an earlier format."""
         target = self._copies.write(source, wanted, data)
         self._withdraw([copy for copy in self.of(source.path) if copy.target != target])
         return target
+
+    def withdraw(self, source: Path) -> None:
+        self._withdraw(self.of(source))
 
     def withdraw_outdated(self, source: Source) -> None:
         self._withdraw([copy for copy in self.of(source.path) if copy.source.digest != source.digest])
@@ -41,7 +44,7 @@ class Outbox:
         if copy is None:
             return None
         wanted = self.renamed(copy.target, old, new)
-        return self.publish(Source(new, copy.source.digest), wanted, copy.target.read_bytes())
+        return self.publish(Source(new, copy.source.digest), wanted, OnDisk.of(copy.target))
 
     def made_from(self, file: File, outputs: Outputs) -> Copy | None:
         """A copy of this very photo that no note leads to, after a kill or the loss of the database."""

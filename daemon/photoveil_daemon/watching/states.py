@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 State = Literal[
-    "done", "partial", "review", "failed", "unprotected", "existing", "restored", "dismissed", "other", "due", "again"
+    "done",
+    "partial",
+    "review",
+    "failed",
+    "unprotected",
+    "existing",
+    "restored",
+    "dismissed",
+    "left_out",
+    "other",
+    "due",
+    "again",
 ]
 Event = Literal["accept", "reject", "retry", "protect_all", "redirect"]
 """`protect_all` is adding a folder with its existing photos. `redirect` is a change of where its results go,
@@ -34,7 +45,8 @@ TABLE: dict[State, Row] = {
     "existing": Row("there before, left alone", {"retry": "again", "protect_all": "due"}),
     "restored": Row("restored", {"retry": "again", "protect_all": "due"}),
     "dismissed": Row("dismissed", {"retry": "again", "redirect": "due"}),
-    "other": Row(None, {"retry": "again"}),  # no photo
+    "left_out": Row("left out of a Live Photo", {"retry": "again", "protect_all": "due", "redirect": "due"}),
+    "other": Row(None, {"retry": "again"}),  # no photo or video
     "due": Row(None, {"retry": "again", "redirect": "due"}),  # to be protected unless it meets the options
     "again": Row(None, {"retry": "again"}),  # to be protected whatever is known of it
 }

@@ -139,6 +139,9 @@ class Store:
                     sql.execute("DELETE FROM restored WHERE path = ?", [bytes(file.path)])
         self._drop_held(dropped)
 
+    def reword(self, file: File, message: str) -> None:
+        self.database.query("UPDATE files SET message = ? WHERE id = ?", os.fsencode(message), file.id)
+
     def apply(self, event: Event, folder: Path) -> None:
         """To all of a folder's files that it concerns."""
         self.save(*(file.after(event) for file in self.in_states(folder, allowing(event))))

@@ -1,4 +1,7 @@
-"""One watched folder: finds its new files, waits until they rest, and feeds them to the queue one at a time."""
+"""One watched folder: finds its new files, waits until they rest, and feeds them to the queue one at a time.
+
+Videos have a line of their own, so that no photo lies unprotected behind a long one.
+"""
 
 import asyncio
 import logging
@@ -9,12 +12,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
+from photoveil.video import VIDEO_FORMATS
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Folder
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import explain
 from photoveil_daemon.events import Events
-from photoveil_daemon.files.replace import Changed, stamp_at
+from photoveil_daemon.files.live_photos import film_of
+from photoveil_daemon.files.replace import Changed, Content, stamp_at
+from photoveil_daemon.files.walk import is_video
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.once import Made, Withdrawn
 from photoveil_daemon.jobs.queue import Order, Queue
@@ -65,11 +71,13 @@ class Watch:
         self._events = FileEvents(folder, lambda *names: self._loop.call_soon_threadsafe(self._heard, *names))
         self._fresh: _Line = OrderedDict()
         self._backlog: _Line = OrderedDict()  # what scans found; a photo saved just now goes ahead of it
-        self._current: Path | None = None
+        self._videos: _Line = OrderedDict()  # those that have rested
+        self._films: set[Path] = set()  # whose photo has had a job
+        self._current: list[Path] = []
         self._moved_from: dict[Path, Path] = {}  # nothing else tells a file that is renamed and edited from a new one
         self._begun = False
         self._retry_after: dict[Path, float] = {}
-        self._work, self._rescan = asyncio.Event(), asyncio.Event()
+        self._work, self._video_work, self._rescan = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._missing: set[Path] = set()
         self._listening_to: tuple[int, int] | None = None
         self._deaf, self._distrust_until = False, 0.0
@@ -82,7 +90,7 @@ class Watch:
 
     @property
     def waiting(self) -> int:
-        return len(self._fresh) + len(self._backlog) + bool(self._current)
+        return len(self._fresh) + len(self._backlog) + len(self._videos) + len(self._current)
 
     @property
     def deaf(self) -> bool:
@@ -103,10 +111,17 @@ class Watch:
 
     async def run(self) -> None:
         try:
-            await asyncio.gather(self._keep_scanning(), self._keep_working())
+            await asyncio.gather(
+                self._keep_scanning(),
+                self._keep_working(self._work, self._fresh, self._backlog),
+                self._keep_working(self._video_work, self._videos),
+            )
         finally:
             self._events.close()
             self._claim.release()
+
+    def _has(self, path: Path) -> bool:
+        return any(path in line for line in (self._fresh, self._backlog, self._videos, self._current))
 
     def _heard(self, path: Path | None, moved_from: Path | None = None) -> None:
         if path and moved_from:
@@ -158,11 +173,7 @@ class Watch:
         due = time.monotonic() + self._folder.settle
         if not found.changed:
             self._put_off = None
-        unheard = {
-            path: (stamp, due)
-            for path, stamp in found.changed.items()
-            if path not in self._fresh and path not in self._backlog and path != self._current
-        }
+        unheard = {path: (stamp, due) for path, stamp in found.changed.items() if not self._has(path)}
         if unheard:
             self._backlog.update(unheard)
             self._work.set()
@@ -181,16 +192,16 @@ class Watch:
         if await asyncio.to_thread(self._arrivals.forget, gone, maybe_unplugged=found.files == 0):
             self._daemon.events.publish("folders")
 
-    async def _keep_working(self) -> None:
+    async def _keep_working(self, work: asyncio.Event, *own_lines: _Line) -> None:
         while True:
-            self._work.clear()
-            lines = [(next(iter(line.values()))[1], line) for line in (self._fresh, self._backlog) if line]
+            work.clear()
+            lines = [(next(iter(line.values()))[1], line) for line in own_lines if line]
             line = next((line for due, line in lines if due <= time.monotonic()), None)
             if line is None:
-                await _wait(self._work, min(due for due, _ in lines) - time.monotonic() if lines else None)
+                await _wait(work, min(due for due, _ in lines) - time.monotonic() if lines else None)
                 continue
             path, (stamp, _) = line.popitem(last=False)
-            self._current = path
+            self._current.append(path)
             try:
                 await self._attend(path, stamp, line)
             except FileNotFoundError:
@@ -200,11 +211,14 @@ class Watch:
                 log.error("A watched file was put off: %s", self._put_off["message"], exc_info=error)
                 self._daemon.events.publish("folders")
             finally:
-                self._current = None
-                if path not in self._fresh and path not in self._backlog:
+                self._current.remove(path)
+                if not self._has(path):
                     self._moved_from.pop(path, None)
 
     async def _attend(self, path: Path, last_stamp: str | None, line: _Line) -> None:
+        if line is self._videos and path in self._films:
+            self._films.remove(path)
+            await asyncio.to_thread(self._arrivals.films.reopen, path)
         stamp, known = await asyncio.to_thread(lambda: (stamp_at(path), self._store.at(path)))
         if stamp is None or (known and known.stamp == stamp and not _may_pass(known)):
             if self.waiting == 1:
@@ -213,21 +227,39 @@ class Watch:
         try:
             if stamp != last_stamp:
                 raise Changed(path)
+            if line is not self._videos and await asyncio.to_thread(is_video, path):
+                return self._line_up_video(path, stamp)
             arrival = await asyncio.to_thread(self._examine, path, stamp, self._moved_from.get(path))
             self._moved_from.pop(path, None)  # its note has this name now
             if arrival:
                 await self._protect(arrival)
+                await self._call_up_film(path)
         except (Changed, Withdrawn):
             if path not in self._fresh:
-                line[path] = (stamp, time.monotonic() + self._folder.settle)
+                back = self._backlog if line is self._videos else line
+                back[path] = (stamp, time.monotonic() + self._folder.settle)
+                self._work.set()
             return
         self._put_off = None
-        self._daemon.events.publish("folders")
+        self._daemon.events.publish(
+            "folders", *["jobs", "vault"] * (line is self._videos)
+        )  # a film may have been left out
         known = await asyncio.to_thread(self._store.at, path)
         pause = self._retry_after.pop(path, _FIRST_RETRY * self._folder.settle)
         if known and _may_pass(known):
             self._retry_after[path] = min(2 * pause, _LONGEST_RETRY_SECONDS)
             self._loop.call_later(pause, self._heard, path)
+
+    def _line_up_video(self, path: Path, stamp: str | None) -> None:
+        self._videos[path] = (stamp, 0.0)
+        self._video_work.set()
+
+    async def _call_up_film(self, photo: Path) -> None:
+        """A film that came before its photo, or whose photo was done again, may have gone another way than that."""
+        film = await asyncio.to_thread(film_of, photo) if self._folder.videos else None
+        if film and ((known := await asyncio.to_thread(self._store.at, film)) or film in self._current):
+            self._films.add(film)
+            self._line_up_video(film, known.stamp if known else None)
 
     def _examine(self, path: Path, stamp: str, moved_from: Path | None) -> Arrival | None:
         self._claim.check()
@@ -237,28 +269,29 @@ class Watch:
         file, photo = arrival.file, Unprotected(b"")
         entry = Entry(source="folder", name=file.path.name, input=str(file.path))
 
-        async def read() -> bytes:
+        async def read() -> Content:
             nonlocal photo
-            with _withdrawn_if_changed():
-                photo = await asyncio.to_thread(self._delivery.read, arrival)
+            photo = await asyncio.to_thread(self._delivery.read, arrival, scratch)
             return photo.data
 
         def deliver(made: Made) -> Made:
             with _withdrawn_if_changed():
                 return self._delivery.deliver(arrival, photo, entry.id, made)
 
-        made = await self._daemon.queue.run(
-            Order(
-                entry=entry,
-                size=file.size or 0,
-                read=read,
-                overrides=arrival.wishes.over(self._folder),
-                choices=arrival.wishes.choices,
-                at_least=arrival.at_least,
-                saved_over=arrival.saved_over,
-                deliver=deliver,
+        async with self._daemon.queue.scratch() as scratch:
+            made = await self._daemon.queue.run(
+                Order(
+                    entry=entry,
+                    size=0 if arrival.format in VIDEO_FORMATS else file.size or 0,
+                    read=read,
+                    scratch=scratch,
+                    overrides=arrival.wishes.over(self._folder),
+                    choices=arrival.wishes.choices,
+                    at_least=arrival.at_least,
+                    saved_over=arrival.saved_over,
+                    deliver=deliver,
+                )
             )
-        )
         if made.report.error:
             await asyncio.to_thread(self._delivery.fail, arrival, made.report.error, entry.id)
         elif not self._folder.out:

@@ -1,6 +1,7 @@
 """Which folders are watched, and which may be."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +13,7 @@ from photoveil_daemon.config.settings import Folder, Settings
 from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.synced import sync_service
-from photoveil_daemon.files.walk import is_photo, real, walk
+from photoveil_daemon.files.walk import is_photo, is_photo_or_video, is_video, named_as_photo, real, walk
 from photoveil_daemon.watching.left_alone import LeftAlone
 from photoveil_daemon.watching.states import allowing
 from photoveil_daemon.watching.store import File, Store
@@ -59,17 +60,24 @@ def check_vault(settings: Settings, root: Path) -> None:
             raise DaemonError("bad_request", f"The vault must lie outside {folder.path} and its output folder.")
 
 
-def photos_in(path: Path, out: Path | None = None) -> Iterator[File]:
+def photos_in(path: Path, out: Path | None = None, videos: bool = False) -> Iterator[File]:
+    wanted = is_photo_or_video if videos else is_photo
     for entry in walk(path, without=[out]):
         with suppress(FileNotFoundError):
-            if not entry.is_symlink() and is_photo(Path(entry)):
+            if not entry.is_symlink() and wanted(Path(entry)):
                 yield File.seen(Path(entry), path, os.lstat(entry), "existing")
+
+
+def count_in(path: Path, out: Path | None = None) -> dict[str, int]:
+    kinds = Counter(named_as_photo(file.path) or not is_video(file.path) for file in photos_in(path, out, videos=True))
+    return {"photos": kinds[True], "videos": kinds[False]}
 
 
 def merged(settings: Settings, asked: Folder) -> Folder:
     """Adding a watched folder again changes only what was given."""
     given = {name: getattr(asked, name) for name in asked.model_fields_set}
-    earlier = next((folder for folder in settings.folders if real(folder.path) == real(asked.path)), asked)
+    new = asked.model_copy(update={"videos": True})
+    earlier = next((folder for folder in settings.folders if real(folder.path) == real(asked.path)), new)
     folder = earlier.model_copy(update=given)
     if not folder.out and folder.options.format not in (None, "same"):
         if "options" in given:
@@ -107,15 +115,33 @@ def begin(home: Home, store: Store, folder: Folder) -> None:
     """Note the photos to be left alone, if the folder is new to the store or the store is."""
     left_alone = LeftAlone(home, folder.path)
     if not store.knows(folder.path):
-        store.begin(folder.path, left_alone.among(photos_in(folder.path, folder.out)))
+        store.begin(folder.path, left_alone.among(photos_in(folder.path, folder.out, folder.videos)))
     if not left_alone.is_noted():
         left_alone.note(store.in_states(folder.path, ["existing"]))
+    if folder.videos:
+        _take_on_videos(store, folder, left_alone)
+
+
+def _take_on_videos(store: Store, folder: Folder, left_alone: LeftAlone) -> None:
+    """Those that were listed while the folder left videos alone. A no to its old photos holds for old videos too."""
+    began, old, new = left_alone.began(), list[File](), list[File]()
+    for file in store.in_states(folder.path, ["unprotected"]):
+        with suppress(FileNotFoundError):
+            if file.code == "companion" and is_video(file.path):
+                was_there = began is not None and file.path.stat().st_ctime <= began
+                (old if was_there else new).append(replace(file, code=None, message=None))
+    if old:
+        left_alone.add(old)
+    store.save(*(replace(file, state="existing") for file in old))
+    store.save(*(replace(file, state="due", stamp=None) for file in new))
 
 
 def redirect(store: Store, folder: Folder) -> None:
     """A file whose result lies where the folder's results no longer go is not done."""
 
     def astray(file: File) -> bool:
+        if file.state == "left_out":
+            return not folder.out
         if file.output is None or file.output == file.path:
             return bool(file.output and folder.out)
         return not (folder.out and file.output.is_relative_to(folder.out))

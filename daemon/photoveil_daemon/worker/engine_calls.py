@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from photoveil.errors import PhotoveilError
 from photoveil.options import Choice, Options, Person
-from photoveil.report import ModelReport, Report, Result
+from photoveil.report import ModelReport, Report, Result, VideoResult
 from photoveil_daemon.errors import DaemonError, explain
-from photoveil_daemon.files.replace import digest, read_file, stamp_at
+from photoveil_daemon.files.replace import OnDisk, digest, read_file, stamp_at
 from photoveil_daemon.files.walk import check_readable
 from photoveil_daemon.worker.worker_process import progress
 
@@ -29,6 +29,16 @@ def protect(data: bytes, options: Options, choices: Sequence[Choice] = ()) -> Re
 
     _admit(data)
     return Protector(options).protect(data, choices=choices, progress=progress.get())
+
+
+def protect_video(
+    source: Path, target: Path, options: Options, choices: Sequence[Choice]
+) -> tuple[OnDisk, VideoResult]:
+    from photoveil import Protector
+
+    report = progress.get()
+    result = Protector(options).protect_video(source, target, choices=choices, progress=report)
+    return OnDisk.of(target, lambda: report("checking", 1.0)), result
 
 
 def protect_several(photos: Sequence[bytes], options: Options) -> list[Result | None]:
@@ -112,10 +122,15 @@ def build_index(paths: Sequence[Path], device: str) -> tuple[bytes, dict[Path, s
     return on_device(device, lambda name: index.build_index(read(), torch.device(name))), skipped
 
 
-def preview(data: bytes, size: int) -> tuple[bytes, int, int]:
-    """A JPEG, and the full upright width and height."""
+def preview(data: bytes | Path, size: int) -> tuple[bytes, int, int]:
+    """A JPEG of a photo, or of the video at a path, and the full upright width and height."""
     from photoveil import imaging
 
+    if isinstance(data, Path):
+        from photoveil.video import reading
+
+        video = reading.inspect(data)
+        return reading.poster(data, size), video.width, video.height
     header = _admit(data)
     return imaging.preview(data, size), header.width, header.height
 

@@ -1,4 +1,4 @@
-"""Supervises the one process that decodes and infers, so that a crash there costs one job."""
+"""Supervises a process that decodes and infers, so that a crash there costs one job."""
 
 import os
 import pickle
@@ -128,7 +128,7 @@ class Worker:
             message = "The system ended the engine, most likely for lack of memory. Close some programs and try again."
             raise DaemonError("out_of_memory", message)
         raise DaemonError(
-            "worker_crashed", "The engine stopped on this photo. It may be damaged, or too big for memory."
+            "worker_crashed", "The engine stopped on this file. It may be damaged, or too big for memory."
         )
 
     def stop(self) -> None:
@@ -155,7 +155,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=_MALLOC | os.environ,
+                env=_MALLOC | os.environ | {"PHOTOVEIL_HOME": str(self._home.root)},
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         self._replies = queue.SimpleQueue()

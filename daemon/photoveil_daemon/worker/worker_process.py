@@ -10,13 +10,18 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
 from photoveil.imaging.limits import refusing_when_memory_ends
 from photoveil.runtime.gpu_fault import gpu
+from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import explain
+from photoveil_daemon.files.scratch import sweep_scratch
 from photoveil_daemon.worker.supervisor import Progress, cancellation
 from photoveil_models import hub
+
+_SECONDS_FOR_THE_PARENT_TO_DIE = 0.5
 
 progress: ContextVar[Progress] = ContextVar("progress")
 """How the running call reports. Calling it raises once the call is cancelled."""
@@ -41,8 +46,8 @@ def main() -> None:
                     cancel = threading.Event()
                     threads[background].submit(_run, function, args, cancel, replies)
                     del args  # an original stays in memory no longer than its job
-    except EOFError:
-        pass
+    except EOFError:  # the parent was killed, and may have left an uploaded video behind
+        sweep_scratch(Home(Path(os.environ["PHOTOVEIL_HOME"])).scratch, _SECONDS_FOR_THE_PARENT_TO_DIE)
     except MemoryError as error:  # the file itself did not fit
         replies.write(pickle.dumps(("error", explain(error))))
         replies.flush()

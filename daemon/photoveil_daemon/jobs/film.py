@@ -1,0 +1,38 @@
+"""What becomes of a Live Photo's film. It gets its photo's treatment, or it would give away what that hides."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from photoveil.options import Options
+from photoveil.report import Report
+from photoveil_daemon.jobs.asked import SUBTLE
+
+Fate = Literal["same", "left_out"]
+
+ITS_FILM = "This Live Photo's film"
+
+
+@dataclass(frozen=True)
+class Film:
+    fate: Fate
+    words: str
+
+    def told_in(self, report: Report) -> Report:
+        return replace(report, warnings=(*report.warnings, self.words))
+
+
+def left_out(because: str) -> Film:
+    return Film("left_out", f"{ITS_FILM} is left out, since {because}.")
+
+
+def film_for(options: Options, photo: Report) -> Film:
+    if photo.error:
+        return left_out("its photo could not be protected")
+    if {options.faces, *(person.action for person in options.people)} & {*SUBTLE}:
+        return left_out("faces in a video can only be covered or softened, and it would show them")
+    if any(face.chosen and face.action != "keep" for face in photo.faces):
+        return left_out("a choice for one face of the photo does not carry over to it")
+    if any(detail.verdict in ("hidden", "still_readable") for detail in photo.details):
+        return left_out("it would show what is covered in the photo")
+    but = ", but is not hidden from image search" if options.retrieval == "hide" else ""
+    return Film("same", f"{ITS_FILM} gets the same treatment{but}.")

@@ -1,0 +1,69 @@
+"""A Live Photo's film in a watched folder. It waits for its photo, and goes the way that this went."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from photoveil.options import Options
+from photoveil_daemon.files.live_photos import photo_of
+from photoveil_daemon.files.replace import Changed, stamp_at
+from photoveil_daemon.files.walk import read_content
+from photoveil_daemon.jobs.asked import Output
+from photoveil_daemon.jobs.film import ITS_FILM, Film, film_for, left_out
+from photoveil_daemon.jobs.history import History
+from photoveil_daemon.vault.in_place import Replacement, Replacements, Unprotected
+from photoveil_daemon.watching.outbox import Outbox
+from photoveil_daemon.watching.store import File, Store
+
+_IN_THE_VAULT = "It is in the vault, and comes back when the photo is restored."
+
+
+class Films:
+    """Every call blocks."""
+
+    def __init__(self, store: Store, history: History, replacements: Replacements, outbox: Outbox | None) -> None:
+        self._store, self._history, self._replacements, self._outbox = store, history, replacements, outbox
+
+    def photo_of(self, film: Path) -> File | None:
+        """Raises `Changed` for as long as the photo has not had its turn."""
+        if not (path := photo_of(film)):
+            return None
+        photo = self._store.at(path)
+        if not photo or photo.stamp != stamp_at(path):
+            raise Changed(film)
+        return photo
+
+    def reopen(self, film: Path) -> None:
+        """Its photo has had a job since."""
+        if (file := self._store.at(film)) and file.state in ("done", "partial", "review", "left_out"):
+            self._store.save(replace(file, state="due", stamp=None, held=None))
+
+    def follow(
+        self, file: File, photo: File, options: Options, replacement: Replacement | None
+    ) -> File | Output | None:
+        """The film's note if it is left out. Else the photo's result, which it must keep to, if there is one."""
+        output = self._history.outputs.find(photo.result)
+        if self._outbox and photo.state in ("failed", "dismissed"):
+            film = left_out("its photo is")
+        elif output:
+            film = film_for(output.at_least(options), output.report)
+        else:
+            return None
+        if film.fate == "same":
+            self._tell(photo, film)
+            return output
+        if self._outbox:
+            self._outbox.withdraw(file.path)
+        else:
+            content = read_content(file.path, file.stamp, file.digest)
+            original = self._replacements.behind(replacement) if replacement and replacement.size == file.size else None
+            self._replacements.take_away(file.path, file.stamp, original or Unprotected(content), photo.result)
+            film = replace(film, words=f"{film.words} {_IN_THE_VAULT}")
+        self._tell(photo, film)
+        return replace(file, state="left_out", message=film.words)
+
+    def _tell(self, photo: File, film: Film) -> None:
+        """In the photo's note and its job, in place of what they said of the film before."""
+        self._store.reword(photo, f"{(photo.message or '').partition(ITS_FILM)[0].rstrip()} {film.words}".lstrip())
+        if photo.job and (job := self._history.get(photo.job)):
+            others = [warning for warning in job["warnings"] if not warning.startswith(ITS_FILM)]
+            self._history.amend(photo.job, film=film.fate, warnings=[*others, film.words])

@@ -1,0 +1,168 @@
+"""Videos and Live Photos in watched folders and libraries."""
+
+import json
+import threading
+import time
+import tracemalloc
+
+import pytest
+
+from photoveil import FaceChoice, Options
+from photoveil.report import DetailReport, FaceReport, Report
+from photoveil_daemon.config.settings import Overrides
+from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.files.replace import Changed, OnDisk, write_file
+from photoveil_daemon.jobs.film import film_for
+from photoveil_daemon.jobs.history import Filter
+from photoveil_daemon.vault.move import move_vault
+from photoveil_daemon.watching import decisions
+from photoveil_daemon.watching.wishes import Wishes
+from tests.folders import drawn
+from tests.folders.watched import files_in, photo
+from tests.phone_clips import clip, film, is_cleaned
+
+
+def test_in_place_a_video_is_replaced_once_and_comes_back_from_a_moved_vault(stepped, tmp_path):
+    stepped.watch()
+    original = stepped.drop("a.mp4", clip())
+    assert is_cleaned((stepped / "a.mp4").read_bytes()) and "bare" in stepped.file("a.mp4").message
+    stepped.rename("a.mp4", "no suffix")
+    stepped.drop("copy.mp4", (stepped / "no suffix").read_bytes())
+    assert (stepped.states(), stepped.jobs()) == ({"no suffix": "done", "copy.mp4": "done"}, 1)
+
+    stepped.choose(faces="cover")
+    stepped.retry("no suffix")
+    assert (stepped / "no suffix").read_bytes().endswith(drawn.COVERED)
+    move_vault(stepped.home, tmp_path / "moved")
+    assert stepped.restore() == {"no suffix": "restored", "copy.mp4": "restored"}
+    assert (stepped / "no suffix").read_bytes() == original and not files_in(stepped.home.scratch)
+
+
+def test_a_held_video_is_released_and_follows_its_source_and_a_damaged_one_stays(stepped):
+    stepped.configure(hold_bare_faces="always")
+    stepped.watch(out=stepped.out, options=Overrides(format="png"))
+    stepped.drop("a.mov", clip(format="mov"))
+    half = stepped.drop("half.mp4", clip()[:3000])
+    assert stepped.states() == {"a.mov": "partial", "half.mp4": "failed"} and not files_in(stepped.out)
+    stepped.accept("a.mov")
+    stepped.rename("a.mov", "b.mov")
+    assert files_in(stepped.out) == ["b.mov"] and is_cleaned((stepped.out / "b.mov").read_bytes())
+    assert (stepped / "half.mp4").read_bytes() == half and not files_in(stepped.home.scratch)
+
+
+def test_a_folder_from_before_leaves_videos_alone_until_its_owner_turns_them_on(stepped):
+    (stepped / "old.png").write_bytes(drawn.drawn())
+    (stepped / "old.mp4").write_bytes(old := clip())
+    stepped.watch(videos=False)
+    stored = json.loads(stepped.home.settings.read_text())
+    del stored["folders"][0]["videos"]
+    stepped.home.settings.write_text(json.dumps(stored))
+    time.sleep(0.02)  # a file's clock is coarse
+    new = stepped.drop("new.mp4", clip())
+    stepped.watch(options=Overrides(faces="keep"))
+    assert not load_settings(stepped.home).folders[0].videos and (stepped / "new.mp4").read_bytes() == new
+    assert stepped.states() == {"old.png": "existing", "old.mp4": "unprotected", "new.mp4": "unprotected"}
+
+    stepped.watch(videos=True)
+    assert stepped.states() == {"old.png": "existing", "old.mp4": "existing", "new.mp4": "done"}
+    assert is_cleaned((stepped / "new.mp4").read_bytes()) and (stepped / "old.mp4").read_bytes() == old
+
+
+def test_no_photo_waits_for_a_video_and_one_that_changes_meanwhile_is_done_again(stepped, monkeypatch):
+    began, go_on, protect = threading.Event(), threading.Event(), drawn.protect_video
+    monkeypatch.setattr(drawn, "protect_video", lambda *args: (began.set(), go_on.wait(60), protect(*args))[-1])
+    stepped.watch()
+    (stepped / "a.mp4").write_bytes(clip())
+    stepped.until(began.is_set)
+    (stepped / "b.png").write_bytes(drawn.drawn())
+    stepped.until(lambda: stepped.states() == {"b.png": "done"})
+    (stepped / "a.mp4").write_bytes(second := clip())
+    go_on.set()
+    stepped.settle()
+    assert stepped.jobs() == 2 and stepped.restore("a.mp4") == {"a.mp4": "restored"}
+    assert (stepped / "a.mp4").read_bytes() == second
+
+
+def drop_live_photo(stepped, order):
+    files = {"a.jpg": drawn.drawn(), "a.MOV": film()}
+    for name in order:
+        (stepped / name).write_bytes(files[name])
+        if name != "a.jpg" or order[0] != "a.jpg":
+            stepped.settle()
+    return files
+
+
+def film_of(stepped):
+    job = stepped.history.get(stepped.file("a.jpg").job)
+    assert job["warnings"][-1] in stepped.file("a.jpg").message
+    return job["film"]
+
+
+@pytest.mark.parametrize("order", [("a.jpg", "a.MOV"), ("a.MOV", "a.jpg")])
+def test_a_cloaked_photos_film_is_not_copied_until_the_photo_is_covered(stepped, order):
+    stepped.watch(out=stepped.out)
+    drop_live_photo(stepped, order)
+    assert (files_in(stepped.out), stepped.states()["a.MOV"], film_of(stepped)) == (["a.jpg"], "left_out", "left_out")
+    decisions.retry(stepped.store, stepped.file("a.jpg"), Wishes(options=Overrides(faces="cover")))
+    stepped.settle()
+    assert (stepped.out / "a.MOV").read_bytes().endswith(drawn.COVERED) and film_of(stepped) == "same"
+
+
+@pytest.mark.parametrize("order", [("a.jpg", "a.MOV"), ("a.MOV", "a.jpg")])
+def test_in_place_a_cloaked_photos_film_goes_to_the_vault_and_comes_back_with_it(stepped, order):
+    stepped.watch()
+    files = drop_live_photo(stepped, order)
+    assert (files_in(stepped.path), film_of(stepped)) == (["a.jpg"], "left_out")
+    assert stepped.restore("a.jpg") == {"a.jpg": "restored", "a.MOV": "restored"}
+    assert {name: (stepped / name).read_bytes() for name in files} == files
+
+
+def test_a_long_video_is_no_film_whatever_its_name(stepped):
+    stepped.watch(out=stepped.out)
+    stepped.drop("a.jpg")
+    stepped.drop("a.mp4", clip())
+    assert files_in(stepped.out) == ["a.jpg", "a.mp4"]
+    assert not any(job["film"] for job in stepped.history.all(Filter()))
+
+
+def test_a_film_is_left_out_if_it_would_show_what_its_photo_hides():
+    box, covers = (1, 2, 3, 4), Options(faces="cover")
+    by_hand = FaceReport(box=box, action="cover", verdict="hidden", chosen=FaceChoice(box, "cover").box)
+    plate = DetailReport(kind="plate", box=box, verdict="hidden")
+    assert film_for(covers, Report(status="protected")).fate == "same"
+    for options, report in [
+        (Options(faces="anonymize"), Report(status="protected")),
+        (covers, Report(status="protected", faces=(by_hand,))),
+        (covers, Report(status="protected", details=(plate,))),
+        (covers, Report(status="failed", error={"code": "damaged", "message": ""})),
+    ]:
+        assert film_for(options, report).fate == "left_out"
+
+
+def test_a_library_has_its_videos_done_last_and_once_and_a_live_photo_is_one_item(make_daemon, tmp_path):
+    home, library, out = make_daemon(), tmp_path / "in", tmp_path / "out"
+    files = {"a.mp4": clip(), "b.jpg": photo(), "b.mov": film(), "c.jpg": b"junk", "c.mov": film(), "d.jpg": photo()}
+    library.mkdir()
+    for name, data in files.items():
+        (library / name).write_bytes(data)
+    for resumed in False, True:
+        d, a, b, c = map(json.loads, home.cli("protect", library, "--out", out, "--json").stdout.splitlines())
+        assert [row["film"] for row in (d, a, b, c)] == [None, None, "same", "left_out"]
+        assert (a["outcome"], a["resumed"], b["film_result"]["resumed"]) == ("cleaned", resumed, resumed)
+        assert sum("Live Photo" in warning for warning in b["warnings"]) == 1
+    assert files_in(out) == ["a.mp4", "b.jpg", "b.mov", "d.jpg"] and is_cleaned((out / "b.mov").read_bytes())
+    assert not files_in(home.home.scratch)
+
+
+def test_a_video_is_copied_without_being_held_and_never_if_it_has_changed(tmp_path):
+    with (source := tmp_path / "a").open("wb") as file:
+        file.truncate(20_000_000)
+    tracemalloc.start()
+    write_file(tmp_path / "b", video := OnDisk.of(source), over=None)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 5_000_000 and (tmp_path / "b").stat().st_size == 20_000_000
+    source.write_bytes(b"another")
+    with pytest.raises(Changed):
+        write_file(tmp_path / "c", video, over=None)
+    assert files_in(tmp_path) == ["a", "b"]
