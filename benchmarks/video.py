@@ -28,16 +28,15 @@ Boxes = np.ndarray
 """N x 4: x, y, width and height."""
 
 
-def stills(shared: Path, fewest: int, most: int) -> Iterator[tuple[Image.Image, Boxes]]:
-    """The photos with that many faces, of which none is under a fortieth of the width."""
+def stills(shared: Path, fewest: int, most: int, narrowest: int = 0) -> Iterator[tuple[Image.Image, Boxes]]:
+    """The photos with that many faces, of which none is narrower."""
     with zipfile.ZipFile(shared / "data" / "groups.zip") as archive:
         boxes = defaultdict(list)
         for row in csv.DictReader(io.TextIOWrapper(archive.open("boxes.csv"))):
             boxes[row["image"]].append([float(row[key]) for key in "xywh"])
         for name, faces in sorted(boxes.items()):
-            image = Image.open(archive.open(name)).convert("RGB")
-            if fewest <= len(faces) <= most and min(face[2] for face in faces) >= image.width / 40:
-                yield image, np.array(faces)
+            if fewest <= len(faces) <= most and min(face[2] for face in faces) >= narrowest:
+                yield Image.open(archive.open(name)).convert("RGB"), np.array(faces)
 
 
 def shot(image: Image.Image, faces: Boxes, size: tuple[int, int], kind: int) -> Iterator[tuple[Image.Image, Boxes]]:
@@ -83,7 +82,7 @@ def make_clip(path: Path, photos: Sequence[tuple[Image.Image, Boxes]], size: tup
 
 
 def score(path: Path, truth: Sequence[Boxes], colour: tuple[int, int, int]) -> str:
-    """A face counts once half of it is in view. It is left if a quarter of the oval in its box is not painted."""
+    """A face counts from 20 px, once half is in view. It is left if a quarter of the oval in its box is unpainted."""
     frames = faces = left = 0
     oval = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, 24)] * 2)) < 1
     with av.open(str(path)) as container:
@@ -95,7 +94,7 @@ def score(path: Path, truth: Sequence[Boxes], colour: tuple[int, int, int]) -> s
                     for each in np.meshgrid(np.linspace(x, x + width, 24), np.linspace(y, y + height, 24))
                 )
                 seen = (columns >= 0) & (columns < frame.width) & (rows >= 0) & (rows < frame.height)
-                if seen.mean() >= 0.5:
+                if seen.mean() >= 0.5 and width >= 20:
                     bare.append(
                         (np.abs(pixels[rows[seen], columns[seen]] - np.array(colour)).max(1) > 14).mean() > 0.25
                     )
@@ -135,7 +134,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument(
-        "--groups", action="store_true", help="720p over 12 photos of 2 to 12 faces, not 1080p over 4 of 3"
+        "--groups", action="store_true", help="720p over 6 photos of 6 to 20 faces, not 1080p over 4 of 3"
     )
     parser.add_argument("--deface", metavar="PROGRAM", help="run this deface in Photoveil's place")
     parser.add_argument("--scale", help="deface's, such as 960x540")
@@ -148,7 +147,7 @@ def main() -> None:
         folder = args.out or Path(scratch)
         source, known = folder / f"{name}.mp4", folder / f"{name}.npz"
         if not known.exists():
-            photos = list(stills(args.shared, 2, 12))[::2][:12] if args.groups else list(stills(args.shared, 3, 3))[:4]
+            photos = list(stills(args.shared, 6, 20))[:6] if args.groups else list(stills(args.shared, 3, 3, 40))[:4]
             np.savez(known, *make_clip(source, photos, (1280, 720) if args.groups else (1920, 1080)))
         truth = list(np.load(known).values())
         target, length = folder / f"{name}-{'deface' if args.deface else 'photoveil'}.mp4", len(truth) / RATE

@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import av
+import pillow_heif
 import pytest
 from av.stream import Disposition
 from PIL import Image
@@ -274,3 +275,12 @@ assert not {"av", "numpy"} & set(sys.modules)
 photoveil.Protector().protect_video(*sys.argv[1:])
 assert "torch" not in sys.modules"""
     subprocess.run([sys.executable, "-c", code, sources["mp4"], tmp_path / "a"], check=True)
+
+
+@pytest.mark.parametrize("box", [None, b"mpvd", b"sefd"])
+def test_a_motion_photos_film_goes_and_the_report_says_so(sources, box):
+    still, film = Image.new("RGB", (64, 64), "teal"), sources["mp4"].read_bytes()
+    pillow_heif.from_pillow(still).save(heic := io.BytesIO())
+    data = heic.getvalue() + (len(film) + 8).to_bytes(4) + box + film if box else photos.saved(still) + film
+    result = Protector(Options(faces="keep", retrieval="keep")).protect(data)
+    assert b"Secret" not in result.data and "The motion photo's video was removed." in result.report.warnings

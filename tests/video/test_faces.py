@@ -3,6 +3,7 @@
 import io
 from dataclasses import replace
 
+import av
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
@@ -12,7 +13,7 @@ from photoveil.actions.cover import SLATE
 from photoveil.video import faces, painting, search
 from tests import photos
 from tests.video.clips import clip, heard, pictures, played, protect
-from tests.video.test_cleaning import HDR, hdr
+from tests.video.test_cleaning import HDR, hdr, with_edits
 
 SIZE = 256, 128
 HEADS = {"eileen": photos.head().resize((76, 80)), "grace": photos.hopper().crop((120, 60, 410, 365)).resize((76, 80))}
@@ -149,6 +150,20 @@ def test_a_drawn_face_stays_in_place_and_the_others_are_called_bare(two):
     assert [(face.verdict, face.added) for face in report.faces] == [("bare", False)] * 2 + [("hidden", True)]
     assert report.reasons == ("faces_bare",) and "changed nothing" in " ".join(report.warnings)
     assert all(np.abs(pixels[96, 125] - np.array([255, 204, 77])).max() < 40 for pixels in pictures(copy))
+
+
+def test_a_face_that_was_trimmed_off_does_not_travel_along_unseen(tmp_path):
+    frames, settings = [frame(grace=100)] * 3 + [frame()] * 7, {"sc_threshold": "0"}
+    source = clip(tmp_path / "a.mp4", frames, settings=settings, muxing={"movie_timescale": "1000"})
+    assert "still in the file" in protect(with_edits(source, [(0.5, 0.8)]))[1].report.warnings[0]
+    copy, _ = protect(source, faces="cover")
+    with av.open(str(copy), options={"ignore_editlist": "1"}) as container:
+        assert len(list(container.decode(video=0))) == 3 and heard(copy) == heard(source)
+
+
+def test_a_face_that_lies_on_its_side_is_covered(tmp_path):
+    copy, _ = protect(clip(tmp_path / "a.mp4", [np.rot90(frame(grace=100))] * 2, sound=False), faces="cover")
+    assert all(covered(np.rot90(pixels, -1), 100) for pixels in pictures(copy))
 
 
 def test_a_film_without_faces_is_not_re_encoded_and_a_search_can_be_cancelled(tmp_path):

@@ -18,7 +18,7 @@ from photoveil.video.cast import Cast, Subject
 from photoveil.video.checking import Checked, Seen, check
 from photoveil.video.encoding import Repainted
 from photoveil.video.painting import Planes, paint
-from photoveil.video.reading import Film, refusing_damage, with_frames_counted
+from photoveil.video.reading import Film, hides_frames, refusing_damage, with_frames_counted
 from photoveil.video.saving import Progress, save
 from photoveil.video.search import Survey, search
 
@@ -39,7 +39,7 @@ def _part(progress: Progress, stage: str, start: float, end: float) -> Tick:
 def _save(film: Film, target: Path, cast: Cast, frames: int, progress: Progress) -> tuple[Film, Report]:
     """A film with nothing to paint is only cleaned."""
     actions = {subject.action for subject in cast.subjects} - {"keep"}
-    if not actions and not cast.boxes:
+    if not actions and not cast.boxes and not hides_frames(film):
         return save(film, target, cast.options, _part(progress, "cleaning", 0, 1))
     tick, present = (
         _part(progress, ACTIONS["soften" if actions == {"soften"} else "cover"].stage, 0, 1),

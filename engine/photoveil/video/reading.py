@@ -197,6 +197,12 @@ def with_frames_counted(film: Film) -> Film:
         )
 
 
+def hides_frames(film: Film) -> bool:
+    """Whether it holds frames that were trimmed off, which no search sees and a plain copy would carry along."""
+    with film.open() as container:
+        return any(entry.is_discard for entry in container.streams[film.stream].index_entries)
+
+
 def inspect(path: Path) -> VideoReport:
     return read_header(path).report()
 

@@ -21,7 +21,7 @@ from photoveil.video.reading import Film, Viewer, as_jpeg
 from photoveil.video.tracks import CENTRE, SIZE, SLACK, Place, Portrait, Track, face_at, lead, place_of
 
 GREY_SIDE, COARSE_SIDE, FINE_SIDE = 640, 960, 1920
-"""The longer side at which faces are followed, looked for, and now and then looked for when they are small."""
+"""The longer side at which faces are followed, looked for, and now and then looked for when small or sideways."""
 EVERY, FINE_EVERY, NAME_EVERY = 0.25, 2.0, 1.0
 """Seconds from one search to the next, one fine search to the next, and one look at who a face is to the next."""
 BACK, BACK_FRAMES = 2.5, 160
@@ -115,7 +115,7 @@ class Eyes:
 
     def find(self, frame: av.VideoFrame, fine: bool = False) -> list[Face]:
         view = self.fine if fine else self.coarse
-        faces = find_faces(self._detector, view(frame), eager=self._eager, doubtful=True, quick=True)
+        faces = find_faces(self._detector, view(frame), eager=self._eager, doubtful=True, quick=not fine)
         return [face.scaled(1 / view.scale) for face in faces]
 
 

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 
 from photoveil.imaging import limits
-from photoveil.imaging.containers import Block, Parts, directories, heif_index
+from photoveil.imaging.containers import FILM_SIGNS, Block, Parts, directories, heif_index
 from photoveil.imaging.containers.heif_index import Index
 from photoveil.imaging.formats import damaged
 
@@ -60,8 +60,10 @@ def _check_cost(index: Index, data: bytes) -> None:
 def split(data: bytes) -> Parts:
     blocks: list[Block] = []
     boxes = list(limits.counted(_top(data)))
-    for name, start, _ in boxes:
+    for name, start, end in boxes:
         if name == b"moov" and data[8:12] != b"avis":  # The decoder reads only the still of a HEIC sequence.
+            blocks.append(("video", b""))
+        elif name == b"sefd" and any(data.find(sign, start, end) >= 0 for sign in FILM_SIGNS):  # Samsung's motion photo
             blocks.append(("video", b""))
         elif name in _BOXES:
             blocks.append(("content credentials" if b"c2pa" in data[start : start + 248] else _BOXES[name], b""))
