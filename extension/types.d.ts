@@ -1,15 +1,19 @@
 // What the extension's parts say to each other. The daemon's answers are in shared/types.js.
 
-type Job = import("./shared/types.js").Job;
+type Job = import("./shared/types.js").Job & { film?: "same" | "left_out" | null };
 type Problem = import("./shared/types.js").Problem;
 type Wish = import("./shared/editor/wish.js").Wish;
-type DaemonRules = import("./shared/types.js").Rules & { actions: import("./shared/types.js").Action[] };
+type DaemonRules = import("./shared/types.js").Rules & {
+  actions: import("./shared/types.js").Action[];
+  limits: { photo_bytes: number; video_bytes: number };
+};
 type Notice = "video" | "folder" | "unreadable" | "late" | "changed" | "enter" | "unplaced";
 
 /** From a content script to the worker. The answer is an `UploadAnswer[]`, or null when the user cancels. */
 type UploadRequest = {
   id: string;
-  photos: { blob: Blob; name: string }[];
+  /** Videos too. */
+  photos: { blob: Blob; name: string; video: boolean }[];
   /** How many files that are no photos go with them. */
   others: number;
   notices: Notice[];
@@ -38,6 +42,11 @@ type ScreenRequest =
 
 interface PhotoView {
   name: string;
+  video: boolean;
+  /** The index of its photo, if it is a Live Photo's film. */
+  filmOf?: number;
+  /** While it is worked on: the daemon's stage, or `fetching`. */
+  stage?: string;
   job?: Job;
   problem?: Problem;
   /** It is why the upload waits. */

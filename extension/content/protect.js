@@ -1,4 +1,4 @@
-// Trades photos for protected ones with the worker. Call it only for files that the user really picked.
+// Trades photos and videos for protected ones with the worker. Call it only for files that the user really picked.
 
 const WORKER_ATTEMPTS = 3;
 /** The page's scripts ran before ours, so their listeners come first. */
@@ -81,22 +81,21 @@ function tellWorker(message) {
 /**
  * @param {File[]} files
  * @param {Errand} errand
- * @returns {Promise<(File | null)[] | null>} The same files in the same order, each photo replaced, or null if the user
+ * @returns {Promise<(File | null)[] | null>} The same files in the same order, each photo and video replaced, or null if the user
  * left it out. Null when cancelled.
  */
 async function protect(files, errand) {
   const kinds = await Promise.all(files.map(kindOf));
-  const photos = files.filter((_, index) => kinds[index] === "photo");
-  /** @type {Notice[]} */
-  const notices = kinds.includes("video") ? ["video"] : [];
+  const photos = files.filter((_, index) => kinds[index] !== "other");
   if (!photos.length) {
     if (files.length) tellWorker({ type: "otherFiles" });
-    for (const notice of notices) notify(notice);
     return files;
   }
-  if (startedLate) notices.push("late");
+  /** @type {Notice[]} */
+  const notices = startedLate ? ["late"] : [];
   const others = files.length - photos.length;
-  const answers = await errand.ask({ photos: photos.map((blob) => ({ blob, name: blob.name })), others, notices });
+  const described = photos.map((blob) => ({ blob, name: blob.name, video: kinds[files.indexOf(blob)] === "video" }));
+  const answers = await errand.ask({ photos: described, others, notices });
   if (!answers) return null;
   return files.map((file) => {
     if (!photos.includes(file)) return file;

@@ -5,7 +5,7 @@
  * Enter. So a step comes as long after the photo as it really did, within these bounds. */
 const PAUSE_MS = { least: 200, most: 400, mostBeforeSending: 2000 };
 const WAITING = "The page is waiting for Photoveil. What you type is kept. Esc cancels.";
-const REFUSED = "The page did not get that click. Click again once it has your photo.";
+const REFUSED = "The page did not get that click. Click again once it has your file.";
 
 /** @typedef {{act: () => unknown, at: number, most: number}} Step */
 

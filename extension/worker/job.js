@@ -1,7 +1,8 @@
-// One photo's trip to the daemon and back.
+// One photo's or video's trip to the daemon and back.
 
 import { connect } from "../lib/daemon.js";
 import { Refusal } from "../shared/daemon.js";
+import { resultOf } from "../shared/spool.js";
 
 const POLL_MS = 400;
 
@@ -9,10 +10,11 @@ const POLL_MS = 400;
  * @param {Blob} photo
  * @param {import("../shared/daemon.js").Query} options
  * @param {AbortSignal} signal Closes the connection, which cancels the job.
- * @param {(progress: number) => void} onProgress
+ * @param {(progress: number, stage: string) => void} onProgress
+ * @param {string} [shelf] Where a large result is kept. Without one, it is left to the browser.
  * @returns {Promise<{blob: Blob, job: Job}>}
  */
-export async function runJob(photo, options, signal, onProgress) {
+export async function runJob(photo, options, signal, onProgress, shelf) {
   await photo
     .slice(0, 1)
     .arrayBuffer()
@@ -29,7 +31,8 @@ export async function runJob(photo, options, signal, onProgress) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       if (ended.signal.aborted) return;
       try {
-        onProgress((await daemon.json("GET", `/jobs/${id}`)).progress ?? 0);
+        const { state, progress, stage } = await daemon.json("GET", `/jobs/${id}`);
+        if (state !== "done") onProgress(progress, stage);
       } catch (error) {
         if (!(error instanceof Refusal)) ended.abort(error); // not_found only says that the photo is still on its way
       }
@@ -43,8 +46,25 @@ export async function runJob(photo, options, signal, onProgress) {
       body: photo,
       signal: AbortSignal.any([signal, ended.signal]),
     });
-    return { blob: await response.blob(), job: await daemon.json("GET", `/jobs/${id}`) };
+    let told = Date.now();
+    const fetching = (/** @type {number} */ share) => {
+      if (Date.now() - told < POLL_MS) return;
+      told = Date.now();
+      onProgress(share, "fetching");
+    };
+    const blob = await (shelf ? resultOf(response, shelf, fetching) : response.blob());
+    return { blob, job: await daemon.json("GET", `/jobs/${id}`) };
   } finally {
     ended.abort();
   }
+}
+
+/** The original's picture of each face in a video, where the daemon still has it. @param {Job} job */
+export async function picturesOf(job) {
+  const daemon = await connect().catch(() => null);
+  const fetchOne = async (/** @type {number} */ index) =>
+    daemon && (await daemon.request("GET", `/jobs/${job.id}/faces/${index}`)).blob();
+  const pictures = [];
+  for (const index of job.faces.keys()) pictures.push(await fetchOne(index).catch(() => null));
+  return pictures;
 }

@@ -3,6 +3,7 @@
 
 import { connect, syncRules } from "../lib/daemon.js";
 import { armedSkip, optionsOf, pausedUntil, siteOf, takeSkip } from "../lib/sites.js";
+import { clearShelf } from "../shared/spool.js";
 import { screenOf, screens } from "./screen.js";
 import { coverOpenTabs, flagLateTab, showBadge } from "./toolbar.js";
 
@@ -75,7 +76,11 @@ chrome.runtime.onInstalled.addListener(async ({ reason }) => {
 chrome.runtime.onStartup.addListener(showBadge);
 chrome.storage.local.onChanged.addListener(showBadge);
 chrome.storage.onChanged.addListener(showSkip);
-chrome.tabs.onRemoved.addListener((tabId) => screens.get(tabId)?.close());
+chrome.runtime.onStartup.addListener(() => clearShelf(""));
+chrome.tabs.onRemoved.addListener((tabId) => {
+  screens.get(tabId)?.close();
+  clearShelf(`${tabId}.`); // until now, the page may have been reading its videos
+});
 chrome.alarms.onAlarm.addListener(showBadge);
 
 showBadge();

@@ -1,4 +1,4 @@
-// The name under which the page gets a photo.
+// The name under which the page gets a photo or a video.
 
 /** The first of each is the usual one. @type {Record<string, string[]>} */
 const SUFFIXES = {
@@ -9,16 +9,15 @@ const SUFFIXES = {
 };
 
 /**
- * @param {string} name
- * @param {Blob} original
+ * @param {{name: string, blob: Blob, video: boolean}} original
  * @param {Blob | undefined} result
  * @param {number | undefined} neutral The number in its neutral name, where the user wants those.
  */
-export function outgoingName(name, original, result, neutral) {
+export function outgoingName({ name, blob, video }, result, neutral) {
   const [, stem, suffix = ""] = name.match(/^(.*?)(\.[a-z\d]{2,5})?$/is) ?? [];
-  const base = neutral ? `photo-${neutral}` : stem;
-  if (!result) return base + suffix;
+  const base = neutral ? `${video ? "video" : "photo"}-${neutral}` : stem;
+  if (!result || video) return base + suffix; // a video keeps its container
   const fitting = SUFFIXES[result.type] ?? [result.type.replace("image/", "")];
-  const converted = original.type.startsWith("image/") && !fitting.includes(suffix.slice(1).toLowerCase());
+  const converted = blob.type.startsWith("image/") && !fitting.includes(suffix.slice(1).toLowerCase());
   return neutral || converted ? `${base}.${fitting[0]}` : name;
 }

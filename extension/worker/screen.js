@@ -1,6 +1,7 @@
 // What the user sees of one tab's uploads: the card over the page, and the windows that it opens.
 
 import { armedSkip, setSkip } from "../lib/sites.js";
+import { picturesOf } from "./job.js";
 import { Upload } from "./upload.js";
 
 /** The card loads at the first tick, so that it does not compete with the photo on its way to the daemon. */
@@ -144,9 +145,10 @@ class TabScreen {
         return this.#publish();
       case "photo": {
         const photo = upload?.photos[Number(request.index)];
-        return port.postMessage({
-          photo: { job: photo?.result?.job.id, before: photo?.blob, after: photo?.result?.blob },
-        });
+        const result = photo?.result;
+        const pictures = result && photo.video ? await picturesOf(result.job) : undefined;
+        if (!this.#ports.has(port)) return;
+        return port.postMessage({ photo: { job: result?.job.id, before: photo?.blob, after: result?.blob, pictures } });
       }
       default:
         upload?.choose(request);

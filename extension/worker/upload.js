@@ -1,12 +1,15 @@
-// One pick, drop or paste: its photos are protected together, held together, and handed back together.
+// One pick, drop or paste: its photos and videos are protected together, held together, and handed back together.
 
 import { connect, NOT_CONNECTED, problemOf, syncRules } from "../lib/daemon.js";
 import { isFirstUpload, optionsOf, pausedUntil, takeSkip } from "../lib/sites.js";
+import { Refusal } from "../shared/daemon.js";
 import { NO_WISH, queryOf } from "../shared/editor/wish.js";
+import { filmsAmong } from "../shared/live.js";
+import { clearShelf } from "../shared/spool.js";
 import { runJob } from "./job.js";
 import { outgoingName } from "./names.js";
 
-/** The daemon runs one job at a time. A second lane keeps the next photo ready. */
+/** The daemon runs one photo at a time. A second lane keeps the next one ready. */
 const LANES = 2;
 const WATCH_MS = 1500;
 /** So that a photo that breaks the connection every time ends up with the user. */
@@ -26,10 +29,13 @@ const CHOICES = {
 };
 
 /**
- * @typedef {object} Photo
+ * @typedef {object} Photo Or a video.
  * @property {Blob} blob
  * @property {string} name
+ * @property {boolean} video
+ * @property {number} [filmOf] The index of its photo, if it is a Live Photo's film.
  * @property {number} progress
+ * @property {string} [stage]
  * @property {Wish} wish
  * @property {boolean} [allowed] The user chose to send it in spite of its problem or its verdict.
  * @property {boolean} [leftOut] The user chose to send the others without it.
@@ -65,7 +71,7 @@ export class Upload {
    */
   constructor({ photos, others, notices }, from, tell, changed) {
     /** @type {Photo[]} */
-    this.photos = photos.map(({ blob, name }) => ({ blob, name, progress: 0, wish: NO_WISH }));
+    this.photos = photos.map(({ blob, name, video }) => ({ blob, name, video, progress: 0, wish: NO_WISH }));
     this.notices = notices;
     this.from = from;
     this.others = others;
@@ -88,6 +94,7 @@ export class Upload {
       return this.#deliver();
     }
     this.first = !incognito && (await isFirstUpload(site));
+    for (const [film, photo] of await filmsAmong(this.photos)) this.photos[film].filmOf = photo;
     if (this.state === "working") await this.#work();
   }
 
@@ -102,6 +109,7 @@ export class Upload {
   /** The page has gone, and with it the originals. */
   abandon() {
     if (this.state === "done" || this.state === "cancelled") return;
+    if (this.state !== "sending") clearShelf(this.#shelf);
     this.#miss = { why: "left", resendable: false };
     this.#enter("missed");
   }
@@ -121,7 +129,8 @@ export class Upload {
         for (const photo of held) photo.leftOut = true;
         return this.#settle();
       case "original":
-        for (const photo of this.photos) photo.result = undefined;
+        for (const photo of this.photos) Object.assign(photo, { result: undefined, problem: undefined });
+        clearShelf(this.#shelf);
         return this.#deliver();
       case "approve":
         return this.#deliver();
@@ -144,8 +153,10 @@ export class Upload {
         this.#ruleIsDue = true;
         break;
       case "wish":
-        for (const [index, wish] of choice.wishes)
+        for (const [index, wish] of choice.wishes) {
           Object.assign(this.photos[index], { result: undefined, allowed: false, wish });
+          for (const film of this.photos) if (film.filmOf === index) film.result = undefined;
+        }
     }
     this.#work();
   }
@@ -164,13 +175,18 @@ export class Upload {
       site: this.from.site,
       rules: this.#rules,
       rule: this.#rule,
-      progress: photos.reduce((sum, photo) => sum + (photo.result ? 1 : photo.progress), 0) / (photos.length || 1),
+      progress:
+        photos.reduce((sum, photo) => sum + (photo.result || this.#isLeftOut(photo) ? 1 : photo.progress), 0) /
+        (photos.length || 1),
       photos: photos.map((photo) => ({
         name: photo.name,
-        job: photo.result?.job,
+        video: photo.video,
+        filmOf: photo.filmOf,
+        stage: photo.result ? undefined : photo.stage,
+        job: this.#isLeftOut(photo) && photo.filmOf !== undefined ? undefined : photo.result?.job,
         problem: photo.problem,
         held: this.#isHeld(photo),
-        leftOut: Boolean(photo.leftOut),
+        leftOut: this.#isLeftOut(photo),
         wish: photo.wish,
       })),
     };
@@ -186,15 +202,29 @@ export class Upload {
     return this.#run.signal;
   }
 
+  /** Where its large results lie. */
+  get #shelf() {
+    return `${this.from.tabId}.${this.id}`;
+  }
+
   #cancel() {
+    clearShelf(this.#shelf);
     this.tell({ answers: null });
     this.#enter("cancelled");
   }
 
   /** In a review the user sees each verdict, so there only a photo without one is in the way.
    * @param {Photo} photo */
-  #isHeld({ allowed, leftOut, result }) {
-    return !allowed && !leftOut && (!result || (result.job.hold === "partial" && !this.reviewing));
+  #isHeld(photo) {
+    const { allowed, result } = photo;
+    return !allowed && !this.#isLeftOut(photo) && (!result || (result.job.hold === "partial" && !this.reviewing));
+  }
+
+  /** A film goes only with a photo that goes, and whose treatment it can get. @param {Photo} photo */
+  #isLeftOut({ leftOut, filmOf }) {
+    if (leftOut || filmOf === undefined) return Boolean(leftOut);
+    const still = this.photos[filmOf];
+    return Boolean(still.leftOut || (still.result ? still.result.job.film !== "same" : still.problem));
   }
 
   /** The photos that still have to go to the daemon. */
@@ -202,7 +232,9 @@ export class Upload {
     const todo = this.photos.filter(
       ({ result, leftOut, allowed, problem }) => !result && !leftOut && !(allowed && problem),
     );
-    return todo.map((photo) => Object.assign(photo, { progress: 0, problem: undefined, allowed: false }));
+    return todo.map((photo) =>
+      Object.assign(photo, { progress: 0, stage: undefined, problem: undefined, allowed: false }),
+    );
   }
 
   /** @param {string} rule The site's. */
@@ -229,12 +261,14 @@ export class Upload {
     this.reviewing ||= Boolean(this.#rules?.review);
     if (this.#rule === "off") return this.#deliver();
     if (this.#rule === "ask") return this.#enter("asking");
-    const queue = this.#todo().values();
+    const due = this.#todo();
     this.changed();
-    const lane = async () => {
-      for (const photo of queue) if (!signal.aborted) await this.#protect(photo, signal);
+    const lane = async (/** @type {Iterable<Photo>} */ queue) => {
+      for (const photo of queue) if (!signal.aborted && !this.#isLeftOut(photo)) await this.#protect(photo, signal);
     };
-    await Promise.all(Array.from({ length: LANES }, lane));
+    const stills = due.filter(({ video }) => !video).values();
+    await Promise.all(Array.from({ length: LANES }, () => lane(stills)));
+    await lane(due.filter(({ video }) => video)); // one copy on the disk at a time, and each film after its photo
     if (!signal.aborted) this.#settle();
   }
 
@@ -246,19 +280,36 @@ export class Upload {
     const { site, incognito } = this.from;
     const options = {
       ...optionsOf(this.#rule),
+      ...(photo.filmOf !== undefined && queryOf({ ...this.photos[photo.filmOf].wish, choices: [] })),
       ...queryOf(photo.wish),
+      ...(this.photos.some(({ filmOf }) => this.photos[filmOf ?? -1] === photo) && { live: true }),
       ...(!incognito && { name: photo.name, site: site || null }),
     };
-    const outcome = await runJob(photo.blob, options, signal, (progress) => {
-      photo.progress = progress;
-      this.changed();
-    }).then(
+    const run = async () => {
+      this.#refuseTooLarge(photo);
+      // A private window leaves nothing on the disk.
+      const shelf = photo.video && !incognito ? `${this.#shelf}.${this.photos.indexOf(photo)}.` : undefined;
+      if (shelf) await clearShelf(shelf);
+      const note = (/** @type {number} */ progress, /** @type {string} */ stage) => {
+        Object.assign(photo, { progress, stage });
+        this.changed();
+      };
+      return runJob(photo.blob, options, signal, note, shelf);
+    };
+    const outcome = await run().then(
       (result) => ({ result }),
       (error) => ({ problem: problemOf(error) }),
     );
     if (signal.aborted) return;
     Object.assign(photo, outcome);
     this.changed();
+  }
+
+  /** The daemon would at once, but a browser reads no answer until it has sent everything. @param {Photo} photo */
+  #refuseTooLarge({ blob, video }) {
+    const most = this.#rules?.limits?.[video ? "video_bytes" : "photo_bytes"] ?? Infinity;
+    const limit = video ? `${most / 1e9} GB for a video` : `${most / 1e6} MB for a photo`;
+    if (blob.size > most) throw new Refusal("too_large", `The file is larger than the limit of ${limit}.`);
   }
 
   #settle() {
@@ -295,10 +346,10 @@ export class Upload {
   #deliver() {
     if (!this.pageWaits) return;
     this.tell({
-      answers: this.photos.map(({ name, blob, result, leftOut }, index) => ({
-        leftOut,
-        blob: result?.blob,
-        name: outgoingName(name, blob, result?.blob, this.#rules?.neutral_names ? index + 1 : undefined),
+      answers: this.photos.map((photo, index) => ({
+        leftOut: this.#isLeftOut(photo),
+        blob: photo.result?.blob,
+        name: outgoingName(photo, photo.result?.blob, this.#rules?.neutral_names ? index + 1 : undefined),
       })),
     });
     this.#enter("sending");

@@ -4,9 +4,10 @@ import pytest
 
 from tests import photos
 from tests.browser.extension.conftest import TAKEN
+from tests.daemon_process import wait_for
+from tests.phone_clips import clip, film, is_cleaned
 
 PDF = b"%PDF-1.7\n\x00\x01 SecretCamera"
-VIDEO = b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom" + bytes(100)
 
 
 def test_order_is_kept_and_other_files_pass_untouched(user, save):
@@ -35,13 +36,38 @@ def test_neutral_names_replace_those_of_photos(user, daemon, save):
     assert [file.name for file in visit.wait("uploaded", 3)] == ["photo-1.jpg", "cv.pdf", "photo-2.jpg"]
 
 
-@pytest.mark.thorough
-def test_video_passes_with_a_notice_even_without_the_daemon(user, extension, save):
-    extension.store(token="")
+def test_videos_are_cleaned_and_a_film_goes_with_its_photo(user, daemon, save):
     visit = user.open("input")
-    user.pick(save("clip.mp4", VIDEO))
-    user.sees("Video is not protected")
-    assert visit.wait("uploaded")[0].data == VIDEO
+    user.pick(save("a.MOV", film()), save("b.mp4", clip()), save("a.jpg"))
+    a, b, still = visit.wait("uploaded", 3)
+    assert (a.name, b.name) == ("a.MOV", "b.mp4") and still.protected
+    assert all(is_cleaned(file.data) for file in [a, b, *visit.seen] if file.name != "a.jpg")
+    assert daemon.api("GET", "/jobs", search="a.jpg").json()["jobs"][0]["film"] == "same"
+
+
+@pytest.mark.thorough
+def test_a_film_that_cannot_get_its_photos_cloak_is_left_out_and_a_bare_video_goes(user, daemon, save):
+    daemon.configure(defaults={"faces": "cloak"})
+    visit = user.open("input")
+    user.pick(save("a.jpg"), save("a.mov", film()), save("b.mp4", clip()))
+    assert [file.name for file in visit.wait("uploaded", 2)] == ["a.jpg", "b.mp4"]
+    assert "a.mov" not in [file.name for file in visit.seen]
+
+
+@pytest.mark.thorough
+def test_a_large_video_lies_on_the_disk_until_its_tab_is_closed(user, extension, save):
+    def spooled():
+        return extension.own_page.evaluate("""async () => {
+            const folder = await (await navigator.storage.getDirectory()).getDirectoryHandle("results", {create: true});
+            return (await Array.fromAsync(folder.keys())).length;
+        }""")
+
+    visit = user.open("input")
+    user.pick(save("large.mp4", clip(24, size=(1280, 720))))
+    (large,) = visit.wait("uploaded")
+    assert len(large.data) > 32_000_000 and is_cleaned(large.data) and spooled() == 1
+    user.page.close()
+    wait_for(lambda: not spooled())
 
 
 @pytest.mark.thorough

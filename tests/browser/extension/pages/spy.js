@@ -25,7 +25,7 @@ function embedded(html) {
 }
 
 function see(files) {
-  const fresh = [...(files ?? [])].filter((file) => !reported.has(file) && /^image/.test(file.type));
+  const fresh = [...(files ?? [])].filter((file) => !reported.has(file) && /^(image|video)/.test(file.type));
   for (const file of fresh) reported.add(file);
   if (fresh.length) report("seen", formOf(fresh));
 }
