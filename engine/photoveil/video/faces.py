@@ -89,6 +89,9 @@ def _conclude(report: Report, cast: Cast, checked: Checked, times: array) -> Vid
     reasons = [_REASONS[face.verdict] for face in faces if face.verdict in _REASONS]
     reasons += ["detail_still_readable"] if checked.bare_boxes else []
     warnings = [f"No face has the box {choice.box}, so that choice changed nothing." for choice in cast.unmet]
+    warnings.append(
+        "A face that is tiny, turned away or half hidden can be missed. Watch the copy before you share it."
+    )
     report = replace(
         report,
         status="partial" if reasons else "protected",

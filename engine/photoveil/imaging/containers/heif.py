@@ -61,9 +61,8 @@ def split(data: bytes) -> Parts:
     blocks: list[Block] = []
     boxes = list(limits.counted(_top(data)))
     for name, start, end in boxes:
-        if name == b"moov" and data[8:12] != b"avis":  # The decoder reads only the still of a HEIC sequence.
-            blocks.append(("video", b""))
-        elif name == b"sefd" and any(data.find(sign, start, end) >= 0 for sign in FILM_SIGNS):  # Samsung's motion photo
+        samsungs = name == b"sefd" and any(data.find(sign, start, end) >= 0 for sign in FILM_SIGNS)
+        if samsungs or (name == b"moov" and data[8:12] != b"avis"):  # The decoder reads only a HEIC sequence's still.
             blocks.append(("video", b""))
         elif name in _BOXES:
             blocks.append(("content credentials" if b"c2pa" in data[start : start + 248] else _BOXES[name], b""))
