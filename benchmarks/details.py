@@ -17,7 +17,9 @@ from rapidocr import RapidOCR
 
 from photoveil import Options, Protector
 from photoveil.actions.cover import SLATE
+from photoveil.imaging import decode
 from photoveil.regions.detect import overlap
+from photoveil.regions.reading import find_details
 from photoveil.regions.region import window_of
 
 COVER = Options(faces="keep", retrieval="keep", details="cover")
@@ -71,12 +73,25 @@ def plates(shared: Path, step: int) -> None:
     print(f"Median CPU seconds a photo: {np.median(seconds):.1f}")
 
 
+def false_finds(shared: Path, each: int = 12) -> None:
+    """In scenery, where there is seldom any text."""
+    with zipfile.ZipFile(shared / "data" / "retrieval.zip") as archive:
+        names = [
+            name
+            for scene in ("forest", "glacier", "mountain", "sea")
+            for name in sorted(name for name in archive.namelist() if name.startswith(f"test/{scene}/"))[:each]
+        ]
+        found = [name for name in names if find_details(next(iter(decode(archive.read(name)))))]
+    print(f"Something is found in {len(found)} of {len(names)} photos of scenery:", *found)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("--step", type=int, default=1, help="take every so many photos")
     args = parser.parse_args()
     plates(args.shared, args.step)
+    false_finds(args.shared)
 
 
 if __name__ == "__main__":

@@ -89,7 +89,7 @@ class DetailChoice:
 
     box: Box
     action: DetailAction = "cover"
-    of: Literal["detail"] = field(default="detail", init=False, repr=False)
+    of: Literal["detail"] = field(default="detail", kw_only=True, repr=False)
     """Tells it from a `FaceChoice` in JSON."""
 
     __post_init__ = _check_placed
@@ -98,6 +98,9 @@ class DetailChoice:
 Choice = FaceChoice | DetailChoice
 PLACED = {"face": "X,Y,W,H,ACTION", "box": "X,Y,W,H", "detail": "X,Y,W,H,ACTION"}
 """The options that list places in a photo, and how one is written."""
+
+OUTSIDE = "The box"
+"""How the refusal of a place that a photo does not have begins."""
 
 
 def written(box: Box, action: str | None = None) -> str:

@@ -15,6 +15,7 @@ from photoveil_daemon.cli import (
     doctor,
     enroll,
     extension,
+    faces,
     folders,
     history,
     index,
@@ -32,6 +33,7 @@ from photoveil_models.errors import ModelError
 
 COMMANDS = [
     protect.app,
+    faces.app,
     check.app,
     serve.app,
     status.app,

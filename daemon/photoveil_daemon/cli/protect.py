@@ -59,6 +59,8 @@ def protect(
         device = validate(Settings, {"device": device or usual.device}).device
     except DaemonError as error:
         raise typer.BadParameter(error.message) from None
+    if (overrides.face or overrides.detail) and (paths[1:] or paths[0].is_dir()):
+        typer.secho("--face and --detail hold for every photo, whoever is in that place.", err=True, fg="yellow")
     only_videos = all(map(is_video, paths))
     needs_models = usual.paints_video() if only_videos else not usual.only_cleans()
     if needs_models and any(path.exists() for path in paths):

@@ -11,13 +11,21 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from photoveil.report import REASON_WORDS, Report
+from photoveil.options import OUTSIDE, written
+from photoveil.report import DETAIL_WORDS, REASON_WORDS, Report
 from photoveil_daemon.batch.replaced import WORSE
 from photoveil_daemon.batch.run import Batch, Finished
 from photoveil_daemon.cli.check import EXIT_CODES
 from photoveil_daemon.cli.terminal import printable, roughly
 
-_COLOURS = {"protected": "green", "cleaned": "cyan", "as asked": "cyan", "partial": "yellow", "failed": "red"}
+_COLOURS = {
+    "protected": "green",
+    "done": "cyan",
+    "cleaned": "cyan",
+    "as asked": "cyan",
+    "partial": "yellow",
+    "failed": "red",
+}
 _HEADING = "Result     Faces   SSIM  Seconds  Photo"
 _LEFT_OUT = {
     "companions": "Videos and sidecar files, which are not protected and may hold the place",
@@ -28,7 +36,9 @@ _ENDS_THE_RUN = ("bad_model", "bad_option", "unreachable")
 """Every later photo would fail in the same way."""
 _INTERRUPTED = 130
 _MOST_FACES = 10
+_COUNT_THEM = "Check the count of faces: one that was not found is not protected. `photoveil faces PHOTO` shows them."
 _NEXT = {
+    "detail_still_readable": "Next: cover it with --box X,Y,W,H.",
     "retrieval_still_matches": "Next: try --strength strong, or crop it, or post it knowing that.",
     "retrieval_unavailable": "Next: run `photoveil models get`, and then this again.",
 }
@@ -37,7 +47,7 @@ _NEXT = {
 def show(batch: Batch, as_json: bool) -> int:
     """Returns the exit code."""
     screen, words, resumed = Console(stderr=True), Counter[str](), 0
-    library, kinds = batch.library, set[str]()
+    library, kinds, counted = batch.library, set[str](), False
     live = screen.is_terminal
     # On one screen, the rows must go through the bar's console to appear above it.
     table = screen if live and sys.stdout.isatty() else Console()
@@ -69,11 +79,13 @@ def show(batch: Batch, as_json: bool) -> int:
                     screen.print(Text(f"!! {printable(line)}", "bold red"), soft_wrap=True)
                 words[max(map(_word, finished.parts), key=list(_COLOURS).index)] += 1
                 kinds.add("videos" if finished.report.video else "photos")
+                counted |= finished.report.faces_searched and not finished.report.video
                 resumed += finished.resumed
                 # What an earlier run did must not count towards this run's speed.
                 bar.update(task, total=total - resumed, advance=None if finished.resumed else 1)
                 bar.update(task, description=f"{words.total() - resumed}/{total - resumed}")
-                if finished.report.error and finished.report.error["code"] in _ENDS_THE_RUN:
+                error = finished.report.error
+                if error and error["code"] in _ENDS_THE_RUN and not error["message"].startswith(OUTSIDE):
                     screen.print("Stopped, since no other photo would fare better.")
                     break
         except KeyboardInterrupt:
@@ -89,6 +101,8 @@ def show(batch: Batch, as_json: bool) -> int:
         counts = ", ".join(f"{words[word]:,} {word}" for word in _COLOURS if words[word])
         earlier = f" An earlier run had done {resumed:,} of them." if resumed else ""
         table.print(Text(f"\n{words.total():,} {' and '.join(sorted(kinds))}: {counts}.{earlier}"), soft_wrap=True)
+    if counted and not as_json:
+        screen.print(_COUNT_THEM, soft_wrap=True)
     return EXIT_CODES["failed" if words["failed"] else "partial" if words["partial"] else "protected"]
 
 
@@ -114,6 +128,8 @@ def _alarms(finished: Finished) -> Iterator[str]:
 
 
 def _word(finished: Finished) -> str:
+    if finished.report.outcome == "protected" and not finished.report.hides_someone:
+        return "done"
     return {"as_asked": "as asked", "needs_a_look": "partial"}.get(finished.report.outcome, finished.report.outcome)
 
 
@@ -133,6 +149,16 @@ def _chance(report: Report) -> Iterator[str]:
         yield f"Chance that a face search finds {which}: {roughly(max(chances))}."
 
 
+def _places(report: Report) -> Iterator[str]:
+    """What is left readable, and where a choice met no face, which may be a slip."""
+    left = [detail for detail in report.details if detail.verdict != "hidden" and not detail.frame]
+    yield from (f"Readable {DETAIL_WORDS[detail.kind][0]} at {written(detail.box)}" for detail in left[:_MOST_FACES])
+    if left[_MOST_FACES:]:
+        yield f"And {len(left) - _MOST_FACES:,} more. `photoveil faces PHOTO --details` shows them."
+    added = [face for face in report.faces if face.added and not face.frame]
+    yield from (f"No face was found at {written(face.box)}, so one was added there." for face in added)
+
+
 def _row(finished: Finished) -> Text:
     report, word = finished.report, _word(finished)
     faces = sum(not face.passed_over for face in report.faces) if report.faces_searched else "-"
@@ -141,6 +167,6 @@ def _row(finished: Finished) -> Text:
     names = f"{finished.input} -> {finished.output}" if finished.output else finished.input
     earlier = "Done earlier. " if finished.resumed else "Photoveil made this file. " if finished.skipped else ""
     warnings = [warning for warning in report.warnings if not warning.startswith(WORSE)]
-    lines = (earlier + report.summary, *_chance(report), *warnings)
+    lines = (earlier + report.summary, *_chance(report), *_places(report), *warnings)
     notes = "".join(f"\n{'':11}{printable(note)}" for note in lines)
     return Text.assemble((f"{word:<9}", _COLOURS[word]), f"{faces:>7}{ssim:>7}{seconds:>9}  {printable(names)}", notes)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from photoveil.action_table import ACTIONS
-from photoveil.options import Choice, Coarseness, Details, FaceAction, Options, Strength
+from photoveil.options import Choice, Coarseness, Details, FaceAction, Options, Strength, written
 from photoveil.report import FaceReport, Reason, Report
 from photoveil_daemon.files.replace import digest
 from photoveil_daemon.jobs.reports import describe
@@ -41,6 +41,13 @@ def _a_face_failed(report: Report) -> bool:
 
 def _a_detail_is_kept(report: Report) -> bool:
     return any(detail.verdict == "kept" for detail in report.details)
+
+
+def _drawn_on(report: Report) -> tuple[list[str], list[str]]:
+    """The faces and the boxes that no search would find again, as options."""
+    faces = [face for face in report.faces if face.added and not face.frame and face.verdict != "kept"]
+    boxes = [written(detail.box) for detail in report.details if detail.kind == "box" and not detail.frame]
+    return [written(face.box, face.asked or face.action) for face in faces], boxes
 
 
 def _treated(report: Report) -> list[FaceReport]:
@@ -128,8 +135,11 @@ class Output:
         now = asked_of(options)
         return not self._by_hand and all(self._then(name) == now[name] for name in now.keys() - {*_ANYWHERE})
 
-    def at_least(self, options: Options) -> Options:
-        """`options`, raised so that a result which takes this one's place is no weaker."""
+    def at_least(self, options: Options, source: str | None = None) -> Options:
+        """`options`, raised so that a result which takes this one's place is no weaker.
+
+        If it is made from the same `source`, what was drawn on this one is drawn again.
+        """
         now = asked_of(options)
         stricter: dict[str, Any] = {
             name: tuple(then) if isinstance(then := self._then(name), list) else then
@@ -141,6 +151,10 @@ class Output:
             # It is not known which face gets what.
             actions += [face.asked or face.action for face in self.report.faces]
             people = tuple(replace(person, action=strongest([person.action, *actions])) for person in people)
+        if source and source == self.origin:
+            faces, boxes = _drawn_on(self.report)
+            stricter["face"] = tuple(dict.fromkeys([*faces, *options.face]))
+            stricter["box"] = tuple(dict.fromkeys([*stricter.get("box", options.box), *boxes]))
         retrieval = "hide" if self.hidden else options.retrieval
         return replace(
             options, **stricter, faces=strongest([options.faces, *actions]), people=people, retrieval=retrieval

@@ -14,7 +14,7 @@ from photoveil_daemon.config.settings import Overrides, engine_options
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
-from photoveil_daemon.files.replace import Changed, Content, OnDisk
+from photoveil_daemon.files.replace import Changed, Content, OnDisk, digest
 from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.jobs.asked import Output
 from photoveil_daemon.jobs.film import film_for
@@ -208,7 +208,7 @@ class Queue:
         order, settings = job.order, load_settings(self._home)
         options = engine_options(self._home, settings, order.overrides)
         for output in order.at_least:
-            options = output.at_least(options)
+            options = output.at_least(options, digest(data))
         job.options, source = options, order.entry.source
         worker = self.video_workers[job.ticket.priority] if job.ticket.video else self.worker
         call = partial(worker.call, progress=progress, cancel=cancel, background=source in ("folder", "cli"))

@@ -1,6 +1,7 @@
 """Plain covers that fit a head, or a detail."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
@@ -27,6 +28,7 @@ _NOTICED = 0.15
 """The share of such a face that a cover may take unremarked."""
 
 
+@cache
 def _emoji(*, smiling: bool) -> Image.Image:
     def place(*fractions: float) -> list[float]:
         return [fraction * _DRAWN_SIDE for fraction in fractions]

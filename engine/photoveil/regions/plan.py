@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from photoveil.errors import PhotoveilError
-from photoveil.options import Box, Choice, DetailChoice, FaceAction, FaceChoice, Options, Person
+from photoveil.options import OUTSIDE, Box, Choice, DetailChoice, FaceAction, FaceChoice, Options, Person, written
 from photoveil.regions.align import Face
 from photoveil.regions.detect import find_again, find_faces, overlap
 from photoveil.regions.embed import Embeddings, embed_with_clarity
@@ -83,7 +83,9 @@ def check_places(choices: Sequence[Choice], pixels: np.ndarray) -> None:
     for choice in choices:
         if not _inside(choice.box, pixels):
             size = f"{pixels.shape[1]} x {pixels.shape[0]}"
-            raise PhotoveilError("bad_option", f"The box {choice.box} lies outside the photo, which is {size}.")
+            raise PhotoveilError(
+                "bad_option", f"{OUTSIDE} {written(choice.box)} lies outside the photo, which is {size}."
+            )
 
 
 def _drawn(models: ModelSet, pixels: np.ndarray, choice: FaceChoice) -> Target:

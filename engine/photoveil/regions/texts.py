@@ -40,12 +40,14 @@ def find_lines(image: Image.Image) -> list[list[tuple[np.ndarray, float]]]:
 
 
 def _readings(image: Image.Image, corners: np.ndarray) -> Iterator[tuple[str, float]]:
-    across, down = map(abs, sides(corners))
-    width = int(np.clip(LINE_HEIGHT * across / max(down, 1), 16, 40 * LINE_HEIGHT))
-    line = straightened(image, corners, (width, LINE_HEIGHT))
-    for way_up in (line, line[::-1, ::-1]):
-        text, score = text_reader().read(np.pad(way_up, ((0, 0), (0, LINE_HEIGHT // 2), (0, 0)), constant_values=128))
-        yield "".join(filter(str.isalnum, text)), score
+    """Either way up, and then without its upper and lower edges, where smaller lines may be."""
+    for outline in (corners, grown(corners, 0, -0.18 * abs(sides(corners)[1]))):
+        across, down = map(abs, sides(outline))
+        width = int(np.clip(LINE_HEIGHT * across / max(down, 1), 16, 40 * LINE_HEIGHT))
+        line = straightened(image, outline, (width, LINE_HEIGHT))
+        for way_up in (line, line[::-1, ::-1]):
+            text, score = text_reader().read(np.pad(way_up, ((0, 0), (0, 24), (0, 0)), constant_values=128))
+            yield "".join(filter(str.isalnum, text)), score
 
 
 def _kind(image: Image.Image, corners: np.ndarray, score: float, far: bool) -> DetailKind | None:

@@ -1,6 +1,6 @@
 /** The options of a protection, described once for the settings and for a folder. */
 
-import { segmented } from "../shared/controls.js";
+import { button, segmented } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
 import { actionLabels, actionNamed, FALLBACKS, REPLACEMENT_LIMITS, STRENGTHS } from "../shared/words.js";
 import { row, select, toggle } from "../ui/controls.js";
@@ -21,6 +21,12 @@ const common = () => [
     "Image search",
     "Makes the whole photo harder to find by what it shows.",
     { hide: "Hide", keep: "Leave" },
+  ],
+  [
+    "details",
+    "Text, plates and codes",
+    "Badges, house numbers, tickets and screens. With Warn, a photo that has any waits for your look.",
+    { keep: "Leave", warn: "Warn", cover: "Cover" },
   ],
 ];
 
@@ -58,13 +64,19 @@ const CREDIT = /** @type {const} */ ([
 
 export const HIGH_RISK = /** @type {const} */ ([
   "High-risk mode",
-  "For protests and children: solid covers, eager finding, and your look at each photo before it goes.",
+  "For protests and children: solid covers on faces, text and codes, eager finding, and your look at each photo before it goes.",
 ]);
 
 export const OVERRIDES_PEOPLE = "This holds for everyone in the folder's photos, enrolled people too.";
 
 /** @param {Options} values a folder's own */
 export const overridesPeople = (values) => Boolean(values.faces) || values.preset === "high-risk";
+
+/** The choices for every photo, which are set by flags or in the settings' file. @param {Options} values */
+const placesOf = (values) =>
+  Object.entries({ face: "Face", box: "Box", detail: "Detail" }).flatMap(([key, title]) =>
+    [values[key] ?? []].flat().map((place) => `${title} at ${place}`),
+  );
 
 /** @param {unknown} action */
 const hintOn = (action) => (action === "anonymize" ? REPLACEMENT_LIMITS : actionNamed(action).hint);
@@ -91,6 +103,12 @@ export function defaultRows(values, onChange) {
         [CREDIT[1], noteOn("keep_credit")],
         toggle(CREDIT[0], values.keep_credit, (keep_credit) => onChange({ keep_credit })),
       ),
+      placesOf(values).length > 0 &&
+        row(
+          "In every photo",
+          placesOf(values).join("; "),
+          button("Remove", () => onChange({ face: [], box: [], detail: [] })),
+        ),
     ],
   };
 }
@@ -122,5 +140,9 @@ export const overrideRows = (values, onChange, mayConvert) =>
   );
 
 /** Those that a folder has set, in words. @param {Options} values */
-export const overridesOf = (values) =>
-  overrides().flatMap(([key, title, , choices]) => (key in values ? `${title}: ${choices[String(values[key])]}` : []));
+export const overridesOf = (values) => [
+  ...overrides().flatMap(([key, title, , choices]) =>
+    key in values ? `${title}: ${choices[String(values[key])]}` : [],
+  ),
+  ...placesOf(values),
+];

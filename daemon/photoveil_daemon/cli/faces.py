@@ -1,0 +1,89 @@
+"""`photoveil faces`."""
+
+import json
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from photoveil.options import Detection, written
+from photoveil.report import DETAIL_WORDS
+from photoveil_daemon.cli.models import fetch_needed
+from photoveil_daemon.cli.terminal import printable
+from photoveil_daemon.config.home import Home
+from photoveil_daemon.errors import DaemonError
+
+app = typer.Typer()
+
+_SPARED = "The picture is NOT protected: do not post it."
+
+
+@app.command()
+def faces(
+    photo: Annotated[Path, typer.Argument(metavar="PHOTO", dir_okay=False, exists=True)],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="The numbered JPEG. Default: a temporary file.")
+    ] = None,
+    details: Annotated[bool, typer.Option("--details", help="List text, number plates and codes too.")] = False,
+    detection: Annotated[Detection | None, typer.Option(help="As you will give it to `protect`.")] = None,
+    models: Annotated[Path | None, typer.Option(metavar="DIR", help="ONNX models with their cards.")] = None,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Do not open the picture.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON.")] = False,
+) -> None:
+    """List a photo's faces, and number them on a picture.
+
+    Each has its box, for `photoveil protect --face`. Nothing is protected or recorded.
+    """
+    from photoveil_daemon.config.settings import Overrides, engine_options
+    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.files.replace import read_file, stamp_at
+    from photoveil_daemon.files.walk import check_readable
+    from photoveil_daemon.worker.supervisor import Worker
+    from photoveil_daemon.worker.surveying import survey
+
+    if out and out.exists():
+        raise DaemonError("conflict", f"{printable(out)} exists, and is not overwritten. Choose another name.")
+    home = Home.find()
+    settings = load_settings(home)
+    check_readable(photo)
+    data = read_file(photo, stamp_at(photo))
+    fetch_needed(home, settings)
+    options = engine_options(home, settings, Overrides(detection=detection, details="warn" if details else None))
+    with Worker(home) as worker:
+        finds, picture = worker.call(
+            survey, data, replace(options, models=models.resolve() if models else options.models)
+        )
+    # Not beside the photo: that folder may be synced, or be where the protected copies are picked from.
+    with out.open("xb") if out else tempfile.NamedTemporaryFile(prefix="faces-", suffix=".jpg", delete=False) as file:
+        file.write(picture)
+    if as_json:
+        typer.echo(json.dumps({"input": str(photo), "preview": file.name, "finds": finds}))
+        return
+    _show(finds)
+    typer.echo(f"\nNumbered in {printable(file.name)}\n{_SPARED}")
+    if sys.stdout.isatty() and not no_open:
+        typer.launch(file.name)
+
+
+def _show(finds: list[dict[str, Any]]) -> None:
+    typer.echo("No.  X,Y,W,H" if finds else "Nothing was found.")
+    for find in finds:
+        kind = "face" if find["kind"] == "face" else DETAIL_WORDS[find["kind"]][0]
+        what = "doubtful: it may not be a face" if find["doubtful"] else kind
+        person = f": {printable(find['person'])}" if find["person"] else ""
+        typer.echo(f"{find['number']:>3}  {written(find['box']):<21} {what}{person}")
+    face = next((find for find in finds if find["kind"] == "face"), None)
+    detail = next((find for find in finds if find["kind"] != "face"), None)
+    hints = {}
+    if face:
+        hints[f"--faces cover --face {written(face['box'], 'keep')}"] = f"covers all but number {face['number']}"
+        hints[f"--face {written(face['box'], 'ignore')}"] = f"says that number {face['number']} is no face"
+    if detail:
+        hints[f"--details cover --detail {written(detail['box'], 'keep')}"] = f"spares number {detail['number']}"
+    hints |= {"--face X,Y,W,H,cover": "adds a face that was missed", "--box X,Y,W,H": "covers a rectangle"}
+    typer.echo("\nCheck that nobody is missing. With `photoveil protect`, for example:")
+    for flags, effect in hints.items():
+        typer.echo(f"  {flags:<{max(map(len, hints))}}  {effect}")

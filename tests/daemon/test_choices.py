@@ -1,0 +1,88 @@
+"""Choices on their way from flags, queries and settings to the engine."""
+
+import json
+
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from photoveil import DetailChoice, DetailReport, FaceChoice, FaceReport, Options, Report
+from photoveil.report import RetrievalReport, outcome_of
+from photoveil_daemon.access.client import connect
+from photoveil_daemon.cli import app
+from photoveil_daemon.config.settings import Overrides, Settings, engine_options
+from photoveil_daemon.jobs.asked import Output, record_of
+from photoveil_daemon.jobs.reports import report_from
+from photoveil_daemon.watching.wishes import Wishes
+from tests import photos
+from tests.daemon.conftest import job_of, photo, refusal
+
+BOX, OTHER = (1, 2, 30, 40), (5, 6, 7, 8)
+
+
+def test_a_listed_face_is_numbered_on_a_picture_that_overwrites_nothing(home, tmp_path, worker_calls):
+    home.settings.write_text('{"pack": false}')
+    (source := tmp_path / "a.png").write_bytes(data := photos.saved(photos.head(), "PNG"))
+    done = CliRunner().invoke(app, ["faces", str(source), "--out", str(tmp_path / "n.jpg"), "--json"])
+    (find,) = json.loads(done.stdout)["finds"]
+    x, y, width, height = find["box"]
+    assert (find["number"], find["kind"]) == (1, "face") and x < 95 < x + width and y < 95 < y + height
+    red, green, _ = Image.open(tmp_path / "n.jpg").getpixel((5 * x + 1, 5 * y + 100))
+    assert green > red + 80
+    assert CliRunner().invoke(app, ["faces", str(source), "--out", str(source)]).exit_code == 1
+    assert source.read_bytes() == data
+
+
+def test_a_requests_places_add_to_those_of_the_settings(daemon):
+    daemon.configure(defaults={"box": ["0,0,20,10"], "faces": "keep", "retrieval": "keep"})
+    _, job = connect(daemon.home).protect(photo(), Overrides(box=("30,0,20,10", "60,0,20,10")))
+    assert [each["box"][0] for each in job["details"]] == [0, 30, 60]
+    assert job_of(daemon, daemon.api("POST", "/protect", data=photo(), detail="0,0,20,10,ignore"))["details"] == []
+    assert refusal(daemon.api("POST", "/protect", data=photo(), box="1,2,3")) == (400, "bad_option")
+
+
+def test_a_faces_number_in_place_of_its_box_is_told_how_to_write_it(home):
+    done = CliRunner().invoke(app, ["protect", "a.jpg", "--face", "2,keep"])
+    assert done.exit_code == 2 and "written like 10,20,80,100,cover" in done.output
+
+
+def test_a_folders_wishes_keep_the_two_kinds_of_choice_apart_and_earlier_ones_open():
+    wishes = Wishes(choices=(FaceChoice(BOX, "cover"), DetailChoice(BOX), FaceChoice(OTHER, "ignore")))
+    assert Wishes.model_validate_json(wishes.model_dump_json(exclude_none=True)) == wishes
+    earlier = '{"options": {}, "choices": [{"box": [1, 2, 30, 40], "action": "cover"}]}'
+    assert Wishes.model_validate_json(earlier).choices == (FaceChoice(BOX, "cover"),)
+
+
+def test_high_risk_settings_from_before_there_were_details_cover_them(home):
+    settings = Settings.model_validate({"version": 1, "preset": "high-risk", "defaults": {"faces": "cloak"}})
+    assert engine_options(home, settings).details == "cover"
+    assert engine_options(home, settings, Overrides(details="keep")).details == "keep"
+    assert engine_options(home, Settings()).details == "keep"
+
+
+@pytest.mark.parametrize(
+    ("verdict", "outcome", "hold"),
+    [("hidden", "protected", None), ("kept", "as_asked", None), ("visible", "as_asked", "review")],
+)
+def test_only_a_detail_that_the_user_has_not_seen_waits_for_a_look(verdict, outcome, hold):
+    report = Report(status="protected", details=(DetailReport(kind="text", box=BOX, verdict=verdict),))
+    stored = json.loads(json.dumps(report.to_dict()))
+    assert (outcome_of(stored), Settings().hold(report)) == (outcome, hold) and report_from(stored) == report
+
+
+def test_a_photo_in_which_nobody_was_hidden_is_not_called_protected():
+    report = Report(status="protected", faces_searched=True, retrieval=RetrievalReport(verdict="hidden"))
+    assert report.summary.startswith("Done. No face was found.")
+
+
+def test_what_was_drawn_on_a_photo_is_kept_when_that_photo_is_done_again():
+    report = Report(
+        status="protected",
+        faces=(FaceReport(box=OTHER, action="cover", asked="cover", verdict="hidden", added=True),),
+        details=(DetailReport(kind="box", box=BOX, verdict="hidden"),),
+    )
+    drawn = [FaceChoice(OTHER, "cover"), DetailChoice(BOX)]
+    output = Output("copy", record_of(Options(), drawn), report, origin="original")
+    assert output.at_least(Options(), "original").choices() == drawn
+    assert output.at_least(Options(), "another photo").choices() == []
+    assert "details" in output.unmet(Options(details="cover")) and "details" not in output.unmet(Options())
