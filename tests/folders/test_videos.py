@@ -117,6 +117,15 @@ def test_in_place_a_cloaked_photos_film_goes_to_the_vault_and_comes_back_with_it
     assert {name: (stepped / name).read_bytes() for name in files} == files
 
 
+def test_a_rejected_photo_takes_its_film_along(stepped):
+    stepped.watch(out=stepped.out, options=Overrides(preset="high-risk"))
+    drop_live_photo(stepped, ("a.jpg", "a.MOV"))
+    stepped.accept("a.MOV")
+    assert files_in(stepped.out) == ["a.MOV"]
+    stepped.reject("a.jpg")
+    assert stepped.states() == {"a.jpg": "dismissed", "a.MOV": "left_out"} and not files_in(stepped.out)
+
+
 def test_a_long_video_is_no_film_whatever_its_name(stepped):
     stepped.watch(out=stepped.out)
     stepped.drop("a.jpg")

@@ -138,7 +138,7 @@ async def accept(request: web.Request) -> web.StreamResponse:
 async def reject(request: web.Request) -> web.StreamResponse:
     file = await _file(request)
     await asyncio.to_thread(decisions.reject, request.app[DAEMON].home, request.app[WATCHES].store, file)
-    request.app[DAEMON].events.publish("folders")
+    request.app[WATCHES].rescan()
     return web.json_response({})
 
 

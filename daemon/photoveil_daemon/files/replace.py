@@ -63,8 +63,15 @@ class OnDisk:
     def __len__(self) -> int:
         return self.size
 
+    @property
+    def unchanged(self) -> bool:
+        """Never raises, so that it can be asked while a worker is at it."""
+        with suppress(OSError):
+            return stamp_at(self.path) == self.stamp
+        return False
+
     def check_unchanged(self) -> None:
-        if stamp_at(self.path) != self.stamp:
+        if not self.unchanged:
             raise Changed(self.path)
 
 

@@ -211,7 +211,13 @@ class Queue:
             options = output.at_least(options, digest(data))
         job.options, source = options, order.entry.source
         worker = self.video_workers[job.ticket.priority] if job.ticket.video else self.worker
-        call = partial(worker.call, progress=progress, cancel=cancel, background=source in ("folder", "cli"))
+
+        def follow(stage: str, share: float) -> None:
+            if isinstance(data, OnDisk) and not data.unchanged:
+                cancel.set()  # or hours might go into a video that was edited or deleted
+            progress(stage, share)
+
+        call = partial(worker.call, progress=follow, cancel=cancel, background=source in ("folder", "cli"))
         made = Once(self._history.outputs, call, settings.accepted(order.overrides), order.scratch).start(
             Work(data, options, order.choices),
             lambda work: partial(call, engine_calls.protect, work.data, work.options, work.choices),

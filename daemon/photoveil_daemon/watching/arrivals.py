@@ -67,7 +67,7 @@ class Arrivals:
         self._home, self._store, self._history, self._folder = home, store, history, folder
         self._copies, self._replacements = Copies(store.database), Replacements(home, store.database)
         self._outbox = Outbox(folder.path, folder.out, self._copies) if folder.out else None
-        self.films = Films(store, history, self._replacements, self._outbox)
+        self._films = Films(store, history, self._replacements, self._outbox)
 
     def examine(self, path: Path, stamp: str, moved_from: Path | None = None) -> Arrival | None:
         """Notes the file's state if it needs no job. Raises `Changed` if it has not come to rest."""
@@ -124,7 +124,7 @@ class Arrivals:
         if being_written(file.path):
             raise Changed(file.path)
         format = check_readable(file.path)
-        photo = self.films.photo_of(file.path)
+        photo = self._films.photo_of(file.path)
         file = replace(file, digest=digest_at(file.path))
         twins = self._store.with_content(file)
         same = _itself(file, twins)
@@ -166,7 +166,7 @@ class Arrivals:
         """
         file, replacement, outputs = arrival.file, arrival.replacement, self._history.outputs
         options, job = engine_options(self._home, settings, self._folder.options), before.job if before else None
-        still = photo and self.films.follow(file, photo, options, replacement)
+        still = photo and self._films.follow(file, photo, options, replacement)
         if isinstance(still, File):
             return still
         options = still.at_least(options) if still else options

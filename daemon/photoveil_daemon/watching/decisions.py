@@ -6,11 +6,13 @@ from pathlib import Path
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.files.live_photos import film_of
 from photoveil_daemon.files.replace import OnDisk, stamp_at
 from photoveil_daemon.jobs.copies import Copies, Source, content_of
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.vault.restore import restore
 from photoveil_daemon.watching.delivery import with_its_links
+from photoveil_daemon.watching.films import reopen
 from photoveil_daemon.watching.outbox import Outbox
 from photoveil_daemon.watching.states import WAITING
 from photoveil_daemon.watching.store import File, Store
@@ -45,7 +47,10 @@ def accept(home: Home, store: Store, history: History, file: File) -> None:
 def reject(home: Home, store: Store, file: File) -> None:
     rejected = replace(file.after("reject"), output=None)
     if file.held:
-        return store.save(rejected)
+        store.save(rejected)
+        if film := film_of(file.path):
+            reopen(store, film)
+        return
     for restored in restore(home, result_of(store, file), store.spare, earlier_ones=False):
         if restored.outcome == "failed":
             raise DaemonError("file_error", restored.message)

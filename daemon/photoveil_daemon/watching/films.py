@@ -17,6 +17,12 @@ from photoveil_daemon.watching.store import File, Store
 _IN_THE_VAULT = "It is in the vault, and comes back when the photo is restored."
 
 
+def reopen(store: Store, film: Path) -> None:
+    """Have it looked at anew, since its photo has gone another way."""
+    if (file := store.at(film)) and file.state in ("done", "partial", "review", "left_out"):
+        store.save(replace(file, state="due", stamp=None, held=None))
+
+
 class Films:
     """Every call blocks."""
 
@@ -32,18 +38,13 @@ class Films:
             raise Changed(film)
         return photo
 
-    def reopen(self, film: Path) -> None:
-        """Its photo has had a job since."""
-        if (file := self._store.at(film)) and file.state in ("done", "partial", "review", "left_out"):
-            self._store.save(replace(file, state="due", stamp=None, held=None))
-
     def follow(
         self, file: File, photo: File, options: Options, replacement: Replacement | None
     ) -> File | Output | None:
         """The film's note if it is left out. Else the photo's result, which it must keep to, if there is one."""
         output = self._history.outputs.find(photo.result)
         if self._outbox and photo.state in ("failed", "dismissed"):
-            film = left_out("its photo is")
+            film = left_out("its photo has no copy")
         elif output:
             film = film_for(output.at_least(options), output.report)
         else:

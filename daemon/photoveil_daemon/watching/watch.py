@@ -29,6 +29,7 @@ from photoveil_daemon.watching.arrivals import Arrival, Arrivals
 from photoveil_daemon.watching.claim import Claim
 from photoveil_daemon.watching.delivery import Delivery
 from photoveil_daemon.watching.file_events import FileEvents
+from photoveil_daemon.watching.films import reopen
 from photoveil_daemon.watching.scan import Scan, scan
 from photoveil_daemon.watching.store import File, Store
 from photoveil_daemon.watching.watchlist import begin, check_folder, redirect
@@ -218,7 +219,7 @@ class Watch:
     async def _attend(self, path: Path, last_stamp: str | None, line: _Line) -> None:
         if line is self._videos and path in self._films:
             self._films.remove(path)
-            await asyncio.to_thread(self._arrivals.films.reopen, path)
+            await asyncio.to_thread(reopen, self._store, path)
         stamp, known = await asyncio.to_thread(lambda: (stamp_at(path), self._store.at(path)))
         if stamp is None or (known and known.stamp == stamp and not _may_pass(known)):
             if self.waiting == 1:

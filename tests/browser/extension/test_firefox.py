@@ -14,6 +14,7 @@ from tests.browser.extension.site import CORNER
 from tests.browser.extension.test_held import RAW
 from tests.browser.extension.user import centre_of, copying
 from tests.daemon_process import wait_for
+from tests.phone_clips import clip, is_cleaned
 
 FIREFOX = shutil.which("firefox-esr")
 PREFERENCES = {
@@ -216,3 +217,11 @@ def test_an_unreadable_image_is_held_until_the_user_sends_it_and_the_caption_fol
     user.choose("Send as it is", user.window("card"))
     comes_to(user, {"posts": [["Ann", "raw", "a.raf"]], "draft": ["", ""]})
     assert visit.wait("uploaded")[0].data == RAW
+
+
+@pytest.mark.thorough
+def test_a_video_that_is_too_large_for_memory_arrives_cleaned(user, save):
+    visit = user.open("input")
+    user.pick(save("large.mp4", clip(24, size=(1280, 720))))
+    (large,) = visit.wait("uploaded")
+    assert len(large.data) > 32_000_000 and is_cleaned(large.data)
