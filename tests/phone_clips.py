@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import struct
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,12 @@ def clip(seconds=8, format="mp4", size=(64, 48)):
 def film():
     """Short enough for a Live Photo."""
     return clip(3, "mov")
+
+
+def too_long():
+    """The start of an MP4 whose header says 7 hours."""
+    header = struct.pack(">I4s12xII", 28, b"mvhd", 1000, 7 * 3600 * 1000)
+    return b"\0\0\0\x10ftypisom\0\0\0\0" + struct.pack(">I4s", 1 << 20, b"moov") + header + bytes(4096)
 
 
 def is_cleaned(data):

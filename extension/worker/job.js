@@ -31,8 +31,10 @@ export async function runJob(photo, options, signal, onProgress, shelf) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       if (ended.signal.aborted) return;
       try {
-        const { state, progress, stage } = await daemon.json("GET", `/jobs/${id}`);
+        const { state, progress, stage, error } = await daemon.json("GET", `/jobs/${id}`);
         if (state !== "done") onProgress(progress, stage);
+        // A browser reads no answer while it still sends, so a full disk would look like a daemon that went away.
+        else if (error) ended.abort(new Refusal(error.code, error.message));
       } catch (error) {
         if (!(error instanceof Refusal)) ended.abort(error); // not_found only says that the photo is still on its way
       }

@@ -13,7 +13,7 @@ from photoveil_daemon.config.settings import Overrides, Settings
 from photoveil_daemon.files.scratch import Scratch, sweep_scratch
 from tests.daemon.conftest import job_of, opened, photo, refusal, worker_of
 from tests.daemon_process import DaemonProcess, wait_for
-from tests.phone_clips import clip, is_cleaned
+from tests.phone_clips import clip, is_cleaned, too_long
 
 
 @pytest.fixture(scope="module")
@@ -87,10 +87,15 @@ def test_a_long_video_holds_up_no_photo_and_no_uploaded_video_and_can_be_cancell
         assert refusal(long.result()) == (409, "cancelled")
 
 
-def test_a_video_past_the_limit_is_refused_before_it_is_sent(daemon):
-    with sending(daemon, "too-large-0123456789", 100 * 10**9 + 1, b"") as connection:
+@pytest.mark.parametrize(
+    ("size", "start", "limit"),
+    [(100 * 10**9 + 1, b"", "100 GB"), (10**8, too_long(), "6 hours")],
+    ids=["size", "length"],
+)
+def test_a_video_past_a_limit_is_refused_before_it_is_sent(daemon, size, start, limit):
+    with sending(daemon, f"too-large-0123456789-{size}", size, start) as connection:
         answer = connection.getresponse()
-        assert answer.status == 413 and "100 GB" in json.load(answer)["message"]
+        assert answer.status == 413 and limit in json.load(answer)["message"]
 
 
 def test_a_photo_says_what_becomes_of_its_film(daemon):

@@ -130,7 +130,7 @@ def test_the_table_says_what_was_done_and_a_partial_result_exits_with_3(home):
     for _ in range(2):  # a resumed result is as partial as it was
         done = home.cli("protect", "in", "--out", "in/out")
         assert done.returncode == 3 and "2 photos: 1 cleaned, 1 partial." in done.stdout
-        assert "[red]a.jpg" in done.stdout and "Videos and sidecar files" in done.stderr
+        assert "[red]a.jpg" in done.stdout and "Sidecar files" in done.stderr
     assert files_in(Path("in/out")) == ["[red]a.jpg", "b.jpg"]
 
 

@@ -4,22 +4,30 @@ import json
 import threading
 import time
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
 from photoveil import FaceChoice, Options
 from photoveil.report import DetailReport, FaceReport, Report
+from photoveil_daemon.batch.engines import ThisMachine
+from photoveil_daemon.batch.library import Library, only_videos
+from photoveil_daemon.batch.run import Batch
 from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.files.replace import Changed, OnDisk, write_file
+from photoveil_daemon.files.scratch import Scratch
+from photoveil_daemon.jobs.copies import Copies
 from photoveil_daemon.jobs.film import film_for
 from photoveil_daemon.jobs.history import Filter
+from photoveil_daemon.jobs.once import Once
 from photoveil_daemon.vault.move import move_vault
 from photoveil_daemon.watching import decisions
 from photoveil_daemon.watching.wishes import Wishes
 from tests.folders import drawn
+from tests.folders.stepped import call_here
 from tests.folders.watched import files_in, photo
-from tests.phone_clips import clip, film, is_cleaned
+from tests.phone_clips import clip, film, is_cleaned, too_long
 
 
 def test_in_place_a_video_is_replaced_once_and_comes_back_from_a_moved_vault(stepped, tmp_path):
@@ -43,7 +51,9 @@ def test_a_held_video_is_released_and_follows_its_source_and_a_damaged_one_stays
     stepped.watch(out=stepped.out, options=Overrides(format="png"))
     stepped.drop("a.mov", clip(format="mov"))
     half = stepped.drop("half.mp4", clip()[:3000])
-    assert stepped.states() == {"a.mov": "partial", "half.mp4": "failed"} and not files_in(stepped.out)
+    stepped.drop("long.mp4", too_long())
+    assert stepped.states() == {"a.mov": "partial", "half.mp4": "failed", "long.mp4": "failed"}
+    assert "6 hours" in stepped.file("long.mp4").message and stepped.jobs() == 2 and not files_in(stepped.out)
     stepped.accept("a.mov")
     stepped.rename("a.mov", "b.mov")
     assert files_in(stepped.out) == ["b.mov"] and is_cleaned((stepped.out / "b.mov").read_bytes())
@@ -63,8 +73,13 @@ def test_a_folder_from_before_leaves_videos_alone_until_its_owner_turns_them_on(
     assert not load_settings(stepped.home).folders[0].videos and (stepped / "new.mp4").read_bytes() == new
     assert stepped.states() == {"old.png": "existing", "old.mp4": "unprotected", "new.mp4": "unprotected"}
 
+    # The first release kept no list of old photos, and took a video without a suffix for any other file.
+    stepped.drop("bare", clip())
+    stepped.store.save(replace(stepped.file("bare"), state="other", code=None, message=None))
+    for listed in stepped.home.left_alone.iterdir():
+        listed.unlink()
     stepped.watch(videos=True)
-    assert stepped.states() == {"old.png": "existing", "old.mp4": "existing", "new.mp4": "done"}
+    assert stepped.states() == {"old.png": "existing", "old.mp4": "existing", "new.mp4": "done", "bare": "done"}
     assert is_cleaned((stepped / "new.mp4").read_bytes()) and (stepped / "old.mp4").read_bytes() == old
 
 
@@ -117,6 +132,14 @@ def test_in_place_a_cloaked_photos_film_goes_to_the_vault_and_comes_back_with_it
     assert {name: (stepped / name).read_bytes() for name in files} == files
 
 
+def test_restoring_a_covered_photo_restores_its_film_too(stepped):
+    stepped.watch(options=Overrides(faces="cover"))
+    files = drop_live_photo(stepped, ("a.jpg", "a.MOV"))
+    assert (stepped / "a.MOV").read_bytes().endswith(drawn.COVERED)
+    assert stepped.restore("a.jpg") == {"a.jpg": "restored", "a.MOV": "restored"}
+    assert {name: (stepped / name).read_bytes() for name in files} == files
+
+
 def test_a_rejected_photo_takes_its_film_along(stepped):
     stepped.watch(out=stepped.out, options=Overrides(preset="high-risk"))
     drop_live_photo(stepped, ("a.jpg", "a.MOV"))
@@ -161,6 +184,31 @@ def test_a_library_has_its_videos_done_last_and_once_and_a_live_photo_is_one_ite
         assert sum("Live Photo" in warning for warning in b["warnings"]) == 1
     assert files_in(out) == ["a.mp4", "b.jpg", "b.mov", "d.jpg"] and is_cleaned((out / "b.mov").read_bytes())
     assert not files_in(home.home.scratch)
+    assert not only_videos([library]) and only_videos([library / "a.mp4", home.home.scratch])
+
+
+def test_a_films_earlier_copy_goes_when_it_would_show_what_its_photo_now_hides(stepped):
+    files = {"a.jpg": drawn.drawn(), "a.mov": film()}
+    for name, data in files.items():
+        (stepped / name).write_bytes(data)
+
+    def run(faces):
+        copies, options = Copies(stepped.store.database), Options(faces=faces, retrieval="keep")
+        (finished,) = Batch(
+            library=Library([stepped.path], stepped.out, copies),
+            options=options,
+            once=Once(stepped.history.outputs, call_here),
+            engine=ThisMachine(stepped.queue.worker, options, background=False),
+            history=stepped.history,
+            copies=copies,
+            daemon=None,
+            asked=Overrides(),
+            scratch=Scratch(stepped.home.scratch),
+        )
+        return " ".join(finished.report.warnings)
+
+    assert "same treatment" in run("keep") and files_in(stepped.out) == ["a.jpg", "a.mov"]
+    assert "a.mov, was removed" in run("cloak") and files_in(stepped.out) == ["a.jpg"]
 
 
 def test_a_video_is_copied_without_being_held_and_never_if_it_has_changed(tmp_path):

@@ -9,8 +9,9 @@ from contextlib import suppress
 from aiohttp import web
 
 from photoveil.imaging import MAX_BYTES
-from photoveil.video import HEAD_BYTES, check_video_bytes, video_format
+from photoveil.video import HEAD_BYTES, check_seconds, check_video_bytes, video_format
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.files.movie_length import movie_seconds
 from photoveil_daemon.files.replace import PIECE_BYTES, Content, OnDisk, stamp_at
 from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.worker.supervisor import cancellation
@@ -49,6 +50,7 @@ class Body:
         return await asyncio.to_thread(b"".join, pieces)
 
     async def _video(self, scratch: Scratch, progress: Callable[[float], None]) -> OnDisk:
+        check_seconds(movie_seconds(io.BytesIO(self._head)))
         announced, hasher, size = self._request.content_length or 0, hashlib.sha256(), 0
         path = scratch.new(2 * announced)  # for its result too
         with path.open("xb") as file:

@@ -104,6 +104,15 @@ class Library:
         )
 
 
+def only_videos(paths: Sequence[Path]) -> bool:
+    """Whether no photo is among these, or below them."""
+    for path in paths:
+        below = map(Path, walk(path)) if os.path.isdir(path) else None  # noqa: PTH112
+        if not all(map(is_video, filter(is_photo_or_video, below) if below else [path])):
+            return False
+    return True
+
+
 def _identity(path: Path) -> tuple[int, int] | None:
     try:
         status = path.stat()

@@ -26,6 +26,7 @@ from photoveil_daemon.jobs.film import Fate, film_for
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.once import Made, Once, Work, failed, save
 from photoveil_daemon.jobs.reports import report_from
+from photoveil_daemon.worker import engine_calls
 from photoveil_models.search_models import SEARCH
 
 _MOST_BYTES = 1_000_000_000
@@ -106,7 +107,19 @@ class Batch:
         film = film_for(self.options, finished.report)
         result = self._finish(self._start(started.photo.film)) if film.fate == "same" else None
         report = finished.report if film.words in finished.report.warnings else film.told_in(finished.report)
+        if film.fate == "left_out" and finished.output:
+            report = replace(report, warnings=(*report.warnings, *self._withdraw(started.photo.film)))
         return replace(finished, report=report, film=film.fate, film_result=result)
+
+    def _withdraw(self, film: Photo) -> Iterator[str]:
+        """Its copy from a run with other options would lie beside the photo's, and might show what that hides."""
+        for copy in self.copies.of_source(located(film.given)):
+            if copy.stands_for(located(film.place)):
+                try:
+                    self.copies.withdraw(copy)
+                    yield f"Its earlier copy, {copy.target.name}, was removed."
+                except OSError as error:
+                    yield f"Its earlier copy, {copy.target.name}, is still there: {error.strerror}."
 
     def _submit(self, photo: Photo) -> _Started:
         if photo.problem:
@@ -120,6 +133,7 @@ class Batch:
         was = check_readable(path)
         if was in VIDEO_FORMATS:
             self.progress(photo.given, "reading", 0.0)
+            self.once.call(engine_calls.admit_video, path)
         data = read_content(path, stamp)
         source = Source(name, digest(data), stamp)
         if resumed := self._resume(photo, [copy for copy in earlier if copy.source.digest == source.digest]):
@@ -174,6 +188,8 @@ class Batch:
         return entry, lambda: made
 
     def _write(self, photo: Photo, source: Source, was: str, made: Made) -> Made:
+        if made.report.video:
+            self.progress(photo.given, "saving", 1.0)
         format = made.report.format or was
         keeps_name = made.report.video or (self.options.format, format) == ("same", was)
         wanted = photo.place if keeps_name else name_as(photo.place, format)

@@ -37,14 +37,13 @@ def protect(
     from photoveil_daemon.access.client import connect
     from photoveil_daemon.batch.cluster import cluster_at
     from photoveil_daemon.batch.engines import Engine, ThisMachine
-    from photoveil_daemon.batch.library import Library
+    from photoveil_daemon.batch.library import Library, only_videos
     from photoveil_daemon.batch.run import Batch
     from photoveil_daemon.cli.heeding import heeded
     from photoveil_daemon.cli.results import show
     from photoveil_daemon.config.settings import Overrides, Settings, engine_options, validate
     from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.files.scratch import Scratch
-    from photoveil_daemon.files.walk import is_video
     from photoveil_daemon.jobs.copies import Copies
     from photoveil_daemon.jobs.folders_database import open_folders
     from photoveil_daemon.jobs.history import History
@@ -61,10 +60,10 @@ def protect(
         raise typer.BadParameter(error.message) from None
     if (overrides.face or overrides.detail) and (paths[1:] or paths[0].is_dir()):
         typer.secho("--face and --detail hold for every photo, whoever is in that place.", err=True, fg="yellow")
-    only_videos = all(map(is_video, paths))
-    needs_models = usual.paints_video() if only_videos else not usual.only_cleans()
+    no_photos = only_videos(paths)
+    needs_models = usual.paints_video() if no_photos else not usual.only_cleans()
     if needs_models and any(path.exists() for path in paths):
-        fetch_needed(home, settings, hiding=usual.retrieval == "hide" and not scheduler and not only_videos)
+        fetch_needed(home, settings, hiding=usual.retrieval == "hide" and not scheduler and not no_photos)
         usual = engine_options(home, settings, overrides)
     options = replace(usual, device=device, models=models.resolve() if models else usual.models)
 

@@ -17,6 +17,7 @@ from photoveil_daemon.batch.replaced import WORSE
 from photoveil_daemon.batch.run import Batch, Finished
 from photoveil_daemon.cli.check import EXIT_CODES
 from photoveil_daemon.cli.terminal import printable, roughly
+from photoveil_daemon.files.walk import is_video
 
 _COLOURS = {
     "protected": "green",
@@ -28,7 +29,7 @@ _COLOURS = {
 }
 _HEADING = "Result     Faces   SSIM  Seconds  Photo"
 _LEFT_OUT = {
-    "companions": "Videos and sidecar files, which are not protected and may hold the place",
+    "companions": "Sidecar files, and videos of a kind that is unsupported or not asked for. These may hold the place",
     "links": "Links to folders, which were not followed",
     "others": "Other files, which are not photos or videos",
 }
@@ -47,7 +48,7 @@ _NEXT = {
 def show(batch: Batch, as_json: bool) -> int:
     """Returns the exit code."""
     screen, words, resumed = Console(stderr=True), Counter[str](), 0
-    library, kinds, counted = batch.library, set[str](), False
+    library, kinds, counted, voices = batch.library, set[str](), False, False
     live = screen.is_terminal
     # On one screen, the rows must go through the bar's console to appear above it.
     table = screen if live and sys.stdout.isatty() else Console()
@@ -78,7 +79,8 @@ def show(batch: Batch, as_json: bool) -> int:
                 for line in (line for part in finished.parts for line in _alarms(part)):
                     screen.print(Text(f"!! {printable(line)}", "bold red"), soft_wrap=True)
                 words[max(map(_word, finished.parts), key=list(_COLOURS).index)] += 1
-                kinds.add("videos" if finished.report.video else "photos")
+                kinds.add("videos" if is_video(finished.input) else "photos")
+                voices |= any(part.report.video and part.report.video.sound == "kept" for part in finished.parts)
                 counted |= finished.report.faces_searched and not finished.report.video
                 resumed += finished.resumed
                 # What an earlier run did must not count towards this run's speed.
@@ -103,6 +105,8 @@ def show(batch: Batch, as_json: bool) -> int:
         table.print(Text(f"\n{words.total():,} {' and '.join(sorted(kinds))}: {counts}.{earlier}"), soft_wrap=True)
     if counted and not as_json:
         screen.print(_COUNT_THEM, soft_wrap=True)
+    if voices and not as_json:
+        screen.print("To remove the voices, run this again with --sound drop.")
     return EXIT_CODES["failed" if words["failed"] else "partial" if words["partial"] else "protected"]
 
 

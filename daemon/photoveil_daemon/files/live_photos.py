@@ -1,17 +1,15 @@
 """A Live Photo is two files: a photo, and beside it a film of the same name that lasts a few seconds."""
 
 import os
-import struct
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
+from photoveil_daemon.files.movie_length import movie_seconds
 from photoveil_daemon.files.walk import is_video, online_only
 
 LONGEST_FILM_SECONDS = 6
 _STILLS = (".heic", ".heif", ".jpg", ".jpeg")
 _FILMS = (".mov", ".mp4")
-_MOST_BOXES = 32
 
 
 def photo_of(film: Path) -> Path | None:
@@ -34,25 +32,8 @@ def _beside(path: Path, suffixes: tuple[str, ...]) -> Path | None:
 
 
 def _is_short(film: Path) -> bool:
-    """By the movie header, which any MP4 or MOV has, and which needs no decoder."""
-    with suppress(OSError, ValueError, struct.error):
+    with suppress(OSError):
         if not online_only(film) and is_video(film):
             with film.open("rb") as file:
-                if _enter(file, b"moov") and _enter(file, b"mvhd"):
-                    header = file.read(32)
-                    scale, length = struct.unpack_from(">20xIQ" if header[:1] == b"\1" else ">12xII", header)
-                    return bool(0 < length <= LONGEST_FILM_SECONDS * scale)
-    return False
-
-
-def _enter(file: BinaryIO, name: bytes) -> bool:
-    """Go on to the content of the next box of this name."""
-    for _ in range(_MOST_BOXES):
-        start = file.tell()
-        size, kind = struct.unpack(">I4s", file.read(8))
-        if size == 1:
-            (size,) = struct.unpack(">Q", file.read(8))
-        if kind == name:
-            return True
-        file.seek(start + size)
+                return 0 < movie_seconds(file) <= LONGEST_FILM_SECONDS
     return False

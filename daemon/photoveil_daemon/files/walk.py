@@ -12,7 +12,8 @@ from pathlib import Path
 from photoveil.errors import PhotoveilError
 from photoveil.imaging import FORMATS, PHOTO_SUFFIXES
 from photoveil.imaging.formats import RAW, identify, signature_of, unsupported
-from photoveil.video import HEAD_BYTES, VIDEO_FORMATS, VIDEO_SUFFIXES, check_video_bytes, video_format
+from photoveil.video import HEAD_BYTES, VIDEO_FORMATS, VIDEO_SUFFIXES, check_seconds, check_video_bytes, video_format
+from photoveil_daemon.files.movie_length import movie_seconds
 from photoveil_daemon.files.replace import Content, OnDisk, check_size, read_file, sweep
 
 # Hidden files, unfinished downloads and saves, and the private folders of systems and photo managers.
@@ -148,6 +149,8 @@ def check_readable(path: Path) -> str:
     head, suffix = _head_of(path), path.suffix.lower()
     if format := video_format(head):
         check_video_bytes(path.stat().st_size)
+        with path.open("rb") as file:
+            check_seconds(movie_seconds(file))
         return format
     if head and named_as_video(path) and not signature_of(head):
         titles = ", ".join(format.title for format in VIDEO_FORMATS.values())

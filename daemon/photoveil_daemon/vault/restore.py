@@ -12,6 +12,7 @@ from typing import Literal
 
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError, explain
+from photoveil_daemon.files.live_photos import film_of
 from photoveil_daemon.files.replace import digest_at, stamp_at, write_file
 from photoveil_daemon.files.walk import is_photo, is_video, online_only, walk
 from photoveil_daemon.jobs.copies import content_of
@@ -37,7 +38,7 @@ class Restored:
 
 def restore(home: Home, path: Path, spare: Spare, earlier_ones: bool = True, deleted: bool = False) -> list[Restored]:
     """Restore a file, or all below a folder. Photos that are gone come back only by name, or with `deleted`."""
-    files = [Path(entry) for entry in walk(path)] if path.is_dir() else [path]
+    files = [Path(entry) for entry in walk(path)] if path.is_dir() else _with_its_film(path)
     with _restoring(home, spare, files) as restoring:
         results = [*restoring.failures, *filter(None, map(restoring.in_place, files))]
         results += restoring.films()
@@ -60,7 +61,13 @@ def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = 
         if not candidates:
             return restoring.some(restoring.failures, path)
         original = restoring.earliest(candidates[-1])
-        return [restoring.in_place(path, only=original) or restoring.beside(original, path), *restoring.films()]
+        photo = restoring.in_place(path, only=original) or restoring.beside(original, path)
+        film = film_of(path) if photo.outcome == "restored" else None
+        return [photo, *filter(None, [film and restoring.in_place(film)]), *restoring.films()]
+
+
+def _with_its_film(path: Path) -> list[Path]:
+    return [path, film] if (film := film_of(path)) else [path]
 
 
 @contextmanager

@@ -125,9 +125,12 @@ def begin(home: Home, store: Store, folder: Folder) -> None:
 def _take_on_videos(store: Store, folder: Folder, left_alone: LeftAlone) -> None:
     """Those that were listed while the folder left videos alone. A no to its old photos holds for old videos too."""
     began, old, new = left_alone.began(), list[File](), list[File]()
-    for file in store.in_states(folder.path, ["unprotected"]):
+    if began is not None:  # for a folder of the first release, the list is only as old as the upgrade
+        began = min([began, *(file.noted for file in store.in_states(folder.path, ["existing"]))])
+    for file in store.in_states(folder.path, ["unprotected", "other"]):
         with suppress(FileNotFoundError):
-            if file.code == "companion" and is_video(file.path):
+            # The first release knew a video only by its name.
+            if file.code in ("companion", "unsupported_format", None) and not file.job and is_video(file.path):
                 was_there = began is not None and file.path.stat().st_ctime <= began
                 (old if was_there else new).append(replace(file, code=None, message=None))
     if old:

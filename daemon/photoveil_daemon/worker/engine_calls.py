@@ -31,6 +31,13 @@ def protect(data: bytes, options: Options, choices: Sequence[Choice] = ()) -> Re
     return Protector(options).protect(data, choices=choices, progress=progress.get())
 
 
+def admit_video(source: Path) -> None:
+    """Refuse from its header what is past a limit, or cut off."""
+    from photoveil.video import reading
+
+    reading.inspect(source)
+
+
 def protect_video(
     source: Path, target: Path, options: Options, choices: Sequence[Choice]
 ) -> tuple[OnDisk, VideoResult]:
