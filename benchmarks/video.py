@@ -67,7 +67,8 @@ def shot(image: Image.Image, faces: Boxes, size: tuple[int, int], kind: int) -> 
 
 def make_clip(path: Path, photos: Sequence[tuple[Image.Image, Boxes]], size: tuple[int, int]) -> list[Boxes]:
     """At a phone's bit rate, with a sensor's noise. Gives the faces of each frame."""
-    truth, noise = [], np.random.default_rng(0).normal(0, 2, (size[1] + 64, size[0], 1)).astype(np.int16)
+    truth: list[Boxes] = []
+    noise = np.random.default_rng(0).normal(0, 2, (size[1] + 64, size[0], 1)).astype(np.int16)
     with av.open(str(path), "w") as output:
         stream = output.add_stream("libx264", RATE, {"preset": "superfast"})
         assert isinstance(stream, av.VideoStream)
@@ -75,7 +76,9 @@ def make_clip(path: Path, photos: Sequence[tuple[Image.Image, Boxes]], size: tup
         for kind, (image, faces) in enumerate(photos):
             for frame, boxes in shot(image, faces, size, kind):
                 grain = noise[len(truth) * 23 % 64 :][: size[1]]
-                output.mux(stream.encode(av.VideoFrame.from_ndarray((frame + grain).clip(0, 255).astype(np.uint8))))
+                output.mux(
+                    stream.encode(av.VideoFrame.from_ndarray((np.asarray(frame) + grain).clip(0, 255).astype(np.uint8)))
+                )
                 truth.append(boxes)
         output.mux(stream.encode(None))
     return truth

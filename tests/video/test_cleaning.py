@@ -7,6 +7,7 @@ import shutil
 import struct
 import subprocess
 import sys
+from fractions import Fraction
 
 import av
 import pillow_heif
@@ -19,6 +20,7 @@ from photoveil.video import VIDEO_FORMATS, video_format
 from photoveil.video.reading import inspect, poster
 from photoveil.video.structure import inside, movie_box
 from photoveil.video.user_data import Scrubber
+from photoveil.video.writing import _amr_frames
 from tests import photos
 from tests.video.clips import clip, heard, played, protect, scenery
 
@@ -284,3 +286,9 @@ def test_a_motion_photos_film_goes_and_the_report_says_so(sources, box):
     data = heic.getvalue() + (len(film) + 8).to_bytes(4) + box + film if box else photos.saved(still) + film
     result = Protector(Options(faces="keep", retrieval="keep")).protect(data)
     assert b"Secret" not in result.data and "The motion photo's video was removed." in result.report.warnings
+
+
+def test_an_old_phones_sound_is_written_a_frame_at_a_time():
+    packet = av.Packet(b"\x3c" * 32 + b"\x7c" + b"\x04" * 13)
+    packet.pts, packet.time_base = 800, Fraction(1, 8000)
+    assert [(frame.pts, frame.size) for frame in _amr_frames(packet)] == [(800, 32), (960, 1), (1120, 13)]

@@ -178,3 +178,28 @@ def test_a_film_without_faces_is_not_re_encoded_and_a_search_can_be_cancelled(tm
     with pytest.raises(TimeoutError):
         Protector(Options(faces="cover")).protect_video(source, tmp_path / "b.mp4", progress=cancel)
     assert set(tmp_path.iterdir()) == {source, copy}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"),
+    [
+        ("a.mkv", "ffv1", "yuv444p"),
+        ("a.mkv", "ffv1", "gray"),
+        ("a.mov", "png", "rgb24"),
+        ("a.avi", "rawvideo", "bgr24"),
+    ],
+)
+def test_odd_sizes_and_rare_pixel_formats_are_covered_in_the_right_colour(tmp_path, name, codec, pixels):
+    frames = [frame(grace=100)[:127, :255]] * 2
+    source = clip(tmp_path / name, frames, codec=codec, setup=lambda _, stream: setattr(stream, "pix_fmt", pixels))
+    copy, result = protect(source, faces="cover")
+    assert result.report.outcome == "protected" and all(covered(each, 100) for each in pictures(copy))
+
+
+@pytest.mark.thorough
+def test_a_mirrored_films_boxes_are_as_a_player_shows_them(tmp_path):
+    mirrored = [frame(grace=60)[:, ::-1]] * 2
+    source = clip(tmp_path / "a.mp4", mirrored, setup=lambda _, stream: stream.set_display_rotation(0, hflip=True))
+    copy, result = protect(source, faces="cover")
+    assert abs(result.report.faces[0].box[0] - 40) < 12 and covered(pictures(copy)[0][:, ::-1], 60)

@@ -116,7 +116,7 @@ class _Check:
         seen.chance = max(seen.chance, round(chance.now, 2))
         seen.similarity = {name: max(value, seen.similarity.get(name, -1)) for name, value in alike.items()}
         if finding.verdict in ("still_matches", "too_small"):
-            seen.verdict, seen.dose = finding.verdict, finding.again and finding.again.dose
+            seen.verdict, seen.dose = finding.verdict, finding.again.dose if finding.again else None
 
     def likenesses(self, index: int, frames: Sequence[av.VideoFrame], present: Sequence[tuple[Subject, Track]]) -> None:
         if present:

@@ -99,7 +99,7 @@ class Planes:
 def _softened(under: Image.Image, sigma: float) -> Image.Image:
     """So few samples leave nothing that sharpening could recover."""
     factor = max(1, 0.6 * sigma)
-    small = under.resize([max(1, round(side / factor)) for side in under.size], Image.Resampling.BILINEAR)  # type: ignore[arg-type]
+    small = under.resize([max(1, round(side / factor)) for side in under.size], Image.Resampling.BILINEAR)
     return small.filter(ImageFilter.GaussianBlur(sigma / factor)).resize(under.size, Image.Resampling.BILINEAR)
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import av
 from av.container import InputContainer
@@ -122,7 +122,7 @@ class Film:
 
     def report(self) -> VideoReport:
         width, height = self.upright_size
-        sound = "kept" if self.sound else "none"
+        sound: Literal["kept", "none"] = "kept" if self.sound else "none"
         return VideoReport(seconds=round(self.seconds, 3), width=width, height=height, frames=self.frames, sound=sound)
 
 

@@ -43,7 +43,7 @@ def save(film: Film, target: Path, options: Options, tick: Tick, picture: Pictur
     removed, warnings = in_words(kinds | ({IN_THE_STREAM} if written.user_data else set()), credit)
     if copy.matrix[:5] != film.matrix[:5]:
         warnings.append("The rotation could not be kept, so the copy may play turned.")
-    if abs((copy.pixel_shape or 1) - (film.pixel_shape or 1)) > 0.01:
+    if abs(float(copy.pixel_shape or 1) - float(film.pixel_shape or 1)) > 0.01:
         warnings.append("The shape of its pixels could not be kept, so the copy may play squeezed.")
     if options.details != "keep":
         warnings.append("Text, number plates and codes are not looked for in a video, and stay readable.")
