@@ -49,6 +49,19 @@ export function update(parent, ...children) {
   while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
 }
 
+/**
+ * For a change that may move the element with the keyboard elsewhere in a list: the keyboard follows its `data-mark`.
+ * @param {Element} root @param {() => void} change
+ */
+export function keepingFocus(root, change) {
+  const before = document.activeElement;
+  const mark = root.contains(before) && before?.closest("[data-mark]")?.getAttribute("data-mark");
+  change();
+  if (!mark || before?.isConnected) return;
+  const now = root.querySelector(`[data-mark="${mark}"]`);
+  /** @type {HTMLElement | null} */ (now?.querySelector(":checked, button") ?? now)?.focus({ preventScroll: true });
+}
+
 /** @param {Node} node */
 const keyOf = (node) => propsOf.get(node)?.key;
 

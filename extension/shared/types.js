@@ -19,6 +19,16 @@
  * @property {Record<string, number>} similarity_before
  * @property {number | null} ssim
  * @property {number} frame
+ * @property {boolean} [doubtful]
+ * @property {Box | null} [chosen] the box of the choice that decided it
+ * @property {boolean} [added]
+ * @property {boolean} [under_cover]
+ * @property {"drawn" | "warped" | null} [method]
+ * @property {number | null} [start] seconds into a video
+ * @property {number | null} [end]
+ *
+ * @typedef {{kind: string, box: Box, verdict: string, frame: number}} Detail
+ * @typedef {{seconds: number, width: number, height: number, sound: "kept" | "dropped" | "none", reencoded: boolean}} Video
  *
  * @typedef {object} Search
  * @property {string} name
@@ -57,6 +67,8 @@
  * @property {string[]} reasons
  * @property {Face[]} faces
  * @property {boolean} faces_searched
+ * @property {Detail[]} [details]
+ * @property {Video | null} [video]
  * @property {{verdict: string, models: Search[]} | null} retrieval
  * @property {AttributePrivacy | null} [attribute_privacy]
  * @property {Recogniser[]} models
@@ -75,6 +87,7 @@
  * @property {Options} defaults
  * @property {Record<string, string>} reasons
  * @property {string[]} attributes
+ * @property {{photo_bytes: number, video_bytes: number}} limits
  */
 
 export {};

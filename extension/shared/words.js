@@ -56,14 +56,35 @@ export const OUTCOMES = {
   failed: ["bad", "Failed"],
 };
 
-/** @param {Job} job @returns {[Tone, string]} */
-export const outcomeOf = (job) => (job.error?.code === "cancelled" ? ["plain", "Cancelled"] : OUTCOMES[job.outcome]);
+/** A photo that was only hidden from image search is not shown as green. @param {Job} job @returns {[Tone, string]} */
+export function outcomeOf(job) {
+  if (job.error?.code === "cancelled") return ["plain", "Cancelled"];
+  if (job.reasons?.includes("faces_bare")) return ["warn", "Faces are bare"];
+  if (job.outcome !== "protected") return OUTCOMES[job.outcome];
+  if ([...job.faces, ...(job.details ?? [])].some(({ verdict }) => verdict === "hidden")) return OUTCOMES.protected;
+  return ["plain", job.faces_searched && !faceCount(job) ? "No face found" : "Done"];
+}
+
+/** It was to be hidden, and is not. @param {Face} face */
+export const isExposed = (face) => ["still_matches", "too_small", "bare"].includes(face.verdict);
+
+/** It may be no face, and was left for the user to judge. @param {Face} face */
+export const isDoubt = (face) => Boolean(face.doubtful) && face.verdict === "kept";
+
+/** @param {Face} face */
+export const isTrack = (face) => typeof face.start === "number";
+
+/** @param {Job} job @param {(face: Face) => boolean} [wanted] */
+export const faceCount = (job, wanted = () => true) =>
+  job.faces.filter((face) => !isDoubt(face) && wanted(face)).length;
 
 /** @param {Face} face */
 export const askedOf = (face) => face.asked ?? face.action;
 
 /** @param {Face} face @returns {[Tone, string]} */
 export function verdictOf(face) {
+  if (isDoubt(face)) return ["warn", "Left as it is"];
+  if (face.under_cover) return ["warn", "Partly covered"];
   const done = capital(actionNamed(face.action).done);
   /** @type {Record<string, [Tone, string]>} */
   const verdicts = {
@@ -72,6 +93,7 @@ export function verdictOf(face) {
     too_small: ["warn", `Too small to ${actionNamed(askedOf(face)).label.toLowerCase()}`],
     negligible: ["plain", "Too small to recognise"],
     kept: ["plain", "Kept as it is"],
+    bare: ["warn", "Bare"],
   };
   return verdicts[face.verdict];
 }
@@ -79,6 +101,7 @@ export function verdictOf(face) {
 /** Why a face did not get what was asked for, if it did not. @param {Face} face */
 export function fallbackOf(face) {
   if (face.action === askedOf(face) || face.verdict === "negligible") return "";
+  if (face.verdict === "bare") return `A face in a video cannot be ${actionNamed(face.asked).done} yet.`;
   const instead = face.action === "keep" ? "left as it was" : actionNamed(face.action).done;
   return `It could not be ${actionNamed(face.asked).done} well enough, so it was ${instead}.`;
 }
@@ -100,9 +123,54 @@ export function chanceOf({ chance, person }) {
   return `A face search ${words} find ${person ?? "this person"}: ${figure}.`;
 }
 
+const METHODS = { drawn: "The new face was drawn anew.", warped: "The new face is this one, reshaped." };
+
+/** All that there is to say under a face's verdict. @param {Face} face */
+export function notesOn(face) {
+  if (isDoubt(face)) return "";
+  const notes = [
+    face.doubtful && "This may not be a face.",
+    face.under_cover && "It was to stay visible, but a cover hides a part of it. Move that one, or make it smaller.",
+    face.method && METHODS[face.method],
+    fallbackOf(face),
+    chanceOf(face),
+  ];
+  return notes.filter(Boolean).join(" ");
+}
+
+/** @param {number} seconds */
+export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+
 /** @param {Face} face @param {number} index */
-export const faceName = ({ person, frame }, index) =>
-  [`Face ${index + 1}`, person, frame && `frame ${frame + 1}`].filter(Boolean).join(", ");
+export function faceName(face, index) {
+  const { person, frame, start, end } = face;
+  const when = isTrack(face) ? `${clock(start ?? 0)}–${clock(Math.ceil(end ?? 0))}` : frame && `frame ${frame + 1}`;
+  return [`Face ${index + 1}`, person, when].filter(Boolean).join(", ");
+}
+
+/** What a face in a video can be given. */
+export const VIDEO_ACTIONS = ["soften", "cover", "keep"];
+
+/** @type {Names} */
+export const DETAIL_MODES = { keep: "Don’t look", warn: "List them", cover: "Cover them" };
+
+/** @type {Names} */
+export const DETAIL_KINDS = { text: "Text", plate: "Plate", code: "Code", box: "Box" };
+
+/** @type {Record<string, [Tone, string]>} */
+export const DETAIL_VERDICTS = {
+  hidden: ["good", "Covered"],
+  still_readable: ["warn", "Still readable"],
+  visible: ["warn", "Readable"],
+  kept: ["plain", "Kept as it is"],
+};
+
+/** What a job is at, for one that takes long. @param {string | null} [stage] the daemon's @param {number} [share] */
+export function stageOf(stage, share) {
+  /** @type {Names} */
+  const stages = { receiving: "reading the file", fetching: "saving", waiting: "waiting its turn" };
+  return stage ? `${capital(stages[stage] ?? stage)}${share ? `: ${Math.floor(100 * share)}%` : "…"}` : "";
+}
 
 /** @param {Job} job */
 export const nameOf = (job) => job.name ?? "Unnamed photo";

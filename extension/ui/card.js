@@ -2,18 +2,20 @@
 
 import { NOT_CONNECTED } from "../lib/daemon.js";
 import { optionsOf, siteName } from "../lib/sites.js";
-import { button, folded, iconButton, TONE_ICONS } from "../shared/controls.js";
+import { badge, button, folded, iconButton, TONE_ICONS } from "../shared/controls.js";
 import { byId, h, update } from "../shared/dom.js";
-import { faceLines } from "../shared/editor/faces.js";
-import { isExposed, remediesFor } from "../shared/editor/wish.js";
+import { marksOf } from "../shared/editor/marks.js";
+import { remediesFor } from "../shared/editor/remedies.js";
+import { NO_WISH, sameWish } from "../shared/editor/wish.js";
 import { icon } from "../shared/icons.js";
-import { count, faceName, learnActions } from "../shared/words.js";
+import { count, learnActions, notesOn } from "../shared/words.js";
 import { rearm, releaseButton } from "./release.js";
 import { inOwnWindow, onMessage, send } from "./screen-port.js";
 import { allSentAs, MISSES, NOTICES, sentAs, treatment } from "./words.js";
 
 /**
  * @import {Child} from "../shared/dom.js"
+ * @import {Mark} from "../shared/editor/marks.js"
  * @typedef {{tone?: string, emblem: import("../shared/icons.js").Icon, title: string, body: Child[]}} Content
  */
 
@@ -42,37 +44,47 @@ function introduction({ first, rules, rule }) {
   return h("div.note", h("strong", "Your first upload to this site"), text);
 }
 
-/** @param {PhotoView[]} photos @param {(face: import("../shared/types.js").Face) => boolean} [wanted] */
-function facesOf(photos, wanted = () => true) {
-  const lines = photos.flatMap(({ name, job }) =>
-    (job?.faces ?? []).flatMap((face, index) => {
-      const title = `${faceName(face, index)}${photos.length > 1 ? ` of ${name}` : ""}`;
-      return wanted(face) ? h("li", faceLines(face, h("span.clip", title))) : [];
-    }),
+/** Faces and details, with those that failed first. @param {PhotoView[]} photos @param {(mark: Mark) => unknown} [wanted] */
+function marksIn(photos, wanted = () => true) {
+  const marks = photos.flatMap(({ name, job }) =>
+    (job ? marksOf(job, NO_WISH) : []).filter(wanted).map((mark) => ({ ...mark, of: name })),
   );
+  const lines = marks
+    .toSorted((a, b) => Number(b.verdict[0] === "warn") - Number(a.verdict[0] === "warn"))
+    .map(({ name, of, verdict, face, doubt }) => {
+      const title = `${doubt ? "Maybe a face" : name}${photos.length > 1 ? ` of ${of}` : ""}`;
+      return h("li", h("div.spread", h("span.clip", title), badge(...verdict)), face && h("p.hint", notesOn(face)));
+    });
   const list = h("ul.stack.faces", { tabindex: lines.length > FACES_SHOWN && 0 }, lines);
-  return lines.length > FACES_SHOWN ? folded(`Each of ${count(lines.length, "face")}`, list) : lines.length > 0 && list;
+  const things = count(lines.length, marks.every(({ on, doubt }) => on === "face" && !doubt) ? "face" : "find");
+  return lines.length > FACES_SHOWN ? folded(`Each of ${things}`, list) : lines.length > 0 && list;
 }
+
+/** No score tells of a face that was not found. @param {PhotoView[]} photos */
+const lookAgain = (photos) =>
+  photos.some(({ job }) => job?.faces_searched) &&
+  h("p.hint", "Count the faces before you post. If one was missed, add the file again and choose Review first.");
 
 /** What one click can do for the held photos. @param {UploadView} upload */
 function remedyButtons({ id, photos }) {
-  /** @param {string} label @param {(photo: PhotoView) => Wish | false | undefined} wishFor */
-  const offer = (label, wishFor) => {
+  /** @param {string} label @param {(photo: PhotoView) => Wish | false | undefined} wishFor @param {boolean} [safe] */
+  const offer = (label, wishFor, safe) => {
     /** @type {[number, Wish][]} */
     const wishes = photos.flatMap((photo, index) => {
       const wish = photo.held && wishFor(photo);
-      return wish ? [[index, wish]] : [];
+      return wish && !sameWish(wish, photo.wish) ? [[index, wish]] : [];
     });
-    return wishes.length ? button(label, () => send({ id, type: "wish", wishes }), { class: "primary" }) : [];
+    return wishes.length
+      ? button(label, () => send({ id, type: "wish", wishes }), { class: safe && "primary safe" })
+      : [];
   };
   const remedies = remediesFor(photos.flatMap(({ held, job }) => (held && job) || []));
   return [
-    ...remedies.map(({ label, apply }) =>
-      offer(label, ({ job, wish }) => job?.faces.some(isExposed) && apply(wish, job)),
-    ),
+    ...remedies.map(({ label, apply, safe }) => offer(label, ({ job, wish }) => job && apply(wish, job), safe)),
     offer(
       "Cover the faces",
       ({ problem, wish }) => problem && HEAVY.includes(problem.code) && { ...wish, faces: "cover" },
+      true,
     ),
   ].flat();
 }
@@ -132,9 +144,10 @@ const CONTENTS = {
         : job?.reasons.map((reason) => rules?.reasons[reason] ?? reason).join(" "),
     );
     const remedies = remedyButtons(upload);
-    const review = !codes.length && button("Review", () => send({ id, type: "review" }));
+    const review = (!codes.length || upload.reviewing) && button("Review", () => send({ id, type: "review" }));
     const mustConnect = codes.some((code) => NOT_CONNECTED.includes(code));
     const rest = photos.filter((photo) => !photo.held && !photo.leftOut).length + upload.others;
+    const chosen = held.some(({ wish }) => !sameWish(wish, NO_WISH));
     const forGood = () => /** @type {HTMLInputElement | null} */ (byId(`for good ${id}`))?.checked;
     return {
       tone: "warn",
@@ -145,7 +158,7 @@ const CONTENTS = {
           const which = `${count(group.length, "photo")} of ${photos.length}: ${group.map(({ name }) => name).join(", ")}`;
           return h("div.note", h("p.cause", cause), photos.length > 1 && h("p.hint.clip", which));
         }),
-        facesOf(held, isExposed),
+        marksIn(held, ({ failing }) => failing),
         (remedies.length > 0 || review) && actions(remedies, review),
         rest > 0 && actions(button(`Send only the other ${rest > 1 ? rest : "one"}`, () => send({ id, type: "rest" }))),
         actions(
@@ -157,7 +170,7 @@ const CONTENTS = {
         h(
           "p.hint",
           codes.length
-            ? "“Send as it is” gives the site the original, with its faces and its metadata."
+            ? `“Send as it is” gives the site the original, with its faces and its metadata${chosen ? ", and with none of your choices" : ""}.`
             : "“Send as it is” sends the partly protected copy, without metadata.",
         ),
         reasons.length > 0 &&
@@ -222,7 +235,8 @@ const CONTENTS = {
         h("p", text),
         leftOut.length > 0 && h("p.note.warn", `Not sent: ${leftOut.join(", ")}`),
         photos.length > 1 && folded("Each photo", h("ul.stack", { tabindex: 0 }, lines)),
-        facesOf(photos),
+        marksIn(photos),
+        lookAgain(photos),
         ...[...notices.map((notice) => NOTICES[notice].text), ...warnings].map((words) => h("p.note.warn", words)),
         tone !== "warn" && introduction(upload),
         photos.some(({ job }) => job) && !skipping && h("p.hint", "Passport or ID? ", skip),

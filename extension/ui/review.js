@@ -1,28 +1,35 @@
-// The review: each photo of an upload in the face editor, before the site gets it.
+// The review: each photo or video of an upload in the editor, before the site gets it.
 
 import { connect, problemOf } from "../lib/daemon.js";
 import { siteName } from "../lib/sites.js";
-import { button, iconButton, notice } from "../shared/controls.js";
-import { byId, h, update } from "../shared/dom.js";
-import { cautions, faceList, outcome, photoControls, remedies } from "../shared/editor/faces.js";
+import { badge, button, iconButton, notice } from "../shared/controls.js";
+import { byId, h, keepingFocus, update } from "../shared/dom.js";
+import { Editor } from "../shared/editor/editor.js";
 import { pictureOf } from "../shared/editor/pictures.js";
-import { Viewer } from "../shared/editor/viewer.js";
-import { count, learnActions } from "../shared/words.js";
+import { cautions, outcome } from "../shared/editor/verdict.js";
+import { count, learnActions, outcomeOf } from "../shared/words.js";
 import { closeWindow, uploadId as id, onMessage, send } from "./screen-port.js";
 
 /** @type {UploadView} */
 let upload;
+/** Each photo's undo outlives a look at the others. @type {import("../shared/editor/editor.js").Steps[]} */
+const steps = [];
 
 /** What is shown of one photo. Its last result stays, greyed, while the next is being made. @param {number} index */
-const showing = (index) => ({
-  index,
-  viewer: /** @type {Viewer | undefined} */ (undefined),
-  job: /** @type {Job | undefined} */ (undefined),
-  /** The job whose picture is in the viewer. */
-  pictured: "",
-  problem: "",
-});
-let shown = showing(0);
+function showing(index) {
+  /** @param {Wish} wish */
+  function run(wish) {
+    send({ id, type: "wish", wishes: [[index, wish]] });
+    draw();
+  }
+  steps[index] ??= { past: [], future: [] };
+  const editor = new Editor(run, steps[index]);
+  byId("stage").replaceChildren(editor.stage);
+  /** `pictured` is the job whose picture is in the editor. */
+  return { index, editor, pictured: "", problem: "" };
+}
+/** @type {ReturnType<typeof showing>} */
+let shown;
 
 /** @param {Blob} body */
 const picture = (body) =>
@@ -30,91 +37,103 @@ const picture = (body) =>
     (await connect()).request("POST", "/preview", { body, query: { size }, signal: AbortSignal.timeout(120_000) }),
   );
 
-/** @param {{job: string, before: Blob, after?: Blob}} photo */
-async function showPictures({ job, before, after }) {
+/** @param {{job: string, before: Blob, after?: Blob, pictures?: (Blob | null)[]}} photo */
+async function showPictures({ job, before, after, pictures = [] }) {
   const mine = shown;
-  const wanted = () => mine === shown && job === shown.job?.id;
+  const { editor } = mine;
+  const wanted = () => mine === shown && job === editor.made?.job.id;
   if (!wanted() || !after) return;
   try {
-    const [viewer, result] = await Promise.all([
-      mine.viewer ?? picture(before).then((one) => new Viewer(one)),
-      picture(after),
-    ]);
-    if (!wanted()) return;
-    Object.assign(mine, { viewer, pictured: job, problem: "" });
-    viewer.compareWith(result);
-    if (!viewer.element.isConnected) byId("stage").replaceChildren(viewer.element);
+    if (editor.made?.job.video) editor.showVideo(after, editor.made.job.faces, pictures);
+    else {
+      const [original, result] = await Promise.all([!editor.hasOriginal && picture(before), picture(after)]);
+      if (!wanted()) return;
+      if (original) editor.showOriginal(original);
+      editor.showPhoto(result);
+    }
+    Object.assign(mine, { pictured: job, problem: "" });
   } catch (error) {
     mine.problem = `The pictures cannot be shown. ${problemOf(error).message}`;
   }
   draw();
 }
 
+/** Those that are sent, by their index. */
+const pages = () => upload.photos.flatMap(({ leftOut }, index) => (leftOut ? [] : index));
+
 /** @param {number} step */
 function turn(step) {
-  shown = showing((shown.index + step + upload.photos.length) % upload.photos.length);
-  byId("stage").replaceChildren();
+  const all = pages();
+  shown.editor.close();
+  shown = showing(Number(all.at((all.indexOf(shown.index) + step) % all.length)));
+  follow();
+}
+
+/** Takes the wish and the result from the worker, which keeps them also while this window is closed. */
+function follow() {
+  const { index, editor } = shown;
+  const { job, wish } = upload.photos[index];
+  editor.wish = wish;
+  if (job && job.id !== editor.made?.job.id) {
+    editor.made = { job, wish };
+    send({ id, type: "photo", index });
+  }
   draw();
 }
 
-/** @param {ReturnType<typeof photoControls> | undefined} controls */
-function footer(controls) {
-  const { photos, state } = upload;
+/** @param {Job | undefined} job the result for what is shown */
+function footer(job) {
+  const photos = upload.photos.filter(({ leftOut }) => !leftOut);
   const weak = photos.filter(({ job, problem }) => problem || job?.outcome === "needs_a_look").length;
-  const words = weak ? `${count(weak, "photo")} not fully protected.` : "The site has seen nothing yet.";
+  const words = weak ? `${count(weak, "file")} not fully protected.` : "The site has seen nothing yet.";
   const sending = photos.length > 1 ? `Send all ${photos.length}` : "Send";
   return [
     h(weak ? "p.grow.warn.state" : "p.grow.hint", words),
-    h("div.live", controls),
-    state === "held" && button("Retry", () => send({ id, type: "retry" })),
-    button("Cancel", () => send({ id, type: "cancel" })),
+    shown.editor.undoButtons(),
+    upload.state === "held" && button("Retry", () => send({ id, type: "retry" })),
+    button("Cancel the upload", () => send({ id, type: "cancel" })),
+    job && badge(...outcomeOf(job)),
     button(weak ? `${sending} anyway` : sending, () => send({ id, type: "approve" }), {
       class: !weak && "primary",
-      disabled: state !== "review",
+      disabled: upload.state !== "review" || (!job && !upload.photos[shown.index].problem),
     }),
   ];
 }
 
+/** @param {PhotoView} photo */
+function withoutResult({ problem }) {
+  const kept = shown.editor.made ? " Your choices are kept, and Retry runs them again." : "";
+  if (problem) return notice("bad", `Not protected. ${problem.message}${kept}`);
+  return h("div.stack.working", h("h2", "Protecting…"), h("progress", { "aria-label": "Progress" }));
+}
+
 function draw() {
-  const { photos, site } = upload;
-  const { index, viewer } = shown;
-  const { name, job: fresh, problem, wish } = photos[index];
-  if (fresh && fresh.id !== shown.job?.id) {
-    shown.job = fresh;
-    send({ id, type: "photo", index });
-  }
-  const { job } = shown;
-  const editing = job && {
-    job,
-    wish,
-    ask: (/** @type {Wish} */ wish) => send({ id, type: "wish", wishes: [[index, wish]] }),
-  };
-  viewer?.mark(job?.faces ?? [], editing);
-  byId("stage").classList.toggle("stale", fresh?.id !== shown.pictured);
-  update(byId("subject"), `${name} · to ${siteName(site)}`);
-  byId("pager").hidden = photos.length === 1;
+  const { index, editor } = shown;
+  const [photo, all, last] = [upload.photos[index], pages(), editor.made?.job];
+  const job = editor.applied ? photo.job : undefined;
+  const { next, findings } = editor.draw();
+  editor.stage.classList.toggle("outdated", job?.id !== shown.pictured);
+  update(byId("subject"), `${photo.name} · to ${siteName(upload.site)}`);
+  byId("pager").hidden = all.length === 1;
   update(
     byId("pager"),
     iconButton("back", "Previous photo", () => turn(-1)),
-    `${index + 1} of ${photos.length}`,
+    `${all.indexOf(index) + 1} of ${all.length}`,
     iconButton("next", "Next photo", () => turn(1)),
   );
-  const working = h("div.stack.working", h("h2", "Protecting…"), h("progress", { "aria-label": "Progress" }));
-  update(
-    byId("panel"),
-    h(
-      "div.verdict",
+  keepingFocus(byId("panel"), () =>
+    update(
+      byId("panel"),
       h(
-        "div",
-        { role: "status" },
-        fresh ? outcome(fresh) : problem ? notice("bad", `Not protected. ${problem.message}`) : working,
+        "div.verdict",
+        h("div", { role: "status" }, job ? outcome(job) : withoutResult(photo)),
+        shown.problem && notice("warn", shown.problem),
+        job && next,
       ),
-      shown.problem && notice("warn", shown.problem),
-      fresh && editing && remedies(editing),
+      last && h(job ? "div.scores" : "div.scores.stale", cautions(last), findings),
     ),
-    job && h(fresh ? "div.scores" : "div.scores.stale", cautions(job), faceList(job, { editing, viewer })),
   );
-  update(byId("footer"), footer(editing && photoControls(editing)));
+  update(byId("footer"), footer(job));
 }
 
 onMessage.addListener(
@@ -124,6 +143,8 @@ onMessage.addListener(
     if (!mine) return closeWindow();
     upload = mine;
     learnActions(upload.rules?.actions ?? []);
-    draw();
+    shown ??= showing(pages().find((index) => mine.photos[index].job?.outcome === "needs_a_look") ?? pages()[0]);
+    follow();
   },
 );
+addEventListener("keydown", (event) => shown?.editor.key(event));

@@ -1,7 +1,7 @@
 // The words that only the extension needs. A verdict is always the daemon's own.
 
 import { optionsOf } from "../lib/sites.js";
-import { actionNamed, count, outcomeOf, REPLACEMENT_LIMITS } from "../shared/words.js";
+import { actionNamed, count, faceCount, outcomeOf, REPLACEMENT_LIMITS } from "../shared/words.js";
 
 /** @type {Record<Notice, {title: string, text: string}>} */
 export const NOTICES = {
@@ -48,7 +48,10 @@ export function allSentAs(photos) {
   );
   const jobs = photos.flatMap(({ job }) => job ?? []);
   const found = jobs.some((job) => job.faces_searched)
-    ? `${count(jobs.flatMap((job) => job.faces).length, "face")} found.`
+    ? `${count(
+        jobs.reduce((sum, job) => sum + faceCount(job), 0),
+        "face",
+      )} found.`
     : "Faces were left as they are.";
   return {
     tone: each.find(({ tone }) => tone === "warn")?.tone ?? each.find(({ tone }) => tone !== "good")?.tone ?? "good",

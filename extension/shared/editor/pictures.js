@@ -2,7 +2,7 @@
 
 /** @import {Box} from "../types.js" */
 
-/** @typedef {{bitmap: ImageBitmap, width: number, height: number}} Picture the size is the photo's own, upright */
+/** @typedef {{bitmap: ImageBitmap, blob: Blob, width: number, height: number}} Picture the size is the photo's own, upright */
 
 const LONGEST = 4096;
 const GAIN = 8;
@@ -16,14 +16,16 @@ const PORTRAIT = 560;
 export async function pictureOf(file, preview) {
   // A preview is compressed again, which would show as part of the change. These two every browser turns upright.
   const own = /^image\/(jpeg|png)$/.test(file.type) && (await createImageBitmap(file).catch(() => null));
-  return own ? { bitmap: own, width: own.width, height: own.height } : previewed(preview);
+  return own ? { bitmap: own, blob: file, width: own.width, height: own.height } : previewed(preview);
 }
 
 /** @param {(size: number) => Promise<Response>} preview @returns {Promise<Picture>} */
 export async function previewed(preview) {
   const response = await preview(LONGEST);
+  const blob = await response.blob();
   return {
-    bitmap: await createImageBitmap(await response.blob()),
+    blob,
+    bitmap: await createImageBitmap(blob),
     width: Number(response.headers.get("Photoveil-Width")),
     height: Number(response.headers.get("Photoveil-Height")),
   };
@@ -51,6 +53,13 @@ export function paintFace(canvas, { bitmap, width, height }, [x, y, wide, tall])
   context.imageSmoothingQuality = "high";
   context.drawImage(bitmap, left * scale, top * scale, side * scale, side * scale, 0, 0, PORTRAIT, PORTRAIT);
   return canvas;
+}
+
+/** What makes a square element, with the photo as its background, show this box. @param {Picture} picture @param {Box} box */
+export function thumbnailStyle({ width, height }, [x, y, wide, tall]) {
+  const share = (/** @type {number} */ pixels) => `calc(var(--side) * ${pixels / (1.3 * Math.max(wide, tall))})`;
+  const [left, top] = [x + wide / 2, y + tall / 2].map((middle) => `calc(var(--side) / 2 - ${share(middle)})`);
+  return `background-size: ${share(width)} ${share(height)}; background-position: ${left} ${top}`;
 }
 
 /** Grey where nothing changed. @param {HTMLCanvasElement} canvas @param {Picture} before @param {Picture} after */

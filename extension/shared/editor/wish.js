@@ -1,99 +1,113 @@
 /**
- * What the user asks for one photo, over the settings.
+ * What the user asks for one photo or video, over the settings.
  *
- * Which face a box means is left to the engine, where the later of two choices for one face wins. So a choice here
- * replaces only one with the very same box, and a box drawn around or beside a face outlives a choice for that face.
+ * Which face a box means is left to the engine. So a choice here replaces only one with the very same box, and a box
+ * drawn around or beside a face outlives a choice for that face.
  */
 
-import { actionNamed, actions, askedOf, count, FALLBACKS, STRENGTHS } from "../words.js";
+import { askedOf, isTrack } from "../words.js";
 
 /**
  * @import {Box, Face, Job} from "../types.js"
- * @typedef {{box: Box, action: string, drawn?: boolean}} Choice
- * @typedef {{strength?: string, faces?: string, choices: Choice[]}} Wish
- * @typedef {{label: string, apply: (wish: Wish, job: Job) => Wish}} Remedy
+ *
+ * @typedef {{on: "face" | "detail" | "box", box: Box}} Place `on` is the query's field
+ * @typedef {Place & {action: string, drawn?: boolean, from?: Place}} Choice `from` is the find whose box was moved here
+ * @typedef {Partial<Record<"strength" | "faces" | "cover" | "details" | "retrieval" | "sound", string>>} Named
+ * @typedef {Named & {choices: Choice[]}} Wish
  */
 
 /** @type {Wish} */
 export const NO_WISH = { choices: [] };
 
+/** The action that dismisses a find. */
+export const IGNORE = "ignore";
+
 /** As fields of `POST /protect`. @param {Wish} wish */
-export const queryOf = ({ strength, faces, choices }) => ({
-  ...(strength && { strength }),
-  ...(faces && { faces }),
-  face: choices.map(({ box, action }) => [...box, action].join()),
-});
+export function queryOf({ choices, ...named }) {
+  const all = [...choices.flatMap(({ from }) => (from ? { ...from, action: IGNORE } : [])), ...choices];
+  const fields = [...Map.groupBy(all, ({ on }) => on)].map(([on, group]) => [
+    on,
+    group.map(({ box, action }) => (on === "box" ? box : [...box, action]).join()),
+  ]);
+  return { ...named, .../** @type {Record<string, string[]>} */ (Object.fromEntries(fields)) };
+}
 
-/** @param {Wish} wish @param {Box} box */
-export const choiceAt = (wish, box) => wish.choices.find((choice) => choice.box.join() === box.join());
+/** @param {Wish} one @param {Wish} other */
+export const sameWish = (one, other) => JSON.stringify(queryOf(one)) === JSON.stringify(queryOf(other));
 
-/** @param {Wish} wish @param {Box} box @returns {Wish} */
-export const without = (wish, box) => ({
+/** @param {Place} place */
+export const keyOf = ({ on, box }) => `${on} ${box}`;
+
+/** @param {Wish} wish @param {Place} place */
+export const choiceAt = (wish, place) => wish.choices.find((choice) => keyOf(choice) === keyOf(place));
+
+/** @param {Wish} wish @param {Place} place @returns {Wish} */
+export const without = (wish, place) => ({
   ...wish,
-  choices: wish.choices.filter((choice) => choice !== choiceAt(wish, box)),
+  choices: wish.choices.filter((choice) => keyOf(choice) !== keyOf(place)),
 });
 
 /** @param {Wish} wish @param {Choice} choice @returns {Wish} */
-export const withChoice = (wish, choice) => ({
-  ...wish,
-  choices: [...without(wish, choice.box).choices, { ...choiceAt(wish, choice.box), ...choice }],
-});
+const withChoice = (wish, choice) => ({ ...wish, choices: [...without(wish, choice).choices, choice] });
 
-/** A cover is the one action that needs no recogniser to be right about a face that the detector missed. @param {Wish} wish @param {Box} box */
-export const withDrawn = (wish, box) => withChoice(wish, { box, action: "cover", drawn: true });
+/** @param {Wish} wish @param {Place[]} places @param {string} action @returns {Wish} */
+export const withAction = (wish, places, action) =>
+  places.reduce((next, { on, box }) => {
+    const choice = choiceAt(next, { on, box });
+    return choice?.action === action ? next : withChoice(next, { ...choice, on, box, action });
+  }, wish);
 
-/** @param {Wish} wish @param {Face[]} faces @param {string} action @returns {Wish} */
-function withAction(wish, faces, action) {
-  const chosen = faces.reduce((next, { box, frame }) => (frame ? next : withChoice(next, { box, action })), wish);
-  // Only `faces` reaches an animation's later frames. With `keep` no face would be looked for, and so none listed.
-  return faces.some((face) => face.frame) ? { ...chosen, faces: action === "keep" ? undefined : action } : chosen;
+/** A cover is the one action that needs no recogniser to be right about what the detector missed. @param {Wish} wish @param {Place} place */
+export const withDrawn = (wish, { on, box }) => withChoice(wish, { on, box, action: "cover", drawn: true });
+
+/** Where a mark is once it has been moved: a detail is then a plain rectangle. @param {Place} place @param {Box} box @returns {Place} */
+export const movedPlace = ({ on }, box) => ({ on: on === "face" ? on : "box", box });
+
+/** A find that is moved gives way to a drawn box. @param {Wish} wish @param {Place & {action: string}} mark @param {Box} box */
+export function withMoved(wish, mark, box) {
+  const [choice, rest] = [choiceAt(wish, mark), without(wish, mark)];
+  const from = choice?.drawn ? choice.from : { on: mark.on, box: mark.box };
+  if (from && `${from.box}` === `${box}`) return withAction(rest, [from], mark.action);
+  return withChoice(rest, { ...movedPlace(mark, box), action: mark.action, drawn: true, from });
 }
 
-/** Those that the user did not draw. @param {Wish} wish @param {Job} job */
-export const foundFaces = (wish, job) => job.faces.filter((face) => !choiceAt(wish, face.box)?.drawn);
+/** A drawn box goes, a moved one goes back to its find, and a find is dismissed. @param {Wish} wish @param {Place} place */
+export function withRemoved(wish, place) {
+  const choice = choiceAt(wish, place);
+  if (!choice?.drawn) return withAction(wish, [place], IGNORE);
+  return withAction(without(wish, place), choice.from ? [choice.from] : [], choice.action);
+}
 
-/** @param {Wish} wish @param {Job} job @param {string} action */
-export const withAll = (wish, job, action) => withAction(wish, foundFaces(wish, job), action);
+/** A choice reaches a face in a photo, in an animation's first frame, or all along a video. @param {Face} face */
+export const inReach = (face) => !face.frame || isTrack(face);
+
+/** @param {Face} face @returns {Place} */
+export const placeOf = (face) => ({ on: "face", box: face.chosen ?? face.box });
+
+/** @param {Wish} wish @param {(Place & {later?: boolean})[]} faces @param {string} action @returns {Wish} */
+export function withMarks(wish, faces, action) {
+  const reached = faces.filter(({ later }) => !later);
+  const chosen = withAction(wish, reached, action);
+  // Only `faces` reaches an animation's later frames. With `keep` no face would be looked for, and so none listed.
+  return reached.length === faces.length ? chosen : { ...chosen, faces: action === "keep" ? undefined : action };
+}
+
+/** @param {Wish} wish @param {Face[]} faces @param {string} action */
+export function withFaces(wish, faces, action) {
+  const places = faces.map((face) => ({ ...placeOf(face), later: !inReach(face) }));
+  return withMarks(wish, places, action);
+}
 
 /** What a finished job was asked for, where the wish itself is not at hand. @param {Job} job @returns {Wish} */
-export const wishOf = ({ options, faces }) => ({
-  strength: String(options.strength),
-  choices: faces.flatMap((face) =>
-    face.frame || askedOf(face) === options.faces ? [] : { box: face.box, action: askedOf(face) },
-  ),
-});
-
-/** It was to be hidden, and is not. @param {Face} face */
-export const isExposed = (face) => face.verdict === "still_matches" || face.verdict === "too_small";
-
-/** The next strength, if it may help this face. @param {Job} job @param {Face} face */
-export function strongerFor(job, face) {
-  const strengths = Object.keys(STRENGTHS);
-  const helps = askedOf(face) === "cloak" && face.verdict === "still_matches";
-  return helps ? strengths[strengths.indexOf(String(job.options.strength)) + 1] : undefined;
-}
-
-/** @type {Remedy} */
-export const STRONGER = {
-  label: "Stronger cloak",
-  apply: (wish, job) => ({
-    ...wish,
-    strength: job.faces.map((face) => strongerFor(job, face)).find(Boolean) ?? wish.strength,
-  }),
-};
-
-/** What one click can do for these photos' exposed faces. @param {Job[]} jobs @returns {Remedy[]} */
-export function remediesFor(jobs) {
-  const helped = (/** @type {Job} */ job, /** @type {number} */ rank) =>
-    job.faces.filter((face) => isExposed(face) && actionNamed(askedOf(face)).rank < rank);
-  const others = actions.flatMap(({ name, label, rank }) => {
-    const faces = name in FALLBACKS ? jobs.flatMap((job) => helped(job, rank)).length : 0;
-    /** @type {Remedy} */
-    const remedy = {
-      label: `${label} ${faces === 1 ? "the face" : count(faces, "face")}`,
-      apply: (wish, job) => withAction(wish, helped(job, rank), name),
-    };
-    return faces ? remedy : [];
-  });
-  return jobs.some((job) => job.faces.some((face) => strongerFor(job, face))) ? [STRONGER, ...others] : others;
+export function wishOf({ options, faces, details = [], video }) {
+  const names = ["strength", "cover", "details", "retrieval", ...(video ? ["faces", "sound"] : [])];
+  const own = faces.filter(
+    (face) => inReach(face) && (face.chosen || (!face.doubtful && askedOf(face) !== options.faces)),
+  );
+  /** @type {Choice[]} */
+  const choices = own.map((face) => ({ ...placeOf(face), action: askedOf(face), drawn: face.added }));
+  for (const { kind, box, frame } of details) {
+    if (kind === "box" && !frame) choices.push({ on: "box", box, action: "cover", drawn: true });
+  }
+  return { ...Object.fromEntries(names.map((name) => [name, options[name]])), choices };
 }

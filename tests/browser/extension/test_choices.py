@@ -170,7 +170,7 @@ def test_the_review_shows_heic_and_sends_what_was_chosen_for_each_face(user, dae
 
     review.get_by_role("radiogroup", name="Action for face 1").get_by_label("Keep").check()
     expect(review.get_by_role("heading", name="Done as asked")).to_be_visible()
-    review.get_by_role("button", name="Add a missed face").click()
+    review.get_by_role("button", name="Add a face").click()
     canvas = review.locator("canvas").first.bounding_box()
     review.mouse.move(canvas["x"] + canvas["width"] * 0.05, canvas["y"] + canvas["height"] * 0.6)
     review.mouse.down()
@@ -203,8 +203,8 @@ def test_the_review_marks_the_face_that_failed_and_mends_it_with_one_click(user,
     expect(review.get_by_role("button", name="Send anyway")).to_be_enabled()
     expect(review.get_by_role("radiogroup", name="Action for face 1")).to_contain_text("Sticker")
     remedies = review.get_by_role("group", name="What would help").get_by_role("button")
-    expect(remedies).to_have_text(["Stronger cloak", "Soften the face", "Cover the face"])
-    remedies.last.click()
+    expect(remedies).to_have_text(["Make it safe: cover the face", "Stronger cloak", "Soften the face"])
+    remedies.first.click()
     review.get_by_role("button", name="Send", exact=True).click()
     assert visit.got_only_protected()
     assert [(tuple(face["box"]), face["action"]) for face in last_job(daemon)["faces"]] == [(FAILED.box, "cover")]

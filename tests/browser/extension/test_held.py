@@ -97,7 +97,7 @@ def test_one_click_mends_the_face_whose_cloak_failed_and_no_other(user, relay, d
     relay.doctored["/jobs/"] = with_a_failed_cloak
     visit = user.open("input")
     user.pick(photo)
-    user.choose("Cover the face")
+    user.choose("Make it safe: cover the face")
     assert visit.got_only_protected()
     assert [(tuple(face["box"]), face["action"]) for face in last_job(daemon)["faces"]] == [(FAILED.box, "cover")]
 

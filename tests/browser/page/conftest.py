@@ -20,7 +20,7 @@ def page(_window):
     yield page
     if page.url.startswith("http") and not page.is_closed():
         page.unroute_all(behavior="ignoreErrors")
-        page.evaluate("localStorage.clear()")
+        page.evaluate("localStorage.clear(), sessionStorage.clear()")
         page.goto("about:blank")
         page.set_viewport_size(WINDOW)
 

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from tests import photos
 from tests.browser.conftest import private_daemon
-from tests.browser.page.visit import Visit
+from tests.browser.page.visit import CHOOSE, Visit
 
 PICTURE = Path(__file__).parents[3] / "docs" / "images" / "page.png"
 
@@ -29,7 +29,7 @@ def main():
         page.set_default_timeout(300_000)
         with Visit(page, daemon) as visit:
             visit.go("Try a photo")
-            visit.gives("Choose a photo", "astronaut.jpg", photos.with_gps(photos.astronaut().crop((0, 0, 452, 340))))
+            visit.gives(CHOOSE, "astronaut.jpg", photos.with_gps(photos.astronaut().crop((0, 0, 452, 340))))
             page.locator(".verdict :is(.outcome, .notice)").wait_for()
             print(page.locator(".verdict").inner_text())
             assert page.get_by_role("button", name="Face 1:").is_visible()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests import photos
 from tests.browser.conftest import TIMEOUT_MS, private_daemon
-from tests.browser.page.visit import Visit
+from tests.browser.page.visit import CHOOSE, Visit
 from tests.daemon_process import EXTENSION, wait_for
 
 
@@ -86,7 +86,7 @@ def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, laun
                 assert f'"{daemon.port}"' in (daemon.user / ".config/systemd/user/photoveil.service").read_text()
 
                 page.goto(daemon.url)
-                visit.gives("Choose a photo", photo.name, photo.read_bytes())
+                visit.gives(CHOOSE, photo.name, photo.read_bytes())
                 visit.sees("Location, camera")  # the extension leaves this screen the original
 
 
@@ -138,7 +138,7 @@ def test_a_program_that_takes_the_port_gets_neither_token_nor_photo(page, tmp_pa
         daemon.stop()
         visit.sees("Photoveil has stopped")
         with page.expect_file_chooser() as chooser:
-            visit.press("Choose a photo")
+            visit.press(CHOOSE)
         with http.server.ThreadingHTTPServer(("127.0.0.1", daemon.port), Impostor) as impostor:
             threading.Thread(target=impostor.serve_forever, daemon=True).start()
             chooser.value.set_files(photo)

@@ -118,7 +118,7 @@ def test_a_held_photo_marks_and_names_the_face_that_failed_and_one_click_covers_
     mark, picture = outline.bounding_box(), page.locator("dialog canvas").first.bounding_box()
     assert round((mark["x"] - picture["x"]) / picture["width"] * 160) == FAILED.box[0]
     visit.check_accessible()
-    visit.press("Cover the face")
+    visit.press("Make it safe: cover the face")
     (face,) = wait_for(lambda: daemon.api("GET", "/jobs").json()["jobs"][0]["faces"], 240)
     assert (tuple(face["box"]), face["action"]) == (FAILED.box, "cover")
     assert not list(out.glob("*.jpg"))

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from photoveil.action_table import ACTIONS
 from tests import photos
-from tests.browser.page.visit import MARKUP
+from tests.browser.page.visit import CHOOSE, MARKUP
 from tests.browser.stand_ins import FAILED, with_a_failed_cloak
 
 PORTRAIT = photos.astronaut().crop((120, 20, 330, 230))
@@ -32,7 +32,7 @@ def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
     daemon.configure(defaults={"faces": "cloak", "strength": "light"})
     visit.go("Try a photo")
     visit.check_accessible()
-    visit.gives("Choose a photo", f"{MARKUP}.jpg", photos.with_gps(PORTRAIT))
+    visit.gives(CHOOSE, f"{MARKUP}.jpg", photos.with_gps(PORTRAIT))
     expect(page.get_by_role("button", name="Face 1:")).to_be_visible(timeout=240_000)
     visit.sees(f"{MARKUP}.jpg")
     visit.sees("Location, camera")
@@ -49,6 +49,7 @@ def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
         measured = face["similarity_before"][name], max(0, face["similarity"][name]), model["threshold"]
         assert np.allclose([int(shown) / 100 for shown in re.findall(r"(\d+)%", label)], measured, atol=0.0051)
 
+    visit.choose("View", "Compare")
     slider = page.get_by_role("slider")
     slider.press("End")
     slider.press("ArrowLeft")
@@ -75,19 +76,19 @@ def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(
     page, original = visit.page, photos.saved(photos.two_people().reduce(2))
     daemon.configure(defaults={"faces": "cover"})
     visit.go("Try a photo")
-    visit.gives("Choose a photo", "two.jpg", original)
+    visit.gives(CHOOSE, "two.jpg", original)
     page.get_by_role("button", name="Face 2: Covered").click(timeout=240_000)
     page.locator(".menu").get_by_role("button", name="Keep").click()
     visit.sees("1 kept")
 
-    visit.press("Add a missed face")
+    visit.press("Add a face")
     frame = page.locator(".frame").bounding_box()
     page.mouse.move(frame["x"] + 0.1 * frame["width"], frame["y"] + 0.6 * frame["height"])
     page.mouse.down()
     page.mouse.move(frame["x"] + 0.2 * frame["width"], frame["y"] + 0.8 * frame["height"])
     page.mouse.up()
     visit.sees("3 faces found")
-    visit.press("Add a missed face")
+    visit.press("Add a face")
     for key in ["ArrowDown"] * 8 + ["Enter"]:
         page.keyboard.press(key)
     visit.sees("4 faces found")
@@ -101,7 +102,7 @@ def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(
         assert (difference < 3) == (face["action"] == "keep")
 
     visit.choose("Strength", "Strong")
-    visit.press("Undo my choices")
+    visit.press("Undo all my choices")
     visit.sees("2 faces found: 2 covered")
     assert newest_job(daemon)["options"]["strength"] == "strong"
     visit.choose("Action for all faces", "Keep")
@@ -113,10 +114,10 @@ def test_a_box_drawn_around_a_face_outlives_any_action_for_that_face(visit, daem
     page = visit.page
     daemon.configure(defaults={"faces": "cover"})
     visit.go("Try a photo")
-    visit.gives("Choose a photo", "two.jpg", photos.saved(photos.two_people().reduce(2)))
+    visit.gives(CHOOSE, "two.jpg", photos.saved(photos.two_people().reduce(2)))
     page.get_by_role("button", name="Face 1: Covered").wait_for(timeout=240_000)
     face = page.get_by_role("button", name="Face 1: Covered").bounding_box()
-    visit.press("Add a missed face")
+    visit.press("Add a face")
     page.mouse.move(face["x"] - 30, face["y"] - 30)
     page.mouse.down()
     page.mouse.move(face["x"] + face["width"] + 30, face["y"] + face["height"] + 30)
@@ -131,21 +132,45 @@ def test_a_box_drawn_around_a_face_outlives_any_action_for_that_face(visit, daem
     visit.sees("2 faces found: 2 kept")
 
 
+@pytest.mark.thorough
+def test_a_moved_cover_leaves_its_old_place_and_a_box_is_exactly_what_was_drawn(visit, daemon):
+    page, original = visit.page, photos.saved(photos.two_people().reduce(2), "PNG")
+    daemon.configure(defaults={"faces": "cover"})
+    visit.go("Try a photo")
+    visit.gives(CHOOSE, "two.png", original, "image/png")
+    page.get_by_role("button", name="Face 1: Covered").click(timeout=240_000)
+    x, y, width, height = newest_job(daemon)["faces"][0]["box"]
+    visit.press("Move or resize")
+    visit.keys(*["ArrowDown"] * 18, "Enter")
+    visit.sees("1 find was dismissed")
+    visit.press("Cover an area")
+    visit.drags((450, 200), (500, 240))
+    visit.sees("Covered: 1 box")
+    job = newest_job(daemon)
+    changed = (pixels(visit.downloads("Download")[1]) != pixels(original)).any(axis=2)
+    assert not changed[y : y + height // 2, x : x + width].any()
+    (moved,) = [face["box"] for face in job["faces"] if face["added"]]
+    assert changed[moved[1] : moved[1] + height, x : x + width].mean() > 0.99
+    left, top, wide, tall = job["details"][0]["box"]
+    assert np.allclose([left, top, wide, tall], [450, 200, 50, 40], atol=2)
+    assert changed[195:, 445:].sum() == pytest.approx(wide * tall, rel=0.01)
+
+
 def test_a_failed_cloak_says_so_and_has_a_stronger_one_soften_and_cover_one_click_away(visit, daemon):
     page = visit.page
     visit.doctor("/jobs/", with_a_failed_cloak)
     visit.go("Try a photo")
-    visit.gives("Choose a photo", "party.jpg", photos.saved(photos.landscape().reduce(4)))
+    visit.gives(CHOOSE, "party.jpg", photos.saved(photos.landscape().reduce(4)))
     expect(page.locator(".face").first).to_contain_text(
         "left as it was. A face search is likely to find Zoë: about 80%"
     )
     expect(page.locator(".face").last).to_contain_text("could not be cloaked well enough, so it was softened")
     expect(visit.button("Download anyway")).to_be_enabled()
     remedies = page.get_by_role("group", name="What would help").get_by_role("button")
-    expect(remedies).to_have_text(["Stronger cloak", "Soften the face", "Cover the face"])
-    remedies.first.click()
-    expect(remedies).to_have_text(["Soften the face", "Cover the face"])
-    remedies.first.click()
+    expect(remedies).to_have_text(["Make it safe: cover the face", "Stronger cloak", "Soften the face"])
+    visit.press("Stronger cloak")
+    expect(remedies).to_have_text(["Make it safe: cover the face", "Soften the face"])
+    visit.press("Soften the face")
     visit.sees("1 face found")
     job = newest_job(daemon)
     (face,) = job["faces"]
@@ -156,7 +181,7 @@ def test_a_click_replaces_a_face_and_says_what_that_leaves(visit, daemon):
     page, original = visit.page, photos.saved(PORTRAIT)
     daemon.configure(defaults={"faces": "cover", "strength": "light"})
     visit.go("Try a photo")
-    visit.gives("Choose a photo", "one.jpg", original)
+    visit.gives(CHOOSE, "one.jpg", original)
     page.get_by_role("button", name="Face 1: Covered").click(timeout=240_000)
     page.locator(".menu").get_by_role("button", name="Replace").click()
     page.get_by_text("Privacy of the traits").click(timeout=240_000)

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import node_module
 
+CHOOSE = "Choose a photo or a video"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -62,6 +63,25 @@ class Visit:
         with self.page.expect_file_chooser() as chooser:
             self.press(button)
         chooser.value.set_files({"name": name, "mimeType": media_type, "buffer": data})
+
+    def keys(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def on_photo(self, x, y):
+        """Where a pixel of the photo is on the screen."""
+        canvas = self.page.locator(".frame > canvas")
+        box = canvas.bounding_box()
+        scale = box["width"] / int(canvas.get_attribute("width"))
+        return box["x"] + x * scale, box["y"] + y * scale
+
+    def drags(self, start, end):
+        """Between two pixels of the photo."""
+        start, end = self.on_photo(*start), self.on_photo(*end)
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*end, steps=2)
+        self.page.mouse.up()
 
     def downloads(self, button):
         with self.page.expect_download() as download:

@@ -1,4 +1,4 @@
-/** One photo's trip to the daemon and back. */
+/** One file's trip to the daemon and back. */
 
 import { get, send } from "../api.js";
 import { follow } from "../live.js";
@@ -7,9 +7,8 @@ import { pictureOf } from "../shared/editor/pictures.js";
 
 /**
  * @import {Query} from "../shared/daemon.js"
- * @import {Picture} from "../shared/editor/pictures.js"
  * @import {Job} from "../shared/types.js"
- * @typedef {{job: Job, photo: Blob, after: Picture}} Result
+ * @typedef {{job: Job, result: Blob}} Result
  */
 
 /** @param {Blob} body @param {AbortSignal} signal */
@@ -29,14 +28,29 @@ export async function protect(file, options, signal, onProgress) {
   });
   try {
     const query = { ...options, job: id, source: "page", name: file.name };
-    const photo = await (await send("POST", "/protect", { body: file, query, signal })).blob();
-    const [job, after] = await Promise.all([get(`/jobs/${id}`), picture(photo, signal)]);
+    const result = await (await send("POST", "/protect", { body: file, query, signal })).blob();
+    const job = await get(`/jobs/${id}`);
     signal.throwIfAborted();
-    return { job, photo, after };
+    return { job, result };
   } finally {
     ended.abort();
   }
 }
+
+/** @param {File} file */
+export const looksLikeVideo = ({ type, name }) =>
+  type.startsWith("video/") || /\.(mp4|mov|m4v|3gp|webm|mkv|avi)$/i.test(name);
+
+/** Each face as it was, or null where the daemon has no picture of it. @param {Job} job @param {AbortSignal} signal */
+export const trackPictures = ({ id, faces }, signal) =>
+  Promise.all(
+    faces.map((_, index) =>
+      send("GET", `/jobs/${id}/faces/${index}`, { signal }).then(
+        (response) => response.blob(),
+        () => null,
+      ),
+    ),
+  );
 
 /** @param {Job} [job] */
 export const progressOf = (job) => h("progress", { value: job?.progress || null, "aria-label": "Progress" });

@@ -4,15 +4,17 @@ import { post, send } from "../api.js";
 import { button, notice } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
 import { h } from "../shared/dom.js";
-import { outcome, remedies } from "../shared/editor/faces.js";
+import { findings } from "../shared/editor/findings.js";
+import { marksOf } from "../shared/editor/marks.js";
 import { previewed } from "../shared/editor/pictures.js";
+import { headCount, outcome, remedies } from "../shared/editor/verdict.js";
 import { Viewer } from "../shared/editor/viewer.js";
-import { queryOf, wishOf } from "../shared/editor/wish.js";
+import { NO_WISH, queryOf, wishOf } from "../shared/editor/wish.js";
 import { nameOf, OUTCOMES, outcomeOf } from "../shared/words.js";
 import { dialog, toast } from "../ui/dialogs.js";
 import { lastPart, moment, SOURCES } from "../words.js";
 import { askToRestore } from "./restore.js";
-import { limits, scores } from "./scores.js";
+import { limits, measurements, scores } from "./scores.js";
 
 /**
  * @import {Job} from "../shared/types.js"
@@ -72,6 +74,15 @@ async function viewerOf(file) {
   return new Viewer(await previewed((size) => send("GET", `/folders/files/${file.id}/image`, { query: { size } })));
 }
 
+/** @param {Job} job @param {Viewer | null} viewer */
+const listOf = (job, viewer) =>
+  findings({
+    job,
+    marks: marksOf(job, NO_WISH),
+    reveal: viewer && !job.video ? (mark) => viewer.zoomTo(mark) : undefined,
+    more: (face) => measurements(job, face),
+  });
+
 /** @param {Job} job @param {WatchedFile | null | undefined} file @param {Viewer | null} viewer @param {() => void} close */
 function account(job, file, viewer, close) {
   const facts = { When: moment(job.created), From: job.input ?? originOf(job), "Saved as": job.output };
@@ -103,7 +114,8 @@ function account(job, file, viewer, close) {
       LEFT_OPEN.includes(file.state) &&
       button("Protect it again", () => again(`/folders/files/${file.id}/retry`)),
     inFolder && job.error && button("Try again", () => again(`/jobs/${job.id}/retry`)),
-    h("div.scores", scores(job, { viewer })),
+    viewer && headCount(job),
+    h("div.scores", scores(job, listOf(job, viewer))),
     !job.error && limits(),
   ];
 }
@@ -118,7 +130,7 @@ export async function showRecord(job, file) {
     if (!(error instanceof Refusal)) throw error;
     trouble = `The picture cannot be shown. ${error.message}`;
   }
-  viewer?.mark(job?.faces ?? []);
+  viewer?.mark(job && !job.video ? marksOf(job, NO_WISH) : []);
   if (document.querySelector("dialog .record")) return; // a second click, while the picture was on its way
   const element = dialog({
     title: job ? nameOf(job) : lastPart(String(file?.path)),

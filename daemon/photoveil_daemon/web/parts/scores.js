@@ -2,12 +2,13 @@
 
 import { badge, folded } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
-import { cautions, faceList } from "../shared/editor/faces.js";
+import { cautions } from "../shared/editor/verdict.js";
+import { clock } from "../shared/words.js";
 import { LIMITS } from "../words.js";
 import { attributePrivacy } from "./replacement.js";
 
 /**
- * @import {Face, Job, Recogniser, Search} from "../shared/types.js"
+ * @import {Face, Job, Recogniser, Search, Video} from "../shared/types.js"
  * @import {Child} from "../shared/dom.js"
  * @import {Tone} from "../shared/words.js"
  */
@@ -51,7 +52,7 @@ function likeness(face, { name, role, threshold }) {
 }
 
 /** The checking models come first. @param {Job} job @param {Face} face */
-function measurements(job, face) {
+export function measurements(job, face) {
   const measured = job.models.filter((model) => model.name in face.similarity);
   const gauges = measured.toSorted((a, b) => Number(b.role === "check") - Number(a.role === "check"));
   return (
@@ -114,18 +115,30 @@ function qualityBlock({ ssim, psnr, faces }) {
   );
 }
 
+/** @param {Video} video */
+const videoBlock = ({ seconds, width, height, reencoded }) =>
+  block(
+    "Video",
+    h("span.figures", `${clock(Math.round(seconds))} · ${width} × ${height}`),
+    h(
+      "p.hint",
+      reencoded ? "It was compressed again, with the changes." : "Every frame is as it was.",
+      " A video is not hidden from image search.",
+    ),
+  );
+
 export const limits = () => h("p.limits", h("strong", "What this cannot do. "), LIMITS);
 
-/** @param {Job} job @param {Parameters<typeof faceList>[1]} parts @returns {Child} */
-export function scores(job, parts) {
+/** @param {Job} job @param {Child} findings @returns {Child} */
+export function scores(job, findings) {
   if (job.error) return null;
   const removed = job.removed_metadata;
   return [
     cautions(job),
-    faceList(job, { ...parts, more: (face) => measurements(job, face) }),
+    h("div.live", findings),
     job.attribute_privacy && h("section.score", attributePrivacy(job.attribute_privacy)),
     job.retrieval && searchBlock(job.retrieval),
-    qualityBlock(job),
+    job.video ? videoBlock(job.video) : qualityBlock(job),
     block(
       "Metadata",
       badge(removed.length ? "good" : "plain", removed.length ? "Removed" : "There was none"),

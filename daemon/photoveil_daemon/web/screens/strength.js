@@ -2,20 +2,18 @@
 
 import { get, put } from "../api.js";
 import { follow } from "../live.js";
-import { picture, progressOf, protect } from "../parts/protect.js";
+import { looksLikeVideo, picture, progressOf, protect } from "../parts/protect.js";
 import { limits } from "../parts/scores.js";
 import { badge, button, notice } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
 import { h, update } from "../shared/dom.js";
 import { paintFace } from "../shared/editor/pictures.js";
-import { isExposed } from "../shared/editor/wish.js";
 import { icon } from "../shared/icons.js";
-import { chanceOf, faceName, fallbackOf, STRENGTHS, verdictOf } from "../shared/words.js";
+import { chanceOf, faceName, fallbackOf, isDoubt, isExposed, STRENGTHS, verdictOf } from "../shared/words.js";
 import { dropzone, heading, photoButton } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
 
 /**
- * @import {Result} from "../parts/protect.js"
  * @import {Picture} from "../shared/editor/pictures.js"
  * @import {Box, Face, Job} from "../shared/types.js"
  */
@@ -41,6 +39,9 @@ function portrait(photo, box, label) {
   return paintFace(/** @type {HTMLCanvasElement} */ (canvas), photo, box);
 }
 
+/** @param {Job} [job] */
+const facesOf = (job) => job?.faces.filter((face) => face.frame === 0 && !isDoubt(face));
+
 /** @param {string} strength */
 async function choose(strength) {
   await put("/settings", { defaults: { strength }, strength_chosen: true });
@@ -53,7 +54,7 @@ class Comparison {
   element = h("div.live");
   /** @type {Picture | undefined} */
   #before;
-  /** @type {Record<string, Result | undefined>} */
+  /** @type {Record<string, {job: Job, after: Picture} | undefined>} */
   #results = {};
   /** @type {{strength: string, job?: Job} | undefined} */
   #running;
@@ -70,7 +71,7 @@ class Comparison {
 
   /** Every run finds the same faces, in the same order. */
   get #faces() {
-    return Object.values(this.#results)[0]?.job.faces.filter((face) => face.frame === 0);
+    return facesOf(Object.values(this.#results)[0]?.job);
   }
 
   async #run() {
@@ -78,6 +79,8 @@ class Comparison {
     this.#problem = "";
     this.draw();
     try {
+      if (looksLikeVideo(this.#file))
+        throw new Refusal("unsupported_format", "A video cannot be cloaked. Choose a photo.");
       this.#before ??= await picture(this.#file, signal);
       for (const strength of Object.keys(STRENGTHS)) {
         if (this.#results[strength] || this.#faces?.length === 0) continue;
@@ -85,13 +88,12 @@ class Comparison {
         this.draw();
         // Without a fallback, since a softened face would say nothing of the cloak.
         const options = { strength, faces: "cloak", fallback: "none" };
-        const result = await protect(this.#file, options, signal, (job) => {
+        const { job, result } = await protect(this.#file, options, signal, (job) => {
           this.#running = { strength, job };
           this.draw();
         });
-        if (result.job.skipped)
-          throw new Refusal("conflict", "Photoveil made this photo. Choose an original to compare.");
-        this.#results[strength] = result;
+        if (job.skipped) throw new Refusal("conflict", "Photoveil made this photo. Choose an original to compare.");
+        this.#results[strength] = { job, after: await picture(result, signal) };
       }
     } catch (error) {
       if (signal.aborted) return;
@@ -105,7 +107,7 @@ class Comparison {
   /** @param {string} strength @param {number} index */
   #column(strength, index) {
     const [name, result] = [STRENGTHS[strength], this.#results[strength]];
-    const face = result?.job.faces[index];
+    const face = facesOf(result?.job)?.[index];
     const pending =
       this.#running?.strength === strength ? progressOf(this.#running.job) : this.#running && "Waiting its turn…";
     return h(

@@ -10,13 +10,15 @@ import { icon } from "../shared/icons.js";
  * @import {Icon} from "../shared/icons.js"
  */
 
-/** @param {Child} label @param {(files: File[]) => unknown} onFiles @param {Props & {multiple?: boolean}} [props] */
-export function photoButton(label, onFiles, { multiple, ...props } = {}) {
+const PHOTOS = "image/*,.heic,.heif";
+export const PHOTOS_AND_VIDEOS = `${PHOTOS},video/*,.mov,.m4v,.3gp,.mkv,.avi`;
+
+/** @param {Child} label @param {(files: File[]) => unknown} onFiles @param {Props & {multiple?: boolean, accept?: string}} [props] */
+export function photoButton(label, onFiles, { multiple, accept = PHOTOS, ...props } = {}) {
   const onchange = (/** @type {Event} */ event) => {
     const files = [...(inputOf(event).files ?? [])];
     return files.length && onFiles(files);
   };
-  const accept = "image/*,.heic,.heif";
   return button(label, () => h("input", { type: "file", accept, multiple, onchange }).click(), props);
 }
 
@@ -83,13 +85,16 @@ export function download(blob, name) {
 }
 
 /** The whole page takes the drop. @param {string} title @param {(files: File[]) => unknown} onFiles */
-export const dropzone = (title, onFiles) =>
+export const dropzone = (title, onFiles, videos = false) =>
   h(
     "div.dropzone",
     empty(
       "photo",
       title,
       "Or paste one. It stays on this computer, and your original is not changed.",
-      photoButton("Choose a photo", onFiles, { class: "primary" }),
+      photoButton(videos ? "Choose a photo or a video" : "Choose a photo", onFiles, {
+        class: "primary",
+        accept: videos ? PHOTOS_AND_VIDEOS : PHOTOS,
+      }),
     ),
   );

@@ -1,0 +1,186 @@
+/** One photo or video in the editor, and the latest result for it. Download gives only a file that holds what is shown. */
+
+import { badge, button, notice } from "../shared/controls.js";
+import { Refusal } from "../shared/daemon.js";
+import { h, keepingFocus, update } from "../shared/dom.js";
+import { Editor } from "../shared/editor/editor.js";
+import { outcome } from "../shared/editor/verdict.js";
+import { queryOf } from "../shared/editor/wish.js";
+import { icon } from "../shared/icons.js";
+import { outcomeOf, stageOf } from "../shared/words.js";
+import { download } from "../ui/controls.js";
+import { toast } from "../ui/dialogs.js";
+import { looksLikeVideo, picture, progressOf, protect, trackPictures } from "./protect.js";
+import { remember, remembered, signatureOf } from "./remembered.js";
+import { limits, measurements, scores } from "./scores.js";
+
+/**
+ * @import {Wish} from "../shared/editor/wish.js"
+ * @import {Job} from "../shared/types.js"
+ * @typedef {{stop: AbortController, job?: Job}} Work
+ */
+
+export class Trial {
+  #file;
+  #signature = "";
+  #editor = new Editor((wish) => this.#follow(wish));
+  /** @type {Blob | undefined} The file of the editor's result. */
+  #result;
+  /** @type {Work | null} */
+  #work = null;
+  #problem = "";
+
+  #bar = h("div.bar");
+  #panel = h("div.card.panel");
+  element = h(
+    "div.trial",
+    h("div.stack", h("div.card.workbench", this.#editor.stage, this.#bar), limits()),
+    this.#panel,
+  );
+
+  /** @param {File} file */
+  constructor(file) {
+    this.#file = file;
+    this.#run();
+  }
+
+  /** @param {KeyboardEvent} event */
+  key(event) {
+    if (this.element.isConnected && !document.querySelector("dialog")) this.#editor.key(event);
+  }
+
+  close() {
+    this.#stop();
+    this.#editor.close();
+  }
+
+  #stop() {
+    this.#work?.stop.abort();
+    this.#work = null;
+    this.#draw();
+  }
+
+  /** @param {Wish} wish */
+  #follow(wish) {
+    remember(this.#file.name, this.#signature, wish);
+    this.#problem = "";
+    if (this.#editor.applied) this.#stop();
+    else this.#run();
+  }
+
+  async #run() {
+    this.#work?.stop.abort();
+    /** @type {Work} */
+    const work = { stop: new AbortController() };
+    this.#work = work;
+    this.#problem = "";
+    this.#draw();
+    try {
+      if (!this.#signature) await this.#recall();
+      await this.#make(work);
+    } catch (error) {
+      if (work.stop.signal.aborted) return;
+      if (!(error instanceof Refusal)) throw error;
+      this.#problem = error.message;
+    } finally {
+      if (this.#work === work) this.#stop();
+    }
+  }
+
+  async #recall() {
+    this.#signature = await signatureOf(this.#file).catch(() => {
+      throw new Refusal("unreadable", "The file could not be read. It may have been moved or changed.");
+    });
+    const earlier = remembered();
+    if (earlier?.signature !== this.#signature) return;
+    this.#editor.wish = earlier.wish;
+    toast("good", "Your choices for this file are back.");
+  }
+
+  /** @param {Work} work */
+  async #make(work) {
+    const [file, editor, { signal }] = [this.#file, this.#editor, work.stop];
+    const { wish } = editor;
+    const showOriginal = async () => {
+      const original = await picture(file, signal);
+      signal.throwIfAborted();
+      editor.showOriginal(original);
+    };
+    // A name can mislead, so whether it is a video, or is refused, is for the job to say.
+    if (!editor.made && !editor.hasOriginal && !looksLikeVideo(file)) await showOriginal().catch(() => {});
+    const { job, result } = await protect(file, queryOf(wish), signal, (job) => {
+      work.job = job;
+      this.#draw();
+    });
+    if (!job.video && !editor.hasOriginal) await showOriginal();
+    const shown = await (job.video ? trackPictures(job, signal) : picture(result, signal));
+    signal.throwIfAborted();
+    if (Array.isArray(shown)) editor.showVideo(result, job.faces, shown);
+    else editor.showPhoto(shown);
+    editor.made = { job, wish };
+    this.#result = result;
+  }
+
+  #download() {
+    const format = this.#editor.made?.job.format;
+    const name = `${this.#file.name.replace(/\.[^.]*$/, "")}.protected.${format === "jpeg" ? "jpg" : format}`;
+    if (this.#result && this.#editor.applied) download(this.#result, name);
+  }
+
+  #status() {
+    const { made, applied } = this.#editor;
+    if (this.#work) {
+      const { job } = this.#work;
+      const cancel = button("Cancel", () => this.#stop());
+      return h(
+        "div.stack.working",
+        h("div.spread", h("h2", job?.state === "queued" && !job.stage ? "Waiting its turn…" : "Protecting…"), cancel),
+        progressOf(job),
+        h("p.hint", { "aria-live": "off" }, stageOf(job?.stage, job?.progress) || "Starting…"),
+      );
+    }
+    if (made && applied) return outcome(made.job);
+    const cause = this.#problem || "Cancelled.";
+    const again = button("Try again", () => this.#run(), { class: "primary" });
+    if (!made) return notice(this.#problem ? "bad" : "plain", cause, again);
+    return notice(
+      this.#problem ? "bad" : "warn",
+      `${cause} Your latest choices are kept, but are not in the file, so it cannot be downloaded.`,
+      h(
+        "div.actions",
+        again,
+        button("Drop them", () => this.#editor.ask(made.wish)),
+      ),
+    );
+  }
+
+  #draw() {
+    const editor = this.#editor;
+    const job = editor.made?.job;
+    const ready = !this.#work && editor.applied && job;
+    const doubtful = ready && ready.outcome === "needs_a_look";
+    const { next, findings } = editor.draw(job && ((face) => measurements(job, face)));
+    editor.stage.hidden = !editor.hasOriginal && !job && !this.#work;
+    editor.stage.classList.toggle("outdated", Boolean(job) && !ready);
+    update(
+      this.#bar,
+      h("p.grow.title.file.clip", { title: this.#file.name }, this.#file.name),
+      job && editor.undoButtons(),
+      h(
+        "div.inline.delivery",
+        ready ? badge(...outcomeOf(ready)) : this.#work ? badge("plain", "Working…") : badge("warn", "Not ready"),
+        button([icon("download"), doubtful ? "Download anyway" : "Download"], () => this.#download(), {
+          class: doubtful ? null : "primary",
+          disabled: !ready,
+        }),
+      ),
+    );
+    keepingFocus(this.#panel, () =>
+      update(
+        this.#panel,
+        h("div.verdict", h("div.stack", { role: "status" }, this.#status()), ready && next),
+        h(ready ? "div.scores" : "div.scores.stale", job && scores(job, findings)),
+      ),
+    );
+  }
+}

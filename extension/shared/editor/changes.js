@@ -1,0 +1,42 @@
+/** What can be done to one mark, in its row and in its menu. */
+
+import { button } from "../controls.js";
+import { actionLabels, VIDEO_ACTIONS } from "../words.js";
+import { withAction, withMarks, withRemoved } from "./wish.js";
+
+/**
+ * @import {Job} from "../types.js"
+ * @import {Mark} from "./marks.js"
+ * @import {Wish} from "./wish.js"
+ *
+ * @typedef {object} Editing
+ * @property {Job} job the latest result
+ * @property {Wish} wish which is newer than the job while the next result is being made
+ * @property {Mark[]} marks
+ * @property {(wish: Wish) => unknown} ask
+ */
+
+/** @param {Job} job */
+export const faceActions = (job) =>
+  Object.fromEntries(Object.entries(actionLabels()).filter(([name]) => !job.video || VIDEO_ACTIONS.includes(name)));
+
+/** @param {Mark} mark @param {Job} job @returns {Record<string, string>} */
+export const actionsFor = ({ on }, job) =>
+  ({ face: faceActions(job), detail: { cover: "Cover", keep: "Keep" }, box: {} })[on];
+
+/** A doubtful find has none until the user gives it one. @param {Mark} mark */
+export const actionOf = ({ doubt, choice, action }) => (doubt && !choice ? undefined : action);
+
+/** @param {Mark} mark @param {Editing} editing */
+export function removal(mark, { wish, ask }) {
+  const dismiss = mark.on === "face" ? "Not a face" : "Nothing to hide";
+  const label = mark.choice?.from ? "Put the box back" : mark.choice?.drawn ? "Remove this box" : dismiss;
+  return button(label, () => ask(withRemoved(wish, mark)), { class: "quiet" });
+}
+
+/** For a crowd with one speaker. A doubtful find is covered too, as it may be somebody. @param {Mark} mark @param {Editing} editing */
+export function onlyThis(mark, { wish, marks, ask }) {
+  const others = marks.filter((other) => other.on === "face" && other !== mark);
+  const keep = () => ask(withAction(withMarks(wish, others, "cover"), [mark], "keep"));
+  return mark.on === "face" && others.length > 0 && button("Show only this face, and cover the rest", keep);
+}
