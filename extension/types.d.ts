@@ -1,13 +1,12 @@
 // What the extension's parts say to each other. The daemon's answers are in shared/types.js.
 
-type Job = import("./shared/types.js").Job & { film?: "same" | "left_out" | null };
+type Job = import("./shared/types.js").Job;
 type Problem = import("./shared/types.js").Problem;
 type Wish = import("./shared/editor/wish.js").Wish;
 type DaemonRules = import("./shared/types.js").Rules & {
   actions: import("./shared/types.js").Action[];
-  limits: { photo_bytes: number; video_bytes: number };
 };
-type Notice = "video" | "folder" | "unreadable" | "late" | "changed" | "enter" | "unplaced";
+type Notice = "folder" | "unreadable" | "late" | "changed" | "enter" | "unplaced";
 
 /** From a content script to the worker. The answer is an `UploadAnswer[]`, or null when the user cancels. */
 type UploadRequest = {

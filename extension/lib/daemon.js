@@ -88,7 +88,7 @@ export async function connect() {
 
 /**
  * Reads the daemon's rules and its table of actions, after changing them if asked, and notes for the content scripts where they are off.
- * @param {{sites?: Record<string, string | null>, accepted_reasons?: string[]}} [change]
+ * @param {{sites?: Record<string, string | null>, accepted_reasons?: string[], hold_bare_faces?: "always"}} [change]
  * @returns {Promise<DaemonRules>}
  */
 export async function syncRules(change) {

@@ -69,6 +69,7 @@
  * @property {boolean} faces_searched
  * @property {Detail[]} [details]
  * @property {Video | null} [video]
+ * @property {"same" | "left_out" | null} [film] what becomes of a Live Photo's film
  * @property {{verdict: string, models: Search[]} | null} retrieval
  * @property {AttributePrivacy | null} [attribute_privacy]
  * @property {Recogniser[]} models

@@ -2,26 +2,21 @@
 
 import { NOT_CONNECTED } from "../lib/daemon.js";
 import { optionsOf, siteName } from "../lib/sites.js";
-import { badge, button, folded, iconButton, TONE_ICONS } from "../shared/controls.js";
+import { button, folded, iconButton, TONE_ICONS } from "../shared/controls.js";
 import { byId, h, update } from "../shared/dom.js";
-import { marksOf } from "../shared/editor/marks.js";
-import { remediesFor } from "../shared/editor/remedies.js";
 import { NO_WISH, sameWish } from "../shared/editor/wish.js";
 import { icon } from "../shared/icons.js";
-import { count, learnActions, notesOn } from "../shared/words.js";
+import { count, learnActions, stageOf, VIDEO_ACTIONS } from "../shared/words.js";
+import { holdNextTime, lookAgain, marksIn, remedyButtons, videoButtons } from "./card-findings.js";
 import { rearm, releaseButton } from "./release.js";
 import { inOwnWindow, onMessage, send } from "./screen-port.js";
-import { allSentAs, MISSES, NOTICES, sentAs, treatment } from "./words.js";
+import { allSentAs, kindOf, MISSES, NOTICES, sentAs, treatment, videoTreatment } from "./words.js";
 
 /**
  * @import {Child} from "../shared/dom.js"
- * @import {Mark} from "../shared/editor/marks.js"
  * @typedef {{tone?: string, emblem: import("../shared/icons.js").Icon, title: string, body: Child[]}} Content
  */
 
-const FACES_SHOWN = 2;
-/** Problems that covering, which is much less work than cloaking, may get past. */
-const HEAVY = ["timeout", "out_of_memory", "worker_crashed"];
 const HINTS = new Map([
   ["unreachable", "Start it, and the upload goes on by itself."],
   ["stranger", "No photo was sent to it."],
@@ -34,59 +29,22 @@ const actions = (...buttons) => h("div.actions", ...buttons);
 const namesOf = ({ photos }) => photos.filter(({ leftOut }) => !leftOut).map(({ name }) => name);
 
 /** @param {UploadView} upload */
-const photosOf = (upload) =>
-  ["your files", "your photo"][namesOf(upload).length] ?? count(namesOf(upload).length, "photo");
+function photosOf({ photos }) {
+  const going = photos.filter(({ leftOut }) => !leftOut);
+  return ["your files", `your ${kindOf(going)}`][going.length] ?? count(going.length, kindOf(going));
+}
+
+/** @param {PhotoView[]} photos @param {DaemonRules} rules @param {string} [rule] */
+function treatmentOf(photos, rules, rule) {
+  const kind = kindOf(photos.filter(({ filmOf }) => filmOf === undefined));
+  return `${kind === "video" ? "" : treatment(rules, rule)} ${kind === "photo" ? "" : videoTreatment(rules, rule)}`.trim();
+}
 
 /** @param {UploadView} upload */
-function introduction({ first, rules, rule }) {
+function introduction({ first, rules, rule, photos }) {
   if (!first || !rules) return null;
-  const text = `${treatment(rules, rule)} It all happens on this computer.`;
+  const text = `${treatmentOf(photos, rules, rule)} It all happens on this computer.`;
   return h("div.note", h("strong", "Your first upload to this site"), text);
-}
-
-/** Faces and details, with those that failed first. @param {PhotoView[]} photos @param {(mark: Mark) => unknown} [wanted] */
-function marksIn(photos, wanted = () => true) {
-  const marks = photos.flatMap(({ name, job }) =>
-    (job ? marksOf(job, NO_WISH) : []).filter(wanted).map((mark) => ({ ...mark, of: name })),
-  );
-  const lines = marks
-    .toSorted((a, b) => Number(b.verdict[0] === "warn") - Number(a.verdict[0] === "warn"))
-    .map(({ name, of, verdict, face, doubt }) => {
-      const title = `${doubt ? "Maybe a face" : name}${photos.length > 1 ? ` of ${of}` : ""}`;
-      return h("li", h("div.spread", h("span.clip", title), badge(...verdict)), face && h("p.hint", notesOn(face)));
-    });
-  const list = h("ul.stack.faces", { tabindex: lines.length > FACES_SHOWN && 0 }, lines);
-  const things = count(lines.length, marks.every(({ on, doubt }) => on === "face" && !doubt) ? "face" : "find");
-  return lines.length > FACES_SHOWN ? folded(`Each of ${things}`, list) : lines.length > 0 && list;
-}
-
-/** No score tells of a face that was not found. @param {PhotoView[]} photos */
-const lookAgain = (photos) =>
-  photos.some(({ job }) => job?.faces_searched) &&
-  h("p.hint", "Count the faces before you post. If one was missed, add the file again and choose Review first.");
-
-/** What one click can do for the held photos. @param {UploadView} upload */
-function remedyButtons({ id, photos }) {
-  /** @param {string} label @param {(photo: PhotoView) => Wish | false | undefined} wishFor @param {boolean} [safe] */
-  const offer = (label, wishFor, safe) => {
-    /** @type {[number, Wish][]} */
-    const wishes = photos.flatMap((photo, index) => {
-      const wish = photo.held && wishFor(photo);
-      return wish && !sameWish(wish, photo.wish) ? [[index, wish]] : [];
-    });
-    return wishes.length
-      ? button(label, () => send({ id, type: "wish", wishes }), { class: safe && "primary safe" })
-      : [];
-  };
-  const remedies = remediesFor(photos.flatMap(({ held, job }) => (held && job) || []));
-  return [
-    ...remedies.map(({ label, apply, safe }) => offer(label, ({ job, wish }) => job && apply(wish, job), safe)),
-    offer(
-      "Cover the faces",
-      ({ problem, wish }) => problem && HEAVY.includes(problem.code) && { ...wish, faces: "cover" },
-      true,
-    ),
-  ].flat();
 }
 
 const keyHint = () => !inOwnWindow && h("p.hint", "F6 brings the keyboard here.");
@@ -99,7 +57,7 @@ const CONTENTS = {
       emblem: "shield",
       title: `Protect ${photosOf(upload)}?`,
       body: [
-        rules && h("p", treatment(rules)),
+        rules && h("p", treatmentOf(upload.photos, rules)),
         actions(
           button("Protect", () => send({ id, type: "protect" }), { class: "primary" }),
           button("Review first", () => send({ id, type: "review" })),
@@ -112,14 +70,20 @@ const CONTENTS = {
   },
 
   working(upload) {
-    const { id } = upload;
-    const keepsFaces = (optionsOf(upload.rule).faces ?? upload.rules?.defaults.faces) === "keep";
+    const { id, photos, rules, rule } = upload;
+    const usual = optionsOf(rule).faces ?? rules?.defaults.faces;
+    const keepsFaces = photos.every(({ video, wish: { faces = usual } }) => {
+      return faces === "keep" || (video && !VIDEO_ACTIONS.includes(String(faces)));
+    });
+    const offers = upload.reviewing ? [] : videoButtons(upload);
     return {
       emblem: "shield",
       title: `${keepsFaces ? "Cleaning" : "Protecting"} ${photosOf(upload)}…`,
       body: [
         h("progress", { id: `progress ${id}`, "aria-label": "Progress" }),
-        introduction(upload),
+        kindOf(photos) !== "photo" && h("p.hint", { id: `stage ${id}`, "aria-live": "off" }, "Starting…"),
+        introduction(upload) ?? (offers.length > 1 && rules && h("p", videoTreatment(rules, rule))),
+        offers.length > 0 && actions(offers),
         actions(
           !upload.reviewing && button("Review first", () => send({ id, type: "review" })),
           button("Cancel", () => send({ id, type: "cancel" })),
@@ -155,9 +119,10 @@ const CONTENTS = {
       title: "Upload held: nothing was sent",
       body: [
         ...[...causes].map(([cause, group]) => {
-          const which = `${count(group.length, "photo")} of ${photos.length}: ${group.map(({ name }) => name).join(", ")}`;
+          const which = `${count(group.length, kindOf(group))} of ${photos.length}: ${group.map(({ name }) => name).join(", ")}`;
           return h("div.note", h("p.cause", cause), photos.length > 1 && h("p.hint.clip", which));
         }),
+        held.some(({ job }) => job?.video?.sound === "kept") && h("p.hint", "Voices are untouched."),
         marksIn(held, ({ failing }) => failing),
         (remedies.length > 0 || review) && actions(remedies, review),
         rest > 0 && actions(button(`Send only the other ${rest > 1 ? rest : "one"}`, () => send({ id, type: "rest" }))),
@@ -177,7 +142,7 @@ const CONTENTS = {
           h(
             "label.inline.hint",
             h("input", { type: "checkbox", id: `for good ${id}` }),
-            "If I send it, don’t hold photos for this again",
+            `If I send it, don’t hold ${kindOf(held)}s for this again`,
           ),
         keyHint(),
       ],
@@ -234,7 +199,8 @@ const CONTENTS = {
       body: [
         h("p", text),
         leftOut.length > 0 && h("p.note.warn", `Not sent: ${leftOut.join(", ")}`),
-        photos.length > 1 && folded("Each photo", h("ul.stack", { tabindex: 0 }, lines)),
+        photos.length > 1 && folded(`Each ${kindOf(photos)}`, h("ul.stack", { tabindex: 0 }, lines)),
+        holdNextTime(photos),
         marksIn(photos),
         lookAgain(photos),
         ...[...notices.map((notice) => NOTICES[notice].text), ...warnings].map((words) => h("p.note.warn", words)),
@@ -307,7 +273,10 @@ function show(view) {
   const { uploads, notices, skipping } = view;
   learnActions(uploads.find(({ rules }) => rules)?.rules?.actions ?? []);
   // Progress alone redraws nothing, or the releasing buttons would never come to rest.
-  const outline = uploads.map(({ id, state, reviewing, rules, miss }) => [id, state, reviewing, Boolean(rules), miss]);
+  const outline = uploads.map(({ id, state, reviewing, rules, rule, miss, photos }) => [
+    [id, state, reviewing, Boolean(rules), rule, miss],
+    photos.map(({ wish }) => wish),
+  ]);
   const next = JSON.stringify([outline, notices, skipping]);
   if (next !== drawn) {
     drawn = next;
@@ -317,7 +286,9 @@ function show(view) {
     reportSize();
     focusFirst();
   }
-  for (const { id, progress } of uploads) {
+  for (const { id, progress, photos } of uploads) {
+    const stage = photos.find(({ stage }) => stage)?.stage;
+    if (stage) document.getElementById(`stage ${id}`)?.replaceChildren(stageOf(stage));
     document.getElementById(`progress ${id}`)?.setAttribute("value", String(Math.max(progress, 0.04)));
   }
 }

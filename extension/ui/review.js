@@ -7,8 +7,9 @@ import { byId, h, keepingFocus, update } from "../shared/dom.js";
 import { Editor } from "../shared/editor/editor.js";
 import { pictureOf } from "../shared/editor/pictures.js";
 import { cautions, outcome } from "../shared/editor/verdict.js";
-import { count, learnActions, outcomeOf } from "../shared/words.js";
+import { count, learnActions, outcomeOf, stageOf } from "../shared/words.js";
 import { closeWindow, uploadId as id, onMessage, send } from "./screen-port.js";
+import { kindOf } from "./words.js";
 
 /** @type {UploadView} */
 let upload;
@@ -85,7 +86,7 @@ function follow() {
 function footer(job) {
   const photos = upload.photos.filter(({ leftOut }) => !leftOut);
   const weak = photos.filter(({ job, problem }) => problem || job?.outcome === "needs_a_look").length;
-  const words = weak ? `${count(weak, "file")} not fully protected.` : "The site has seen nothing yet.";
+  const words = weak ? `${count(weak, kindOf(photos))} not fully protected.` : "The site has seen nothing yet.";
   const sending = photos.length > 1 ? `Send all ${photos.length}` : "Send";
   return [
     h(weak ? "p.grow.warn.state" : "p.grow.hint", words),
@@ -101,10 +102,15 @@ function footer(job) {
 }
 
 /** @param {PhotoView} photo */
-function withoutResult({ problem }) {
+function withoutResult({ problem, stage }) {
   const kept = shown.editor.made ? " Your choices are kept, and Retry runs them again." : "";
   if (problem) return notice("bad", `Not protected. ${problem.message}${kept}`);
-  return h("div.stack.working", h("h2", "Protecting…"), h("progress", { "aria-label": "Progress" }));
+  return h(
+    "div.stack.working",
+    h("h2", "Protecting…"),
+    h("progress", { "aria-label": "Progress", value: upload.progress || null }),
+    h("p.hint", { "aria-live": "off" }, stageOf(stage) || "Starting…"),
+  );
 }
 
 function draw() {

@@ -1,11 +1,10 @@
 // The words that only the extension needs. A verdict is always the daemon's own.
 
 import { optionsOf } from "../lib/sites.js";
-import { actionNamed, count, faceCount, outcomeOf, REPLACEMENT_LIMITS } from "../shared/words.js";
+import { actionNamed, count, faceCount, outcomeOf, REPLACEMENT_LIMITS, VIDEO_ACTIONS } from "../shared/words.js";
 
 /** @type {Record<Notice, {title: string, text: string}>} */
 export const NOTICES = {
-  video: { title: "Video is not protected", text: "Video goes as it is, with its faces and its metadata." },
   folder: {
     title: "This site wants to edit a folder",
     text: "It could then read every original inside. To allow that, turn Photoveil off for this site from its toolbar icon.",
@@ -37,6 +36,10 @@ export function sentAs(job) {
   return { tone, title, text: job.detail };
 }
 
+/** What to call one of these. @param {PhotoView[]} photos */
+export const kindOf = (photos) =>
+  photos.some(({ video }) => video) ? (photos.every(({ video }) => video) ? "video" : "file") : "photo";
+
 /** @param {PhotoView[]} photos
  * @returns {ReturnType<typeof sentAs>} */
 export function allSentAs(photos) {
@@ -44,7 +47,7 @@ export function allSentAs(photos) {
   const each = photos.map(({ job }) => sentAs(job));
   if (each.length === 1) return each[0];
   const parts = [...Map.groupBy(each, ({ title }) => title)].map(
-    ([title, group]) => `${title}: ${count(group.length, "photo")}`,
+    ([title, group]) => `${title}: ${count(group.length, kindOf(photos))}`,
   );
   const jobs = photos.flatMap(({ job }) => job ?? []);
   const found = jobs.some((job) => job.faces_searched)
@@ -53,11 +56,35 @@ export function allSentAs(photos) {
         "face",
       )} found.`
     : "Faces were left as they are.";
+  const notes = [
+    jobs.some(({ reasons }) => reasons.includes("faces_bare")) && "A video’s faces cannot be cloaked, and went bare.",
+    jobs.some(({ video }) => video?.sound === "kept") && "Voices are untouched.",
+  ];
   return {
     tone: each.find(({ tone }) => tone === "warn")?.tone ?? each.find(({ tone }) => tone !== "good")?.tone ?? "good",
     title: parts.join(". "),
-    text: jobs.length ? found : "The site has the originals, with their metadata.",
+    text: jobs.length
+      ? [found, ...notes].filter(Boolean).join(" ")
+      : "The site has the originals, with their metadata.",
   };
+}
+
+/** The same for a video.
+ * @param {DaemonRules} rules
+ * @param {string} [rule] */
+export function videoTreatment({ defaults }, rule) {
+  const { faces } = { ...defaults, ...optionsOf(rule) };
+  const { done } = actionNamed(faces);
+  return [
+    faces !== "keep" &&
+      (VIDEO_ACTIONS.includes(String(faces))
+        ? `Faces in a video are ${done}.`
+        : `Faces in a video cannot be ${done}, and stay bare unless you cover or soften them.`),
+    defaults.sound === "drop" ? "The sound is dropped." : "Voices are untouched.",
+    "Metadata such as location is removed.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** What is done to a photo under these rules.

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from aiohttp import web
 from pydantic import Field
@@ -25,6 +25,7 @@ routes = web.RouteTableDef()
 class RulesChange(Strict):
     sites: dict[Origin, SiteRule | None] = Field(default_factory=dict)
     accepted_reasons: tuple[Reason, ...] | None = None
+    hold_bare_faces: Literal["always"] | None = None
 
 
 @routes.get("/api/v1/settings")

@@ -15,6 +15,7 @@ import { badge, button, notice } from "./shared/controls.js";
 import { Refusal } from "./shared/daemon.js";
 import { h, inputOf, update } from "./shared/dom.js";
 import { icon } from "./shared/icons.js";
+import { clearShelf } from "./shared/spool.js";
 import { count, learnActions } from "./shared/words.js";
 import { toast, toasts } from "./ui/dialogs.js";
 
@@ -41,7 +42,7 @@ function stateOf(status, folders) {
   if (folders.some((folder) => folder.problem)) return h("p.state.bad", "A folder is not watched");
   if (status.damage.length) return h("p.state.warn", "A file is damaged");
   if (status.paused) return h("p.state.warn", "Folders paused");
-  if (status.queued) return h("p.state.good", `Working on ${count(status.queued, "photo")}`);
+  if (status.queued) return h("p.state.good", `Working on ${count(status.queued, "file")}`);
   return status.worker === "starting" ? h("p.state.warn", "Loading models") : h("p.state.good", "Ready");
 }
 
@@ -182,4 +183,5 @@ addEventListener("unhandledrejection", (event) => {
 });
 addEventListener("hashchange", () => location.hash.startsWith("#code=") && begin());
 onSignInElsewhere(begin);
+clearShelf().catch(() => {}); // a private window may have no such storage
 begin();

@@ -7,6 +7,7 @@
  * @property {Options} defaults
  * @property {string} preset
  * @property {boolean} review
+ * @property {string} hold_bare_faces
  * @property {boolean} neutral_names
  * @property {Record<string, string>} sites
  * @property {string[]} accepted_reasons
@@ -21,6 +22,7 @@
  * @property {string | null} out
  * @property {Options} options
  * @property {number} settle
+ * @property {boolean} videos
  * @property {"watching" | "paused" | "lost" | "problem"} state
  * @property {string | null} synced
  * @property {Problem | null} problem

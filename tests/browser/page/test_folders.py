@@ -30,7 +30,7 @@ def test_a_folder_is_added_its_original_restored_and_the_vault_emptied(visit, da
     visit.press("Smile")
     visit.check_accessible()
     visit.press("Start watching")
-    visit.sees("2 photos done")
+    visit.sees("2 files done")
     visit.sees("Strength: Strong")
     options = daemon.api("GET", "/folders").json()["folders"][0]["options"]
     assert options == {"strength": "strong", "epsilon": 0, "pinned": []}

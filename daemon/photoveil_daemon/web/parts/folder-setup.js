@@ -4,7 +4,7 @@ import { get, post } from "../api.js";
 import { button, folded, notice, segmented } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
 import { h, update } from "../shared/dom.js";
-import { count } from "../shared/words.js";
+import { actionNamed, count, VIDEO_ACTIONS } from "../shared/words.js";
 import { row, select, toggle } from "../ui/controls.js";
 import { dialog } from "../ui/dialogs.js";
 import { lastPart } from "../words.js";
@@ -13,7 +13,7 @@ import { pathBox, pickFolder } from "./picker.js";
 import { replacementOptions } from "./replacement.js";
 
 /**
- * @import {Options} from "../shared/types.js"
+ * @import {Options, Rules} from "../shared/types.js"
  * @import {Folder} from "../types.js"
  */
 
@@ -21,11 +21,20 @@ const MODES = { place: "Protect them in place", copy: "Put copies in another fol
 export const COPIES_STAY = "Emptying the watched folder leaves the copies where they are.";
 const WAITS = { 2: "2 seconds", 10: "10 seconds", 60: "A minute" };
 
+/** @param {Options} own the folder's @param {Rules} rules */
+function videoHint(own, { defaults }) {
+  const faces = String(own.faces ?? (own.preset === "high-risk" ? "cover" : defaults.faces));
+  const { done } = actionNamed(faces);
+  return VIDEO_ACTIONS.includes(faces)
+    ? `Their locations are removed, and their faces are ${done}.`
+    : `Their locations are removed. Their faces cannot be ${done}, and stay bare unless you choose Cover or Soften in the options below.`;
+}
+
 export const addFolder = () => pickFolder("Choose a folder to watch", setUpFolder);
 
-/** A folder that is watched already starts from what it has. @param {string} given */
-export async function setUpFolder(given) {
-  const [{ path, photos, synced, inbox }, rules, { folders }] = await Promise.all([
+/** A folder that is watched already starts from what it has. @param {string} given @param {boolean} [withVideos] */
+export async function setUpFolder(given, withVideos) {
+  const [{ path, photos, videos, synced, inbox }, rules, { folders }] = await Promise.all([
     get("/folders/inspect", { path: given }),
     get("/rules"),
     get("/folders"),
@@ -39,6 +48,7 @@ export async function setUpFolder(given) {
     out: folder.out ?? null,
     options: folder.options ?? {},
     settle: folder.settle ?? 2,
+    videos: withVideos ?? folder.videos ?? true,
     existing: false,
     create: false,
   };
@@ -50,6 +60,9 @@ export async function setUpFolder(given) {
     plan = { ...plan, ...change };
     const copies = plan.out !== null;
     const chooseInbox = () => show({ path: inbox, out: path, create: true, existing: false });
+    const here = [photos && count(photos, "photo"), plan.videos && videos && count(videos, "video")]
+      .filter(Boolean)
+      .join(" and ");
     update(
       body,
       h("p.path", plan.path),
@@ -81,11 +94,16 @@ export async function setUpFolder(given) {
         : h("p.hint", "Each original moves to the vault first, so you can always bring it back."),
       h(
         "div.card.rows",
-        photos > 0 &&
+        row(
+          "Videos too",
+          plan.videos ? videoHint(plan.options, rules) : "They are left as they are, with their faces and locations.",
+          toggle("Protect videos too", plan.videos, (videos) => show({ videos })),
+        ),
+        here &&
           plan.path === path &&
           row(
-            `${count(photos, "photo")} already here`,
-            "Protect them too? Otherwise only new photos are touched.",
+            `${here} already here`,
+            "Protect them too? Otherwise only new ones are touched.",
             toggle("Protect the photos that are already here", plan.existing, (existing) => show({ existing })),
           ),
         folded(

@@ -2,12 +2,15 @@
 
 import { get, send } from "../api.js";
 import { follow } from "../live.js";
+import { Refusal } from "../shared/daemon.js";
 import { h } from "../shared/dom.js";
 import { pictureOf } from "../shared/editor/pictures.js";
+import { resultOf } from "../shared/spool.js";
 
 /**
  * @import {Query} from "../shared/daemon.js"
  * @import {Job} from "../shared/types.js"
+ * @typedef {Pick<Job, "state" | "stage" | "progress">} Progress
  * @typedef {{job: Job, result: Blob}} Result
  */
 
@@ -15,31 +18,45 @@ import { pictureOf } from "../shared/editor/pictures.js";
 export const picture = (body, signal) =>
   pictureOf(body, (size) => send("POST", "/preview", { body, query: { size }, signal }));
 
+/** A browser reads no answer until it has sent everything, so the daemon's own refusal would come late. @param {File} file */
+async function refuseTooLarge(file) {
+  const { photo_bytes, video_bytes } = (await get("/rules")).limits;
+  if (file.size <= (file.type.startsWith("image/") ? photo_bytes : video_bytes)) return;
+  const limits = `${photo_bytes / 1e6} MB for a photo, and ${video_bytes / 1e9} GB for a video`;
+  throw new Refusal("too_large", `The file is too large. The limit is ${limits}.`);
+}
+
 /**
- * @param {File} file @param {Query} options @param {AbortSignal} signal @param {(job: Job) => void} onProgress
+ * The file streams from the disk. A large result streams to the shelf that is named by its job's id.
+ * @param {File} file @param {Query} options @param {AbortSignal} signal @param {(progress: Progress) => void} onProgress
  * @returns {Promise<Result>}
  */
 export async function protect(file, options, signal, onProgress) {
+  await refuseTooLarge(file);
   const [id, ended] = [crypto.randomUUID(), new AbortController()];
   const until = AbortSignal.any([signal, ended.signal]);
   follow(until, ["queue"], async () => {
     const job = (await get("/queue")).jobs.find((/** @type {Job} */ job) => job.id === id);
     if (job && !until.aborted) onProgress(job);
   });
-  try {
-    const query = { ...options, job: id, source: "page", name: file.name };
-    const result = await (await send("POST", "/protect", { body: file, query, signal })).blob();
-    const job = await get(`/jobs/${id}`);
-    signal.throwIfAborted();
-    return { job, result };
-  } finally {
-    ended.abort();
+  const query = { ...options, job: id, source: "page", name: file.name };
+  const response = await send("POST", "/protect", { body: file, query, signal }).finally(() => ended.abort());
+  let told = 0;
+  /** @param {number} progress */
+  function fetching(progress) {
+    if (progress - told < 0.02) return;
+    told = progress;
+    onProgress({ state: "running", stage: "fetching", progress });
   }
+  const result = await resultOf(response, id, fetching).catch((error) => {
+    throw error instanceof TypeError
+      ? new Refusal("unreachable", "Photoveil stopped before the result was whole.")
+      : error;
+  });
+  const job = await get(`/jobs/${id}`);
+  signal.throwIfAborted();
+  return { job, result };
 }
-
-/** @param {File} file */
-export const looksLikeVideo = ({ type, name }) =>
-  type.startsWith("video/") || /\.(mp4|mov|m4v|3gp|webm|mkv|avi)$/i.test(name);
 
 /** Each face as it was, or null where the daemon has no picture of it. @param {Job} job @param {AbortSignal} signal */
 export const trackPictures = ({ id, faces }, signal) =>
@@ -52,5 +69,5 @@ export const trackPictures = ({ id, faces }, signal) =>
     ),
   );
 
-/** @param {Job} [job] */
+/** @param {Progress} [job] */
 export const progressOf = (job) => h("progress", { value: job?.progress || null, "aria-label": "Progress" });

@@ -30,6 +30,7 @@ export const FILE_STATES = {
   unprotected: ["warn", "Not protected"],
   restored: ["warn", "Restored"],
   dismissed: ["plain", "Set aside"],
+  left_out: ["plain", "Left out"],
 };
 
 const LEFT_OPEN = ["restored", "dismissed", "unprotected"];

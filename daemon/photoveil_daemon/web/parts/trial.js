@@ -7,17 +7,18 @@ import { Editor } from "../shared/editor/editor.js";
 import { outcome } from "../shared/editor/verdict.js";
 import { queryOf } from "../shared/editor/wish.js";
 import { icon } from "../shared/icons.js";
+import { clearShelf } from "../shared/spool.js";
 import { outcomeOf, stageOf } from "../shared/words.js";
 import { download } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
-import { looksLikeVideo, picture, progressOf, protect, trackPictures } from "./protect.js";
+import { picture, progressOf, protect, trackPictures } from "./protect.js";
 import { remember, remembered, signatureOf } from "./remembered.js";
 import { limits, measurements, scores } from "./scores.js";
 
 /**
  * @import {Wish} from "../shared/editor/wish.js"
- * @import {Job} from "../shared/types.js"
- * @typedef {{stop: AbortController, job?: Job}} Work
+ * @import {Progress} from "./protect.js"
+ * @typedef {{stop: AbortController, job?: Progress}} Work
  */
 
 export class Trial {
@@ -29,6 +30,7 @@ export class Trial {
   /** @type {Work | null} */
   #work = null;
   #problem = "";
+  #downloaded = false;
 
   #bar = h("div.bar");
   #panel = h("div.card.panel");
@@ -52,6 +54,14 @@ export class Trial {
   close() {
     this.#stop();
     this.#editor.close();
+    this.#dropResult();
+  }
+
+  /** One that was downloaded may still be on its way out, and is left to expire. */
+  #dropResult() {
+    const id = this.#editor.made?.job.id;
+    if (id && !this.#downloaded && this.#editor.made?.job.video) clearShelf(id);
+    this.#downloaded = false;
   }
 
   #stop() {
@@ -106,8 +116,8 @@ export class Trial {
       signal.throwIfAborted();
       editor.showOriginal(original);
     };
-    // A name can mislead, so whether it is a video, or is refused, is for the job to say.
-    if (!editor.made && !editor.hasOriginal && !looksLikeVideo(file)) await showOriginal().catch(() => {});
+    // The type comes from the name, so whether it is a video, or is refused, is for the job to say.
+    if (!editor.made && !editor.hasOriginal && file.type.startsWith("image/")) await showOriginal().catch(() => {});
     const { job, result } = await protect(file, queryOf(wish), signal, (job) => {
       work.job = job;
       this.#draw();
@@ -117,6 +127,7 @@ export class Trial {
     signal.throwIfAborted();
     if (Array.isArray(shown)) editor.showVideo(result, job.faces, shown);
     else editor.showPhoto(shown);
+    this.#dropResult();
     editor.made = { job, wish };
     this.#result = result;
   }
@@ -124,7 +135,9 @@ export class Trial {
   #download() {
     const format = this.#editor.made?.job.format;
     const name = `${this.#file.name.replace(/\.[^.]*$/, "")}.protected.${format === "jpeg" ? "jpg" : format}`;
-    if (this.#result && this.#editor.applied) download(this.#result, name);
+    if (!this.#result || !this.#editor.applied) return;
+    this.#downloaded = true;
+    download(this.#result, name);
   }
 
   #status() {

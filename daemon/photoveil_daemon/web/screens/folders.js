@@ -96,11 +96,12 @@ function folderCard(folder) {
   const own = overridesOf(folder.options);
   const needing = ["partial", "review", "failed", "unprotected"].reduce((sum, state) => sum + (counts[state] ?? 0), 0);
   const tally = [
-    `${count(counts.done ?? 0, "photo")} done`,
+    `${count(counts.done ?? 0, folder.videos ? "file" : "photo")} done`,
     waiting && `${waiting} to go`,
     needing && `${needing} waiting for you`,
     counts.existing && `${counts.existing} from before, left alone`,
     counts.restored && `${counts.restored} restored and not protected`,
+    counts.left_out && `${count(counts.left_out, "film")} of Live Photos left out`,
     counts.dismissed && `${counts.dismissed} set aside`,
   ];
   return h(
@@ -121,6 +122,12 @@ function folderCard(folder) {
       "p.hint",
       out ? `Protected copies go to ${out}. ${COPIES_STAY}` : "Photos are replaced, and the originals go to the vault.",
     ),
+    !folder.videos &&
+      h(
+        "p.hint",
+        "Videos are left as they are. ",
+        button("Protect them too", () => setUpFolder(path, true), { class: "link" }),
+      ),
     h("p", `${tally.filter(Boolean).join(", ")}.`),
     own.length > 0 &&
       h(
@@ -177,7 +184,7 @@ export const foldersScreen = (until) => [
     "div.column",
     heading(
       "Folders",
-      "Photos saved in a watched folder are protected as they arrive.",
+      "Photos and videos saved in a watched folder are protected as they arrive.",
       button([icon("plus"), "Add a folder"], addFolder, { class: "primary" }),
     ),
     live(until, ["folders"], async () => {

@@ -29,6 +29,7 @@ const siteRules = () => {
 };
 /** @type {Record<string, string>} */
 const DEVICES = { auto: "Automatic", cpu: "Processor", cuda: "NVIDIA graphics card", mps: "Apple graphics" };
+const BARE_VIDEOS = { always: "Waits for me", "high-risk": "Waits in high-risk mode", never: "Goes as it is" };
 const RETENTIONS = { "7d": "A week", "30d": "A month", "365d": "A year", "": "Until I clear it" };
 
 /** @param {Partial<Settings>} change of one setting @param {unknown} [typed] */
@@ -67,24 +68,31 @@ async function saveRetention(period, saved) {
 const switchRow = (control, title, hint, on, onFlip) => row(title, [hint, noteOn(control)], toggle(title, on, onFlip));
 
 /** @param {Settings} settings @param {Rules} rules */
-function protection({ defaults, preset, accepted_reasons }, rules) {
+function protection({ defaults, preset, accepted_reasons, hold_bare_faces }, rules) {
   const { common, rare } = defaultRows(defaults, saveDefault);
-  const accept = Object.entries(rules.reasons).map(([reason, words]) =>
-    switchRow(
-      reason,
-      `Accept: ${words}`,
-      "Such a photo then goes ahead without asking.",
-      accepted_reasons.includes(reason),
-      (on) =>
-        saveFrom(reason, "/settings", {
-          accepted_reasons: [...accepted_reasons.filter((other) => other !== reason), ...(on ? [reason] : [])],
-        }),
-    ),
-  );
+  const accept = Object.entries(rules.reasons)
+    .filter(([reason]) => reason !== "faces_bare")
+    .map(([reason, words]) =>
+      switchRow(
+        reason,
+        `Accept: ${words}`,
+        "Such a photo then goes ahead without asking.",
+        accepted_reasons.includes(reason),
+        (on) =>
+          saveFrom(reason, "/settings", {
+            accepted_reasons: [...accepted_reasons.filter((other) => other !== reason), ...(on ? [reason] : [])],
+          }),
+      ),
+    );
   return [
     common,
     switchRow("preset", ...HIGH_RISK, preset === "high-risk", (on) => save({ preset: on ? "high-risk" : "standard" })),
     preset === "high-risk" && notice("plain", "While this is on, faces get a solid cover, whatever is chosen above."),
+    row(
+      "A video with bare faces",
+      ["Faces in a video can be covered or softened, but not cloaked or replaced.", noteOn("hold_bare_faces")],
+      select("A video with bare faces", BARE_VIDEOS, hold_bare_faces, (hold_bare_faces) => save({ hold_bare_faces })),
+    ),
     folded("More options", rare, accept),
     replacementOptions(defaults, rules, saveDefault),
   ];

@@ -2,7 +2,7 @@
 
 import { get, put } from "../api.js";
 import { follow } from "../live.js";
-import { looksLikeVideo, picture, progressOf, protect } from "../parts/protect.js";
+import { picture, progressOf, protect } from "../parts/protect.js";
 import { limits } from "../parts/scores.js";
 import { badge, button, notice } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
@@ -14,6 +14,7 @@ import { dropzone, heading, photoButton } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
 
 /**
+ * @import {Progress} from "../parts/protect.js"
  * @import {Picture} from "../shared/editor/pictures.js"
  * @import {Box, Face, Job} from "../shared/types.js"
  */
@@ -56,7 +57,7 @@ class Comparison {
   #before;
   /** @type {Record<string, {job: Job, after: Picture} | undefined>} */
   #results = {};
-  /** @type {{strength: string, job?: Job} | undefined} */
+  /** @type {{strength: string, job?: Progress} | undefined} */
   #running;
   /** @type {number | undefined} The face that is shown. */
   #index;
@@ -79,7 +80,7 @@ class Comparison {
     this.#problem = "";
     this.draw();
     try {
-      if (looksLikeVideo(this.#file))
+      if (this.#file.type.startsWith("video/"))
         throw new Refusal("unsupported_format", "A video cannot be cloaked. Choose a photo.");
       this.#before ??= await picture(this.#file, signal);
       for (const strength of Object.keys(STRENGTHS)) {

@@ -17,10 +17,11 @@ addEventListener("keydown", (event) => trial?.key(event));
 
 /** @param {File[]} files */
 export function tryPhoto(files) {
+  const file = files.find(({ type }) => !type.startsWith("video/")) ?? files[0]; // of a Live Photo, the photo
   if (files.length > 1)
-    toast("plain", `This screen takes one file at a time, so only ${files[0].name} is used. For many, add a folder.`);
+    toast("plain", `This screen takes one file at a time, so only ${file.name} is used. For many, add a folder.`);
   trial?.close();
-  trial = new Trial(files[0]);
+  trial = new Trial(file);
   stage.replaceChildren(
     heading(
       "Try a photo",
