@@ -17,9 +17,9 @@ export function siteName(site) {
 }
 
 /** The options that a site's rule sets over the daemon's defaults. Any rule but ours is an action for the faces.
- * @returns {{faces?: string, retrieval?: string}} */
+ * @returns {{faces?: string, retrieval?: string, details?: string}} */
 export function optionsOf(rule = "protect") {
-  if (rule === "metadata") return { faces: "keep", retrieval: "keep" };
+  if (rule === "metadata") return { faces: "keep", retrieval: "keep", details: "keep" };
   return rule in SITE_RULES ? {} : { faces: rule };
 }
 

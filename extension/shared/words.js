@@ -103,6 +103,7 @@ export function fallbackOf(face) {
   if (face.action === askedOf(face) || face.verdict === "negligible") return "";
   if (face.verdict === "bare") return `A face in a video cannot be ${actionNamed(face.asked).done} yet.`;
   const instead = face.action === "keep" ? "left as it was" : actionNamed(face.action).done;
+  if (face.asked === "anonymize") return `No new face both looked natural and hid this one, so it was ${instead}.`;
   return `It could not be ${actionNamed(face.asked).done} well enough, so it was ${instead}.`;
 }
 
@@ -123,7 +124,10 @@ export function chanceOf({ chance, person }) {
   return `A face search ${words} find ${person ?? "this person"}: ${figure}.`;
 }
 
-const METHODS = { drawn: "The new face was drawn anew.", warped: "The new face is this one, reshaped." };
+const METHODS = {
+  drawn: "A new face, which is nobody’s, was drawn in its place.",
+  warped: "Its features were reshaped, as a drawn face would not have looked right here.",
+};
 
 /** All that there is to say under a face's verdict. @param {Face} face */
 export function notesOn(face) {

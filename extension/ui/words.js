@@ -91,10 +91,12 @@ export function videoTreatment({ defaults }, rule) {
  * @param {DaemonRules} rules
  * @param {string} [rule] */
 export function treatment({ defaults }, rule) {
-  const { faces, retrieval } = { ...defaults, ...optionsOf(rule) };
+  const { faces, retrieval, details } = { ...defaults, ...optionsOf(rule) };
   const { done, hint } = actionNamed(faces);
   return [
     faces !== "keep" && `Faces are ${done}. ${faces === "anonymize" ? REPLACEMENT_LIMITS : hint}`,
+    details === "cover" && "Text, plates and codes are covered.",
+    details === "warn" && "A photo with text, a plate or a code waits for your look.",
     `Photoveil ${retrieval === "hide" ? "hinders image search and " : ""}removes metadata such as location.`,
   ]
     .filter(Boolean)

@@ -220,6 +220,11 @@ export class Upload {
     return !allowed && !this.#isLeftOut(photo) && (!result || (result.job.hold === "partial" && !this.reviewing));
   }
 
+  /** As one does whose text, plates or codes were only listed. @param {Photo} photo */
+  #wantsALook(photo) {
+    return photo.result?.job.hold === "review" && !this.#isLeftOut(photo);
+  }
+
   /** A film goes only with a photo that goes, and whose treatment it can get. @param {Photo} photo */
   #isLeftOut({ leftOut, filmOf }) {
     if (leftOut || filmOf === undefined) return Boolean(leftOut);
@@ -314,6 +319,7 @@ export class Upload {
 
   #settle() {
     const held = this.photos.filter((photo) => this.#isHeld(photo));
+    if (!held.length) this.reviewing ||= this.photos.some((photo) => this.#wantsALook(photo));
     if (held.length) {
       const signal = this.#enter("held");
       if (held.some(({ problem }) => DAEMON_AWAY.includes(problem?.code ?? ""))) this.#resumeWhenBack(signal);

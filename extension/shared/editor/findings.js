@@ -29,6 +29,7 @@ import { IGNORE, keyOf, NO_WISH, sameWish, withAction, withMarks, without } from
 
 /** More marks than this are shown as a sheet of thumbnails. */
 const FEW = 4;
+const SOUNDS = { keep: "Keep the voices", drop: "Drop the sound" };
 
 /** @param {Mark} mark @param {Showing} showing @param {Child} title */
 export const markTitle = (mark, { thumbnail }, title) =>
@@ -133,21 +134,20 @@ function dismissed({ wish, ask, thumbnail }) {
   return lines.length > 0 && h("section.score", { key: "dismissed" }, folded(summary, h("div.stack", lines)));
 }
 
+/** @param {Omit<Editing, "marks">} editing */
+export const soundChoice = ({ job, wish, ask }) =>
+  job.video?.sound !== "none" &&
+  segmented("Sound", SOUNDS, wish.sound ?? job.options.sound, (sound) => ask({ ...wish, sound }));
+
 /** What holds for the whole file. @param {Editing} editing */
-function wholeFile({ job, wish, ask }) {
-  const setting = (
-    /** @type {string} */ title,
-    /** @type {"strength" | "sound"} */ name,
-    /** @type {Record<string, string>} */ choices,
-  ) => [
-    h("h3", title),
-    segmented(title, choices, wish[name] ?? job.options[name], (value) => ask({ ...wish, [name]: value })),
-  ];
+function wholeFile(editing) {
+  const { job, wish, ask } = editing;
+  const setting = job.video
+    ? soundChoice(editing)
+    : segmented("Strength", STRENGTHS, wish.strength ?? job.options.strength, (strength) => ask({ ...wish, strength }));
   const fresh = { ...(wish.strength && { strength: wish.strength }), ...NO_WISH };
   const controls = [
-    job.video
-      ? job.video.sound !== "none" && setting("Sound", "sound", { keep: "Keep the voices", drop: "Drop the sound" })
-      : setting("Strength", "strength", STRENGTHS),
+    setting && [h("h3", job.video ? "Sound" : "Strength"), setting],
     !sameWish(wish, fresh) && button("Undo all my choices", () => ask(fresh), { class: "quiet" }),
   ];
   return controls.some(Boolean) && h("section.score", { key: "whole" }, ...controls);

@@ -2,7 +2,7 @@
 
 import { button, segmented } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
-import { actionLabels, actionNamed, FALLBACKS, REPLACEMENT_LIMITS, STRENGTHS } from "../shared/words.js";
+import { actionLabels, actionNamed, DETAIL_MODES, FALLBACKS, REPLACEMENT_LIMITS, STRENGTHS } from "../shared/words.js";
 import { row, select, toggle } from "../ui/controls.js";
 import { noteOn } from "./unsaved.js";
 
@@ -25,8 +25,8 @@ const common = () => [
   [
     "details",
     "Text, plates and codes",
-    "Badges, house numbers, tickets and screens. With Warn, a photo that has any waits for your look.",
-    { keep: "Leave", warn: "Warn", cover: "Cover" },
+    "Badges, house numbers, tickets and screens. When they are only listed, a photo that has any waits for your look.",
+    DETAIL_MODES,
   ],
 ];
 

@@ -6,6 +6,7 @@ import { Refusal } from "../shared/daemon.js";
 import { h } from "../shared/dom.js";
 import { pictureOf } from "../shared/editor/pictures.js";
 import { resultOf } from "../shared/spool.js";
+import { download } from "../ui/controls.js";
 
 /**
  * @import {Query} from "../shared/daemon.js"
@@ -56,6 +57,11 @@ export async function protect(file, options, signal, onProgress) {
   const job = await get(`/jobs/${id}`);
   signal.throwIfAborted();
   return { job, result };
+}
+
+/** @param {File} file the original @param {Result} made */
+export function save({ name }, { job: { format }, result }) {
+  download(result, `${name.replace(/\.[^.]*$/, "")}.protected.${format === "jpeg" ? "jpg" : format}`);
 }
 
 /** Each face as it was, or null where the daemon has no picture of it. @param {Job} job @param {AbortSignal} signal */

@@ -9,9 +9,9 @@ import { queryOf } from "../shared/editor/wish.js";
 import { icon } from "../shared/icons.js";
 import { clearShelf } from "../shared/spool.js";
 import { outcomeOf, stageOf } from "../shared/words.js";
-import { download } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
-import { picture, progressOf, protect, trackPictures } from "./protect.js";
+import { Film } from "./film.js";
+import { picture, progressOf, protect, save, trackPictures } from "./protect.js";
 import { remember, remembered, signatureOf } from "./remembered.js";
 import { limits, measurements, scores } from "./scores.js";
 
@@ -23,6 +23,7 @@ import { limits, measurements, scores } from "./scores.js";
 
 export class Trial {
   #file;
+  #film;
   #signature = "";
   #editor = new Editor((wish) => this.#follow(wish));
   /** @type {Blob | undefined} The file of the editor's result. */
@@ -34,15 +35,14 @@ export class Trial {
 
   #bar = h("div.bar");
   #panel = h("div.card.panel");
-  element = h(
-    "div.trial",
-    h("div.stack", h("div.card.workbench", this.#editor.stage, this.#bar), limits()),
-    this.#panel,
-  );
+  #bench = h("div.card.workbench", this.#editor.stage, this.#bar);
+  element = h("div.trial", h("div.stack", this.#bench, limits()), this.#panel);
 
-  /** @param {File} file */
-  constructor(file) {
+  /** @param {File} file @param {File} [film] if it is a Live Photo */
+  constructor(file, film) {
     this.#file = file;
+    this.#film = film && new Film(film);
+    if (this.#film) this.#bench.after(this.#film.element);
     this.#run();
   }
 
@@ -54,6 +54,7 @@ export class Trial {
   close() {
     this.#stop();
     this.#editor.close();
+    this.#film?.close();
     this.#dropResult();
   }
 
@@ -118,10 +119,12 @@ export class Trial {
     };
     // The type comes from the name, so whether it is a video, or is refused, is for the job to say.
     if (!editor.made && !editor.hasOriginal && file.type.startsWith("image/")) await showOriginal().catch(() => {});
-    const { job, result } = await protect(file, queryOf(wish), signal, (job) => {
+    const onProgress = (/** @type {Progress} */ job) => {
       work.job = job;
       this.#draw();
-    });
+    };
+    const { job, result } = await protect(file, { ...queryOf(wish), live: this.#film && true }, signal, onProgress);
+    await this.#film?.follow(job, wish, signal, onProgress);
     if (!job.video && !editor.hasOriginal) await showOriginal();
     const shown = await (job.video ? trackPictures(job, signal) : picture(result, signal));
     signal.throwIfAborted();
@@ -133,11 +136,10 @@ export class Trial {
   }
 
   #download() {
-    const format = this.#editor.made?.job.format;
-    const name = `${this.#file.name.replace(/\.[^.]*$/, "")}.protected.${format === "jpeg" ? "jpg" : format}`;
-    if (!this.#result || !this.#editor.applied) return;
+    const [{ made, applied }, result] = [this.#editor, this.#result];
+    if (!made || !applied || !result) return;
     this.#downloaded = true;
-    download(this.#result, name);
+    save(this.#file, { job: made.job, result });
   }
 
   #status() {
@@ -173,6 +175,7 @@ export class Trial {
     const ready = !this.#work && editor.applied && job;
     const doubtful = ready && ready.outcome === "needs_a_look";
     const { next, findings } = editor.draw(job && ((face) => measurements(job, face)));
+    if (job) this.#film?.draw({ job, wish: editor.wish, ask: (wish) => editor.ask(wish) }, Boolean(ready));
     editor.stage.hidden = !editor.hasOriginal && !job && !this.#work;
     editor.stage.classList.toggle("outdated", Boolean(job) && !ready);
     update(
@@ -188,10 +191,12 @@ export class Trial {
         }),
       ),
     );
+    const unavailable = ready && ready.retrieval?.verdict === "unavailable";
+    const again = unavailable && button("Try the download again", () => this.#run());
     keepingFocus(this.#panel, () =>
       update(
         this.#panel,
-        h("div.verdict", h("div.stack", { role: "status" }, this.#status()), ready && next),
+        h("div.verdict", h("div.stack", { role: "status" }, this.#status()), ready && next, again),
         h(ready ? "div.scores" : "div.scores.stale", job && scores(job, findings)),
       ),
     );

@@ -97,7 +97,7 @@ async function queue() {
     h(
       "section.card.rows",
       row(
-        paused ? "Folders are paused" : `Working on ${count(jobs.length, "photo")}`,
+        paused ? "Folders are paused" : `Working on ${count(jobs.length, "file")}`,
         paused && "Uploads are still protected.",
         button(paused ? "Resume folders" : "Pause folders", () => post(`/queue/${paused ? "resume" : "pause"}`)),
       ),

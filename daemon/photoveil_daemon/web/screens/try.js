@@ -6,6 +6,7 @@ import { Trial } from "../parts/trial.js";
 import { button, notice } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
+import { filmsAmong } from "../shared/live.js";
 import { dropzone, heading, PHOTOS_AND_VIDEOS, photoButton } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
 
@@ -16,17 +17,18 @@ let trial = null;
 addEventListener("keydown", (event) => trial?.key(event));
 
 /** @param {File[]} files */
-export function tryPhoto(files) {
-  const file = files.find(({ type }) => !type.startsWith("video/")) ?? files[0]; // of a Live Photo, the photo
-  if (files.length > 1)
+export async function tryPhoto(files) {
+  const [pair = []] = await filmsAmong(files.map((blob) => ({ name: blob.name, blob })));
+  const [film, file = files[0]] = pair.map((index) => files[index]);
+  if (files.length > (film ? 2 : 1))
     toast("plain", `This screen takes one file at a time, so only ${file.name} is used. For many, add a folder.`);
   trial?.close();
-  trial = new Trial(file);
+  trial = new Trial(file, film);
   stage.replaceChildren(
     heading(
       "Try a photo",
       "Click a face to choose what is done to it, or to show only that one.",
-      photoButton([icon("photo"), "Another file"], tryPhoto, { accept: PHOTOS_AND_VIDEOS }),
+      photoButton([icon("photo"), "Another file"], tryPhoto, { accept: PHOTOS_AND_VIDEOS, multiple: true }),
     ),
     trial.element,
   );

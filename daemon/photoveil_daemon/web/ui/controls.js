@@ -95,6 +95,7 @@ export const dropzone = (title, onFiles, videos = false) =>
       photoButton(videos ? "Choose a photo or a video" : "Choose a photo", onFiles, {
         class: "primary",
         accept: videos ? PHOTOS_AND_VIDEOS : PHOTOS,
+        multiple: videos, // a Live Photo is two files
       }),
     ),
   );
