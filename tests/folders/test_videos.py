@@ -1,10 +1,12 @@
 """Videos and Live Photos in watched folders and libraries."""
 
 import json
+import shutil
 import threading
 import time
 import tracemalloc
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -58,6 +60,17 @@ def test_a_held_video_is_released_and_follows_its_source_and_a_damaged_one_stays
     stepped.rename("a.mov", "b.mov")
     assert files_in(stepped.out) == ["b.mov"] and is_cleaned((stepped.out / "b.mov").read_bytes())
     assert (stepped / "half.mp4").read_bytes() == half and not files_in(stepped.home.scratch)
+
+
+def test_no_job_is_begun_on_a_video_that_has_room_for_only_some_of_its_copies(stepped, monkeypatch):
+    original = clip()
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=10**9, free=len(original) * 5 // 2))
+    stepped.watch()
+    (stepped / "a.mp4").write_bytes(original)
+    stepped.until(lambda: stepped.states() == {"a.mp4": "failed"})
+    assert "No space" in stepped.file("a.mp4").message and not stepped.jobs()
+    monkeypatch.undo()
+    stepped.until(lambda: stepped.states() == {"a.mp4": "done"})
 
 
 def test_a_folder_from_before_leaves_videos_alone_until_its_owner_turns_them_on(stepped):

@@ -19,7 +19,7 @@ from photoveil_daemon.batch.replaced import warnings_on_replacing
 from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import OnDisk, digest, stamp_of
-from photoveil_daemon.files.scratch import Scratch
+from photoveil_daemon.files.scratch import Scratch, check_room
 from photoveil_daemon.files.walk import check_readable, located, read_content, real
 from photoveil_daemon.jobs.copies import Copies, Copy, Source, name_as
 from photoveil_daemon.jobs.film import Fate, film_for
@@ -143,6 +143,7 @@ class Batch:
         self.library.refuse_input(photo.place if format == "same" else name_as(photo.place, format), path)
         once, by_daemon = self.once, None
         if isinstance(data, OnDisk):  # always here, from file to file: sending it would only copy the original
+            check_room(len(data), self.scratch.root, located(photo.place).parent)  # before hours go into it
             call = partial(
                 once.call, progress=partial(self.progress, photo.given), background=bool(self.library.folders)
             )

@@ -15,7 +15,7 @@ class Scratch:
     """One job's private folder below `root`, made on first use. Its lock tells others that the job is alive."""
 
     def __init__(self, root: Path) -> None:
-        self._folder = root / secrets.token_hex(12)
+        self.root, self._folder = root, root / secrets.token_hex(12)
         self._lock: FileLock | None = None
 
     def __enter__(self) -> Self:
@@ -31,12 +31,12 @@ class Scratch:
     def new(self, size: int = 0) -> Path:
         """A free name, if there is room for `size` bytes."""
         if not self._lock:
-            self._folder.parent.mkdir(mode=0o700, exist_ok=True)
-            sweep_scratch(self._folder.parent)
+            self.root.mkdir(mode=0o700, exist_ok=True)
+            sweep_scratch(self.root)
             self._lock = _lock_of(self._folder)
             self._lock.acquire()
             self._folder.mkdir(mode=0o700)
-        check_room(self._folder.parent, size)
+        check_room(size, self.root)
         return self._folder / secrets.token_hex(8)
 
     def close(self) -> None:
@@ -54,14 +54,19 @@ def sweep_scratch(root: Path, patience: float = 0) -> None:
             _remove(folder, lock)
 
 
-def check_room(place: Path, size: int) -> None:
-    place = next(folder for folder in (place, *place.parents) if folder.exists() or folder == folder.parent)
-    if not os.access(place, os.W_OK):
-        raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(place))
-    disk = shutil.disk_usage(place)
-    if disk.total and disk.free < size:  # some network drives report no size at all
-        lack = f"{size / 1e6:,.0f} MB are needed, and {disk.free / 1e6:,.0f} MB are free"
-        raise OSError(errno.ENOSPC, f"{os.strerror(errno.ENOSPC)} ({lack})", str(place))
+def check_room(size: int, *places: Path) -> None:
+    """For a file of this size in each of these folders at once. Some may share a disk."""
+    folders = [
+        next(each for each in (place, *place.parents) if each.exists() or each == each.parent) for place in places
+    ]
+    devices = [folder.stat().st_dev for folder in folders]
+    for folder, device in zip(folders, devices, strict=True):
+        if not os.access(folder, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
+        disk, needed = shutil.disk_usage(folder), size * devices.count(device)
+        if disk.total and disk.free < needed:  # some network drives report no size at all
+            lack = f"{needed / 1e6:,.0f} MB are needed, and {disk.free / 1e6:,.0f} MB are free"
+            raise OSError(errno.ENOSPC, f"{os.strerror(errno.ENOSPC)} ({lack})", str(folder))
 
 
 def _lock_of(folder: Path) -> FileLock:

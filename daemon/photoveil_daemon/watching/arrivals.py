@@ -153,8 +153,8 @@ class Arrivals:
         found = arrival if file.wishes else self._unless_met(arrival, unchanged, photo, settings)
         if isinstance(found, Arrival):
             # Found now, a full disk or a read-only folder costs no job each time that it is tried again.
-            for place in [self._folder.out] if self._folder.out else [file.path.parent, find_vault(self._home).root]:
-                check_room(place, status.st_size)
+            places = [self._folder.out] if self._folder.out else [file.path.parent, find_vault(self._home).root]
+            check_room(status.st_size, *places, *[self._home.scratch] * (format in VIDEO_FORMATS))
         return found
 
     def _unless_met(
