@@ -10,6 +10,7 @@ from PIL import Image, ImageFilter
 
 from photoveil import DetailChoice, FaceChoice, Options, Protector
 from photoveil.actions.cover import SLATE
+from photoveil.regions.region import Oval
 from photoveil.video import faces, painting, search
 from tests import photos
 from tests.video.clips import clip, heard, pictures, played, protect
@@ -203,3 +204,10 @@ def test_a_mirrored_films_boxes_are_as_a_player_shows_them(tmp_path):
     source = clip(tmp_path / "a.mp4", mirrored, setup=lambda _, stream: stream.set_display_rotation(0, hflip=True))
     copy, result = protect(source, faces="cover")
     assert abs(result.report.faces[0].box[0] - 40) < 12 and covered(pictures(copy)[0][:, ::-1], 60)
+
+
+@pytest.mark.parametrize("across", [20, 14 + 14j, -6j])
+def test_a_solid_cover_fills_its_oval_at_any_tilt(across):
+    oval, window = Oval(30 + 35j, across, 1.4), (slice(4, 70), slice(10, 60))
+    distances, inside = oval.distances(window), painting._inside(oval, window)
+    assert inside[distances < 0.999].all() and not inside[distances > 1.001].any()

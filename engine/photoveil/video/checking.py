@@ -17,6 +17,7 @@ from photoveil.regions.plan import Target
 from photoveil.report import Verdict
 from photoveil.verify.chance import chance_of
 from photoveil.video import damaged
+from photoveil.video.ahead import ahead
 from photoveil.video.cast import Cast, Subject
 from photoveil.video.encoding import Plain
 from photoveil.video.painting import Planes, paint
@@ -134,7 +135,7 @@ def check(film: Film, copy: Film, cast: Cast, survey: Survey, tick: Callable[[fl
     for_all = {cast.options.faces, *(person.action for person in cast.options.people)}.intersection(VIDEO_ACTIONS)
     originals = repeat(film.first) if all(map(work.is_opaque, painted)) else film.decode(threads)
     for index, (frame, original, present) in enumerate(
-        zip(copy.decode(threads), originals, cast.by_frame(), strict=False)
+        zip(ahead(copy.decode(threads)), originals, cast.by_frame(), strict=False)
     ):
         tick(index / max(len(survey.times), count := index + 1))
         if index in chosen and for_all:

@@ -11,7 +11,8 @@ from av.video.reformatter import VideoReformatter
 from photoveil.video.reading import Film
 
 _SETTINGS = {
-    "libx264": {"preset": "veryfast", "crf": "20"},
+    # Looking ahead makes `superfast` as small and as good as `veryfast`, in half the time.
+    "libx264": {"preset": "superfast", "crf": "20", "x264-params": "mbtree=1:rc-lookahead=10"},
     "libx265": {"preset": "ultrafast", "crf": "20"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "7", "crf": "26", "row-mt": "1"},
 }

@@ -1,6 +1,7 @@
 """Paint on a frame's own planes. Going through RGB would be slow, and would cost an HDR film its ten bits."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import av
 import numpy as np
@@ -37,6 +38,16 @@ def _distances(oval: Oval, window: Window) -> np.ndarray:
 def _within(oval: Oval, window: Window, fade: float = 0) -> np.ndarray:
     """1 inside, and down to 0 outside the rim: over `fade` of its size, or over a pixel."""
     return (1 + (1 - _distances(oval, window)) / max(fade, 1 / abs(oval.across))).clip(0, 1)
+
+
+def _inside(oval: Oval, window: Window) -> np.ndarray:
+    """Yes or no for each pixel, from where each row meets the rim."""
+    rows, columns = (np.arange(part.start, part.stop, dtype=np.float32) + 0.5 for part in window)
+    y, turn, squeeze = rows[:, None] - oval.centre.imag, 1 / oval.across, oval.height**-2
+    square = turn.real**2 + squeeze * turn.imag**2
+    middle = oval.centre.real + y * (turn.real * turn.imag * (1 - squeeze) / square)
+    half = np.sqrt((square - y * y * (squeeze * abs(turn) ** 4)).clip(0)) / square
+    return (columns > middle - half) & (columns < middle + half)
 
 
 class Planes:
@@ -87,10 +98,19 @@ class Planes:
         return image.convert("RGB", tuple(np.column_stack([rows, zeros]).ravel().tolist()))
 
     def write(self, window: Window, paint: Image.Image, opacity: np.ndarray) -> None:
-        """`paint` is of the window's size, or of one pixel."""
+        """`paint` is of the window's size."""
         for part, band, step in zip(self._parts(window), paint.split(), (1, 2, 2), strict=True):
             levels, share = np.asarray(band)[::step, ::step] * np.float32(1 << self._extra), opacity[::step, ::step]
             part[:] = part + (levels - part) * share + 0.5
+
+    def fill(self, window: Window, where: np.ndarray) -> None:
+        """With the solid cover's colour. It is several times faster than `write`."""
+        for part, level, step in zip(self._parts(window), self._slate, (1, 2, 2), strict=True):
+            np.copyto(part, level << self._extra, where=where[::step, ::step])
+
+    @cached_property
+    def _slate(self) -> bytes:
+        return self.from_rgb(Image.new("RGB", (1, 1), SLATE)).tobytes()
 
     def of_box(self, box: Box) -> Window:
         return self.window(box[0], box[1], box[0] + box[2], box[1] + box[3])
@@ -113,16 +133,24 @@ def _paint_face(
     window = planes.around(head, fade)
     if not all(part.stop > part.start for part in window):
         return
+    own = widened(face.features, slack)
+    near = [
+        widened(other.features, 0.07 * other.box[2])
+        for other in spare
+        if abs(other.centre - face.centre) < head.reach * (1 + fade) + other.shape.reach
+    ]
+    if not soft and options.cover == "solid":
+        where = _inside(head, window)
+        for other in near:
+            where &= ~_inside(other, window) | _inside(own, window)
+        planes.fill(window, where)
+        return
     opacity = _within(head, window, fade)
-    for other in spare:
-        if abs(other.centre - face.centre) < head.reach * (1 + fade) + other.shape.reach:
-            clear = 1 - _within(widened(other.features, 0.07 * other.box[2]), window, fade / 2)
-            opacity *= np.maximum(clear, _within(widened(face.features, slack), window))
+    for other in near:
+        opacity *= np.maximum(1 - _within(other, window, fade / 2), _within(own, window))
     if soft:
         sigma = BLURS[-1] * subject.dose * max(abs(face.step), face.box[2] / 80)
         paint, opacity = _softened(planes.read(window), sigma), opacity * opacity * (3 - 2 * opacity)
-    elif options.cover == "solid":
-        paint = planes.from_rgb(Image.new("RGB", (1, 1), SLATE))
     else:
         paint = _picture(options.cover, _CELLS[options.coarseness], planes.read(window), head, window)
         paint = paint if options.cover in REVERSIBLE else planes.from_rgb(paint)
@@ -147,6 +175,6 @@ def paint(
                 _paint_face(planes, subject, face, slack, spare, options)
                 covered.append(face.box)
     for box in boxes:
-        planes.write(planes.of_box(box), planes.from_rgb(Image.new("RGB", (1, 1), SLATE)), np.ones((1, 1)))
+        planes.fill(planes.of_box(box), np.ones((1, 1), bool))
     for subject, face in visible:
         subject.under_cover |= any(overlap(face.box, box)[0] > 0.15 for box in covered)

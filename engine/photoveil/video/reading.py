@@ -3,7 +3,7 @@
 import errno
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -102,7 +102,7 @@ class Film:
         view, across, down = (plane.swapaxes(0, 1), c, b) if self.lying else (plane, a, d)
         return view[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
 
-    def decode(self, threads: int = 0) -> Iterator[av.VideoFrame]:
+    def decode(self, threads: int = 0) -> Generator[av.VideoFrame, None, None]:
         """The frames that a player shows, each with a later `pts` than the last."""
         with refusing_damage(), self.open() as container:
             stream, last = container.streams.video[_among_videos(container, self.stream)], None

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -16,6 +16,7 @@ from photoveil.regions.detect import find_faces, find_near, overlap
 from photoveil.regions.embed import embed_with_clarity
 from photoveil.regions.people import STRANGER
 from photoveil.runtime.model_set import ModelSet
+from photoveil.video.ahead import ahead
 from photoveil.video.motion import Grey, follow, is_cut, pan
 from photoveil.video.reading import Film, Viewer, as_jpeg
 from photoveil.video.tracks import CENTRE, SIZE, SLACK, Place, Portrait, Track, face_at, lead, place_of
@@ -128,7 +129,7 @@ class _Search:
         self._last = self._last_fine = -np.inf
         self.survey = Survey()
 
-    def _moments(self) -> Iterator[tuple[av.VideoFrame, _Moment, bool]]:
+    def _moments(self) -> Generator[tuple[av.VideoFrame, _Moment, bool], None, None]:
         """Each frame, and whether it is the last of its shot."""
         held: tuple[av.VideoFrame, _Moment] | None = None
         start, before = 0.0, 0.0
@@ -224,7 +225,7 @@ class _Search:
                 self._sight(live, found.scaled(1 / scale), now, pixels, sure=False)
 
     def run(self, tick: Callable[[float], None]) -> Survey:
-        for frame, now, closing in self._moments():
+        for frame, now, closing in ahead(self._moments()):
             tick(now.index / max(self._film.frames, now.index + 1))
             for live in list(self._live):
                 if self._step(live.walk, self._past[-1], now):
