@@ -14,7 +14,8 @@ const PHOTO_SIGNATURES = [
   /^(8BPS|gimp xcf|II\xbc|v\/1\x01|#\?RADIANCE)/, // Photoshop, GIMP, JPEG XR, OpenEXR, HDR
   /^(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<svg[\s>]/, // SVG, which can wrap a photo
 ];
-const VIDEO_SIGNATURE = /^(.{4}(ftyp(?!M4[ABP])|moov|mdat)|\0\0\0\x08wide|\0.{3}pnot|\x1a\x45\xdf\xa3|RIFF.{4}AVI |\0\0\x01\xba)/s;
+const VIDEO_SIGNATURE =
+  /^(.{4}(ftyp(?!M4[ABP])|moov|mdat)|\0\0\0\x08wide|\0.{3}pnot|\x1a\x45\xdf\xa3|RIFF.{4}AVI |\0\0\x01\xba)/s;
 const DOCUMENT_SIGNATURE = /^(%PDF|PK\x03\x04|[^\0-\x08\x0e-\x1a]*$)/;
 
 /**

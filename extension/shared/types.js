@@ -88,7 +88,7 @@
  * @property {Options} defaults
  * @property {Record<string, string>} reasons
  * @property {string[]} attributes
- * @property {{photo_bytes: number, video_bytes: number}} limits
+ * @property {import("./limits.js").Limits} limits
  */
 
 export {};

@@ -2,8 +2,8 @@
 
 import { connect, NOT_CONNECTED, problemOf, syncRules } from "../lib/daemon.js";
 import { isFirstUpload, optionsOf, pausedUntil, takeSkip } from "../lib/sites.js";
-import { Refusal } from "../shared/daemon.js";
 import { NO_WISH, queryOf } from "../shared/editor/wish.js";
+import { refuseTooLarge } from "../shared/limits.js";
 import { filmsAmong } from "../shared/live.js";
 import { clearShelf } from "../shared/spool.js";
 import { runJob } from "./job.js";
@@ -291,7 +291,7 @@ export class Upload {
       ...(!incognito && { name: photo.name, site: site || null }),
     };
     const run = async () => {
-      this.#refuseTooLarge(photo);
+      if (this.#rules?.limits) await refuseTooLarge(photo.blob, photo.video, this.#rules.limits);
       // A private window leaves nothing on the disk.
       const shelf = photo.video && !incognito ? `${this.#shelf}.${this.photos.indexOf(photo)}.` : undefined;
       if (shelf) await clearShelf(shelf);
@@ -308,13 +308,6 @@ export class Upload {
     if (signal.aborted) return;
     Object.assign(photo, outcome);
     this.changed();
-  }
-
-  /** The daemon would at once, but a browser reads no answer until it has sent everything. @param {Photo} photo */
-  #refuseTooLarge({ blob, video }) {
-    const most = this.#rules?.limits?.[video ? "video_bytes" : "photo_bytes"] ?? Infinity;
-    const limit = video ? `${most / 1e9} GB for a video` : `${most / 1e6} MB for a photo`;
-    if (blob.size > most) throw new Refusal("too_large", `The file is larger than the limit of ${limit}.`);
   }
 
   #settle() {

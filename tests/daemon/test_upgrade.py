@@ -85,6 +85,8 @@ def test_everything_opens_whole(daemon):
     for route in ("/settings", "/people", "/pairings", "/jobs", "/vault"):
         assert within(daemon.api("GET", route).json(), daemon.then[route]) == daemon.then[route]
     assert daemon.api("GET", "/jobs", token=daemon.then["extension_token"]).json()["total"] == 1
+    folders = daemon.api("PUT", "/settings", json={"folders": daemon.then["/settings"]["folders"]}).json()["folders"]
+    assert folders and not any(folder["videos"] for folder in folders)
     assert find_damage(daemon.home, thorough=True) == []
     assert {"name": "mine", "role": "check"}.items() <= daemon.api("GET", "/models").json()["models"][-1].items()
     workable.load("index", daemon.home.index)

@@ -6,13 +6,13 @@ from dataclasses import asdict
 from typing import Any, Literal, get_args
 
 from aiohttp import web
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from photoveil.action_table import ACTIONS
 from photoveil.imaging import MAX_BYTES
 from photoveil.options import Attribute
 from photoveil.report import REASON_WORDS, Reason
-from photoveil.video import MAX_VIDEO_BYTES
+from photoveil.video import MAX_HOURS, MAX_VIDEO_BYTES
 from photoveil_daemon.api.context import DAEMON, allow, body, json_object
 from photoveil_daemon.config import workable
 from photoveil_daemon.config.settings import Origin, Settings, SiteRule, Strict, validate
@@ -38,8 +38,8 @@ async def put_settings(request: web.Request) -> web.Response:
     given = await json_object(request)
 
     def change(current: Settings) -> dict[str, Any]:
-        for key, value in current.model_dump(mode="json", include={"folders", "vault"}).items():
-            if given.get(key, value) != value:  # their routes ask before photos are touched, and move the originals
+        for key in "folders", "vault":  # their routes ask before photos are touched, and move the originals
+            if key in given and not _is_same(current, key, given[key]):
                 raise DaemonError("bad_settings", f"{key} is changed through /api/v1/{key}, not here.", key)
         if isinstance(given.get("defaults"), dict):
             return given | {"defaults": dict(current.defaults) | given["defaults"]}
@@ -87,12 +87,20 @@ async def put_rules(request: web.Request) -> web.Response:
     return _rules(await _change(request, change))
 
 
+def _is_same(current: Settings, key: str, value: object) -> bool:
+    """By its meaning, since an earlier release wrote it with fewer fields."""
+    try:
+        return Settings.model_validate({key: value}).model_dump(include={key}) == current.model_dump(include={key})
+    except ValidationError:
+        return False
+
+
 def _rules(settings: Settings) -> web.Response:
     return web.json_response(
         settings.model_dump(include={"sites", "accepted_reasons", "neutral_names"})
         | {"review": settings.review or settings.high_risk(), "defaults": settings.chosen()}
         | {"reasons": REASON_WORDS, "attributes": get_args(Attribute)}
-        | {"limits": {"photo_bytes": MAX_BYTES, "video_bytes": MAX_VIDEO_BYTES}}
+        | {"limits": {"photo_bytes": MAX_BYTES, "video_bytes": MAX_VIDEO_BYTES, "video_seconds": MAX_HOURS * 3600}}
     )
 
 

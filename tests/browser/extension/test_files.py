@@ -1,11 +1,15 @@
 """Which files are replaced, and under what name."""
 
+import os
+import shutil
+
 import pytest
 
+from photoveil.video import MAX_VIDEO_BYTES
 from tests import photos
 from tests.browser.extension.conftest import TAKEN
 from tests.daemon_process import wait_for
-from tests.phone_clips import clip, film, is_cleaned
+from tests.phone_clips import clip, film, is_cleaned, too_long
 
 PDF = b"%PDF-1.7\n\x00\x01 SecretCamera"
 
@@ -68,6 +72,20 @@ def test_a_large_video_lies_on_the_disk_until_its_tab_is_closed(user, extension,
     assert len(large.data) > 32_000_000 and is_cleaned(large.data) and spooled() == 1
     user.page.close()
     wait_for(lambda: not spooled())
+
+
+@pytest.mark.thorough
+def test_a_video_that_is_too_long_or_has_no_room_is_held_with_the_cause_before_it_is_sent(user, daemon, save):
+    size = shutil.disk_usage(daemon.home.root).free * 3 // 5
+    if size > MAX_VIDEO_BYTES or os.name == "nt":
+        pytest.skip("it needs a file without content, for which the disk has no room twice")
+    os.truncate(large := save("large.mp4", clip()), size)
+    for path, cause in (save("long.mp4", too_long()), "6 hours"), (large, "MB are needed"):
+        visit = user.open("input")
+        user.pick(path)
+        user.sees(cause)
+        user.choose("Cancel")
+        assert visit.got_nothing()
 
 
 @pytest.mark.thorough

@@ -5,6 +5,7 @@ import { follow } from "../live.js";
 import { Refusal } from "../shared/daemon.js";
 import { h } from "../shared/dom.js";
 import { pictureOf } from "../shared/editor/pictures.js";
+import { refuseTooLarge } from "../shared/limits.js";
 import { resultOf } from "../shared/spool.js";
 import { download } from "../ui/controls.js";
 
@@ -19,21 +20,13 @@ import { download } from "../ui/controls.js";
 export const picture = (body, signal) =>
   pictureOf(body, (size) => send("POST", "/preview", { body, query: { size }, signal }));
 
-/** A browser reads no answer until it has sent everything, so the daemon's own refusal would come late. @param {File} file */
-async function refuseTooLarge(file) {
-  const { photo_bytes, video_bytes } = (await get("/rules")).limits;
-  if (file.size <= (file.type.startsWith("image/") ? photo_bytes : video_bytes)) return;
-  const limits = `${photo_bytes / 1e6} MB for a photo, and ${video_bytes / 1e9} GB for a video`;
-  throw new Refusal("too_large", `The file is too large. The limit is ${limits}.`);
-}
-
 /**
  * The file streams from the disk. A large result streams to the shelf that is named by its job's id.
  * @param {File} file @param {Query} options @param {AbortSignal} signal @param {(progress: Progress) => void} onProgress
  * @returns {Promise<Result>}
  */
 export async function protect(file, options, signal, onProgress) {
-  await refuseTooLarge(file);
+  await refuseTooLarge(file, !file.type.startsWith("image/"), (await get("/rules")).limits);
   const [id, ended] = [crypto.randomUUID(), new AbortController()];
   const until = AbortSignal.any([signal, ended.signal]);
   follow(until, ["queue"], async () => {
@@ -41,7 +34,13 @@ export async function protect(file, options, signal, onProgress) {
     if (job && !until.aborted) onProgress(job);
   });
   const query = { ...options, job: id, source: "page", name: file.name };
-  const response = await send("POST", "/protect", { body: file, query, signal }).finally(() => ended.abort());
+  const response = await send("POST", "/protect", { body: file, query, signal })
+    .catch(async (error) => {
+      // A refusal in mid-upload, as for a full disk, reaches a browser only as a broken connection.
+      const job = error.code === "unreachable" ? await get(`/jobs/${id}`).catch(() => null) : null;
+      throw job?.error ? new Refusal(job.error.code, job.error.message) : error;
+    })
+    .finally(() => ended.abort());
   let told = 0;
   /** @param {number} progress */
   function fetching(progress) {
