@@ -38,6 +38,8 @@ REASON_WORDS: dict[Reason, str] = {
     "protected_before": "It was protected before, and a second cloak can undo the first. Start from the original.",
 }
 
+NO_DETAILS_IN_A_VIDEO = "Text, number plates and codes are not looked for in a video, and stay readable."
+
 _HEADLINES: dict[Outcome, str] = {
     "protected": "Protected.",
     "cleaned": "Cleaned.",
@@ -252,6 +254,8 @@ class Report:
     def _of_details(self) -> Iterator[str]:
         if self.details_searched and all(each.kind == "box" for each in self.details):
             yield "No text or code was found."
+        if self.video and "detail_still_readable" in self.reasons:
+            yield NO_DETAILS_IN_A_VIDEO
         for verdict, end in _DETAIL_ENDS.items():
             if kinds := Counter(each.kind for each in self.details if each.verdict == verdict):
                 yield f"{end}: {', '.join(f'{n} {DETAIL_WORDS[kind][n > 1]}' for kind, n in kinds.items())}."

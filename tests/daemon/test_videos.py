@@ -53,7 +53,7 @@ def test_a_video_comes_back_cleaned_and_is_known_when_it_is_sent_again(daemon):
 
 def test_bare_faces_are_told_and_hold_an_upload_only_where_that_is_set(daemon):
     def hold(**query):
-        answer = daemon.api("POST", "/protect", data=clip(), faces="cloak", **query)
+        answer = daemon.api("POST", "/protect", data=clip(), faces="cloak", details="keep", **query)
         assert is_cleaned(answer.content) and job_of(daemon, answer)["reasons"] == ["faces_bare"]
         return answer.headers["Photoveil-Hold"]
 

@@ -19,7 +19,7 @@ from photoveil.video.checking import Checked, Seen, check
 from photoveil.video.encoding import Repainted
 from photoveil.video.painting import Planes, paint
 from photoveil.video.reading import Film, hides_frames, refusing_damage, with_frames_counted
-from photoveil.video.saving import Progress, save
+from photoveil.video.saving import Progress, save, short_of
 from photoveil.video.search import Survey, search
 
 PASSES = 3
@@ -93,9 +93,7 @@ def _conclude(report: Report, cast: Cast, checked: Checked, times: array) -> Vid
         "A face that is tiny, turned away or half hidden can be missed. Watch the copy before you share it."
     )
     report = replace(
-        report,
-        status="partial" if reasons else "protected",
-        reasons=tuple(dict.fromkeys(reasons)),
+        short_of(report, reasons),
         faces=faces,
         faces_searched=True,
         details=details,

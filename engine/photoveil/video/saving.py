@@ -1,14 +1,14 @@
 """Save a copy with nothing but the picture and the sound, read it back, and report on it."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from photoveil.errors import PhotoveilError
 from photoveil.options import Options
-from photoveil.report import Report
+from photoveil.report import NO_DETAILS_IN_A_VIDEO, Reason, Report
 from photoveil.video import damaged
 from photoveil.video.metadata import IN_THE_STREAM, in_words, survey
 from photoveil.video.reading import Film, read_header, refusing_damage
@@ -31,6 +31,12 @@ def drafting(source: Path, target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def short_of(report: Report, reasons: Sequence[Reason]) -> Report:
+    """The report with more that was asked for and not done."""
+    reasons = tuple(dict.fromkeys((*reasons, *report.reasons)))
+    return replace(report, status="partial" if reasons else "protected", reasons=reasons)
+
+
 def save(film: Film, target: Path, options: Options, tick: Tick, picture: Picture | None = None) -> tuple[Film, Report]:
     """The copy, and a report that knows nothing of faces yet."""
     with refusing_damage():
@@ -45,8 +51,8 @@ def save(film: Film, target: Path, options: Options, tick: Tick, picture: Pictur
         warnings.append("The rotation could not be kept, so the copy may play turned.")
     if abs(float(copy.pixel_shape or 1) - float(film.pixel_shape or 1)) > 0.01:
         warnings.append("The shape of its pixels could not be kept, so the copy may play squeezed.")
-    if options.details != "keep":
-        warnings.append("Text, number plates and codes are not looked for in a video, and stay readable.")
+    if options.details == "warn":
+        warnings.append(NO_DETAILS_IN_A_VIDEO)
     if options.retrieval == "hide":
         warnings.append("A video is not hidden from image search.")
     video = replace(
@@ -57,10 +63,11 @@ def save(film: Film, target: Path, options: Options, tick: Tick, picture: Pictur
         reencoded=picture is not None,
     )
     report = Report(status="protected", video=video, removed_metadata=removed, format=film.format)
-    return copy, replace(report, warnings=(*written.warnings, *warnings))
+    report = replace(report, warnings=(*written.warnings, *warnings))
+    return copy, short_of(report, ["detail_still_readable"] if options.details == "cover" else [])
 
 
 def clean(film: Film, target: Path, options: Options, progress: Progress, *, bare: bool) -> Report:
     """`bare` says that something was asked for faces which a video cannot get."""
     _, report = save(film, target, options, lambda share: progress("cleaning", share))
-    return replace(report, status="partial", reasons=("faces_bare",)) if bare else report
+    return short_of(report, ["faces_bare"] if bare else [])
