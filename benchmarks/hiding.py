@@ -1,4 +1,4 @@
-"""The product's hiding against its own hash model, and against two whose backbones took no part."""
+"""The product's hiding against image search by other people's models, each named as in the loss or not."""
 
 from typing import get_args
 
@@ -6,18 +6,16 @@ import numpy as np
 from PIL import Image
 from skimage.metrics import structural_similarity
 
-from benchmarks.searching import Adversary, parser, row
+from benchmarks.searchers import MODELS, Searcher
+from benchmarks.searching import parser, row
 from photoveil import Options, Protector
+from photoveil.hiding.search import EFFORTS
 from photoveil.imaging import as_posted, decode
 from photoveil.options import Strength
-from photoveil_models.hash_models import HELD_OUT, IN_LOSS, SIDES
 from tests.photos import saved
-from training.hash_models import PER_CLASS
-from training.retrieval_sets import load_photos
+from training.retrieval_sets import Photos, load_photos
 
-CLASSES = 16
-MODELS = {name: (SIDES[name], PER_CLASS[name]) for name in (IN_LOSS, HELD_OUT)} | {"dinov2": (168, 15)}
-"""Input size, and training photos a class."""
+CLASSES, GALLERY = 16, 16
 
 
 def _ssim(first: np.ndarray, second: np.ndarray) -> float:
@@ -39,38 +37,36 @@ def _cropped(photo: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--private", type=int, default=4, help="photos a class to protect")
-    arguments.add_argument("--queries", type=int, default=28, help="photos a class that the adversary has")
+    arguments.add_argument("--private", type=int, default=2, help="photos a class to protect")
+    arguments.add_argument("--skip", type=int, default=2, help="photos a class to leave out: they guided the design")
     arguments.add_argument("--strength", nargs="*", choices=get_args(Strength), default=["balanced", "strong"])
     arguments.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    arguments.add_argument("--noise", action="store_true", help="add a row for random noise")
     args = arguments.parse_args()
-    test = load_photos(args.shared, "retrieval", "test", args.private + args.queries)
-    originals = test.pixels[: args.private * CLASSES]
-    adversaries = {
-        name: Adversary.train(
-            name, side, load_photos(args.shared, "retrieval", "train", count), test, len(originals), args.cache
-        )
-        for name, (side, count) in MODELS.items()
-        if name in args.models
-    }
+    test = load_photos(args.shared, "retrieval", "test", GALLERY + args.skip + args.private)
+    gallery = Photos("gallery", test.pixels[: GALLERY * CLASSES], test.labels[: GALLERY * CLASSES])
+    originals, labels = test.pixels[-args.private * CLASSES :], test.labels[-args.private * CLASSES :]
+    searchers = {name: Searcher.of(name, gallery, args.cache) for name in args.models}
 
-    def report(label: str, photos: list[np.ndarray], ssim: float) -> None:
-        for name, adversary in adversaries.items():
-            codes = adversary.codes([as_posted(photo) for photo in photos])
-            queries = adversary.queries(codes, int(adversary.head.threshold), strong=True)
-            row(label, ssim, name, adversary.accuracy(codes), queries, adversary.safe_share(codes))
+    def report(label: str, photos: list[np.ndarray], ssim: float | str, in_loss: tuple[str, ...] = ()) -> None:
+        posted = [as_posted(photo) for photo in photos]
+        figures = {name: searcher.accuracy(posted, labels) for name, searcher in searchers.items()}
+        row(label, ssim, *(f"{share:.2f}{', in the loss' * (name in in_loss)}" for name, share in figures.items()))
 
-    row("After JPEG 75", "SSIM", "Model", "Accuracy", "Queries, strong adversary", "Safe share")
-    report("unprotected", originals, 1.0)
-    report("noise", [_with_noise(photo, 0.95) for photo in originals], 0.95)
+    row("After JPEG 75", "SSIM", *searchers)
+    report("Unprotected", originals, "1")
+    if args.noise:
+        report("Random noise", [_with_noise(photo, 0.95) for photo in originals], 0.95)
     for strength in args.strength:
-        protector = Protector(Options(faces="keep", strength=strength, seed=0))
+        protector, turns = (
+            Protector(Options(faces="keep", strength=strength, seed=0, device="cpu")),
+            EFFORTS[strength].turns,
+        )
         results = [protector.protect(saved(Image.fromarray(photo), "PNG")) for photo in originals]
         photos = [decode(result.data).frames[0] for result in results]
-        ssim = float(np.mean(list(map(_ssim, originals, photos))))
-        report(strength, photos, ssim)
-        report(f"{strength}, cropped to 4:5", list(map(_cropped, photos)), ssim)
         print(f"{strength}: {sum(result.report.status == 'protected' for result in results)} of {len(results)} pass")
+        report(f"`{strength}`", photos, float(np.mean(list(map(_ssim, originals, photos)))), turns)
+        report(f"`{strength}`, then cropped to 4:5", list(map(_cropped, photos)), "", turns)
 
 
 if __name__ == "__main__":

@@ -5,51 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
 from photoveil.hiding.cwdm import expected_queries, hamming_distance
-from photoveil_models.backbones import Backbone, load_resnet
+from photoveil_models.backbones import Backbone, load_exact
 from photoveil_models.hash_models import Head
-from photoveil_models.hub import HubFile, fetch
 from training.hashnet import train_head
 from training.retrieval_sets import Photos, cached_features, features_of
 
-DINOV2 = HubFile(
-    "facebook/dinov2-small",
-    "model.safetensors",
-    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-)
-_TIMM_NAMES = {
-    "embeddings.patch_embeddings.projection": "patch_embed.proj",
-    "embeddings.position_embeddings": "pos_embed",
-    "embeddings.": "",
-    "encoder.layer": "blocks",
-    "attention.output.dense": "attn.proj",
-    "attention.attention.query": "attn.qkv",
-    "layer_scale": "ls",
-    "lambda1": "gamma",
-    "layernorm": "norm",
-}
 NEAREST = 10
 FEW = 100 / 50_000
 """The paper calls a photo safe when fewer than 100 of about 50,000 images retrieve it."""
-
-
-def _load_dinov2(side: int) -> Backbone:
-    stored, weights = load_file(fetch(DINOV2)), {}
-    for key, value in stored.items():
-        if ".query." in key:
-            value = torch.cat([stored[key.replace("query", part)] for part in ("query", "key", "value")])
-        for old, new in _TIMM_NAMES.items():
-            key = key.replace(old, new)
-        weights[key] = value
-    net = timm.create_model("vit_small_patch14_dinov2", num_classes=0, dynamic_img_size=True)
-    net.load_state_dict({key: weights[key] for key in net.state_dict()})
-    return Backbone(net, side)
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -74,7 +41,7 @@ class Adversary:
 
     @classmethod
     def train(cls, name: str, side: int, train: Photos, test: Photos, private: int, cache: Path) -> "Adversary":
-        backbone = _load_dinov2(side) if name == "dinov2" else load_resnet(name, side)
+        backbone = load_exact(name, side)
         known, unseen = (cached_features(backbone, name, photos, cache) for photos in (train, test))
         head = train_head(known, train.labels)
         queries = head.codes(unseen[private:]), test.labels[private:]

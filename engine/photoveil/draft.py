@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from PIL import Image
 from torch import Tensor
 
 from photoveil.action_table import ACTIONS
@@ -19,8 +20,10 @@ from photoveil.options import FaceAction, Options
 from photoveil.regions.align import crop
 from photoveil.regions.plan import Plan, Target
 from photoveil.report import FaceReport
+from photoveil.runtime.lanes import Tick, meanwhile
 from photoveil.runtime.model_set import ModelSet
 from photoveil.verify.faces import Original
+from photoveil.verify.hiding import codes_of
 from photoveil.verify.verdict import Measured, measure
 
 Progress = Callable[[str, float], None]
@@ -61,6 +64,7 @@ class Draft:
         self._painted: list[np.ndarray] = []
         self._hiding: Tensor | None = None
         self._hidden_for = targets
+        self._codes: list[Tensor] = []
 
     @property
     def settled(self) -> bool:
@@ -79,23 +83,48 @@ class Draft:
             self._paints |= {(index, action): paint for index, paint in zip(rows, paints, strict=True)}
             done += len(rows)
 
+    def _can_hide_meanwhile(self, hider: Hider) -> bool:
+        """Image search hardly sees a cloak, so hiding need not wait for one."""
+        faint = {target.action for target in self._targets} - {"keep"} == {"cloak"} and not self._details.covered
+        return faint and not self._paints and hider.takes_one_core(self._run.options.strength)
+
+    def _hide(self, hider: Hider, small: np.ndarray, frame: Frame, tick: Tick) -> None:
+        options, was = self._run.options, self.original.small
+        spare = face_mask([target.face for target in self._targets], frame.pixels.shape)
+        if frame.alpha is not None:  # What is transparent is saved as black.
+            spare = np.maximum(spare, np.asarray(Image.fromarray(frame.alpha).resize(spare.shape[::-1])) < 8)
+        self._hiding = hider.change(
+            small, spare, strength=options.strength, seed=options.seed, original=was, progress=tick
+        )
+        self._hidden_for = self._targets
+
+    def measure_original(self) -> None:
+        """What `verify` needs of the frame as it came, which can be had while it is being saved."""
+        _ = self.original.unprotected
+        if self._run.hider and not self._codes:
+            self._codes = codes_of(self._run.hider, self.original.small)
+
     def paint(self, frame: Frame, progress: Progress) -> bool:
         """Protect the frame, which is as it came, and say whether any pixel was touched."""
         self._targets, touched = self._next, False
-        self._apply(frame.pixels, progress)
+        hider, apply = self._run.hider, partial(self._apply, frame.pixels, progress)
+
+        def hiding(share: float) -> None:
+            progress("hiding from image search", 0.7 + 0.25 * share)
+
+        if hider and self._can_hide_meanwhile(hider):
+            meanwhile(apply, partial(self._hide, hider, self.original.small, frame), hiding)
+        else:
+            apply()
         for index, target in sorted(enumerate(self._targets), key=lambda pair: ACTIONS[pair[1].action].rank):
             if paint := self._paints[index, target.action]:
                 paint(frame, target.dose)
                 touched = True
         touched |= self._details.paint(frame)
-        if hider := self._run.hider:
+        if hider:
             if self._hiding is None:
-                progress("hiding from image search", 0.7)
-                options, was = self._run.options, self.original.small
-                spare = face_mask([target.face for target in self._targets], frame.pixels.shape)
-                small = shrink(frame.pixels) if touched else was
-                self._hiding = hider.change(small, spare, strength=options.strength, seed=options.seed, original=was)
-                self._hidden_for = self._targets
+                self._hide(hider, shrink(frame.pixels) if touched else self.original.small, frame, hiding)
+            assert self._hiding is not None
             add_stretched(frame.pixels, self._hiding)
             self._details.paint(frame)  # A change that was made before a cover may trace what is under it.
         self._painted = [crop(frame.pixels, target.face) for target in self._targets]
@@ -121,9 +150,10 @@ class Draft:
             overlapped = under_cover(target, self._targets, covered, original.shape)
             return replace(report, under_cover=overlapped, method=finding.method)
 
-        measured = measure(original, saved, self._run.hider, options, face)
+        measured = measure(original, saved, self._run.hider, options, face, self._codes)
+        found = measured.retrieval
         # A change of faces can spoil the hiding that was made for the old ones.
-        spoilt = measured.retrieval.verdict == "still_matches" and self._hidden_for is not self._targets
+        spoilt = found.verdict == "still_matches" and not found.cause and self._hidden_for is not self._targets
         if spoilt:
             self._hiding = None
         if again or spoilt:

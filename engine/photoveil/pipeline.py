@@ -49,7 +49,10 @@ def _load(options: Options) -> tuple[ModelSet, Hider | None, list[str]]:
 
 
 def warm(options: Options) -> tuple[ModelReport, ...]:
-    return _load(options)[0].report()
+    models, hider, _ = _load(options)
+    if hider:
+        hider.turns(options.strength)
+    return models.report()
 
 
 def _paint(run: Run, frames: Frames, drafts: list[Draft], choices: Sequence[Choice], progress: Progress) -> bool:
@@ -87,7 +90,7 @@ def _attempt(
     touched = _paint(run, photo, drafts, choices, lambda stage, share: progress(stage, 0.85 * share))
     progress("saving", 0.85)
     save = partial(_save, data, photo if touched else None, run.options)
-    file, copy = both(save, lambda: [draft.original.unprotected for draft in drafts])[0]
+    file, copy = both(save, lambda: [draft.measure_original() for draft in drafts])[0]
     measured = []
     for draft, saved in zip(drafts, copy, strict=True):
         progress("checking", 0.9 + 0.1 * saved.index / len(copy))

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from photoveil.action_table import ACTIONS
 from photoveil.options import Box, FaceAction
+from photoveil.search_report import HashReport as HashReport
+from photoveil.search_report import RetrievalReport as RetrievalReport
 
 SCHEMA = 1
 
@@ -131,29 +133,6 @@ class ModelReport:
 
 
 @dataclass(frozen=True, kw_only=True)
-class HashReport:
-    """One hash model's view of the saved photo, after a site's recompression."""
-
-    name: str
-    in_loss: bool
-    threshold: int
-    hamming_distance: int
-    nearest_cluster: int
-    references: int
-    retrieved_before: int
-    retrieved_after: int
-    expected_queries_before: float
-    expected_queries_after: float
-    """A lower bound when no reference image retrieves the photo."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class RetrievalReport:
-    verdict: Literal["hidden", "still_matches", "unavailable", "kept"]
-    models: tuple[HashReport, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
 class AttributeReport:
     """The privacy of a reference population's attributes after selection under these options.
 
@@ -242,10 +221,11 @@ class Report:
         words += self._of_details()
         if self.ignored:
             words.append(f"{len(self.ignored)} find{'s were' if self.ignored[1:] else ' was'} dismissed.")
-        if self.retrieval and self.retrieval.verdict == "hidden":
-            seen = any(model.hamming_distance <= model.threshold for model in self.retrieval.models)
-            words.append(f"Hidden from our own image search{', but a second one still finds it' if seen else ''}.")
-        words += [REASON_WORDS[reason] for reason in self.reasons if not reason.startswith(("face", "detail"))]
+        told = ["face", "detail"]
+        if self.retrieval and self.retrieval.verdict != "kept":
+            words.append(self.retrieval.summary)
+            told.append("retrieval")
+        words += [REASON_WORDS[reason] for reason in self.reasons if not reason.startswith(tuple(told))]
         if "metadata_left" not in self.reasons:
             words.append("Metadata removed." if self.removed_metadata else "There was no metadata to remove.")
         words += _SOUND_WORDS[self.video.sound] if self.video else ()
@@ -268,7 +248,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         words = {"outcome": self.outcome, "summary": self.summary, "detail": self.detail}
-        return {"schema": SCHEMA, **asdict(self), **words}
+        return {"schema": SCHEMA, **asdict(self), "retrieval": self.retrieval and self.retrieval.to_dict(), **words}
 
 
 def _outcome(status: Status, verdicts: set[str], retrieval: str | None) -> Outcome:

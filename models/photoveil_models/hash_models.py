@@ -10,14 +10,15 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from photoveil_models.backbones import Backbone, load_resnet
+from photoveil_models.backbones import Backbone, load_exact, load_quick
 from photoveil_models.errors import ModelError
 
 BITS = 48
 IN_LOSS = "resnet18"
 HELD_OUT = "resnet50"
 PARTNER = "resnet18-classic"
-SIDES = {IN_LOSS: 160, HELD_OUT: 224, PARTNER: 160}
+DEIT, DINOV2 = "deit-tiny", "dinov2"
+SIDES = {IN_LOSS: 160, HELD_OUT: 224, PARTNER: 160, DEIT: 224, DINOV2: 224}
 HEADS = Path(__file__).with_name("weights") / "hash-heads.safetensors"
 BUILT_IN_INDEX = HEADS.with_name("hash-index.safetensors")
 PARTNER_CLASSES = HEADS.with_name("hash-partner.safetensors")
@@ -57,8 +58,9 @@ class HashModel:
 
 @dataclass(frozen=True)
 class Partner:
-    """A second backbone in the loss. It gives no verdict, and so needs no head."""
+    """A backbone in the loss. It gives no verdict, and so needs no head."""
 
+    name: str
     backbone: Backbone
     class_features: Tensor
 
@@ -97,9 +99,9 @@ def load_references(name: str, index: Path, device: torch.device) -> References:
 
 def load_hash_model(name: str, index: Path | None, device: torch.device) -> HashModel:
     references = load_references(name, index or BUILT_IN_INDEX, device)
-    return HashModel(name, load_resnet(name, SIDES[name]).to(device), load_head(name, device), references)
+    return HashModel(name, load_exact(name, SIDES[name]).to(device), load_head(name, device), references)
 
 
-def load_partner(device: torch.device) -> Partner:
-    backbone = load_resnet(PARTNER, SIDES[PARTNER])
-    return Partner(backbone.to(device), load_file(PARTNER_CLASSES)["class_features"].to(device))
+def load_partner(name: str, device: torch.device) -> Partner:
+    means = load_head(name, device).class_features if name == IN_LOSS else load_file(PARTNER_CLASSES)[name].to(device)
+    return Partner(name, load_quick(name, SIDES[name], device), means)

@@ -64,4 +64,31 @@ SEARCH = (
             "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
         ),
     ),
+    SearchFile(
+        "deit-tiny",
+        "hide",
+        22_883_348,
+        HubFile(
+            "timm/deit_tiny_patch16_224.fb_in1k",
+            "model.safetensors",
+            "80e968688553f219e4a86f940ed945a23709c16f",
+            "21d4764d94f6c3ffdb6da3581115a0a1ee2d505537d96883b540e54766407c9e",
+        ),
+    ),
+    SearchFile(
+        "dinov2",
+        "hide",
+        88_249_960,
+        HubFile(
+            "facebook/dinov2-small",
+            "model.safetensors",
+            "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+            "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        ),
+    ),
 )
+
+
+def needed_at(strength: str) -> tuple[SearchFile, ...]:
+    """Those that a photo waits for. The last two are transformers, which a CPU uses only at `strong`."""
+    return SEARCH if strength == "strong" else SEARCH[:-2]

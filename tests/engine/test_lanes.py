@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from photoveil import Options, Protector
-from photoveil.runtime.lanes import side_by_side
+from photoveil.runtime.lanes import both, meanwhile, side_by_side
 from tests import photos
 
 
@@ -59,3 +59,12 @@ def test_a_seed_gives_the_same_file_on_one_core_as_on_two(cores):
         result = Protector(Options(retrieval="keep", strength="light", seed=3, device="cpu")).protect(photo)
         files.append(result.data)
     assert len(result.report.faces) == 2 and files[0] == files[1]
+
+
+def test_work_meanwhile_runs_beside_the_main_work_and_ends_when_that_fails(cores):
+    cores(2)
+    met = threading.Barrier(3, timeout=60)
+    assert meanwhile(lambda: both(met.wait, met.wait), lambda _: (met.wait(), "done")[1], lambda _: None) == "done"
+    with pytest.raises(LookupError):
+        meanwhile(lambda: {}[0], lambda tick: [tick(0) for _ in itertools.count()], print)
+    assert torch.get_num_threads() == 2

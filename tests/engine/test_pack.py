@@ -109,7 +109,7 @@ def test_a_hub_that_does_not_answer_is_tried_once_for_all_models(hub, tmp_path, 
     hub.files[PACK[0].repo], hub.breaks_after = b"never arrives", 0
     with pytest.raises(ModelError, match="could not be reached") as said:
         download([*PACK, *SEARCH], tmp_path / "pack", quietly)
-    assert len(hub.asked) == 1 and str(said.value).count("\n  save ") == 6
+    assert len(hub.asked) == 1 and str(said.value).count("\n  save ") == 8
     monkeypatch.setattr(constants, "ENDPOINT", f"{hub.url}/mirror")
     assert refusal_of(PACK[0], tmp_path / "pack") is None
 
@@ -157,7 +157,7 @@ def test_the_first_start_fetches_the_pack_unless_the_user_declines(hub, start_da
     daemon.api("POST", "/models/download")
     assert "HTTP 403" in wait_for(lambda: daemon.api("GET", "/models").json()["download"]["message"])
     got = daemon.cli("models", "get")
-    assert got.returncode == 1 and "built-in models carry on" in got.stderr and len(hub.asked) == 1 + 3 + 6
+    assert got.returncode == 1 and "built-in models carry on" in got.stderr and len(hub.asked) == 1 + 3 + 8
 
     (daemon.home.pack / "yunet.json").write_text("{}")
     verified = daemon.cli("models", "verify")
@@ -181,3 +181,8 @@ def test_a_job_waits_for_its_models_outside_the_worker_and_a_refusal_holds_up_no
     for job in hiding.result(), protect(retrieval="hide"):
         assert job["reasons"] == ["retrieval_unavailable"] and "HTTP 403" in " ".join(job["warnings"])
     assert [repo for repo, _ in hub.asked] == [model.on_hub.repo for model in SEARCH]
+
+    hub.open.set()
+    for name, tries in ("a.jpg", 1), ("b.jpg", 1), ("a.jpg", 2):  # The same again is someone's "try again".
+        protect(retrieval="hide", name=name)
+        assert len(hub.asked) == tries * len(SEARCH)

@@ -3,11 +3,14 @@ import sys
 
 import numpy as np
 import pytest
+import timm
 import torch
 from torchvision.models import get_model
 
 from photoveil.optimize.visibility import to_tensor
-from photoveil_models.backbones import RESNETS, load_resnet, resnet_weights
+from photoveil_models.backbones import RESNETS, load_exact, timm_weights
+from photoveil_models.int8 import Int8Convolution
+from photoveil_models.resnet import Convolution
 from tests.photos import landscape
 
 
@@ -16,10 +19,32 @@ def test_our_resnet_gives_the_features_that_stored_reference_sets_were_made_with
     with torch.device("meta"):
         reference = get_model(name.removesuffix("-classic")).eval()
     reference.fc = torch.nn.Identity()
-    assert not reference.load_state_dict(resnet_weights(name), strict=False, assign=True).missing_keys
-    backbone = load_resnet(name, 96)
+    assert not reference.load_state_dict(timm_weights(name), strict=False, assign=True).missing_keys
+    backbone = load_exact(name, 96)
     inputs = backbone.prepare(to_tensor(np.array(landscape())))
     assert torch.allclose(backbone.net(inputs), reference(inputs), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"), [("deit-tiny", "deit_tiny_patch16_224"), ("dinov2", "vit_small_patch14_dinov2")]
+)
+def test_our_transformer_gives_timms_features(hider, name, model):
+    with torch.device("meta"):
+        reference = timm.create_model(model, num_classes=0, dynamic_img_size=True).eval()
+    assert not reference.load_state_dict(timm_weights(name), strict=False, assign=True).missing_keys
+    backbone = load_exact(name, 112)
+    inputs = backbone.prepare(to_tensor(np.array(landscape())))
+    assert torch.allclose(backbone.net(inputs).chunk(2, 1)[0], reference(inputs), atol=1e-3)
+
+
+@pytest.mark.parametrize(("size", "stride"), [(1, 1), (1, 2), (3, 1), (3, 2)])
+def test_a_convolution_in_integers_and_its_gradient_are_near_the_exact_ones(size, stride):
+    torch.manual_seed(0)
+    weights, images = (torch.randn(24, 16, size, size), torch.randn(24), stride), torch.randn(2, 16, 7, 10)
+    outputs = [layer(*weights)(images.requires_grad_()) for layer in (Convolution, Int8Convolution)]
+    direction = torch.randn(outputs[0].shape)
+    for exact, rough in outputs, [torch.autograd.grad(each, images, direction)[0] for each in outputs]:
+        assert (rough - exact).norm() < 0.03 * exact.norm()
 
 
 @pytest.mark.thorough

@@ -8,21 +8,23 @@ from PIL import Image
 
 from photoveil import Options, Protector
 from photoveil.hiding import search
-from photoveil.hiding.canvas import make_canvas
+from photoveil.hiding.canvas import FAINT, Limits, lack_of_room, make_canvas
 from photoveil.hiding.disguise import Disguise
-from photoveil.hiding.surrogate import Surrogate
+from photoveil.hiding.surrogate import surrogate_of
 from photoveil.imaging import as_posted, decode
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import to_tensor
+from photoveil.regions.align import Face
 from photoveil.verify.hiding import verify_hiding
+from photoveil_models.backbones import load_exact
 from tests.photos import hopper, landscape, saved
 
 
 @pytest.fixture
 def brief(monkeypatch):
     """For promises that hold however short the search."""
-    monkeypatch.setattr(search, "STASH_ROUNDS", (1,))
-    monkeypatch.setitem(search.EFFORTS, "light", search.Effort(0.95, gain=1, most=20, disguise_steps=1))
+    effort = search.Effort(0.95, Limits(1, 20, FAINT), turns=("resnet18-classic",), rounds=(1,))
+    monkeypatch.setitem(search.EFFORTS, "light", effort)
 
 
 def changed(hider, pixels, spare=None, *, seed=0):
@@ -63,17 +65,29 @@ def test_a_photo_that_lands_in_another_cluster_is_not_called_hidden(hider):
     assert report.verdict == "still_matches"
 
 
-def test_a_clear_sky_moves_by_one_level_at_most_even_beside_an_edge():
+def test_a_clear_sky_stays_or_at_worst_moves_by_a_level_and_shaded_skin_by_one_more():
     pixels = np.full((810, 1080, 3), 200, np.uint8)
-    pixels[405:] = 40
+    pixels[250:500] = (0.6 + 0.3 * np.sin(np.arange(250) / 15))[:, None, None] * (250, 190, 160)  # like arms
+    pixels[500:] = 40
     pixels[600:] = np.random.default_rng(0).integers(0, 255, (70, 360, 1)).repeat(3, 0).repeat(3, 1)
-    effort = search.EFFORTS["balanced"]
-    canvas = make_canvas(pixels, None, gain=effort.gain, most=effort.most, device=torch.device("cpu"))
-    result = pixels.copy()
-    add_stretched(result, canvas.bound[0].expand(3, -1, -1))
-    moved = np.abs(result.astype(int) - pixels)
-    assert moved[:500].max() == 1
-    assert moved[650:].mean() > 5
+    canvas = make_canvas(pixels, None, search.EFFORTS["balanced"].limits, torch.device("cpu"))
+    for each, most in (canvas, 0), (canvas.loosened().loosened().loosened(), 1):
+        result = pixels.copy()
+        add_stretched(result, each.bound[0].expand(3, -1, -1))
+        moved = np.abs(result.astype(int) - pixels)
+        assert moved[:240].max() == moved[510:560].max() == most
+        assert moved[:560].max() <= most + 1
+        assert moved[650:].mean() > 5
+
+
+def test_a_logo_is_told_why_it_cannot_be_hidden_and_what_to_do(hider, brief):
+    logo = Image.new("RGBA", (300, 300))
+    logo.paste((200, 30, 30, 255), (100, 100, 200, 200))
+    report = Protector(Options(faces="keep", strength="light", seed=0)).protect(saved(logo, "PNG")).report
+    assert (report.reasons, report.retrieval.cause) == (("retrieval_still_matches",), "too_plain")
+    assert "plain areas" in report.detail and "Post it as it is" in report.detail
+    assert lack_of_room(np.array(hopper()), [Face.from_box((40, 40, 430, 520))]) == "mostly_face"
+    assert lack_of_room(np.random.default_rng(0).integers(0, 255, (99, 99, 3), np.uint8), []) is None
 
 
 def test_a_grey_photo_stays_grey(hider, brief):
@@ -90,11 +104,15 @@ def test_the_search_runs_with_and_without_reduced_precision(hider, brief, monkey
     assert verify_hiding(hider, pixels, changed(hider, pixels)).models[0].hamming_distance > 3
 
 
-def test_both_backbones_shape_the_disguise(hider):
+def test_each_backbone_shapes_the_disguise_in_its_own_way(hider):
+    turns = {partner.name: partner for partner in hider.turns("strong")}
+    assert set(turns) == {"resnet18", "resnet18-classic", "deit-tiny", "dinov2"}
     image = to_tensor(np.array(landscape().resize((96, 64))))
-    disguise = Disguise(hider.in_loss, hider.partner, image, hider.in_loss.backbone(image), 0)
-    first, second, _, fourth = (search._gradient(partial(disguise.loss, step=i), image).ravel() for i in range(4))
-    assert torch.cosine_similarity(second, fourth, 0) > 2 * torch.cosine_similarity(first, second, 0)
+    disguise = Disguise(
+        hider.in_loss, [turns["resnet18"], turns["deit-tiny"]] * 2, image, hider.in_loss.backbone(image), 0
+    )
+    first, second, fourth = (search._gradient(partial(disguise.loss, step=i), image).ravel() for i in (0, 1, 3))
+    assert torch.cosine_similarity(second, fourth, 0) > 2 * torch.cosine_similarity(first, second, 0).abs()
 
 
 def test_a_seed_repeats_the_change(hider, brief):
@@ -110,9 +128,10 @@ def test_a_blank_photo_of_any_shape_gets_a_small_finite_change(hider, brief, siz
     assert change.abs().max() <= 1 - spared
 
 
-def test_the_surrogate_sees_what_the_backbone_sees(hider):
-    backbone = hider.in_loss.backbone
-    surrogate, inputs = Surrogate(backbone), backbone.prepare(to_tensor(np.array(landscape())))
+@pytest.mark.parametrize("name", ["resnet18", "deit-tiny"])
+def test_the_surrogate_sees_what_the_backbone_sees(hider, name):
+    backbone = load_exact(name, 96)
+    surrogate, inputs = surrogate_of(backbone), backbone.prepare(to_tensor(np.array(landscape())))
     assert torch.allclose(surrogate.features(surrogate.middle(inputs)), backbone.net(inputs), atol=1e-4)
 
 

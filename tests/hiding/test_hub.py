@@ -9,6 +9,7 @@ from photoveil.hiding import hider as loading
 from photoveil.verify.hiding import verify_hiding
 from photoveil_models.backbones import RESNETS
 from photoveil_models.hub import HubError, fetch
+from photoveil_models.search_models import SEARCH
 from tests.photos import astronaut, landscape, saved
 from tests.stand_in_hub import stand_in_hub
 
@@ -38,7 +39,7 @@ def test_with_no_model_faces_are_still_protected_and_the_hub_is_asked_once_for_e
         assert (report.status, report.reasons) == ("partial", ("retrieval_unavailable",))
         assert {face.verdict for face in report.faces} == {"hidden"}
         assert any(f"as {RESNETS['resnet18'].cached}" in warning for warning in report.warnings)
-    assert len(hub.asked) == 3 and stages.count("downloading models") == 1
+    assert len(hub.asked) == len(SEARCH) and stages.count("downloading models") == 1
 
 
 def test_one_backbone_is_enough_to_hide_and_the_others_join_when_they_arrive(hider, hub):
@@ -48,8 +49,9 @@ def test_one_backbone_is_enough_to_hide_and_the_others_join_when_they_arrive(hid
 
     hub.lend("resnet18-classic", "resnet50")
     whole, pixels = loading.load_hider(None, CPU), np.array(landscape().reduce(4))
-    assert whole.partner and len(verify_hiding(whole, pixels, pixels).models) == 2
-    assert len(hub.asked) == 2
+    assert {partner.name for partner in whole.turns("strong")} == {"resnet18", "resnet18-classic"}
+    assert len(verify_hiding(whole, pixels, pixels).models) == 2
+    assert len(hub.asked) == len(SEARCH) - 1
 
 
 def test_a_backbone_with_another_hash_is_refused(hider):

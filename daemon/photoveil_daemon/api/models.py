@@ -5,13 +5,14 @@ import logging
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
 from aiohttp import web
 
-from photoveil_daemon.api.context import DAEMON, Daemon
+from photoveil_daemon.api.context import DAEMON, OWNER, Daemon, allow
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.model_list import list_models
 from photoveil_daemon.config.settings_file import change_settings, load_settings
@@ -21,7 +22,7 @@ from photoveil_daemon.worker.downloading import download_models
 from photoveil_daemon.worker.supervisor import Progress, Worker
 from photoveil_models.downloads import Model, advice, forget_refusals, lacking, refusal_of
 from photoveil_models.pack import PACK
-from photoveil_models.search_models import SEARCH
+from photoveil_models.search_models import SEARCH, needed_at
 
 log = logging.getLogger(__name__)
 routes = web.RouteTableDef()
@@ -30,6 +31,7 @@ _PATIENCE_SECONDS = {"upload": 60, "page": 60}
 """Then a person gets the photo as far as it can be protected, and is told. Folders and programs wait to the end."""
 _SECONDS_BETWEEN_LOOKS = 300
 """At whether a refusal has run out."""
+_JOBS_REMEMBERED = 1000
 
 
 async def _in_own_process(home: Home, models: list[Model], progress: Progress) -> None:
@@ -88,7 +90,8 @@ class _Download:
             self._daemon.events.publish("models", "download")
 
     def start(self, *, afresh: bool = False) -> None:
-        """`afresh` asks the hub even if it has just refused."""
+        """`afresh` asks the hub even if it has just refused, and jobs wait for the answer."""
+        self._hopeful |= afresh
         if self.state != "running":
             self.state, self.total, self._task = "running", 0, asyncio.create_task(self._run(afresh))
 
@@ -98,10 +101,12 @@ class _Download:
             await asyncio.wait([self._task])
         self.state, self.message = "declined", ""
 
-    async def wait(self, seconds: float, progress: Progress) -> None:
-        """Until it ends. A new try after a failure holds nobody up while it brings nothing."""
+    async def wait(self, models: Sequence[Model], seconds: float, progress: Progress) -> None:
+        """Until they are here, or it ends. A new try after a failure holds nobody up while it brings nothing."""
         deadline = time.monotonic() + seconds
         while self._task and not self._task.done() and self._hopeful and time.monotonic() < deadline:
+            if not await asyncio.to_thread(lacking, models, self._daemon.home.pack):
+                return
             progress("downloading models", min(1, self.done / self.total) if self.total else 0)
             await asyncio.wait([self._task], timeout=0.5)
 
@@ -110,6 +115,7 @@ class _Downloads:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self.pack, self.search = _Download(daemon, PACK), _Download(daemon, SEARCH)
+        self._went_without: deque[object] = deque(maxlen=_JOBS_REMEMBERED)
 
     async def follow_settings(self) -> None:
         """The `pack` setting is the one switch, whoever changes it. Hiding's models come when they are first needed."""
@@ -136,14 +142,22 @@ class _Downloads:
     async def before_job(self, order: Order, progress: Progress) -> None:
         home = self._daemon.home
 
-        def must_wait() -> bool:
-            hides = load_settings(home).chosen(order.overrides)["retrieval"] == "hide"
-            return (hides or any(output.hidden for output in order.at_least)) and bool(lacking(SEARCH, home.pack))
+        def missing() -> list[Model]:
+            chosen = load_settings(home).chosen(order.overrides)
+            hides = chosen["retrieval"] == "hide" or any(output.hidden for output in order.at_least)
+            return lacking(needed_at(chosen["strength"]) if hides else (), home.pack)
 
-        if await asyncio.to_thread(must_wait):
-            if self.search.state != "failed":
-                self.search.start()
-            await self.search.wait(_PATIENCE_SECONDS.get(order.entry.source, math.inf), progress)
+        if not (models := await asyncio.to_thread(missing)):
+            return
+        entry = order.entry
+        request = entry.source, entry.site, entry.name, order.size, order.overrides, tuple(order.choices)
+        # The very same again is someone's "try again", which no remembered refusal may answer.
+        again = SEARCH[0] in models and request in self._went_without
+        if again or self.search.state != "failed":
+            self.search.start(afresh=again and self.search.state == "failed")
+        await self.search.wait(models, _PATIENCE_SECONDS.get(entry.source, math.inf), progress)
+        if entry.name:  # A program that names nothing sends many photos of one size.
+            self._went_without.append(request)
 
 
 _DOWNLOADS = web.AppKey("downloads", _Downloads)
@@ -187,6 +201,7 @@ async def choose(request: web.Request) -> web.StreamResponse:
 
 
 @routes.post("/api/v1/models/search-download")
+@allow("extension")
 async def download_for_search(request: web.Request) -> web.StreamResponse:
     request.app[_DOWNLOADS].search.start(afresh=True)
-    return await models(request)
+    return web.json_response({}) if request[OWNER] else await models(request)

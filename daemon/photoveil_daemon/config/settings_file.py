@@ -9,6 +9,7 @@ from typing import Any
 from filelock import FileLock
 from pydantic import ValidationError
 
+from photoveil.report import Reason
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Settings, complaint, validate
 from photoveil_daemon.config.vault_places import load_places, note_place
@@ -16,6 +17,8 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import write_private
 
 Keys = tuple[str | int, ...]
+_ACCEPTED_IN_A_NEW_HOME: tuple[Reason, ...] = ("retrieval_still_matches", "retrieval_unavailable")
+"""So that hiding alone holds no photo. A file that does not name this setting has always meant none, and still does."""
 
 
 def load_settings(home: Home) -> Settings:
@@ -33,7 +36,7 @@ def _read(home: Home) -> Settings:
         content = home.settings.read_bytes()
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not home.settings.is_symlink():
-            return Settings()
+            return Settings(accepted_reasons=_ACCEPTED_IN_A_NEW_HOME)
         raise _broken(home, None, f"{error.strerror}.") from None
 
     try:

@@ -221,6 +221,8 @@ def _add(sql: sqlite3.Connection, job: Job, owner: str | None) -> None:
 
 def _stored(text: str) -> Job:
     job = json.loads(text)
+    if job.get("retrieval") and "summary" not in job["retrieval"]:
+        job["retrieval"] = report_from(job).to_dict()["retrieval"]
     return job if "detail" in job else job | {"outcome": outcome_of(job), "detail": report_from(job).detail}
 
 

@@ -14,17 +14,32 @@ from photoveil.optimize.budget import on_average
 from photoveil.optimize.descent import fit_budget, unit
 from photoveil.optimize.visibility import blur, local_contrast, to_tensor
 from photoveil.regions import align
+from photoveil.search_report import Cause
 
 SIDE = 224
 SMALLEST, LONGEST = 16, 448
-FLOORS = (0.8, 1.4, 2.0)
-"""Grey levels that even a clear sky may move by: at first, and each time that a photo cannot be hidden by that."""
+UNSEEN, FAINT = (0.3, 1.0, 1.0), (0.8, 1.4, 2.0)
+"""Grey levels that even a clear sky may move by: at first, and each time that a photo cannot be hidden by that.
+
+The first is rounded away.
+"""
 LOOSER = 1.3
 """How much more its texture may then hide, and how much fuller its bounds may be."""
 FULLEST = 1.5
 """A smooth photo cannot spend the whole budget within its bounds, and trying to would saturate every pixel."""
 CHIN = 14
 """Aligned pixels that a face goes on below its square."""
+SMOOTH, SMOOTH_SKIN = 1.0, 3.0
+"""Up to this contrast a surface hides nothing, and from three times as much it counts in full."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A pixel may move by `gain` times the contrast around it, from `floors` up to `most` grey levels."""
+
+    gain: float
+    most: float
+    floors: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -35,11 +50,12 @@ class Canvas:
     hidden_by_texture: Tensor  # 1 x 1 x h x w grey levels
     cheapness: Tensor  # 1 x 1 x h x w: the grey levels that cost as much SSIM in one place as in another
     free: Tensor  # 1 x 1 x h x w, 0 on faces
+    floors: tuple[float, ...]
     looseness: int = 0
 
     @cached_property
     def bound(self) -> Tensor:
-        return (self.hidden_by_texture * LOOSER**self.looseness).clamp(min=FLOORS[self.looseness]) * self.free
+        return (self.hidden_by_texture * LOOSER**self.looseness).clamp(min=self.floors[self.looseness]) * self.free
 
     @cached_property
     def reach(self) -> Tensor:
@@ -47,7 +63,7 @@ class Canvas:
         return self.cheapness.minimum(3 * self.bound) ** 0.6
 
     def loosened(self) -> "Canvas":
-        return replace(self, looseness=min(self.looseness + 1, len(FLOORS) - 1))
+        return replace(self, looseness=min(self.looseness + 1, len(self.floors) - 1))
 
     def render(self, pattern: Tensor) -> Tensor:
         return (self.image + self.bound * (pattern * self.reach / (self.bound + 1e-6)).tanh()).clamp(0, 255)
@@ -74,10 +90,13 @@ def _texture(photo: Tensor, size: tuple[int, ...]) -> Tensor:
     scale, and the least of it nearby counts: a lone edge then hides nothing, while grass and brickwork still do.
     """
     stretch = min(photo.shape[-1] / size[-1], photo.shape[-2] / size[-2])
-    fine = _resized(photo.mean(1, keepdim=True), tuple(round(side * min(max(stretch, 1), 2)) for side in size))
+    fine = _resized(photo, tuple(round(side * min(max(stretch, 1), 2)) for side in size)).mean(1, keepdim=True)
     reach = min(int(stretch), 3)
-    least = -max_pool2d(-local_contrast(fine, 1.0), 2 * reach + 1, 1, reach)
-    return (1 + 0.6 * reach) * blur(_resized(least, size), 0.7)
+    unevenness = 2.5 * local_contrast(fine - blur(fine, 1.0), 1.0)  # The shading of an arm or a wall is no texture.
+    least = -local_contrast(fine, 1.0).minimum(unevenness)
+    for window in (2 * reach + 1, 1), (1, 2 * reach + 1):
+        least = max_pool2d(least, window, 1, [side // 2 for side in window])
+    return (1 + 0.6 * reach) * blur(_resized(-least, size), 0.7)
 
 
 def face_mask(faces: Sequence[align.Face], shape: tuple[int, ...]) -> np.ndarray:
@@ -93,17 +112,35 @@ def face_mask(faces: Sequence[align.Face], shape: tuple[int, ...]) -> np.ndarray
     return mask
 
 
-def make_canvas(
-    pixels: np.ndarray, spare: np.ndarray | None, *, gain: float, most: float, device: torch.device
-) -> Canvas:
-    """A pixel may move by `gain` times the contrast around it, up to `most` grey levels."""
+def _skin(image: Tensor) -> Tensor:
+    """From 0 to 1, by the hue that all skin shares. Sand and wood have it too."""
+    red, green, blue = image.split(1, 1)
+    bluish, reddish = -0.169 * red - 0.331 * green + 0.5 * blue, 0.5 * red - 0.419 * green - 0.081 * blue
+    margin = torch.cat([reddish - 3, 48 - reddish, 2 - bluish, bluish + 1.6 * reddish + 4], 1).amin(1, keepdim=True)
+    return (margin / 4).clamp(0, 1)
+
+
+def _size_for(pixels: np.ndarray) -> tuple[int, ...]:
     scale = min(1, SIDE / math.sqrt(pixels.shape[0] * pixels.shape[1]))
-    size = tuple(min(max(round(side * scale), SMALLEST), LONGEST) for side in pixels.shape[:2])
-    photo = to_tensor(pixels)
-    hidden = (gain * _texture(photo, size)).clamp(max=most)
+    return tuple(min(max(round(side * scale), SMALLEST), LONGEST) for side in pixels.shape[:2])
+
+
+def make_canvas(pixels: np.ndarray, spare: np.ndarray | None, limits: Limits, device: torch.device) -> Canvas:
+    size, photo = _size_for(pixels), to_tensor(pixels)
+    image, texture = _resized(photo, size).contiguous(), _texture(photo, size)
+    smooth = SMOOTH + (SMOOTH_SKIN - SMOOTH) * blur(_skin(image), 1.0)
+    hidden = (limits.gain * texture * ((texture / smooth - 1) / 2).clamp(0, 1)).clamp(max=limits.most)
     spared = torch.zeros(1, 1) if spare is None else torch.tensor(spare, dtype=torch.float32)
     # Widened by the reach of the bicubic stretch that follows.
     free = 1 - max_pool2d(interpolate(spared[None, None], size, mode="nearest-exact"), 5, 1, 2)
-    image = _resized(photo, size).contiguous()
     cheapness = (2 * local_contrast(image, 2.0) ** 2 + (0.03 * 255) ** 2).sqrt()  # SSIM's own denominator
-    return Canvas(image.to(device), hidden.to(device), cheapness.to(device), free.to(device))
+    return Canvas(image.to(device), hidden.to(device), cheapness.to(device), free.to(device), limits.floors)
+
+
+def lack_of_room(pixels: np.ndarray, faces: Sequence[align.Face]) -> Cause | None:
+    """What keeps a change out of most of the photo, if anything does."""
+    canvas = make_canvas(pixels, face_mask(faces, pixels.shape), Limits(1, 255, UNSEEN), torch.device("cpu"))
+    on_faces, closed = 1 - canvas.free.mean(), (canvas.bound < 3).float().mean()
+    if closed < 0.5:
+        return None
+    return "mostly_face" if on_faces > closed / 2 else "too_plain"

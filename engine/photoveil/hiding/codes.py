@@ -6,7 +6,7 @@ from torch import Tensor
 
 from photoveil.hiding.cwdm import expected_queries, hamming_distance
 from photoveil.optimize.visibility import to_tensor
-from photoveil.report import HashReport
+from photoveil.search_report import HashReport
 from photoveil_models.hash_models import IN_LOSS, HashModel
 
 
@@ -33,5 +33,5 @@ def compare(model: HashModel, original: Tensor, posted: Tensor) -> HashReport:
 
 
 def clearance(report: HashReport) -> int:
-    """Bits by which the code lies beyond the threshold from the original's and every cluster's. Over 0 passes."""
+    """Bits by which the code lies beyond the threshold from the original's and every cluster's."""
     return min(report.hamming_distance, report.nearest_cluster) - report.threshold

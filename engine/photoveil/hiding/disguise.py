@@ -1,13 +1,13 @@
 """The part of the change that carries over to other models: the photo's features are moved into another class."""
 
 import random
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from photoveil.hiding.surrogate import Surrogate
-from photoveil_models.backbones import Backbone
+from photoveil.hiding.surrogate import surrogate_of
 from photoveil_models.hash_models import HashModel, Partner
 
 SIDE = 224
@@ -35,9 +35,10 @@ def _crop(height: int, width: int, shape: float, chance: random.Random) -> Windo
 class _Onlooker:
     """One backbone's view of the photo."""
 
-    def __init__(self, backbone: Backbone, image: Tensor) -> None:
-        self.backbone, self.surrogate, self.image = backbone, Surrogate(backbone), image
+    def __init__(self, partner: Partner, image: Tensor) -> None:
+        self.backbone, self.surrogate, self.image = partner.backbone, surrogate_of(partner.backbone), image
         self.whole = self._middle(image, WHOLE)
+        self.class_features = partner.class_features
 
     def _middle(self, images: Tensor, window: Window) -> Tensor:
         return self.surrogate.middle(self.backbone.prepare(images[..., *window], SIDE))
@@ -46,32 +47,32 @@ class _Onlooker:
         clean = self.whole if window == WHOLE else self._middle(self.image, window)
         return self.surrogate.features(clean + KEPT * (self._middle(images, window) - clean))
 
-
-def _telltale(own: Tensor, class_features: Tensor, from_decoy: Tensor) -> Tensor:
-    """Most photos belong to none of our classes, so the photo's own features count too."""
-    return normalize(from_decoy, dim=0) + OWN_WEIGHT * normalize(own[0] - class_features.mean(0), dim=0)
+    def telltale(self, from_decoy: Tensor) -> Tensor:
+        """Most photos belong to none of our classes, so the photo's own features count too."""
+        own = self.surrogate.features(self.whole)[0] - self.class_features.mean(0)
+        return normalize(from_decoy, dim=0) + OWN_WEIGHT * normalize(own, dim=0)
 
 
 class Disguise:
     def __init__(
-        self, model: HashModel, partner: Partner | None, image: Tensor, features: Tensor, seed: int | None
+        self, model: HashModel, turns: Sequence[Partner], image: Tensor, features: Tensor, seed: int | None
     ) -> None:
+        """`turns` has the backbone of each step, and `features` are the model's own of the photo."""
         self.chance = random.Random(seed)
         self.generator = torch.Generator().manual_seed(self.chance.getrandbits(63))
-        head = model.head
+        head, views = model.head, {}
         classes = head.codes(head.class_features)
         nearest, decoy = (classes @ head(features)[0]).topk(2).indices
-        telltale = _telltale(features, head.class_features, (classes[nearest] - classes[decoy]) @ head.weight)
-        self.turns = [(_Onlooker(model.backbone, image), telltale)]
-        if partner:
-            onlooker, means = _Onlooker(partner.backbone, image), partner.class_features
-            own = onlooker.surrogate.features(onlooker.whole)
-            self.turns.insert(0, (onlooker, _telltale(own, means, means[nearest] - means[decoy])))
+        for name, partner in {partner.name: partner for partner in turns}.items():
+            onlooker, means = _Onlooker(partner, image), partner.class_features
+            ours = name == model.name
+            from_decoy = (classes[nearest] - classes[decoy]) @ head.weight if ours else means[nearest] - means[decoy]
+            views[name] = onlooker, onlooker.telltale(from_decoy)
+        self.turns = [views[partner.name] for partner in turns]
 
     def loss(self, images: Tensor, step: int) -> Tensor:
-        """The backbones take turns. Every third step sees a crop that sites make."""
-        onlooker, telltale = self.turns[step % len(self.turns)]
-        height, width = images.shape[2:]
+        """Every third step sees a crop that sites make."""
+        (onlooker, telltale), (height, width) = self.turns[step], images.shape[2:]
         window = _crop(height, width, SITE_SHAPES[step % 2], self.chance) if step % 3 == 2 else WHOLE
         noise = NOISE * torch.randn(images.shape, generator=self.generator).to(images.device)
         return onlooker.features(images + noise, window) @ telltale

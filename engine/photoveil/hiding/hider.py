@@ -1,7 +1,9 @@
 """What the pipeline calls: load the hash models, and hide a frame."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,9 +12,10 @@ import torch
 
 from photoveil.errors import PhotoveilError
 from photoveil.hiding.canvas import make_canvas
-from photoveil.hiding.search import EFFORTS, Search
+from photoveil.hiding.search import EFFORTS, Effort, Search
 from photoveil.options import Strength
 from photoveil_models import hub
+from photoveil_models.backbones import TRANSFORMERS
 from photoveil_models.downloads import download
 from photoveil_models.errors import ModelError
 from photoveil_models.hash_models import HELD_OUT, IN_LOSS, HashModel, Partner, load_hash_model, load_partner
@@ -25,8 +28,38 @@ class HidingUnavailable(Exception):
 
 
 class Hider:
-    def __init__(self, in_loss: HashModel, partner: Partner | None, held_out: HashModel | None) -> None:
-        self.in_loss, self.partner, self.held_out = in_loss, partner, held_out
+    def __init__(self, in_loss: HashModel, held_out: HashModel | None) -> None:
+        self.in_loss, self.device = in_loss, in_loss.head.weight.device
+        self.judges = (in_loss, held_out) if held_out else (in_loss,)
+        self._partners: dict[str, Partner | None] = {}
+        self._loading = threading.Lock()
+
+    def _partner(self, name: str) -> Partner | None:
+        """Loaded on first use. Hiding works without one, and carries over less."""
+        with self._loading:
+            if name not in self._partners:
+                try:
+                    self._partners[name] = load_partner(name, self.device)
+                except HubError:
+                    self._partners[name] = None
+            return self._partners[name]
+
+    def _effort(self, strength: Strength) -> Effort:
+        """A GPU has the time for the transformers at any strength."""
+        effort = EFFORTS[strength]
+        return effort if self.device.type == "cpu" else replace(effort, turns=EFFORTS["strong"].turns)
+
+    def turns(self, strength: Strength) -> list[Partner]:
+        """The backbone of each step of the disguise. Ours stands in for one that is missing."""
+        return [self._partner(name) or self._ours for name in self._effort(strength).turns]
+
+    @property
+    def _ours(self) -> Partner:
+        return self._partner(IN_LOSS) or Partner(IN_LOSS, self.in_loss.backbone, self.in_loss.head.class_features)
+
+    def takes_one_core(self, strength: Strength) -> bool:
+        """Whether more would gain it little, so that it is best done beside other work."""
+        return not set(self._effort(strength).turns) & set(TRANSFORMERS)
 
     @torch.no_grad()
     def change(
@@ -37,15 +70,16 @@ class Hider:
         strength: Strength,
         seed: int | None,
         original: np.ndarray | None = None,
+        progress: Callable[[float], None] = lambda _: None,
     ) -> torch.Tensor:
         """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1.
 
         `original` is the photo before its faces were changed, whose code is the one to get away from.
         """
-        effort, device = EFFORTS[strength], self.in_loss.head.weight.device
-        canvas = make_canvas(pixels, spare, gain=effort.gain, most=effort.most, device=device)
-        search = Search(self.in_loss, pixels, pixels if original is None else original, canvas, effort)
-        return search.run(self.partner, seed)
+        effort = self._effort(strength)
+        canvas = make_canvas(pixels, spare, effort.limits, self.device)
+        search = Search(self.in_loss, self._ours, pixels, pixels if original is None else original, canvas, effort)
+        return search.run(self.turns(strength), seed, progress)
 
 
 def fetch_backbones(progress: Callable[[float], None]) -> None:
@@ -69,9 +103,7 @@ def load_hider(index: Path | None, device: torch.device) -> Hider:
 
 @lru_cache(maxsize=1)
 def _load(index: Path | None, device: torch.device, *_versions: object) -> Hider:
-    in_loss, partner, held_out = load_hash_model(IN_LOSS, index, device), None, None
-    with suppress(HubError):  # Hiding works without it, and carries over less.
-        partner = load_partner(device)
+    in_loss, held_out = load_hash_model(IN_LOSS, index, device), None
     with suppress(HubError):  # The report then lacks its figures.
         held_out = load_hash_model(HELD_OUT, index, device)
-    return Hider(in_loss, partner, held_out)
+    return Hider(in_loss, held_out)

@@ -1,4 +1,4 @@
-"""A ResNet with the same outputs and smoother gradients, which carry over better to other networks.
+"""A backbone with the same outputs and smoother gradients, which carry over better to other networks.
 
 The idea is from Wang, Tong and He, "Rethinking the Backward Propagation for Adversarial Transferability" (2023).
 """
@@ -8,15 +8,19 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 from torch.autograd import Function
-from torch.nn.functional import avg_pool2d, max_pool2d
+from torch.nn.functional import avg_pool2d, gelu, max_pool2d
 
 from photoveil_models.backbones import Backbone
 from photoveil_models.resnet import ResNet
+from photoveil_models.transformer import Transformer
 
 SOFTNESS = 0.15
 """The width of a smoothed ReLU's bend, as a share of its input's root mean square."""
 MIDDLE = 4
 """The blocks up to the end of the second stage."""
+TRANSFORMER_MIDDLE = 3
+GELU_STEEPNESS = 3.0
+"""Of the sigmoid that stands for a GELU's slope, which itself dips below zero."""
 
 
 class _SmoothReLU(Function):
@@ -49,14 +53,29 @@ class _SmoothPool(Function):
         )
 
 
-class Surrogate:
-    """In two halves, so that a loss can step in between. It shares the backbone's weights and keeps no state."""
+class _SmoothGELU(Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor) -> Tensor:
+        if context.needs_input_grad[0]:
+            context.save_for_backward((inputs * GELU_STEEPNESS).sigmoid_())
+        return gelu(inputs)
 
-    def __init__(self, backbone: Backbone) -> None:
-        self.net = cast(ResNet, backbone.net)
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Tensor:
+        return gradients[0] * context.saved_tensors[0]
 
-    def __call__(self, inputs: Tensor) -> Tensor:
-        return self.features(self.middle(inputs))
+
+def _steady_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """No gradient passes through where a transformer looks, which is its own habit.
+
+    From Wei and others, "Towards Transferable Adversarial Attacks on Vision Transformers" (2022).
+    """
+    return ((queries.detach() * queries.shape[-1] ** -0.5) @ keys.detach().mT).softmax(-1) @ values
+
+
+class _OfResNet:
+    def __init__(self, net: ResNet) -> None:
+        self.net = net
 
     def middle(self, inputs: Tensor) -> Tensor:
         values = _SmoothPool.apply(self.net.stem(inputs))
@@ -68,3 +87,25 @@ class Surrogate:
         for block in self.net.blocks[MIDDLE:]:
             middle = block(middle, _SmoothReLU.apply)
         return middle.mean((2, 3)).float()
+
+
+class _OfTransformer:
+    def __init__(self, net: Transformer) -> None:
+        self.net = net
+
+    def middle(self, inputs: Tensor) -> Tensor:
+        tokens = self.net.tokens(inputs)
+        for block in self.net.blocks[:TRANSFORMER_MIDDLE]:
+            tokens = block(tokens, _steady_attention, _SmoothGELU.apply)
+        return tokens
+
+    def features(self, middle: Tensor) -> Tensor:
+        for block in self.net.blocks[TRANSFORMER_MIDDLE:]:
+            middle = block(middle, _steady_attention, _SmoothGELU.apply)
+        return self.net.pooled(middle).float()
+
+
+def surrogate_of(backbone: Backbone) -> _OfResNet | _OfTransformer:
+    """In two halves, so that a loss can step in between. It shares the backbone's weights and keeps no state."""
+    net = backbone.net
+    return _OfResNet(net) if isinstance(net, ResNet) else _OfTransformer(cast(Transformer, net))

@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import torch
@@ -16,6 +16,7 @@ Tick = Callable[[float], None]
 
 single_file = threading.Event()
 """Set once the process uses a device that only one thread may drive."""
+_here = threading.local()
 
 
 def in_turn(work: Callable[[Item, Tick], First], items: Sequence[Item], progress: Tick) -> list[First]:
@@ -33,7 +34,8 @@ def side_by_side(work: Callable[[Item, Tick], First], items: Sequence[Item], pro
     The threads are new, so that they have the caller's priority. None outlives the call.
     """
     cores, grad = torch.get_num_threads(), torch.is_grad_enabled()
-    lanes = min(cores, len(items))
+    lanes = min(cores + getattr(_here, "lent", 0), len(items))
+    each = max(1, cores // max(1, lanes))
     if lanes < 2 or single_file.is_set():
         return in_turn(work, items, progress)
     news: queue.SimpleQueue[tuple[int, float | None]] = queue.SimpleQueue()
@@ -45,8 +47,8 @@ def side_by_side(work: Callable[[Item, Tick], First], items: Sequence[Item], pro
                 raise CancelledError
             news.put((index, share))
 
-        if torch.get_num_threads() != cores // lanes:  # Asking first matters: a thread's first use resets the count.
-            torch.set_num_threads(cores // lanes)
+        if torch.get_num_threads() != each:  # Asking first matters: a thread's first use resets the count.
+            torch.set_num_threads(each)
         with torch.set_grad_enabled(grad):
             return work(items[index], tick)
 
@@ -78,3 +80,41 @@ def both(first: Callable[[], First], second: Callable[[], Second]) -> tuple[Firs
     tasks: list[Callable[[], Any]] = [first, second]
     one, other = all_of(tasks)
     return one, other
+
+
+def meanwhile(main: Callable[[], object], other: Callable[[Tick], First], progress: Tick) -> First:
+    """`main` on this thread, and `other` on a core beside it. `progress` hears of `other` once `main` is done.
+
+    `main` may still open a lane for that core, so that it is not left idle when `other` ends first.
+    """
+    cores, grad = torch.get_num_threads(), torch.is_grad_enabled()
+    if cores < 2 or single_file.is_set():
+        main()
+        return other(progress)
+    stopped, shares = threading.Event(), [0.0]
+
+    def tick(share: float) -> None:
+        if stopped.is_set():
+            raise CancelledError
+        shares.append(share)
+
+    def run() -> First:
+        if torch.get_num_threads() != 1:
+            torch.set_num_threads(1)
+        with torch.set_grad_enabled(grad):
+            return other(tick)
+
+    pool = ThreadPoolExecutor(1)
+    try:
+        torch.set_num_threads(cores - 1)
+        future, _here.lent = pool.submit(run), 1
+        main()
+        progress(shares[-1])
+        while not wait([future], 0.1).done:
+            progress(shares[-1])
+        return future.result()
+    finally:
+        stopped.set()
+        pool.shutdown()
+        _here.lent = 0
+        torch.set_num_threads(cores)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+from torch import Tensor
 
 from photoveil.hiding import Hider
 from photoveil.imaging import as_posted, shrink
@@ -51,14 +52,19 @@ def measure(
     hider: Hider | None,
     options: Options,
     face: Callable[[int, np.ndarray], FaceReport],
+    codes: Sequence[Tensor] = (),
 ) -> Measured:
-    """`face` reports on the target of that index, and is given the frame as a site would post it."""
+    """`face` reports on the target of that index, and is given the frame as a site would post it.
+
+    `codes` are the original's under the hash models, if they are known already.
+    """
     small = shrink(saved)
     posted = as_posted(small)
 
     def retrieval() -> RetrievalReport:
         if hider:
-            return verify_hiding(hider, original.small, posted)
+            faces = [original.face_in(original.small, index) for index in range(len(original.targets))]
+            return verify_hiding(hider, original.small, posted, faces, codes)
         return RetrievalReport(verdict="kept" if options.retrieval == "keep" else "unavailable")
 
     def look() -> tuple[float | None, float | None]:
