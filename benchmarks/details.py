@@ -43,7 +43,7 @@ def _read(reader: Any, pixels: np.ndarray) -> Iterator[tuple[int, int, int, int]
     yield from ((0, 0, 1, 1) for _ in zxingcpp.read_barcodes(pixels))
 
 
-def plates(shared: Path, step: int) -> None:
+def plates(shared: Path, step: int, out: Path | None) -> None:
     reader = RapidOCR(params={"Global.log_level": "critical", "EngineConfig.onnxruntime.intra_op_num_threads": 1})
     counts, shares, seconds = Counter[str](), [], []
     with zipfile.ZipFile(shared / "data" / "plates.zip") as archive:
@@ -52,6 +52,8 @@ def plates(shared: Path, step: int) -> None:
             started = time.process_time()
             result = Protector(COVER).protect(archive.read(row["file"]))
             seconds.append(time.process_time() - started)
+            if out:
+                (out / row["file"]).write_bytes(result.data)
             saved, details = _pixels(result.data), result.report.details
             number = x + width // 10, y + height // 4, width * 8 // 10, height // 2
             painted, left = _painted(saved), list(_read(reader, saved))
@@ -89,8 +91,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("--step", type=int, default=1, help="take every so many photos")
+    parser.add_argument("--out", type=Path, help="a folder for the covered photos")
     args = parser.parse_args()
-    plates(args.shared, args.step)
+    if args.out:
+        args.out.mkdir(parents=True, exist_ok=True)
+    plates(args.shared, args.step, args.out)
     false_finds(args.shared)
 
 

@@ -92,6 +92,16 @@ def test_a_sliver_has_none(size):
     assert find_details(next(iter(decode(photos.saved(Image.new("RGB", size), "PNG"))))) == []
 
 
+@pytest.mark.parametrize(
+    ("side", "read", "sure", "kind"),
+    [(30, "BL", 0.6, "text"), (200, "BL", 0.6, None), (200, "48", 0.95, "text"), (200, "Lopez", 0.6, "text")],
+)
+def test_a_large_shape_is_not_painted_out_for_a_few_unsure_letters(monkeypatch, side, read, sure, kind):
+    monkeypatch.setattr(texts, "_readings", lambda image, corners: [(read, sure)])
+    found = texts.text_at(Image.new("RGB", (600, 400)), side * np.array([0, 2, 2 + 1j, 1j]), 0.6, far=False)
+    assert (found and found[0]) == kind
+
+
 def finding(monkeypatch, *rounds):
     answers = iter(rounds)
     monkeypatch.setattr("photoveil.detail_draft.find_details", lambda frame, known=(): next(answers))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from photoveil.regions.outlines import grown, sides, straightened
+from photoveil.regions.outlines import area, grown, sides, straightened
 from photoveil.report import DetailKind
 from photoveil.runtime.lanes import side_by_side
 from photoveil_models.text_reader import LINE_HEIGHT, STRIDE, text_reader
@@ -15,6 +15,8 @@ _LEAST_SHORT, _MOST_LONG, _MOST_ENLARGED = 736, 2000, 3
 _COARSE = 400
 """The longer side of a second look, for letters that are too large for the first."""
 _SURE_LINE, _SURE_WORD, _SURE_LETTER = 0.85, 0.5, 0.9
+_LARGE = 0.01
+"""Of the picture. Something is read into any car or house of this size, but seldom more than three letters."""
 _SHAPES = set("oO0Il1一二三口")
 """Wheels, posts, bars and windows are read as these."""
 _PLATE = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z\d]{5,8}")
@@ -55,9 +57,10 @@ def _kind(image: Image.Image, corners: np.ndarray, score: float, far: bool) -> D
     plainly_a_line = score > _SURE_LINE and not far
     if plainly_a_line and across > 8 * down:  # Too long for a plate, and a page has hundreds.
         return "text"
+    fewest = 4 if area(corners) > _LARGE * image.width * image.height else 2
     for text, sure in _readings(image, corners):
         telling = set(text) - _SHAPES or (text.isdigit() and len(text) > 1 and sure > _SURE_LETTER)
-        if telling and sure > (_SURE_WORD if len(text) > 1 and not far else _SURE_LETTER):
+        if telling and sure > (_SURE_WORD if len(text) >= fewest and not far else _SURE_LETTER):
             return "plate" if _PLATE.fullmatch(text) else "text"
     return "text" if plainly_a_line and across > 1.5 * down else None  # It may be in a script that we cannot read.
 
