@@ -63,7 +63,7 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def worker_calls(monkeypatch):
+def worker_calls(monkeypatch, home):
     """A command's worker runs in this process, whose models are loaded once. Lists the names of what it is given."""
     names = []
 
@@ -75,6 +75,7 @@ def worker_calls(monkeypatch):
             raise DaemonError(**explain(error)) from None
 
     monkeypatch.setattr(Worker, "call", call)
+    home.settings.write_text('{"pack": false}')  # or each new home would download it
     return names
 
 

@@ -1,15 +1,18 @@
 """Choices on their way from flags, queries and settings to the engine."""
 
+import io
 import json
 
+import numpy as np
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
 from photoveil import DetailChoice, DetailReport, FaceChoice, FaceReport, Options, Report
+from photoveil.regions.survey import Find, _numbered
 from photoveil.report import RetrievalReport, outcome_of
 from photoveil_daemon.access.client import connect
-from photoveil_daemon.cli import app
+from photoveil_daemon.cli import app, results
 from photoveil_daemon.config.settings import Overrides, Settings, engine_options
 from photoveil_daemon.jobs.asked import Output, record_of
 from photoveil_daemon.jobs.reports import report_from
@@ -21,7 +24,6 @@ BOX, OTHER = (1, 2, 30, 40), (5, 6, 7, 8)
 
 
 def test_a_listed_face_is_numbered_on_a_picture_that_overwrites_nothing(home, tmp_path, worker_calls):
-    home.settings.write_text('{"pack": false}')
     (source := tmp_path / "a.png").write_bytes(data := photos.saved(photos.head(), "PNG"))
     done = CliRunner().invoke(app, ["faces", str(source), "--out", str(tmp_path / "n.jpg"), "--json"])
     (find,) = json.loads(done.stdout)["finds"]
@@ -31,6 +33,37 @@ def test_a_listed_face_is_numbered_on_a_picture_that_overwrites_nothing(home, tm
     assert green > red + 80
     assert CliRunner().invoke(app, ["faces", str(source), "--out", str(source)]).exit_code == 1
     assert source.read_bytes() == data
+
+
+def test_no_number_hides_another():
+    def labelled(*boxes):
+        finds = [Find(number, "face", box) for number, box in enumerate(boxes, 1)]
+        picture = _numbered(photos.saved(Image.new("RGB", (1000, 200))), 1000, finds)
+        return np.asarray(Image.open(io.BytesIO(picture))).max(2) > 128
+
+    first, second = (100, 60, 60, 70), (102, 63, 60, 70)
+    above = np.s_[:58, :125]
+    assert labelled(first)[above].any() and (labelled(first, second) == labelled(first))[above].mean() > 0.995
+
+
+def test_a_video_is_told_where_its_faces_are_listed(home, tmp_path):
+    (tmp_path / "a.mp4").touch()
+    assert "is a video" in CliRunner().invoke(app, ["faces", str(tmp_path / "a.mp4")]).exception.message
+
+
+@pytest.mark.parametrize(
+    ("faces", "flags"),
+    [
+        ([{"asked": "cloak", "action": "keep"}], "--fallback cover, which covers just those"),
+        ([{"asked": "cloak", "action": "cover"}], "--cover solid"),
+        ([{}], "--face 1,2,30,40,cover"),
+        ([{}] * 4 + [{"chosen": OTHER}], "--faces cover --face 5,6,7,8,cover"),
+        ([{"frame": 3}], "--faces cover"),
+    ],
+)
+def test_the_next_step_is_one_that_covers_what_failed(faces, flags):
+    failed = {"box": BOX, "asked": "soften", "action": "soften", "verdict": "still_matches"}
+    assert results._making_safe([FaceReport(**failed | face) for face in faces]) == flags
 
 
 def test_a_requests_places_add_to_those_of_the_settings(daemon):

@@ -18,7 +18,7 @@ from photoveil_daemon.errors import DaemonError
 
 app = typer.Typer()
 
-_SPARED = "The picture is NOT protected: do not post it."
+_UNPROTECTED = "The picture is NOT protected: do not post it."
 
 
 @app.command()
@@ -40,12 +40,15 @@ def faces(
     from photoveil_daemon.config.settings import Overrides, engine_options
     from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.files.replace import read_file, stamp_at
-    from photoveil_daemon.files.walk import check_readable
+    from photoveil_daemon.files.walk import check_readable, is_video
     from photoveil_daemon.worker.supervisor import Worker
     from photoveil_daemon.worker.surveying import survey
 
     if out and out.exists():
         raise DaemonError("conflict", f"{printable(out)} exists, and is not overwritten. Choose another name.")
+    if is_video(photo):
+        message = f"{printable(photo)} is a video. `protect --faces cover --json` and the page list a video's faces."
+        raise DaemonError("unsupported_format", message)
     home = Home.find()
     settings = load_settings(home)
     check_readable(photo)
@@ -63,7 +66,7 @@ def faces(
         typer.echo(json.dumps({"input": str(photo), "preview": file.name, "finds": finds}))
         return
     _show(finds)
-    typer.echo(f"\nNumbered in {printable(file.name)}\n{_SPARED}")
+    typer.echo(f"\nNumbered in {printable(file.name)}\n{_UNPROTECTED}")
     if sys.stdout.isatty() and not no_open:
         typer.launch(file.name)
 
@@ -75,12 +78,17 @@ def _show(finds: list[dict[str, Any]]) -> None:
         what = "doubtful: it may not be a face" if find["doubtful"] else kind
         person = f": {printable(find['person'])}" if find["person"] else ""
         typer.echo(f"{find['number']:>3}  {written(find['box']):<21} {what}{person}")
-    face = next((find for find in finds if find["kind"] == "face"), None)
+    sure = [find for find in finds if find["kind"] == "face" and not find["doubtful"]]
+    doubtful = next((find for find in finds if find["doubtful"]), None)
     detail = next((find for find in finds if find["kind"] != "face"), None)
     hints = {}
-    if face:
-        hints[f"--faces cover --face {written(face['box'], 'keep')}"] = f"covers all but number {face['number']}"
-        hints[f"--face {written(face['box'], 'ignore')}"] = f"says that number {face['number']} is no face"
+    if sure:
+        small, large = (pick(sure, key=lambda find: find["box"][2]) for pick in (min, max))
+        hints[f"--faces cover --face {written(large['box'], 'keep')}"] = f"covers all but number {large['number']}"
+        hints[f"--face {written(small['box'], 'ignore')}"] = f"says that number {small['number']} is no face"
+    if doubtful:
+        hints[f"--face {written(doubtful['box'], 'cover')}"] = f"covers number {doubtful['number']}, which is else left"
+        hints["--detection eager"] = "takes every doubtful find for a face"
     if detail:
         hints[f"--details cover --detail {written(detail['box'], 'keep')}"] = f"spares number {detail['number']}"
     hints |= {"--face X,Y,W,H,cover": "adds a face that was missed", "--box X,Y,W,H": "covers a rectangle"}

@@ -62,7 +62,8 @@ def _flag(option: Field[Any], help: str) -> Any:
     if option.type is bool:
         return Annotated[bool | None, typer.Option(help=help)]
     if metavar := options.PLACED.get(option.name):
-        flag = typer.Option(metavar=metavar, help=f"{help} It can be repeated.", callback=lambda given: given or None)
+        help += " It can be repeated. `photoveil faces PHOTO` lists the boxes."
+        flag = typer.Option(metavar=metavar, help=help, callback=lambda given: given or None)
         return Annotated[list[str] | None, flag]
     metavar = "NUMBER"
     if get_origin(option.type) is Literal:

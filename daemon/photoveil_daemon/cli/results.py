@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
 from photoveil.options import OUTSIDE, written
-from photoveil.report import DETAIL_WORDS, REASON_WORDS, Report
+from photoveil.report import DETAIL_WORDS, REASON_WORDS, FaceReport, Report
 from photoveil_daemon.batch.replaced import WORSE
 from photoveil_daemon.batch.run import Batch, Finished
 from photoveil_daemon.cli.check import EXIT_CODES
@@ -36,10 +36,10 @@ _LEFT_OUT = {
 _ENDS_THE_RUN = ("bad_model", "bad_option", "unreachable")
 """Every later photo would fail in the same way."""
 _INTERRUPTED = 130
-_MOST_FACES = 10
+_MOST_FACES, _MOST_NAMED = 10, 3
 _COUNT_THEM = "Check the count of faces: one that was not found is not protected. `photoveil faces PHOTO` shows them."
 _NEXT = {
-    "detail_still_readable": "Next: cover it with --box X,Y,W,H.",
+    "detail_still_readable": "Next: look for it, and cover it with --box X,Y,W,H.",
     "retrieval_still_matches": "Next: try --strength strong, or crop it, or post it knowing that.",
     "retrieval_unavailable": "Next: run `photoveil models get`, and then this again.",
 }
@@ -126,9 +126,20 @@ def _alarms(finished: Finished) -> Iterator[str]:
     if bare[_MOST_FACES:]:
         yield f"So may {len(bare) - _MOST_FACES:,} more."
     if bare:
-        cloaks = all(face.asked == "cloak" for _, face in bare)
-        yield f"Next: run this again with {'--fallback cover, which covers just those' if cloaks else '--faces cover'}."
+        yield f"Next: run this again with {_making_safe([face for _, face in bare])}."
     yield from (f"{REASON_WORDS[reason]} {_NEXT.get(reason, '')}" for reason in report.reasons if "face" not in reason)
+
+
+def _making_safe(bare: list[FaceReport]) -> str:
+    """The flags that cover these faces, and no others if that can be said briefly."""
+    solid = ["--cover solid"] if any(face.action == "cover" for face in bare) else []  # a mosaic or a blur failed
+    left = [face for face in bare if face.action != "cover"]
+    if left and all(face.asked == "cloak" for face in left):
+        return f"{' '.join(['--fallback cover', *solid])}, which covers just those"
+    # A face's own choice outranks --faces, and names it by its box in the first frame.
+    named = [face for face in left if not face.frame and (face.chosen or not left[_MOST_NAMED:])]
+    flags = [f"--face {written(face.chosen or face.box, 'cover')}" for face in named]
+    return " ".join([*(["--faces cover"] if named != left else []), *flags, *solid])
 
 
 def _word(finished: Finished) -> str:
