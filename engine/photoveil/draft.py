@@ -83,6 +83,12 @@ class Draft:
             self._paints |= {(index, action): paint for index, paint in zip(rows, paints, strict=True)}
             done += len(rows)
 
+    def _paint_faces(self, frame: Frame, progress: Progress) -> None:
+        self._apply(frame.pixels, progress)
+        for index, target in sorted(enumerate(self._targets), key=lambda pair: ACTIONS[pair[1].action].rank):
+            if paint := self._paints[index, target.action]:
+                paint(frame, target.dose)
+
     def _can_hide_meanwhile(self, hider: Hider) -> bool:
         """Image search hardly sees a cloak, so hiding need not wait for one."""
         faint = {target.action for target in self._targets} - {"keep"} == {"cloak"} and not self._details.covered
@@ -106,20 +112,21 @@ class Draft:
 
     def paint(self, frame: Frame, progress: Progress) -> bool:
         """Protect the frame, which is as it came, and say whether any pixel was touched."""
-        self._targets, touched = self._next, False
-        hider, apply = self._run.hider, partial(self._apply, frame.pixels, progress)
+        self._targets, hider = self._next, self._run.hider
 
         def hiding(share: float) -> None:
             progress("hiding from image search", 0.7 + 0.25 * share)
 
+        def faces() -> None:
+            self._paint_faces(frame, progress)
+            if sum(target.action == "cloak" for target in self._targets) == 1:  # Hiding takes longer than one cloak.
+                self.measure_original()
+
         if hider and self._can_hide_meanwhile(hider):
-            meanwhile(apply, partial(self._hide, hider, self.original.small, frame), hiding)
+            meanwhile(faces, partial(self._hide, hider, self.original.small, frame), hiding)
         else:
-            apply()
-        for index, target in sorted(enumerate(self._targets), key=lambda pair: ACTIONS[pair[1].action].rank):
-            if paint := self._paints[index, target.action]:
-                paint(frame, target.dose)
-                touched = True
+            self._paint_faces(frame, progress)
+        touched = any(self._paints[index, target.action] for index, target in enumerate(self._targets))
         touched |= self._details.paint(frame)
         if hider:
             if self._hiding is None:

@@ -3,9 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-import timm
 import torch
-from torchvision.models import get_model
 
 from photoveil.optimize.visibility import to_tensor
 from photoveil_models.backbones import RESNETS, load_exact, timm_weights
@@ -16,6 +14,8 @@ from tests.photos import landscape
 
 @pytest.mark.parametrize("name", RESNETS)
 def test_our_resnet_gives_the_features_that_stored_reference_sets_were_made_with(hider, name):
+    from torchvision.models import get_model
+
     with torch.device("meta"):
         reference = get_model(name.removesuffix("-classic")).eval()
     reference.fc = torch.nn.Identity()
@@ -29,6 +29,8 @@ def test_our_resnet_gives_the_features_that_stored_reference_sets_were_made_with
     ("name", "model"), [("deit-tiny", "deit_tiny_patch16_224"), ("dinov2", "vit_small_patch14_dinov2")]
 )
 def test_our_transformer_gives_timms_features(hider, name, model):
+    import timm
+
     with torch.device("meta"):
         reference = timm.create_model(model, num_classes=0, dynamic_img_size=True).eval()
     assert not reference.load_state_dict(timm_weights(name), strict=False, assign=True).missing_keys

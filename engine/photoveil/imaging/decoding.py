@@ -23,7 +23,7 @@ _TURNS = {
 _BAND_PIXELS = 1 << 20
 
 
-def _bands(width: int, height: int) -> list[slice]:
+def bands(width: int, height: int) -> list[slice]:
     """Working a band at a time keeps the copies small."""
     rows = max(1, _BAND_PIXELS // width)
     return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]
@@ -73,15 +73,15 @@ def _frame(
         image = image if image.mode == "RGBA" else image.convert("RGBA")
         alpha = np.array(image.getchannel("A"))
     pixels = np.empty((image.height, image.width, 3), np.uint8)
-    for band in _bands(*image.size):
+    for band in bands(*image.size):
         pixels[band] = np.asarray(convert(image.crop((0, band.start, image.width, band.stop))))
     return pixels, None if alpha is None or alpha.min() == 255 else alpha
 
 
 def _is_grey(pixels: np.ndarray, tolerance: int) -> bool:
     sample = np.s_[::16, ::16]  # It settles nearly every colour photo.
-    bands = (pixels[band].astype(np.int16) for band in (sample, *_bands(pixels.shape[1], pixels.shape[0])))
-    return all(np.abs(band[..., 1:] - band[..., :1]).max() <= tolerance for band in bands)
+    parts = (pixels[band].astype(np.int16) for band in (sample, *bands(pixels.shape[1], pixels.shape[0])))
+    return all(np.abs(band[..., 1:] - band[..., :1]).max() <= tolerance for band in parts)
 
 
 def _compression(source: Source, file_size: int) -> Compression:

@@ -1,5 +1,6 @@
 """Carry a change from the models' scale to the photo's."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -7,8 +8,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from photoveil.runtime.lanes import side_by_side
+
 STRIP_PIXELS = 1 << 17
 """Full-size work goes strip by strip, so that it stays in the cache and does not grow with the photo."""
+
+
+def by_strips(work: Callable[[int, int], None], height: int, width: int) -> None:
+    """`work(first row, row after the last)` for each strip, side by side."""
+    step = max(1, STRIP_PIXELS // max(1, width))
+    side_by_side(lambda top, _: work(top, min(top + step, height)), range(0, height, step), lambda _: None)
 
 
 @lru_cache(maxsize=12)
@@ -30,10 +39,13 @@ def add_stretched(pixels: np.ndarray, change: Tensor) -> None:
     # Columns first, while the change is still small; then each strip of rows is one matrix product.
     change = change.float().cpu()
     wide = (change @ _stretching(change.shape[2], width, change.device).T).permute(1, 2, 0).flatten(1)
-    rows, step = _stretching(len(wide), height, change.device), max(1, STRIP_PIXELS // width)
-    for top in range(0, height, step):
-        strip, weights = pixels[top : top + step], rows[top : top + step]
+    rows = _stretching(len(wide), height, change.device)
+
+    def add(first: int, last: int) -> None:
+        strip, weights = pixels[first:last], rows[first:last]
         used = weights.any(0)
         levels = torch.from_numpy(strip.astype(np.float32, order="C"))  # NumPy converts bytes faster than torch
         levels.flatten(1).addmm_(weights[:, used], wide[used]).round_().clamp_(0, 255)
         strip[:] = levels.numpy()
+
+    by_strips(add, height, width)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.optimize.stretch import STRIP_PIXELS, enlarged
+from photoveil.optimize.stretch import by_strips, enlarged
 from photoveil.optimize.visibility import to_tensor
 from photoveil.regions.align import Face
 
@@ -39,9 +39,8 @@ def wear(
     if abs(face.step) > 2:  # Straight lines between the canvas's pixels would show on a large face.
         cloak = enlarged(cloak, 4)
     reach = int(cloak[0, 1:3].norm(dim=0).max() * abs(face.step)) + 3
-    strip = max(1, STRIP_PIXELS // max(1, width))
-    for first in range(0, height, strip):
-        last = min(first + strip, height)
+
+    def dress(first: int, last: int) -> None:
         places = torch.arange(width) + 0.5 + 1j * (torch.arange(first, last)[:, None] + 0.5)
         on_canvas = (places + complex(left, top) - face.centre) / (face.step * side / 2)
         here = F.grid_sample(cloak, torch.view_as_real(on_canvas)[None], align_corners=False)[0]
@@ -55,3 +54,5 @@ def wear(
         warped = F.grid_sample(moved, grid[None], "bicubic", "border", False)[0]
         worn = paint(warped, here) if paint else warped + added
         region[first:last] = worn.round_().clamp_(0, 255).permute(1, 2, 0).numpy()
+
+    by_strips(dress, height, width)

@@ -3,17 +3,19 @@
 import io
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from PIL import Image
 
-from photoveil.imaging.decoding import decode, upright
+from photoveil.imaging.decoding import bands, decode, upright
 from photoveil.imaging.encoding import images, on_white
 from photoveil.imaging.fingerprints import keys
 from photoveil.imaging.fingerprints.changes import Change, Distances
 from photoveil.imaging.fingerprints.outline import Outline
 from photoveil.imaging.limits import refusing_when_memory_ends
+from photoveil.imaging.photo import Frame, Photo
 from photoveil.report import Report
 
 __all__ = ["Fingerprint", "Kinship", "compare", "lookup_keys", "make"]
@@ -52,8 +54,22 @@ class _Frame:
         return cls(output, original, [Change.read(file) for _ in range(count)])
 
 
+def _grey(photo: Photo, frame: Frame) -> Image.Image:
+    grey = Image.new("L", frame.pixels.shape[1::-1])
+    for band in bands(*grey.size):
+        alpha = None if frame.alpha is None else frame.alpha[band]
+        (image,) = images(replace(photo, frames=(frame.pixels[band],), alphas=(alpha,)))
+        grey.paste(on_white(image).convert("L"), (0, band.start))
+    return grey
+
+
 def _greys(data: bytes) -> list[Image.Image]:
-    return [on_white(image).convert("L") for image in images(decode(data))]
+    photo = decode(data)
+    return [_grey(photo, frame) for frame in photo]
+
+
+def _outlined(data: bytes, finest: int) -> list[tuple[Image.Image, Outline]]:
+    return [(grey, Outline.of(grey, finest)) for grey in _greys(data)]
 
 
 def _changes(before: Image.Image, after: Image.Image, frame: int, report: Report) -> Iterator[Change]:
@@ -69,19 +85,17 @@ def _changes(before: Image.Image, after: Image.Image, frame: int, report: Report
 @refusing_when_memory_ends()
 def make(original: bytes, output: bytes, report: Report) -> Fingerprint | None:
     """None if the picture was not changed, so that protecting it again would undo nothing."""
-    befores, afters = _greys(original), _greys(output)
+    with ThreadPoolExecutor(1) as beside:
+        coming = beside.submit(_outlined, original, _FINEST_OF_ORIGINAL)
+        afters, befores = _outlined(output, _FINEST_OF_OUTPUT), coming.result()
     frames = [
-        _Frame(
-            Outline.of(after, _FINEST_OF_OUTPUT),
-            Outline.of(before, _FINEST_OF_ORIGINAL),
-            list(_changes(before, after, index, report)),
-        )
-        for index, (before, after) in enumerate(zip(befores, afters, strict=True))
+        _Frame(ours, theirs, list(_changes(before, after, index, report)))
+        for index, ((before, theirs), (after, ours)) in enumerate(zip(befores, afters, strict=True))
     ]
     if not any(frame.changes for frame in frames):
         return None
     data = b"".join([bytes([VERSION]), _COUNT.pack(len(frames)), *(frame.to_bytes() for frame in frames)])
-    return Fingerprint(data, tuple(dict.fromkeys([keys.of(afters[0]), keys.of(befores[0])])))
+    return Fingerprint(data, tuple(dict.fromkeys(keys.of(grey) for grey, _ in (afters[0], befores[0]))))
 
 
 @refusing_when_memory_ends()

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ _COARSEST, _CELL_PIXELS = 16, 3
 _BLOCK, _BLOCKS, _SUMS = 8, 4, 4  # A group is 4 blocks of 8 x 8 cells from all over the picture, and has 4 sums.
 _PERIOD = 24.0  # Grey levels. The sums themselves spread as widely as the picture's contrast.
 _MOST_NOISE = 2.2
+_AMPLE_SIDE = 1600  # Over three pixels to the finest cell. More of them would only take longer to add up.
 _LAYOUT = struct.Struct(">IIH")
 
 
@@ -27,10 +28,15 @@ def _grids(size: tuple[int, int], finest: int) -> Iterator[tuple[int, int]]:
         cells *= 2
 
 
-def _sums(grey: Image.Image, grid: tuple[int, int]) -> np.ndarray:
+def _cells(grey: Image.Image, grids: Iterable[tuple[int, int]]) -> Iterator[np.ndarray]:
+    factor = max(1, max(grey.size) // _AMPLE_SIDE)
+    small, whole = grey.reduce(factor), (0, 0, grey.width / factor, grey.height / factor)
+    return (np.asarray(small.resize(grid, Image.Resampling.BILINEAR, whole), np.float32) for grid in grids)
+
+
+def _sums(cells: np.ndarray) -> np.ndarray:
     """Groups x _SUMS bytes: each group's cells, added up with random signs."""
-    columns, rows = grid
-    cells = np.asarray(grey.resize(grid, Image.Resampling.BILINEAR), np.float32)
+    rows, columns = cells.shape
     blocks = (cells - cells.mean()).reshape(rows // _BLOCK, _BLOCK, -1, _BLOCK).swapaxes(1, 2).reshape(-1, _BLOCK**2)
     # A hash, because NumPy does not promise the same random numbers for ever.
     noise = hashlib.shake_128(struct.pack(">HH", columns, rows)).digest(4 * len(blocks) + cells.size * _SUMS // 8)
@@ -49,7 +55,7 @@ class Outline:
 
     @classmethod
     def of(cls, grey: Image.Image, finest: int) -> "Outline":
-        return cls(grey.size, finest, [_sums(grey, grid) for grid in _grids(grey.size, finest)])
+        return cls(grey.size, finest, [_sums(cells) for cells in _cells(grey, _grids(grey.size, finest))])
 
     def has_shape_of(self, grey: Image.Image) -> bool:
         """But for the rounding of a shrunk side."""
@@ -58,10 +64,9 @@ class Outline:
 
     def fits(self, grey: Image.Image) -> bool:
         """On every grid that a copy of its size still shows."""
-        for grid, sums in zip(
-            _grids(self.size, min(self.finest, max(grey.size) // _CELL_PIXELS)), self.sums, strict=False
-        ):
-            if np.mean(apart(_sums(grey, grid), sums, _PERIOD) ** 2, axis=1).max() > _MOST_NOISE**2:
+        grids = _grids(self.size, min(self.finest, max(grey.size) // _CELL_PIXELS))
+        for cells, sums in zip(_cells(grey, grids), self.sums, strict=False):
+            if np.mean(apart(_sums(cells), sums, _PERIOD) ** 2, axis=1).max() > _MOST_NOISE**2:
                 return False
         return True
 
