@@ -19,6 +19,7 @@ from photoveil.optimize.visibility import Reference, to_tensor
 from photoveil.regions.align import Face
 from photoveil.regions.plan import Target
 from photoveil.runtime.lanes import Tick, in_turn
+from photoveil_models.backbones import Backbone, load_exact
 from photoveil_models.recognisers import Recogniser
 
 
@@ -49,8 +50,8 @@ def _cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Tensor]:
     return in_turn(cloak, targets, scene.progress)
 
 
-def _never_done(canvases: Canvases, *_: object) -> Tensor:
-    return torch.ones_like(canvases.scale, dtype=torch.bool)
+def _exact(name: str, side: int, device: torch.device) -> Backbone:
+    return load_exact(name, side).to(device)
 
 
 def _raw(recogniser: Recogniser, faces: Tensor) -> Tensor:
@@ -77,17 +78,16 @@ def _add_stretched(pixels: np.ndarray, change: Tensor) -> None:
 
 @contextmanager
 def written_plainly(device: str) -> Iterator[None]:
-    """Eager float32 on torch's own threads, one face at a time, and every round of both searches."""
+    """Eager float32 on torch's own threads, one thing at a time. Both searches stop by the product's own rules."""
     with patch("torch.load", partial(torch.load, weights_only=False)):  # Loading the product's models checks the files.
         mtcnn = MTCNN(thresholds=[0.6] * 3, device=device)
     plain = {
         "photoveil.regions.plan.find_faces": partial(_find_faces, mtcnn),
         "photoveil.actions.cloak.cloak_all": _cloak_all,
         "photoveil.draft.add_stretched": _add_stretched,
-        "photoveil.actions.cloak.search.still_matching": _never_done,
         "photoveil.actions.cloak.attack.projection_by": lambda recogniser: partial(_projection, recogniser),
-        "photoveil.hiding.search.SAFE_BITS": 99,
-        "photoveil.runtime.lanes.side_by_side": in_turn,
+        "photoveil.runtime.lanes.single_file.is_set": lambda: True,
+        "photoveil_models.hash_models.load_quick": _exact,
         "photoveil.optimize.visibility.Reference.ssim_map": _ssim,
         "photoveil_models.recognisers.Recogniser.raw": _raw,
         "torch.cpu.get_capabilities": dict,

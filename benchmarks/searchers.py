@@ -7,10 +7,11 @@ import numpy as np
 import timm
 import torch
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from benchmarks.searching import NEAREST
+from photoveil.runtime.device import reduced_precision
 from photoveil_models.backbones import RESNETS, Backbone, load_exact, timm_weights
 from photoveil_models.hub import HubFile, fetch
 from training.retrieval_sets import Photos, cached_features, features_of
@@ -54,6 +55,18 @@ def _load(name: str) -> Backbone:
     return backbone
 
 
+class _InHalfPrecision(nn.Module):
+    """Where the hardware has it, as a search service would run its model."""
+
+    def __init__(self, net: nn.Module) -> None:
+        super().__init__()
+        self.net = net
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        with reduced_precision(inputs.device):
+            return self.net(inputs).float()
+
+
 @dataclass(frozen=True)
 class Searcher:
     backbone: Backbone
@@ -63,6 +76,7 @@ class Searcher:
     @classmethod
     def of(cls, name: str, gallery: Photos, cache: Path) -> "Searcher":
         backbone = _load(name)
+        backbone.net = _InHalfPrecision(backbone.net)
         return cls(backbone, normalize(cached_features(backbone, name, gallery, cache)), gallery.labels)
 
     def accuracy(self, photos: list[np.ndarray], labels: Tensor) -> float:

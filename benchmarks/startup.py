@@ -5,7 +5,6 @@ import subprocess
 import time
 
 from benchmarks.running_daemon import PHOTOVEIL, running_daemon
-from benchmarks.timed_photos import group_photo
 from photoveil_daemon.config.home import Home
 
 
@@ -20,8 +19,7 @@ def _once(home: Home, photo: bytes) -> dict[str, float]:
         return seconds | {"A first 12mp-3, from launching the daemon": time.perf_counter() - started}
 
 
-def measure(home: Home, runs: int) -> dict[str, float]:
+def measure(home: Home, photo: bytes, runs: int) -> dict[str, float]:
     """Medians."""
-    photo = group_photo()
     figures = [_once(home, photo) for _ in range(runs)]
     return {name: statistics.median(each[name] for each in figures) for name in figures[0]}

@@ -1,34 +1,41 @@
-"""The photos that are timed, made of ones that scikit-image ships."""
+"""The photos that are timed. All are real, but the data has none of 12 MP, so those are enlarged."""
 
 import io
-import math
-from collections.abc import Callable
-from functools import partial
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
 
-from PIL import Image
-from skimage import data
+from PIL import Image, ImageOps
+
+_FAMILY = "20_Family_Group_Family_Group_20_{}.jpg"
+CASES = {
+    "portrait": ("faces-lfw", [f"00{person}_a.jpg" for person in range(5)]),
+    "12mp-0": ("photos", ["Apple_iPhone_5.jpg", "Samsung_SM-J327T1.jpg"]),
+    "12mp-3": ("groups", [_FAMILY.format(193), _FAMILY.format(227), "13_Interview_Interview_On_Location_13_33.jpg"]),
+    "12mp-20": ("groups", [_FAMILY.format(101), _FAMILY.format(33)]),
+    "camera": ("photos", ["Canon_PowerShot_A560.jpg", "Olympus_S760.jpg"]),
+}
+"""The archive and the files of each. A name ends in about how many faces its photos have."""
 
 
-def _saved(photo: Image.Image) -> bytes:
+def _read(shared: Path, source: str, names: Iterable[str]) -> list[bytes]:
+    with zipfile.ZipFile(shared / "data" / f"{source}.zip") as archive:
+        return [archive.read(name) for name in names]
+
+
+def _enlarged(data: bytes) -> bytes:
+    photo = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    scale = (12e6 / (photo.width * photo.height)) ** 0.5
+    photo = photo.resize((round(photo.width * scale), round(photo.height * scale)), Image.Resampling.LANCZOS)
     photo.save(file := io.BytesIO(), "JPEG", quality=92)
     return file.getvalue()
 
 
-def portrait() -> bytes:
-    return _saved(Image.fromarray(data.astronaut()).crop((100, 0, 350, 250)))
+def photos_of(shared: Path, case: str) -> list[bytes]:
+    files = _read(shared, *CASES[case])
+    return list(map(_enlarged, files)) if case.startswith("12mp") else files
 
 
-def group_photo(faces: int = 3) -> bytes:
-    """12 MP. Each of up to three faces is 230 px wide, and each of twenty 130 px."""
-    photo, across = Image.fromarray(data.coffee()).resize((4000, 3000)), max(3, math.ceil(math.sqrt(faces)))
-    rows = math.ceil(faces / across)
-    side = min(photo.width // across, photo.height // max(1, rows))
-    person, top = Image.fromarray(data.astronaut()).resize((side, side)), min(1000, photo.height - rows * side)
-    for place in range(faces):
-        photo.paste(person, (place % across * side, top + place // across * side))
-    return _saved(photo)
-
-
-PHOTOS: dict[str, Callable[[], bytes]] = {"portrait": portrait} | {
-    f"12mp-{faces}": partial(group_photo, faces) for faces in (0, 1, 3, 20)
-}
+def portraits(shared: Path, count: int) -> list[bytes]:
+    """Of different people, and in no case."""
+    return _read(shared, "faces-lfw", (f"{person:03}_b.jpg" for person in range(count)))

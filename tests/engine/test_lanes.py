@@ -2,10 +2,13 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 
 from photoveil import Options, Protector
+from photoveil.actions.cloak.wear import wear
+from photoveil.regions.align import Face
 from photoveil.runtime.lanes import both, meanwhile, side_by_side
 from tests import photos
 
@@ -59,6 +62,15 @@ def test_a_seed_gives_the_same_file_on_one_core_as_on_two(cores):
         result = Protector(Options(retrieval="keep", strength="light", seed=3, device="cpu")).protect(photo)
         files.append(result.data)
     assert len(result.report.faces) == 2 and files[0] == files[1]
+
+
+def test_a_large_face_wears_its_cloak_alike_on_one_core_and_on_two(cores):
+    cloak, worn = torch.randn(3, 128, 128, generator=torch.Generator().manual_seed(0)), []
+    for count in (1, 2):
+        cores(count)
+        worn.append(np.array(photos.astronaut()))
+        wear(worn[-1], Face.from_box((90, 60, 330, 400)), cloak)
+    assert np.array_equal(*worn) and (worn[0] != np.array(photos.astronaut())).any(2).mean(1)[60:460].min() > 0.5
 
 
 def test_work_meanwhile_runs_beside_the_main_work_and_ends_when_that_fails(cores):

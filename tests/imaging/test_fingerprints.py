@@ -170,6 +170,14 @@ def test_a_fingerprint_of_version_1_is_still_understood():
     assert 678762981652 in fingerprints.lookup_keys(again(after))
 
 
+def test_a_photo_of_many_bands_and_an_odd_size_is_known_at_full_size_and_shrunk():
+    face, original = (1170, 130, 600, 700), again(astronaut().crop((0, 50, 512, 190)).resize((3331, 911)))
+    output, report = cloaked(original, [face])
+    stored = fingerprints.make(original, output, report)
+    copies = output, again(picture(output), scale=0.3), original
+    assert [kinship(copy, stored) for copy in copies] == ["output", "output", "original"]
+
+
 def test_knowing_a_picture_loads_no_model():
     script = (
         "import sys; from photoveil.imaging import fingerprints\n"
