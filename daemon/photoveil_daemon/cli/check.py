@@ -98,10 +98,9 @@ def _show(report: Report) -> None:
     if any(face.similarity for face in report.faces):
         typer.echo(f"\n{_THIS_VERY_PHOTO}")
     if report.retrieval and report.retrieval.models:
-        typer.echo(f"\nImage search: {report.retrieval.verdict.replace('_', ' ')}")
+        typer.echo(f"\nImage search: {report.retrieval.verdict.replace('_', ' ')}. {report.retrieval.summary}")
         for search in report.retrieval.models:
-            found = f"{search.retrieved_before} -> {search.retrieved_after} of {search.references}"
-            typer.echo(f"  {search.name}: found by {found} reference images")
+            typer.echo(f"  {search.name}: {search.summary}")
     if report.ssim is not None:
         typer.echo(f"\nQuality: SSIM {report.ssim:.3f}" + (f", PSNR {report.psnr:.1f} dB" if report.psnr else ""))
     for warning in report.warnings:

@@ -82,7 +82,7 @@ def verify() -> None:
 
 @app.command()
 def get() -> None:
-    """Download or mend the recommended pack (300 MB) and the image search models (196 MB), and use them."""
+    """Download or mend the recommended pack (300 MB) and the image search models (307 MB), and use them."""
     from photoveil_daemon.config.settings_file import change_settings
     from photoveil_models.downloads import forget_refusals, lacking
     from photoveil_models.pack import PACK
