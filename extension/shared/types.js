@@ -33,11 +33,11 @@
  * @typedef {object} Search
  * @property {string} name
  * @property {boolean} in_loss
- * @property {number} threshold
- * @property {number} hamming_distance
- * @property {number} references
- * @property {number} retrieved_before
- * @property {number} retrieved_after
+ * @property {"hidden" | "weakened" | "still_matches"} verdict
+ * @property {string} headline
+ * @property {string} summary
+ *
+ * @typedef {{verdict: string, cause: string | null, summary: string, models: Search[]}} Retrieval
  *
  * @typedef {object} AttributePrivacy
  * @property {number} population
@@ -70,7 +70,7 @@
  * @property {Detail[]} [details]
  * @property {Video | null} [video]
  * @property {"same" | "left_out" | null} [film] what becomes of a Live Photo's film
- * @property {{verdict: string, models: Search[]} | null} retrieval
+ * @property {Retrieval | null} retrieval
  * @property {AttributePrivacy | null} [attribute_privacy]
  * @property {Recogniser[]} models
  * @property {string[]} removed_metadata

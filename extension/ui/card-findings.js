@@ -94,7 +94,7 @@ export function marksIn(photos, wanted = () => true) {
 
 /** No score tells of a face that was not found. @param {PhotoView[]} photos */
 export const lookAgain = (photos) =>
-  photos.some(({ job }) => job?.faces_searched) &&
+  photos.some(({ job }) => job?.faces_searched && !job.video) &&
   h("p.hint", "Count the faces before you post. If one was missed, add the file again and choose Review first.");
 
 /** What one click can do for the held photos. @param {UploadView} upload */

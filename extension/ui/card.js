@@ -10,7 +10,7 @@ import { count, learnActions, stageOf, VIDEO_ACTIONS } from "../shared/words.js"
 import { holdNextTime, lookAgain, marksIn, remedyButtons, videoButtons } from "./card-findings.js";
 import { rearm, releaseButton } from "./release.js";
 import { inOwnWindow, onMessage, send } from "./screen-port.js";
-import { allSentAs, kindOf, MISSES, NOTICES, sentAs, treatment, videoTreatment } from "./words.js";
+import { allSentAs, causeOf, kindOf, MISSES, NOTICES, sentAs, treatment, videoTreatment } from "./words.js";
 
 /**
  * @import {Child} from "../shared/dom.js"
@@ -103,9 +103,7 @@ const CONTENTS = {
     const codes = held.flatMap(({ problem }) => problem?.code ?? []);
     const reasons = held.flatMap(({ job }) => job?.reasons ?? []);
     const causes = Map.groupBy(held, ({ problem, job }) =>
-      problem
-        ? `${problem.message} ${HINTS.get(problem.code) ?? ""}`
-        : job?.reasons.map((reason) => rules?.reasons[reason] ?? reason).join(" "),
+      problem ? `${problem.message} ${HINTS.get(problem.code) ?? ""}` : job && causeOf(job, rules),
     );
     const remedies = remedyButtons(upload);
     const review = (!codes.length || upload.reviewing) && button("Review", () => send({ id, type: "review" }));
@@ -204,7 +202,7 @@ const CONTENTS = {
         marksIn(photos),
         lookAgain(photos),
         ...[...notices.map((notice) => NOTICES[notice].text), ...warnings].map((words) => h("p.note.warn", words)),
-        tone !== "warn" && introduction(upload),
+        tone !== "warn" && photos.every(({ wish }) => sameWish(wish, NO_WISH)) && introduction(upload),
         photos.some(({ job }) => job) && !skipping && h("p.hint", "Passport or ID? ", skip),
       ],
     };

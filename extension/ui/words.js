@@ -36,6 +36,19 @@ export function sentAs(job) {
   return { tone, title, text: job.detail };
 }
 
+const TEXT_IN_A_VIDEO = "Text, plates and codes are not looked for in a video. In the review you can cover any.";
+
+/** Why it is held. Hiding's own words also say what can be done. @param {Job} job @param {DaemonRules} [rules] */
+export function causeOf({ reasons, retrieval, video, options }, rules) {
+  /** @type {Record<string, string | undefined>} */
+  const words = {
+    ...rules?.reasons,
+    ...(retrieval && { retrieval_still_matches: retrieval.summary, retrieval_unavailable: retrieval.summary }),
+    ...(video && options.details === "cover" && { detail_still_readable: TEXT_IN_A_VIDEO }),
+  };
+  return reasons.map((reason) => words[reason] ?? reason).join(" ");
+}
+
 /** What to call one of these. @param {PhotoView[]} photos */
 export const kindOf = (photos) =>
   photos.some(({ video }) => video) ? (photos.every(({ video }) => video) ? "video" : "file") : "photo";

@@ -16,6 +16,7 @@ import { keyOf, NO_WISH, sameWish, withDrawn, withMoved, withRemoved } from "./w
  * @import {Editing} from "./changes.js"
  * @import {Showing} from "./findings.js"
  * @import {Mark} from "./marks.js"
+ * @import {Hands} from "./outlines.js"
  * @import {Picture} from "./pictures.js"
  * @import {Place, Wish} from "./wish.js"
  * @typedef {{past: Wish[], future: Wish[]}} Steps
@@ -53,6 +54,10 @@ export class Editor {
 
   get hasOriginal() {
     return this.#original !== undefined;
+  }
+
+  get #outlines() {
+    return (this.#viewer ?? this.#player)?.outlines;
   }
 
   /** @param {Picture} original */
@@ -110,13 +115,16 @@ export class Editor {
   draw(more) {
     if (!this.made) return {};
     const view = { ...this.#view(this.made), more };
-    const outlines = this.#viewer?.outlines;
-    this.#viewer?.mark(view.marks, {
+    /** @type {Hands} */
+    const hands = {
       open: (mark, anchor) => this.#open(mark, anchor),
       add: (place) => this.ask(withDrawn(this.wish, place)),
       move: (mark, box) => this.ask(withMoved(this.wish, mark, box)),
       remove: (mark) => this.ask(withRemoved(this.wish, mark)),
-    });
+    };
+    const outlines = this.#viewer?.outlines;
+    this.#viewer?.mark(view.marks, hands);
+    if (view.job.video) this.#player?.mark(view.marks, hands, view.job.video);
     const mark = outlines && ((/** @type {Event} */ click) => outlines.startNew("face", click));
     return { next: [remedies(view), headCount(view.job, mark)], findings: findings(view) };
   }
@@ -131,7 +139,7 @@ export class Editor {
       ask: (wish) => this.ask(wish),
       thumbnail: (place) => this.#thumbnail(place),
       reveal: (mark) => (viewer ? viewer.zoomTo(mark) : this.#player?.seek(middleOf(mark))),
-      adjust: viewer && ((mark) => viewer.outlines.startMoving(mark)),
+      adjust: (mark) => this.#outlines?.startMoving(mark),
       open: (mark, anchor) => this.#open(mark, anchor),
     };
   }
@@ -141,7 +149,7 @@ export class Editor {
     const view = this.made && this.#view(this.made);
     const mark = view?.marks.find((one) => !one.later && keyOf(one) === keyOf(clicked));
     if (!view || !mark) return;
-    this.#viewer?.outlines.select(mark);
+    this.#outlines?.select(mark);
     this.#menu.open(mark, view, anchor);
   }
 
@@ -151,7 +159,8 @@ export class Editor {
   }
 
   /** @param {Place} place */
-  #thumbnail({ box }) {
+  #thumbnail({ on, box }) {
+    if (!this.#original && on !== "face") return null;
     const url = this.#urls.get(this.#original ? "original" : `${box}`);
     const crop = this.#original ? thumbnailStyle(this.#original, box) : "";
     return h("span.thumbnail", { style: url && `background-image: url("${url}"); ${crop}` });
@@ -170,7 +179,7 @@ export class Editor {
     const wish = this.#steps[way].pop();
     if (!wish) return;
     this.#steps[way === "past" ? "future" : "past"].push(this.wish);
-    this.#viewer?.outlines.sketch.stop();
+    this.#outlines?.sketch.stop();
     this.#go(wish);
   }
 

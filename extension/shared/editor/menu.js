@@ -42,7 +42,7 @@ function items(mark, editing) {
     h(
       "div.actions",
       adjust && isMovable(mark) && button("Move or resize", () => adjust(mark), quiet),
-      reveal && button(job.video ? "Go to it" : "Zoom", () => reveal(mark), quiet),
+      reveal && (!job.video || mark.face) && button(job.video ? "Go to it" : "Zoom", () => reveal(mark), quiet),
       removal(mark, editing),
     ),
   ];

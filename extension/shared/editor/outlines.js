@@ -23,6 +23,7 @@ import { keyOf, movedPlace } from "./wish.js";
 
 const LEAST_LABELLED = 90;
 const CROWD = 12;
+const TOOLS = /** @type {const} */ ({ face: ["person", "Add a face"], box: ["box", "Cover an area"] });
 const KEYS = "Left and right arrows go to the next mark. Enter opens it, and Delete removes it.";
 
 const corners = () => ["00", "10", "01", "11"].map((corner) => h("span.corner", { "data-corner": corner }));
@@ -73,6 +74,20 @@ export class Outlines {
     this.#selected = "";
     this.sketch.startNew(tool, byKeys, usual);
     this.#frame.focus();
+  }
+
+  /** @param {Tool} tool */
+  toolButton(tool) {
+    const [[emblem, label], on] = [TOOLS[tool], this.sketch.tool === tool];
+    const toggle = (/** @type {Event} */ click) => (on ? this.sketch.stop() : this.startNew(tool, click));
+    return button([icon(emblem), label], toggle, { class: "tool", "aria-pressed": String(on) });
+  }
+
+  /** So that no box is on the screen, and not in the file, when Download is reached. @param {HTMLElement} element */
+  finishOnLeaving(element) {
+    element.addEventListener("focusout", ({ relatedTarget }) => {
+      if (relatedTarget && !element.contains(/** @type {Node} */ (relatedTarget))) this.sketch.finish();
+    });
   }
 
   /** @param {Mark} mark */

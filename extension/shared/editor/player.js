@@ -1,36 +1,77 @@
-/** Plays a video's result. */
+/** Plays a video's result, with the boxes that stay in one place for all of it. */
 
-import { h } from "../dom.js";
+import { h, keepingFocus, update } from "../dom.js";
+import { Lens } from "./lens.js";
+import { Outlines } from "./outlines.js";
+
+/**
+ * @import {Video} from "../types.js"
+ * @import {Mark} from "./marks.js"
+ * @import {Hands} from "./outlines.js"
+ */
 
 const UNPLAYABLE = "This browser cannot play this kind of video, so look at the result in a video player.";
 
 export class Player {
   #video = /** @type {HTMLVideoElement} */ (
-    h("video", { controls: true, playsinline: true, "aria-label": "The result" })
+    h("video", { controls: true, playsinline: true, preload: "auto", "aria-label": "The result" })
   );
   #excuse = h("p.caption.help", { hidden: true }, UNPLAYABLE);
-  element = h("div.viewer", h("div.frame", this.#video, this.#excuse));
+  #overlay = h("div.overlay");
+  #frame = h("div.frame", { tabindex: -1 }, this.#video, this.#excuse, this.#overlay);
+  #tools = h("div.tools", { hidden: true });
+  element = h("div.viewer.player", this.#frame, this.#tools);
+  #lens = new Lens(this.#frame, [1, 1]);
+  outlines = new Outlines(this.#frame, this.#lens, () => this.#draw());
+  /** @type {Mark[] | undefined} None where it is only played. */
+  #boxes;
 
   constructor() {
-    this.#video.onerror = this.#video.onloadeddata = () => {
-      const { videoWidth, videoHeight, error } = this.#video;
+    const [video, frame] = [this.#video, this.#frame];
+    video.onerror = video.onloadeddata = () => {
       // With a codec that it lacks, a browser may play the sound alone and raise no error.
-      this.#excuse.hidden = !error && videoWidth > 0;
-      this.#video.hidden = !this.#excuse.hidden;
-      if (videoWidth) this.element.style.setProperty("--ratio", String(videoWidth / videoHeight));
+      this.#excuse.hidden = !video.error && video.videoWidth > 0;
+      video.hidden = !this.#excuse.hidden;
+      if (video.videoWidth) this.element.style.setProperty("--ratio", String(video.videoWidth / video.videoHeight));
+      this.#draw();
     };
+    frame.addEventListener("pointerdown", (down) => down.button === 0 && this.outlines.press(down));
+    frame.addEventListener("keydown", (event) => this.outlines.key(event) && event.preventDefault());
+    this.outlines.finishOnLeaving(this.element);
+    new ResizeObserver(() => this.#draw()).observe(frame);
   }
 
   /** It goes on from where the last result was. @param {string} url */
   play(url) {
     const { currentTime } = this.#video;
     this.#video.src = url;
-    this.#video.currentTime = currentTime;
+    if (currentTime) this.#video.currentTime = currentTime;
   }
 
   /** @param {number} seconds */
   seek(seconds) {
     this.#video.currentTime = seconds;
     this.#video.scrollIntoView({ block: "nearest" });
+  }
+
+  /** A face moves, so it has no outline here. @param {Mark[]} marks @param {Hands} hands @param {Video} video */
+  mark(marks, hands, { width, height }) {
+    this.#boxes = marks.filter(({ on }) => on !== "face");
+    this.#lens.size = [width, height];
+    this.outlines.set(this.#boxes, hands);
+    this.#draw();
+  }
+
+  #draw() {
+    if (!this.#boxes || !this.#frame.clientWidth) return;
+    const [place, { outlines }] = [this.#lens.placer(), this];
+    // Boxes count the file's pixels, which need not be square.
+    const exact = this.#boxes.length > 0 || outlines.sketch.active;
+    const [width, height] = this.#lens.size;
+    this.#video.style.cssText = exact ? `${place([0, 0, width, height])}; object-fit: fill` : "";
+    this.#frame.classList.toggle("drawing", outlines.sketch.tool !== null);
+    keepingFocus(this.#overlay, () => update(this.#overlay, outlines.render(place)));
+    this.#tools.hidden = this.#video.hidden;
+    update(this.#tools, outlines.toolButton("box"), h("p.hint.grow", "A box stays in its place for the whole video."));
   }
 }

@@ -25,6 +25,13 @@ export const STRONGER = {
   }),
 };
 
+/** @type {Remedy} */
+const STRONG_HIDING = { label: "Hide it with the strong setting", apply: (wish) => ({ ...wish, strength: "strong" }) };
+
+/** With a cause, the photo leaves no room for a stronger change either. @param {Job} job */
+const hidesTooWeakly = ({ retrieval, options }) =>
+  retrieval?.verdict === "still_matches" && !retrieval.cause && options.strength !== "strong";
+
 /** @param {Box} box @returns {Box} */
 function widened([x, y, width, height]) {
   const margin = Math.ceil(Math.min(width, height) / 4);
@@ -90,5 +97,6 @@ export function remediesFor(jobs) {
     return what ? remedy : [];
   });
   const stronger = jobs.some((job) => job.faces.some((face) => strongerFor(job, face)));
-  return [...makeSafe(jobs), ...(stronger ? [STRONGER] : []), ...gentler];
+  const hiding = jobs.some(hidesTooWeakly) ? [STRONG_HIDING] : [];
+  return [...makeSafe(jobs), ...(stronger ? [STRONGER] : []), ...gentler, ...hiding];
 }

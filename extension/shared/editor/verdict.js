@@ -41,12 +41,12 @@ export function remedies({ job, wish, ask }) {
 
 /** No score tells of a face that was not found: only the user can. @param {Job} job @param {(click: Event) => void} [mark] */
 export function headCount(job, mark) {
-  if (!job.faces_searched) return null;
+  if (!job.faces_searched || job.video) return null; // a video's report asks for it to be watched
   const found = faceCount(job, (face) => !face.frame);
   const question = found ? `Count the faces: are there more than ${found}?` : "Is there a face in it after all?";
   return h(
     "p.head-count",
-    h("strong", job.video ? "Watch it through before you share it." : question),
+    h("strong", question),
     " A face that was missed stays bare. ",
     mark && button("Mark it", mark, { class: "link" }),
   );

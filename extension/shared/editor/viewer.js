@@ -1,6 +1,6 @@
 /** A photo's result, or before and after, with zoom and its marks. */
 
-import { button, iconButton, segmented } from "../controls.js";
+import { iconButton, segmented } from "../controls.js";
 import { h, keepingFocus, update } from "../dom.js";
 import { icon } from "../icons.js";
 import { ARROWS, clamp, drag, Lens } from "./lens.js";
@@ -54,10 +54,7 @@ export class Viewer {
     frame.addEventListener("pointermove", (event) => frame.classList.toggle("on-line", this.#onLine(event)));
     frame.addEventListener("keydown", (event) => this.#key(event));
     frame.addEventListener("wheel", (event) => this.#pinch(event), { passive: false });
-    this.element.addEventListener("focusout", ({ relatedTarget }) => {
-      const left = relatedTarget && !this.element.contains(/** @type {Node} */ (relatedTarget));
-      if (left) this.outlines.sketch.finish();
-    });
+    this.outlines.finishOnLeaving(this.element);
     new ResizeObserver(() => this.#draw()).observe(frame);
   }
 
@@ -189,12 +186,6 @@ export class Viewer {
 
   #toolbar() {
     const { outlines } = this;
-    /** @param {import("./sketch.js").Tool} tool @param {import("../icons.js").Icon} emblem @param {string} label */
-    const drawing = (tool, emblem, label) => {
-      const on = outlines.sketch.tool === tool;
-      const toggle = (/** @type {Event} */ click) => (on ? outlines.sketch.stop() : outlines.startNew(tool, click));
-      return button([icon(emblem), label], toggle, { class: "tool", "aria-pressed": String(on) });
-    };
     return [
       this.#view && segmented("View", VIEWS, this.#view, (view) => this.#pick(view)),
       h(
@@ -203,8 +194,7 @@ export class Viewer {
         h("output.figures", { "aria-label": "Zoom" }, `${Number(this.#lens.zoom.toFixed(1))}×`),
         iconButton("plus", "Zoom in", () => this.#zoomBy(2)),
       ),
-      this.#editable &&
-        h("div.actions", drawing("face", "person", "Add a face"), drawing("box", "box", "Cover an area")),
+      this.#editable && h("div.actions", outlines.toolButton("face"), outlines.toolButton("box")),
     ];
   }
 }

@@ -1,12 +1,15 @@
 """Whatever goes wrong, the upload waits for the user."""
 
+from dataclasses import asdict
 from urllib.parse import parse_qs
 
 import pytest
 from playwright.sync_api import expect
 
+from photoveil.report import DetailReport
 from tests.browser.extension.test_choices import last_job
 from tests.browser.stand_ins import FAILED, with_a_failed_cloak
+from tests.video.clips import clip, heard
 
 RAW = b"FUJIFILMCCD-RAW 0201FF383501" + bytes(200)
 
@@ -147,3 +150,31 @@ def test_a_stopped_worker_loses_no_upload(user, relay, photo):
     user.until(lambda: len(relay.photos) == 2)
     relay.jobs_may_end.set()
     assert visit.got_only_protected()
+
+
+def test_a_photo_whose_details_were_only_listed_waits_for_a_look(user, relay, photo):
+    badge = asdict(DetailReport(kind="text", box=(10, 20, 40, 14), verdict="visible"))
+    relay.doctored["/jobs/"] = lambda job: job | {"hold": "review", "details": [badge]}
+    visit = user.open("input")
+    user.pick(photo)
+    review = user.window("review")
+    expect(review.locator(".outline")).to_have_accessible_name("Text 1: Readable")
+    assert visit.got_nothing()
+    review.get_by_role("button", name="Send", exact=True).click()
+    assert visit.got_only_protected()
+
+
+@pytest.mark.thorough
+def test_a_bare_video_goes_until_one_click_holds_the_next_which_can_be_covered_and_silenced(user, daemon, tmp_path):
+    daemon.configure(defaults={"faces": "cloak"})
+    video = clip(tmp_path / "a.mp4")
+    visit = user.open("input")
+    user.pick(video)
+    user.choose("Next time, let me cover them first")
+    user.sees("Such a video now waits for you")
+    user.pick(video)
+    user.sees("Upload held")
+    user.choose("Drop the sound")
+    user.choose("Make it safe: cover the faces")
+    video.write_bytes(visit.wait("uploaded", 2)[1].data)
+    assert not heard(video) and last_job(daemon)["options"]["faces"] == "cover"

@@ -1,4 +1,4 @@
-from photoveil.report import REASON_WORDS
+from photoveil.report import RetrievalReport
 from photoveil_daemon.config.settings import Defaults
 from photoveil_daemon.files.replace import digest
 from tests import photos
@@ -10,7 +10,7 @@ def test_a_photo_with_gps_reaches_the_site_cloaked_and_without_metadata(user, da
     visit = user.open("input")
     user.pick(save("me.jpg", original))
     user.until(lambda: visit.uploaded or "held" in user.card.inner_text("body"))
-    if not visit.uploaded and user.card.inner_text(".cause") == REASON_WORDS["retrieval_unavailable"]:
+    if not visit.uploaded and user.card.inner_text(".cause") == RetrievalReport(verdict="unavailable").summary:
         user.choose("Send as it is")  # a machine that cannot reach the hub has no retrieval models
     user.sees("1 face found: 1 cloaked")
     assert visit.got_only_protected()

@@ -202,7 +202,7 @@ def test_an_open_picker_warms_the_models_for_the_sites_rule(user, daemon, relay)
     daemon.configure(sites={user.site.url: "metadata"})
     user.open("input")
     user.click()
-    assert user.until(lambda: relay.queries("/warm")) == ["faces=keep&retrieval=keep"]
+    assert user.until(lambda: relay.queries("/warm")) == ["faces=keep&retrieval=keep&details=keep"]
 
 
 @pytest.mark.parametrize("way", ["paste", "editor"])

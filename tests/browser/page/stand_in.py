@@ -63,6 +63,7 @@ class StandIn:
             fails = action == "cloak" and box in self.uncloakable
             verdict = "still_matches" if fails else "kept" if action == "keep" else "hidden"
             marks = {"doubtful": doubtful, "chosen": box if box in chosen else None, "added": box not in found}
+            marks["method"] = "warped" if action == "anonymize" else None
             if action != "ignore":
                 yield FaceReport(box=box, asked=action, action="keep" if fails else action, verdict=verdict, **marks)
 

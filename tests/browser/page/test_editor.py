@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from photoveil.report import RetrievalReport
 from tests import photos
 from tests.browser.page.stand_in import StandIn
 from tests.browser.page.visit import CHOOSE
@@ -173,6 +174,21 @@ def test_no_face_is_not_green_and_details_can_be_listed_covered_and_dismissed(vi
     visit.page.get_by_text("1 find dismissed").click()
     visit.press("Bring back find 1")
     assert editing.asked()["detail"] == [said(PLATE, "cover")]
+
+
+def test_a_replaced_face_says_how_and_hiding_that_failed_says_why_and_what_to_do(visit):
+    editing = Editing(visit, faces=CROWD[:1], retrieval=RetrievalReport(verdict="still_matches"))
+    editing.pick("Face 1", "Replace")
+    visit.sees("Its features were reshaped")
+    visit.sees("No change that was faint enough misled our test search")
+    editing.engine.report["retrieval"] = RetrievalReport(verdict="unavailable")
+    visit.press("Hide it with the strong setting")
+    asked = editing.asked()
+    assert asked["strength"] == ["strong"]
+    editing.engine.report["retrieval"] = RetrievalReport(verdict="still_matches", cause="too_plain")
+    visit.press("Try the download again")
+    visit.sees("as a logo or a cut-out does")
+    assert editing.asked() == asked
 
 
 def test_nothing_on_the_photo_is_in_the_way_of_anything_else(visit):

@@ -22,7 +22,7 @@ def test_a_folder_is_added_its_original_restored_and_the_vault_emptied(visit, da
     visit.check_accessible()
     visit.picks_folder(folder)
     visit.sees("2 photos already here")
-    page.get_by_role("switch").check()
+    page.get_by_role("switch", name="already here").check()
     page.get_by_text("Options for this folder").click()
     page.get_by_label("Strength").select_option("Strong")
     page.get_by_text("Replaced faces").click()

@@ -69,9 +69,11 @@ def test_the_history_pages_filters_plots_exports_and_clears(visit, daemon):
     visit.check_accessible()
     visit.press("Older")
     visit.press("day 29.jpg")
-    expect(page.get_by_role("dialog")).to_contain_text("Of 1,200 test searches, 37 found it before and 2 after")
+    ours, second = page.locator(".search").first, page.locator(".search").last
+    expect(ours).to_contain_text("Lost the photo")
+    expect(ours).to_contain_text("Of 1,200 searches with other photos, 37 found it before and 2 now")
     expect(page.get_by_role("dialog")).to_contain_text("Hidden from 1 of 2")
-    expect(page.get_by_role("dialog")).to_contain_text("otherStill knows the photo")
+    expect(second).to_contain_text("Finds it less oftenA search with the original photo still finds this copy")
     visit.sees("someone who knows the person may still tell")
     expect(page.get_by_text("k-anonymity")).to_be_hidden()
     page.get_by_text("Privacy of the traits").click()

@@ -5,7 +5,7 @@ import { Refusal } from "../shared/daemon.js";
 import { h, update } from "../shared/dom.js";
 import { soundChoice } from "../shared/editor/findings.js";
 import { Player } from "../shared/editor/player.js";
-import { queryOf, sameWish } from "../shared/editor/wish.js";
+import { IGNORE, queryOf, sameWish } from "../shared/editor/wish.js";
 import { icon } from "../shared/icons.js";
 import { outcomeOf } from "../shared/words.js";
 import { protect, save } from "./protect.js";
@@ -15,6 +15,13 @@ import { protect, save } from "./protect.js";
  * @import {Job} from "../shared/types.js"
  * @import {Progress, Result} from "./protect.js"
  */
+
+/** Only where that takes no cover off the photo. @param {{job: Job, wish: Wish, ask: (wish: Wish) => void}} photo */
+function coverBoth({ job, wish, ask }) {
+  const placed = job.faces.some((face) => face.added || (face.doubtful && face.chosen)) || job.details?.length;
+  const all = { ...wish, faces: "cover", choices: wish.choices.filter(({ action }) => action === IGNORE) };
+  return !placed && !sameWish(all, wish) && button("Cover every face, and keep the film", () => ask(all));
+}
 
 export class Film {
   #file;
@@ -58,7 +65,8 @@ export class Film {
   /** @param {{job: Job, wish: Wish, ask: (wish: Wish) => void}} photo @param {boolean} ready */
   draw(photo, ready) {
     const same = photo.job.film === "same";
-    const made = same && this.#made && sameWish({ ...photo.wish, choices: [] }, this.#made.wish) && this.#made;
+    const holds = same && this.#made && sameWish({ ...photo.wish, choices: [] }, this.#made.wish);
+    const made = holds ? this.#made : undefined;
     const verdict = made ? badge(...outcomeOf(made.job)) : badge("plain", ready ? "Left out" : "Not ready");
     const leftOut = same ? `It could not be protected. ${this.#problem}` : "Share the photo without it.";
     this.element.hidden = false;
@@ -67,6 +75,8 @@ export class Film {
       this.#words,
       h("div.spread", h("h3", "The Live Photo’s film"), verdict),
       h("p.hint", made ? made.job.detail : ready && leftOut),
+      made?.job.warnings.map((warning) => h("p.hint", warning)),
+      ready && !same && coverBoth(photo),
       same && this.#made && soundChoice({ ...photo, job: this.#made.job }),
       made && button([icon("download"), "Download the film"], () => save(this.#file, made), { disabled: !ready }),
     );

@@ -9,14 +9,15 @@ import { marksOf } from "../shared/editor/marks.js";
 import { previewed } from "../shared/editor/pictures.js";
 import { headCount, outcome, remedies } from "../shared/editor/verdict.js";
 import { Viewer } from "../shared/editor/viewer.js";
-import { NO_WISH, queryOf, wishOf } from "../shared/editor/wish.js";
-import { nameOf, OUTCOMES, outcomeOf } from "../shared/words.js";
+import { NO_WISH, queryOf, wishOf, withFaces } from "../shared/editor/wish.js";
+import { count, isDoubt, nameOf, OUTCOMES, outcomeOf } from "../shared/words.js";
 import { dialog, toast } from "../ui/dialogs.js";
 import { lastPart, moment, SOURCES } from "../words.js";
 import { askToRestore } from "./restore.js";
 import { limits, measurements, scores } from "./scores.js";
 
 /**
+ * @import {Wish} from "../shared/editor/wish.js"
  * @import {Job} from "../shared/types.js"
  * @import {Tone} from "../shared/words.js"
  * @import {Recorded, WatchedFile} from "../types.js"
@@ -98,13 +99,16 @@ function account(job, file, viewer, close) {
     close();
     askToRestore(file?.path ?? String(job.input), job);
   }
+  const retry = (/** @type {Wish} */ wish) => again(`/folders/files/${file?.id}/retry`, queryOf(wish));
+  const doubts = job.faces.filter(isDoubt);
   const inFolder = job.source === "folder";
   return [
     since && notice(file?.state === "done" ? "plain" : "warn", since),
     outcome(job),
-    file &&
-      viewer &&
-      remedies({ job, wish: wishOf(job), ask: (wish) => again(`/folders/files/${file.id}/retry`, queryOf(wish)) }),
+    viewer && remedies({ job, wish: wishOf(job), ask: retry }),
+    viewer &&
+      doubts.length > 0 &&
+      button(`Cover ${count(doubts.length, "doubtful find")}`, () => retry(withFaces(wishOf(job), doubts, "cover"))),
     h(
       "dl.facts",
       Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]),

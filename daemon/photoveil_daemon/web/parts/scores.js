@@ -8,7 +8,7 @@ import { LIMITS } from "../words.js";
 import { attributePrivacy } from "./replacement.js";
 
 /**
- * @import {Face, Job, Recogniser, Search, Video} from "../shared/types.js"
+ * @import {Face, Job, Recogniser, Retrieval, Search, Video} from "../shared/types.js"
  * @import {Child} from "../shared/dom.js"
  * @import {Tone} from "../shared/words.js"
  */
@@ -68,28 +68,21 @@ export function measurements(job, face) {
   );
 }
 
-/** @param {Search} search */
-const stillMatches = (search) => search.hamming_distance <= search.threshold;
-
-/** @param {Search} search */
-const searchLines = (search) =>
+/** The words are the daemon's, which follow from the figures in them. @param {Search} search */
+const searchLines = ({ name, in_loss, verdict, headline, summary }) =>
   h(
-    stillMatches(search) ? "div.search.warn" : "div.search.good",
+    verdict === "hidden" ? "div.search.good" : "div.search.warn",
     h(
       "div.spread",
-      h("span.muted", search.name),
-      h("strong", stillMatches(search) ? "Still knows the photo" : "No longer knows it"),
+      h("span.muted", { title: name }, in_loss ? "Our test search" : "A second search"),
+      h("strong", headline),
     ),
-    h(
-      "p.hint",
-      `Of ${search.references.toLocaleString("en")} test searches, ${search.retrieved_before} found it before and ${search.retrieved_after} after. `,
-      `This model ${search.in_loss ? "helped to make" : "had no part in"} the change.`,
-    ),
+    h("p.hint", summary, in_loss ? " The change was made against this one." : " This one had no part in the change."),
   );
 
-/** The verdict rests on the models that made the change, so the badge says when another is not fooled. @param {{verdict: string, models: Search[]}} retrieval */
+/** The verdict rests on the models that made the change, so the badge says when another is not fooled. @param {Retrieval} retrieval */
 function searchBlock({ verdict, models }) {
-  const fooled = models.filter((search) => !stillMatches(search)).length;
+  const fooled = models.filter((search) => search.verdict === "hidden").length;
   const mixed = verdict === "hidden" && fooled < models.length;
   return block(
     "Image search",
@@ -119,7 +112,7 @@ function qualityBlock({ ssim, psnr, faces }) {
 const videoBlock = ({ seconds, width, height, reencoded }) =>
   block(
     "Video",
-    h("span.figures", `${clock(Math.round(seconds))} · ${width} × ${height}`),
+    h("span.figures", `${clock(seconds)} · ${width} × ${height}`),
     h(
       "p.hint",
       reencoded ? "It was compressed again, with the changes." : "Every frame is as it was.",

@@ -21,6 +21,9 @@ import { limits, measurements, scores } from "./scores.js";
  * @typedef {{stop: AbortController, job?: Progress}} Work
  */
 
+/** Faults that another try would only meet again. */
+const FILES_OWN = ["empty", "not_an_image", "damaged", "unsupported_format", "too_large"];
+
 export class Trial {
   #file;
   #film;
@@ -30,13 +33,15 @@ export class Trial {
   #result;
   /** @type {Work | null} */
   #work = null;
-  #problem = "";
+  /** @type {Refusal | undefined} */
+  #problem;
   #downloaded = false;
 
   #bar = h("div.bar");
   #panel = h("div.card.panel");
   #bench = h("div.card.workbench", this.#editor.stage, this.#bar);
-  element = h("div.trial", h("div.stack", this.#bench, limits()), this.#panel);
+  #limits = limits();
+  element = h("div.trial", h("div.stack", this.#bench, this.#limits), this.#panel);
 
   /** @param {File} file @param {File} [film] if it is a Live Photo */
   constructor(file, film) {
@@ -74,7 +79,7 @@ export class Trial {
   /** @param {Wish} wish */
   #follow(wish) {
     remember(this.#file.name, this.#signature, wish);
-    this.#problem = "";
+    this.#problem = undefined;
     if (this.#editor.applied) this.#stop();
     else this.#run();
   }
@@ -84,7 +89,7 @@ export class Trial {
     /** @type {Work} */
     const work = { stop: new AbortController() };
     this.#work = work;
-    this.#problem = "";
+    this.#problem = undefined;
     this.#draw();
     try {
       if (!this.#signature) await this.#recall();
@@ -92,7 +97,7 @@ export class Trial {
     } catch (error) {
       if (work.stop.signal.aborted) return;
       if (!(error instanceof Refusal)) throw error;
-      this.#problem = error.message;
+      this.#problem = error;
     } finally {
       if (this.#work === work) this.#stop();
     }
@@ -155,9 +160,10 @@ export class Trial {
       );
     }
     if (made && applied) return outcome(made.job);
-    const cause = this.#problem || "Cancelled.";
+    const cause = this.#problem?.message ?? "Cancelled.";
     const again = button("Try again", () => this.#run(), { class: "primary" });
-    if (!made) return notice(this.#problem ? "bad" : "plain", cause, again);
+    if (!made)
+      return notice(this.#problem ? "bad" : "plain", cause, !FILES_OWN.includes(this.#problem?.code ?? "") && again);
     return notice(
       this.#problem ? "bad" : "warn",
       `${cause} Your latest choices are kept, but are not in the file, so it cannot be downloaded.`,
@@ -176,6 +182,7 @@ export class Trial {
     const doubtful = ready && ready.outcome === "needs_a_look";
     const { next, findings } = editor.draw(job && ((face) => measurements(job, face)));
     if (job) this.#film?.draw({ job, wish: editor.wish, ask: (wish) => editor.ask(wish) }, Boolean(ready));
+    this.#limits.hidden = Boolean(job?.video);
     editor.stage.hidden = !editor.hasOriginal && !job && !this.#work;
     editor.stage.classList.toggle("outdated", Boolean(job) && !ready);
     update(
