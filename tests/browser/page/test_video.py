@@ -1,5 +1,7 @@
 """Videos and Live Photos in the page, with the real engine."""
 
+from urllib.parse import quote
+
 import pytest
 from playwright.sync_api import expect
 
@@ -98,4 +100,4 @@ def test_bare_faces_can_hold_uploads_and_an_older_folder_can_take_videos(visit, 
         visit.press("Save")
         wait_for(lambda: daemon.api("GET", "/folders").json()["folders"][0]["videos"])
     finally:
-        daemon.api("DELETE", "/folders", path=str(tmp_path))
+        daemon.api("DELETE", f"/folders?path={quote(str(tmp_path))}").raise_for_status()
