@@ -11,7 +11,7 @@ from PIL import Image, ImageFilter
 from photoveil import DetailChoice, FaceChoice, Options, Protector
 from photoveil.actions.cover import SLATE
 from photoveil.regions.region import Oval
-from photoveil.video import faces, painting, search
+from photoveil.video import faces, motion, painting, search
 from tests import photos
 from tests.video.clips import clip, heard, pictures, played, protect
 from tests.video.test_cleaning import HDR, hdr, with_edits
@@ -85,6 +85,14 @@ def test_a_face_is_covered_while_it_enters_and_through_a_blur(tmp_path):
     ]
     copy, _ = protect(clip(tmp_path / "a.webm", frames, sound=False), faces="cover")
     assert all(covered(pixels, x) for pixels, x in zip(pictures(copy), places, strict=True))
+
+
+def test_a_cover_leaves_the_frame_with_its_face():
+    scene = np.asarray(photos.landscape().convert("L"))
+    for left in range(60, 400, 40):
+        before, after = (motion.Grey.of(scene[100:228, x : x + 256]) for x in (left, left + 30))
+        assert motion.follow(before, after, 64j, 80, -30) == (-30, 0)
+        assert abs(motion.follow(before, after, 60 + 64j, 80, -25)[0] + 30) < 3
 
 
 def blind_at_first(monkeypatch):

@@ -1,7 +1,7 @@
 """Look at the saved file: for faces, at other frames than those that were searched, and at what was painted."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import repeat
 
 import av
@@ -25,7 +25,7 @@ from photoveil.video.reading import Film
 from photoveil.video.search import CLEAR, EVERY, Eyes, Survey
 from photoveil.video.tracks import SLACK, Track, face_at, widened
 
-CHECK_EVERY = 0.5
+CHECK_EVERY, FINE_CHECK_EVERY = 0.5, 2.0
 _AS_PAINTED = 6
 """The mean difference in luma that compression may make of a cover."""
 
@@ -55,7 +55,7 @@ def _to_search(survey: Survey) -> Iterator[int]:
     due = last_search = 0.0
     for index, time in enumerate(times):
         last_search = time if searched[index] else last_search
-        if (time >= due and time - last_search >= EVERY / 2) or time >= due + CHECK_EVERY:
+        if time >= due + (0 if time - last_search >= EVERY / 2 else CHECK_EVERY if searched[index] else EVERY):
             due = time + CHECK_EVERY - EVERY / 4
             yield index
     yield from (index for cut in (0, *survey.cuts, len(times)) for index in (cut - 2, cut + 1))
@@ -73,19 +73,22 @@ class _Check:
     def __init__(self, film: Film, copy: Film, cast: Cast) -> None:
         self._copy, self._cast, self._plain, self.checked = copy, cast, Plain(copy), Checked()
         self._eyes, self._before = Eyes(copy, cast.models, eager=False), Eyes(film, cast.models, eager=False).fine
+        self._last_fine = -np.inf
 
     def is_opaque(self, subject: Subject) -> bool:
         return subject.action == "cover" and self._cast.options.cover not in REVERSIBLE
 
     def search(self, index: int, frame: av.VideoFrame, present: Sequence[tuple[Subject, Track]]) -> None:
-        for face in self._eyes.find(frame):
+        """A doubtful track that was left is painted after all, if a face that can be recognised is found on it."""
+        if fine := frame.time - self._last_fine >= FINE_CHECK_EVERY:
+            self._last_fine = frame.time
+        for face in self._eyes.find(frame, fine):
             known = [subject for subject, track in present if _is_at(face, track, index)]
             if face.doubtful or any(not subject.doubtful or subject.action != "keep" for subject in known):
                 continue
             seen = face.scaled(self._eyes.fine.scale)
-            clear = embed_with_clarity(self._cast.models, self._eyes.fine(frame), [seen])[1][0] > CLEAR
-            if clear or not known:
-                self.checked.missed.setdefault(index, []).append(replace(face, doubtful=not clear))
+            if not known or embed_with_clarity(self._cast.models, self._eyes.fine(frame), [seen])[1][0] > CLEAR:
+                self.checked.missed.setdefault(index, []).append(face)
 
     def covers(self, index: int, frame: av.VideoFrame, present: Sequence[tuple[Subject, Track]]) -> None:
         """A cover that reached the file is all but unchanged when it is painted again."""

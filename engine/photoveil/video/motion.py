@@ -8,6 +8,8 @@ from PIL import Image
 
 _CELLS, _REACH = 20, 14
 """A part is compared at this many cells across, and looked for this many cells to each side."""
+_IN_VIEW = 0.25
+"""The share of a part that must stay in the frame. A sliver is like anything, and would hold it at the edge."""
 _THUMBNAIL = 160
 _NOISE = 2.0
 """A variance, below which a part is blank and like nothing."""
@@ -85,6 +87,8 @@ def follow(before: Grey, after: Grey, centre: complex, side: float, guess: compl
     old = np.fft.rfft2(_cells(before.image, centre, cell, _CELLS), (count, count)).conj()
     new = np.fft.rfft2(_cells(after.image, centre + guess, cell, count))
     sums = np.fft.irfft2(new[[0, 1, 2, 0, 0, 1]] * old[[0, 0, 0, 1, 2, 1]])[:, : 2 * _REACH + 1, : 2 * _REACH + 1]
+    if sums[0, _REACH, _REACH] < _IN_VIEW * _CELLS**2:
+        return guess, 0
     new_mean, new_square, old_mean, old_square, product = sums[1:] / sums[0].clip(1)
     spreads = (new_square - new_mean**2 + _NOISE) * (old_square - old_mean**2 + _NOISE)
     alike = (product - new_mean * old_mean) / np.sqrt(spreads.clip(1e-3)) * (sums[0] > 0.15 * _CELLS**2)

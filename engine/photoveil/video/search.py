@@ -23,7 +23,7 @@ from photoveil.video.tracks import CENTRE, SIZE, SLACK, Place, Portrait, Track, 
 
 GREY_SIDE, COARSE_SIDE, FINE_SIDE = 640, 960, 1920
 """The longer side at which faces are followed, looked for, and now and then looked for when small or sideways."""
-EVERY, FINE_EVERY, NAME_EVERY = 0.25, 2.0, 1.0
+EVERY, FINE_EVERY, NAME_EVERY = 0.25, 1.0, 1.0
 """Seconds from one search to the next, one fine search to the next, and one look at who a face is to the next."""
 BACK, BACK_FRAMES = 2.5, 160
 """How far a new face is followed into the past."""
@@ -68,9 +68,10 @@ class _Walk:
         shift, cut = (end.pan, end.cut) if end.index > start.index else (-start.pan, start.cut)
         if not self.cut:
             moved, alike = follow(start.grey, end.grey, place[CENTRE] * scale, 1.3 * side * scale, shift + self.own)
-            self.doubted |= cut
             if cut and alike < _UNMISTAKABLE:
                 self.cut, self.left = True, max(CARRY_AT_A_CUT, seconds)
+            elif cut:
+                self.doubted, self.left = True, min(self.left, SHORT_HOLD)
         if not self.cut:
             if alike < _ALIKE:
                 moved, self.lost, self.doubted = shift + self.own, self.lost + seconds, True
@@ -237,7 +238,7 @@ class _Search:
             slipping = any(live.walk.lost and live.track.sure and not live.walk.cut for live in self._live)
             due = opening or closing or waited >= EVERY or (slipping and waited >= EVERY / 3)
             if due := due or now.index in (self._seeds or ()):
-                fine = now.time - self._last_fine >= (FINE_EVERY / 4 if opening else FINE_EVERY)
+                fine = now.time - self._last_fine >= (FINE_EVERY / 2 if opening else FINE_EVERY)
                 self._last, self._last_fine = now.time, now.time if fine else self._last_fine
                 self._look(frame, now, fine)
             self.survey.times.append(now.time)
