@@ -26,6 +26,7 @@ from photoveil.actions.cover import SLATE
 RATE, SHOT = 30, 60
 Boxes = np.ndarray
 """N x 4: x, y, width and height."""
+_OVAL = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, 24)] * 2)) < 1
 
 
 def stills(shared: Path, fewest: int, most: int, narrowest: int = 0) -> Iterator[tuple[Image.Image, Boxes]]:
@@ -84,25 +85,31 @@ def make_clip(path: Path, photos: Sequence[tuple[Image.Image, Boxes]], size: tup
     return truth
 
 
-def score(path: Path, truth: Sequence[Boxes], colour: tuple[int, int, int]) -> str:
+def left_in(pixels: np.ndarray, faces: Boxes, colour: tuple[int, int, int]) -> list[bool | None]:
     """A face counts from 20 px, once half is in view. It is left if a quarter of the oval in its box is unpainted."""
+    left: list[bool | None] = []
+    for x, y, width, height in faces:
+        grid = np.meshgrid(np.linspace(x, x + width, 24), np.linspace(y, y + height, 24))
+        columns, rows = (each[_OVAL].astype(int) for each in grid)
+        seen = (columns >= 0) & (columns < pixels.shape[1]) & (rows >= 0) & (rows < pixels.shape[0])
+        unpainted = np.abs(pixels[rows[seen], columns[seen]] - np.array(colour)).max(1) > 14
+        left.append(bool(unpainted.mean() > 0.25) if seen.mean() >= 0.5 and width >= 20 else None)
+    return left
+
+
+def score(path: Path, truth: Sequence[Boxes], colour: tuple[int, int, int]) -> str:
     frames = faces = left = 0
-    oval = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, 24)] * 2)) < 1
+    painted = 0.0
     with av.open(str(path)) as container:
         for frame, boxes in zip(container.decode(video=0), truth, strict=True):
-            pixels, bare = frame.to_ndarray(format="rgb24"), []
-            for x, y, width, height in boxes:
-                columns, rows = (
-                    each[oval].astype(int)
-                    for each in np.meshgrid(np.linspace(x, x + width, 24), np.linspace(y, y + height, 24))
-                )
-                seen = (columns >= 0) & (columns < frame.width) & (rows >= 0) & (rows < frame.height)
-                if seen.mean() >= 0.5 and width >= 20:
-                    bare.append(
-                        (np.abs(pixels[rows[seen], columns[seen]] - np.array(colour)).max(1) > 14).mean() > 0.25
-                    )
+            pixels = frame.to_ndarray(format="rgb24")
+            bare = [each for each in left_in(pixels, boxes, colour) if each is not None]
             frames, faces, left = frames + any(bare), faces + len(bare), left + sum(bare)
-    return f"a face is left in {frames} of {len(truth)} frames ({frames / len(truth):.1%}); {left} of {faces} faces"
+            painted += (np.abs(pixels[::8, ::8] - np.array(colour)).max(2) <= 4).mean() / len(truth)
+    return (
+        f"a face is left in {frames} of {len(truth)} frames ({frames / len(truth):.1%}); {left} of {faces} faces;"
+        f" {painted:.0%} of the picture is painted"
+    )
 
 
 def timed(work: Callable[[], object], length: float) -> str:
