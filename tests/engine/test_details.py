@@ -94,7 +94,13 @@ def test_a_sliver_has_none(size):
 
 @pytest.mark.parametrize(
     ("side", "read", "sure", "kind"),
-    [(30, "BL", 0.6, "text"), (200, "BL", 0.6, None), (200, "48", 0.95, "text"), (200, "Lopez", 0.6, "text")],
+    [
+        (30, "BL", 0.6, "text"),
+        (200, "BL", 0.6, None),
+        (200, "品", 0.95, None),
+        (200, "7", 0.95, "text"),
+        (200, "Lopez", 0.6, "text"),
+    ],
 )
 def test_a_large_shape_is_not_painted_out_for_a_few_unsure_letters(monkeypatch, side, read, sure, kind):
     monkeypatch.setattr(texts, "_readings", lambda image, corners: [(read, sure)])

@@ -57,10 +57,12 @@ def _kind(image: Image.Image, corners: np.ndarray, score: float, far: bool) -> D
     plainly_a_line = score > _SURE_LINE and not far
     if plainly_a_line and across > 8 * down:  # Too long for a plate, and a page has hundreds.
         return "text"
-    fewest = 4 if area(corners) > _LARGE * image.width * image.height else 2
+    large = area(corners) > _LARGE * image.width * image.height
     for text, sure in _readings(image, corners):
+        if large and len(text) == 1 and not text.isdigit():  # A wheel, or a letter that names nobody.
+            continue
         telling = set(text) - _SHAPES or (text.isdigit() and len(text) > 1 and sure > _SURE_LETTER)
-        if telling and sure > (_SURE_WORD if len(text) >= fewest and not far else _SURE_LETTER):
+        if telling and sure > (_SURE_WORD if len(text) > (3 if large else 1) and not far else _SURE_LETTER):
             return "plate" if _PLATE.fullmatch(text) else "text"
     return "text" if plainly_a_line and across > 1.5 * down else None  # It may be in a script that we cannot read.
 
