@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 
@@ -10,6 +11,17 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PHOTOVEIL_NOTIFY"] = "0"  # the desktop is the real user's
 if "PYTEST_XDIST_WORKER" in os.environ:  # a thread that waits for a core holds up all of torch's others
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the imports make lives to the end, so the garbage collector need never go through it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,14 +1,17 @@
 """A real daemon in its own process, on a free port, with a home of its own."""
 
+import io
 import json
 import os
 import subprocess
 import sys
 import time
+from unittest.mock import patch
 
 import requests
 
 from photoveil_daemon.access.client import connect
+from photoveil_daemon.cli import main
 from photoveil_daemon.config.home import Home
 
 EXTENSION = "chrome-extension://" + "a" * 32
@@ -113,3 +116,23 @@ class DaemonProcess:
     def cli(self, *args, input=""):
         command = [*PHOTOVEIL, *map(str, args)]
         return subprocess.run(command, env=self.env, input=input, capture_output=True, encoding="utf-8", timeout=240)
+
+    def cli_here(self, *args, input=""):
+        """The same without starting a Python, which costs more than most commands. The worker is still a process.
+
+        Only that gets the faults of `env` and its settings for the hub, and two cannot run at once.
+        """
+        command, code = ["photoveil", *map(str, args)], 0
+        streams = [io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", write_through=True) for text in (input, "", "")]
+        stdin, stdout, stderr = streams
+        with (
+            patch.dict(os.environ, self.env),
+            patch.multiple(sys, argv=command, stdin=stdin, stdout=stdout, stderr=stderr),
+        ):
+            try:
+                main()
+            except SystemExit as exit:
+                code = exit.code
+        for stream in streams:
+            stream.seek(0)
+        return subprocess.CompletedProcess(command, code, stdout.read(), stderr.read())

@@ -2,17 +2,22 @@
 
 import io
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
-from matplotlib.cbook import get_sample_data
 from PIL import ExifTags, Image
-from skimage import data
-from sklearn.datasets import load_sample_image
+
+
+def _shipped(package, name):
+    """Its pixels alone. Importing these packages would take seconds."""
+    with Image.open(Path(find_spec(package).origin).parent / name) as image:
+        return Image.fromarray(np.asarray(image))
 
 
 @cache
 def astronaut():
-    return Image.fromarray(data.astronaut())
+    return _shipped("skimage", "data/astronaut.png")
 
 
 def head():
@@ -21,13 +26,12 @@ def head():
 
 @cache
 def hopper():
-    with get_sample_data("grace_hopper.jpg") as file:
-        return Image.fromarray(np.asarray(Image.open(file)))
+    return _shipped("matplotlib", "mpl-data/sample_data/grace_hopper.jpg")
 
 
 @cache
 def landscape():
-    return Image.fromarray(load_sample_image("china.jpg"))
+    return _shipped("sklearn", "datasets/images/china.jpg")
 
 
 def two_people():

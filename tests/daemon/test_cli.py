@@ -103,7 +103,7 @@ def test_check_looks_at_image_search_only_if_that_was_asked_for_now_or_when_the_
 
 
 def test_check_names_a_missing_file(daemon, tmp_path):
-    missing = daemon.cli("check", tmp_path / "gone.jpg", tmp_path / "gone.jpg", "--json")
+    missing = daemon.cli_here("check", tmp_path / "gone.jpg", tmp_path / "gone.jpg", "--json")
     report = json.loads(missing.stdout)
     assert (missing.returncode, report["status"]) == (1, "failed") and "gone.jpg" in report["error"]["message"]
 

@@ -118,7 +118,7 @@ def test_the_api_and_the_command_line_export_the_same(daemon, history):
     listed = daemon.api("GET", "/jobs").json()["jobs"]
     assert listed[0].pop("file") is None  # what has become of a watched file is no part of its record
     assert exported == listed == json.loads(daemon.cli("history", "--json").stdout)
-    assert len(daemon.cli("history", "--csv", "--status", "partial").stdout.splitlines()) == 2
+    assert len(daemon.cli_here("history", "--csv", "--status", "partial").stdout.splitlines()) == 2
 
 
 @pytest.mark.skipif(not hasattr(time, "tzset"), reason="cannot change the time zone")
@@ -147,14 +147,14 @@ def test_the_guides_steps_outlast_the_history(tmp_path, daemon):
 
 def test_the_list_prints_names_and_obeys_none(daemon, history):
     history.record(Entry(source="cli", name="\x1b[2Jgone.jpg"), Options(), CLOAKED)
-    listed = daemon.cli("history", "--limit", "1").stdout
+    listed = daemon.cli_here("history", "--limit", "1").stdout
     assert "\\x1b[2Jgone.jpg" in listed and "1 face found" in listed and "1 of 4" in listed
 
 
 def test_clearing_asks_first_and_leaves_no_trace_on_disk(daemon, history):
     history.announce("digest", Entry(source="folder", name="never-saved.jpg"), Options(), CLOAKED)
-    assert daemon.cli("history", "--clear", input="n\n").returncode == 1
-    assert daemon.cli("history", "--clear", "--source", "upload", input="y\n").returncode == 0
+    assert daemon.cli_here("history", "--clear", input="n\n").returncode == 1
+    assert daemon.cli_here("history", "--clear", "--source", "upload", input="y\n").returncode == 0
     assert names(daemon) == ["c.raw", "Été.jpg"]
     stored = b"".join(file.read_bytes() for file in daemon.home.root.glob("history.sqlite*") if "shm" not in file.name)
     assert b"c.raw" in stored and b"100%.jpg" not in stored and b"never-saved" not in stored

@@ -86,7 +86,7 @@ def test_no_photo_is_protected_again_and_an_original_comes_back(daemon, root):
         return dates == {str((root / name).stat().st_mtime_ns) for name in ("in-place/a.jpg", "inbox/b.jpg")}
 
     wait_for(looked_at)
-    assert json.loads(daemon.cli("protect", root / "library", "--faces", "cover", "--json").stdout)["resumed"]
+    assert json.loads(daemon.cli_here("protect", root / "library", "--faces", "cover", "--json").stdout)["resumed"]
     assert daemon.api("GET", "/jobs").json()["total"] == 3
     assert photos_in(root) == daemon.photos
 

@@ -102,7 +102,7 @@ def test_nothing_is_done_again_and_what_waited_still_can_be_decided(daemon, root
     files = daemon.api("GET", "/folders/files", state=",".join(set(daemon.then["states"].values()))).json()["files"]
     files = {Path(file["path"]).relative_to(root).as_posix(): file for file in files}
     assert {name: file["state"] for name, file in files.items()} == daemon.then["states"]
-    assert json.loads(daemon.cli("protect", root / "library", "--faces", "cover", "--json").stdout)["resumed"]
+    assert json.loads(daemon.cli_here("protect", root / "library", "--faces", "cover", "--json").stdout)["resumed"]
     assert daemon.api("GET", "/jobs").json()["total"] == daemon.then["/jobs"]["total"]
     assert photos_in(root) == daemon.photos
 

@@ -45,7 +45,8 @@ def test_one_file_and_one_row_make_a_new_action_on_the_command_line(tmp_path):
     table, row = engine / "action_table.py", 'Action("invert", 35, "Invert", "inverted", "inverting", "A negative."),'
     table.write_text(table.read_text().replace("_ROWS = (", f"_ROWS = ({row}"))
     (tmp_path / "me.png").write_bytes(photos.saved(photos.head(), "PNG"))
+    (tmp_path / "settings.json").write_text('{"pack": false}')
     command = [sys.executable, "-m", "photoveil_daemon", "protect", "me.png", "--faces=invert", "--retrieval=keep"]
-    environment = os.environ | {"PYTHONPATH": str(tmp_path), "PHOTOVEIL_HOME": str(tmp_path / "home")}
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "PHOTOVEIL_HOME": str(tmp_path)}
     run = subprocess.run([*command, "--json"], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "1 face found: 1 inverted." in run.stdout, run.stderr

@@ -11,6 +11,7 @@ from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.settings import Overrides, Settings, engine_options
 from photoveil_daemon.errors import DaemonError
 from tests import photos
+from tests.daemon.conftest import worker_calls  # noqa: F401
 
 
 @pytest.fixture
@@ -23,6 +24,7 @@ def enroll(*args):
     return CliRunner().invoke(app, ["enroll", *map(str, args)], catch_exceptions=False).stdout
 
 
+@pytest.mark.usefixtures("worker_calls")
 def test_enrol_list_and_forget_keep_only_embeddings(home, tmp_path):
     photo = tmp_path / "me.jpg"
     photo.write_bytes(photos.saved(photos.hopper()))

@@ -57,7 +57,7 @@ def own_folder(make_daemon, tmp_path):
 @pytest.fixture
 def cli(make_daemon):
     """The command line, with no daemon running."""
-    return make_daemon().cli
+    return make_daemon().cli_here
 
 
 @pytest.fixture

@@ -77,6 +77,6 @@ def test_under_the_high_risk_preset_each_photo_waits_for_a_look(folder):
     shown = Image.open(io.BytesIO(folder.daemon.api("GET", f"/folders/files/{waiting['id']}/image").content))
     darkest, lightest = shown.crop((85, 80, 125, 120)).convert("L").getextrema()
     assert lightest - darkest < 10 and files_in(folder.out) == []
-    assert "me.jpg: waiting for your look" in folder.daemon.cli("folders", "list").stdout
-    assert folder.daemon.cli("folders", "accept", folder.path).returncode == 0
+    assert "me.jpg: waiting for your look" in folder.daemon.cli_here("folders", "list").stdout
+    assert folder.daemon.cli_here("folders", "accept", folder.path).returncode == 0
     assert files_in(folder.out) == ["me.jpg"]

@@ -79,7 +79,7 @@ def test_a_restored_photo_is_the_original_byte_for_byte_and_is_not_protected_aga
     original = folder.drop("a.jpg")
     modified = (folder / "a.jpg").stat().st_mtime_ns
     folder.until("a.jpg")
-    assert folder.daemon.cli("restore", folder / "a.jpg").returncode == 0
+    assert folder.daemon.cli_here("restore", folder / "a.jpg").returncode == 0
     folder.until("a.jpg", "restored")
     (folder / "a.jpg").rename(folder / "b.jpg")
     restored = folder.until("b.jpg", "restored")
@@ -181,7 +181,7 @@ def test_the_vault_deletes_only_when_told_and_restores_nothing_that_it_doubts(ow
     assert "newer Photoveil" in daemon.api("POST", "/restore", json={"path": str(folder / "old.jpg")}).text
     record.write_text(json.dumps(fields | {"stored": 0}))
 
-    assert daemon.cli("vault", "empty", input="n\n").returncode == 1
+    assert daemon.cli_here("vault", "empty", input="n\n").returncode == 1
     assert daemon.api("POST", "/vault/empty", json={}).status_code == 400
     assert daemon.api("POST", "/vault/empty", json={"confirm": True, "older_than_days": 30}).json()["originals"] == 1
     assert daemon.api("POST", "/vault/empty", json={"confirm": True}).json()["deleted"] == 1

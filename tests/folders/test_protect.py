@@ -36,8 +36,8 @@ def unchanged(files):
     return {name: Path(name).read_bytes() for name in files} == files
 
 
-def protect(home, *args, code=0):
-    done = home.cli("protect", *args, "--json")
+def protect(home, *args, code=0, apart=False):
+    done = (home.cli if apart else home.cli_here)("protect", *args, "--json")
     assert done.returncode == code, done.stdout + done.stderr
     return {Path(line["input"]).as_posix(): line for line in map(json.loads, done.stdout.splitlines())}
 
@@ -49,7 +49,7 @@ def outputs(lines):
 def test_copies_go_beside_their_inputs_and_a_second_run_does_nothing_again(home):
     files = put({"in/a.jpg": photo(), "in/día/é 🙂 [b].PNG": photo("PNG"), "in/no extension": photo()})
     put({"in/notes.txt": b"text", "in/._a.jpg": b"a resource fork"})
-    lines = protect(home, "in")
+    lines = protect(home, "in", apart=True)
     assert outputs(lines) == {
         "in/a.jpg": "in/a.protected.jpg",
         "in/día/é 🙂 [b].PNG": "in/día/é 🙂 [b].protected.PNG",
@@ -92,7 +92,7 @@ def test_two_inputs_never_share_a_copy_and_no_file_of_the_users_is_overwritten(h
 def test_two_runs_at_once_both_succeed_and_leave_one_copy_of_each_photo(home, out):
     files = put({f"in/{number}.jpg": photo() for number in range(40)})
     with ThreadPoolExecutor() as pool:
-        first, second = pool.map(lambda _: outputs(protect(home, "in", *out)), "12")
+        first, second = pool.map(lambda _: outputs(protect(home, "in", *out, apart=True)), "12")
     assert first == second and sorted(first) == sorted(files)
     assert len(files_in(Path("in")) + files_in(Path("out"))) == 80
 
@@ -128,7 +128,7 @@ def test_bad_files_and_a_decoders_crash_do_not_stop_the_rest(home):
 def test_the_table_says_what_was_done_and_a_partial_result_exits_with_3(home):
     put({"in/[red]a.jpg": photo("PNG"), "in/b.jpg": photo() + b"partial", "in/b.xmp": b""})
     for _ in range(2):  # a resumed result is as partial as it was
-        done = home.cli("protect", "in", "--out", "in/out")
+        done = home.cli_here("protect", "in", "--out", "in/out")
         assert done.returncode == 3 and "2 photos: 1 cleaned, 1 partial." in done.stdout
         assert "[red]a.jpg" in done.stdout and "Sidecar files" in done.stderr
     assert files_in(Path("in/out")) == ["[red]a.jpg", "b.jpg"]
@@ -152,7 +152,7 @@ def test_a_full_disk_and_a_kill_leave_nothing_half_written_and_the_next_run_goes
     (faults / "kill").write_text("5")
     killed = home.cli("protect", "in", "--out", "out")
     assert killed.returncode not in (0, 1, 3) and "No space left" in killed.stdout
-    lines = protect(home, "in", "--out", "out")
+    lines = protect(home, "in", "--out", "out", apart=True)  # only a later process takes a draft for a stray
     assert [line["resumed"] for line in lines.values()] == [False, True, False, False]
     assert files_in(Path("out")) == ["0.jpg", "1.jpg", "2.jpg", "3.jpg"]
 
@@ -208,7 +208,7 @@ def test_a_running_daemon_does_the_work_and_logs_each_photo_once(shared_daemon, 
 @pytest.mark.parametrize(("typed", "pinned"), [("smile, age", ["age", "smile"]), ("none", [])])
 def test_the_options_of_a_replaced_face_reach_the_daemon_from_a_run_and_a_folder(folder, tmp_path, typed, pinned):
     daemon, flags = folder.daemon, ("--closeness", 0.5, "--epsilon", 0, "--pinned", typed)
-    assert daemon.cli("folders", "add", folder.path, "--settle", 0.05, *flags).returncode == 0
+    assert daemon.cli_here("folders", "add", folder.path, "--settle", 0.05, *flags).returncode == 0
     folder.drop("a.jpg")
     put({tmp_path / "b.jpg": photo()})
     protect(daemon, tmp_path / "b.jpg", *flags)
@@ -223,7 +223,7 @@ def test_a_real_cloak_is_not_cloaked_again_after_tagging_or_shrinking(shared_dae
     monkeypatch.chdir(tmp_path)
     put({"me.jpg": portrait()})
     cloak = ("--faces", "cloak", "--strength", "strong")  # a cloak that failed would be taken off
-    assert shared_daemon.cli("protect", "me.jpg", *cloak, "--seed", "0").returncode == 0
+    assert shared_daemon.cli_here("protect", "me.jpg", *cloak, "--seed", "0").returncode == 0
     cloaked = Path("me.protected.jpg").read_bytes()
     comment = b"\xff\xfe\x00\x0eSecretCamera"
     small = saved(Image.open("me.protected.jpg").resize((160, 160), Image.Resampling.LANCZOS), quality=85)
@@ -235,5 +235,5 @@ def test_a_real_cloak_is_not_cloaked_again_after_tagging_or_shrinking(shared_dae
 
 
 def test_an_unknown_value_is_refused_before_any_photo(home):
-    done = home.cli("protect", "a.jpg", "--strength", "max")
+    done = home.cli_here("protect", "a.jpg", "--strength", "max")
     assert done.returncode == 2 and "'light', 'balanced' or 'strong'" in done.stderr

@@ -12,7 +12,7 @@ from tests.folders.watched import is_clean, photo
 
 
 def test_the_commands_add_list_and_remove_a_folder_while_the_daemon_runs(folder):
-    cli, old = folder.daemon.cli, folder.drop("old.jpg")
+    cli, old = folder.daemon.cli_here, folder.drop("old.jpg")
     added = cli("folders", "add", folder.path, "--settle", 0.05).stdout
     assert "already holds 1 photo" in added and "--existing" in added and "plain originals" in added
     folder.drop("new.jpg")
@@ -59,7 +59,7 @@ def test_a_synced_folder_is_offered_an_inbox(make_daemon, tmp_path):
     command, env = [*PHOTOVEIL, "folders", "add", synced], home.env | {"HOME": str(tmp_path)}
     said = subprocess.run(command, env=env, stdin=terminal, capture_output=True, text=True).stdout
     assert "synced by Dropbox" in said
-    listed = json.loads(home.cli("folders", "list", "--json").stdout)
+    listed = json.loads(home.cli_here("folders", "list", "--json").stdout)
     assert (listed["path"], listed["out"]) == (str(tmp_path / "Photoveil inbox/Family"), str(synced))
 
 
