@@ -8,20 +8,32 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
 
-from benchmarks.judging import Scraper, opened, posted
+from benchmarks.judging import Scraper, opened, pairs, posted
 from photoveil import Options
 from photoveil.options import Box
 from photoveil.regions.detect import find_faces, overlap
-from photoveil.runtime.model_set import load_models
+from photoveil.regions.embed import embed
+from photoveil.runtime.model_set import ModelSet, load_models
 from photoveil_models.detectors import Detector
 
 WIDTHS = (6, 8, 10, 12, 16, 24)
+DOGS_WITH_PEOPLE = (132, 142, 148, 151, 161, 178, 191, 196)
+"""Model-labelled."""
+HARD_CASES = dict.fromkeys(("close.jpg", "half.jpg", "half_top.jpg", "dark_1.jpg", "dark_2.jpg", "dark_3.jpg"), 1)
+HARD_CASES |= {"seam.jpg": 2, "coins.png": 0, "dog.jpg": 0}
 
 
 def _among(box: Box, others: list[Box]) -> bool:
     return any(overlap(box, other)[1] > 0.4 for other in others)
+
+
+def _faces(detector: Detector, image: Image.Image) -> tuple[list[Box], list[Box]]:
+    """The sure finds, and the doubtful ones."""
+    faces = find_faces(detector, np.asarray(image), doubtful=True)
+    return [face.box for face in faces if not face.doubtful], [face.box for face in faces if face.doubtful]
 
 
 def recall(shared: Path, detector: Detector, *, sideways: bool) -> None:
@@ -29,20 +41,62 @@ def recall(shared: Path, detector: Detector, *, sideways: bool) -> None:
         truth: dict[str, list[Box]] = defaultdict(list)
         for row in csv.DictReader(io.TextIOWrapper(archive.open("boxes.csv"))):
             truth[row["image"]].append((int(row["x"]), int(row["y"]), int(row["w"]), int(row["h"])))
-        large, small, false_finds = [], [], 0
+        rows, unlabelled = [], np.zeros(2, int)
         for name, boxes in truth.items():
-            image = opened(archive.read(name))
+            image, widths = opened(archive.read(name)), [box[2] for box in boxes]
             if sideways:
                 boxes = [(y, image.width - x - w, h, w) for x, y, w, h in boxes]
                 image = image.transpose(Image.Transpose.ROTATE_90)
-            found = [face.box for face in find_faces(detector, np.asarray(image))]
-            large += [_among(box, found) for box in boxes if box[3 if sideways else 2] >= 40]
-            small += [_among(box, found) for box in boxes if 20 <= box[3 if sideways else 2] < 40]
-            false_finds += sum(not _among(box, boxes) for box in found)
-    print(
-        f"{detector.name}{', sideways' * sideways}: {np.mean(large):.1%} of {len(large)} faces of 40 px or more, "
-        f"{np.mean(small):.1%} of {len(small)} of 20 to 39 px; {false_finds} unlabelled finds in {len(truth)} photos"
-    )
+            sure, doubtful = _faces(detector, image)
+            rows += [(w, _among(box, sure), _among(box, sure + doubtful)) for w, box in zip(widths, boxes, strict=True)]
+            unlabelled += [sum(not _among(box, boxes) for box in found) for found in (sure, doubtful)]
+    print(f"{'Sideways' if sideways else 'Upright'}: {unlabelled[0]} finds with no label, and {unlabelled[1]} doubtful")
+    for low, high in ((24, 9999), (40, 9999), (12, 23)):
+        found = np.array([row[1:] for row in rows if low <= row[0] <= high])
+        sure_share, shown_share = found.mean(0)
+        print(f"  {len(found)} faces of {low} to {high} px: {sure_share:.1%}; {shown_share:.1%} with the doubtful")
+
+
+def _without_people(archive: zipfile.ZipFile, *kinds: str) -> list[str]:
+    names = [name for name in archive.namelist() if name.startswith(tuple(f"test/{kind}/" for kind in kinds))]
+    return [name for name in names if not name.endswith(tuple(f"dog/{n}.webp" for n in DOGS_WITH_PEOPLE))]
+
+
+def false_faces(shared: Path, detector: Detector) -> None:
+    with zipfile.ZipFile(shared / "data" / "retrieval.zip") as archive:
+        for kinds in (("dog",), ("buildings", "forest", "glacier")):
+            names = _without_people(archive, *kinds)
+            sure, doubtful = np.sum([[*map(bool, _faces(detector, opened(archive.read(n))))] for n in names], 0)
+            print(f"{len(names)} photos of {', '.join(kinds)}: {sure} with a face, {doubtful} with a doubtful find")
+
+
+def dogs_beside_a_person(shared: Path, detector: Detector) -> None:
+    """A weak find counts for more in a photo of people."""
+    person, wrong = opened(next(iter(pairs(shared, "lfw", 1)))[0]), []
+    with zipfile.ZipFile(shared / "data" / "retrieval.zip") as archive:
+        for dog in (opened(archive.read(name)) for name in _without_people(archive, "dog")):
+            photo = dog.crop((0, 0, dog.width + person.width, max(dog.height, person.height)))
+            photo.paste(person, (dog.width, 0))
+            wrong.append(any(x + width / 2 < dog.width for x, _, width, _ in _faces(detector, photo)[0]))
+    print(f"The {len(wrong)} dogs beside a person: {sum(wrong)} with a false face")
+
+
+def hard_cases(shared: Path, detector: Detector) -> None:
+    with zipfile.ZipFile(shared / "data" / "hard-cases.zip") as archive:
+        found = {name: _faces(detector, opened(archive.read(name))) for name in HARD_CASES}
+    wrong = {name: boxes for name, boxes in found.items() if [*map(len, boxes)] != [HARD_CASES[name], 0]}
+    print(f"Hard cases: {len(found) - len(wrong)} of {len(found)} right", wrong or "")
+
+
+def landmarks(shared: Path, detector: Detector, people: int) -> None:
+    """The better the landmarks, the more alike two photos of one person are."""
+    judges, likeness = ModelSet(torch.device("cpu"), detector, tuple(Scraper(shared, "judges").recognisers)), []
+    for pair in pairs(shared, "lfw", people):
+        photos = [np.asarray(opened(data)) for data in pair]
+        faces = [min(find_faces(detector, each), key=lambda face: abs(face.centre - 125 - 125j)) for each in photos]
+        first, second = (embed(judges, each, [face]) for each, face in zip(photos, faces, strict=True))
+        likeness.append([float((first[name] * second[name]).sum()) for name in first])
+    print(f"The judges' mean similarity of {people} LFW pairs, so aligned: {np.mean(likeness, 0).round(3)}")
 
 
 def recognised_by_width(shared: Path, people: int) -> None:
@@ -62,8 +116,13 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=60)
     args = parser.parse_args()
     for models in (None, args.shared / "models" / "detector"):
+        print((detector := load_models(Options(models=models)).detector).name)
         for sideways in (False, True):
-            recall(args.shared, load_models(Options(models=models)).detector, sideways=sideways)
+            recall(args.shared, detector, sideways=sideways)
+        false_faces(args.shared, detector)
+        dogs_beside_a_person(args.shared, detector)
+        hard_cases(args.shared, detector)
+        landmarks(args.shared, detector, args.people)
     recognised_by_width(args.shared, args.people)
 
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import partial, partialmethod
 from unittest.mock import patch
 
 import numpy as np
 import torch
-from facenet_pytorch import MTCNN
-from PIL import Image
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -16,28 +15,18 @@ from photoveil.actions.cloak.canvas import Canvases
 from photoveil.actions.cloak.search import search
 from photoveil.actions.contract import Scene
 from photoveil.optimize.visibility import Reference, to_tensor
-from photoveil.regions.align import Face
 from photoveil.regions.plan import Target
 from photoveil.runtime.lanes import Tick, in_turn
 from photoveil_models.backbones import Backbone, load_exact
+from photoveil_models.built_in import built_in_path
+from photoveil_models.finder_nets import FinderNet
 from photoveil_models.recognisers import Recogniser
 
 
-def _find_faces(mtcnn: MTCNN, _detector: object, pixels: np.ndarray, *, eager: bool) -> list[Face]:
-    """facenet-pytorch's own cascade on the whole photo, four ways up, from the product's smallest faces."""
-    height, width = pixels.shape[:2]
-    faces: list[Face] = []
-    for turns, origin in enumerate((0, width, complex(width, height), height * 1j)):
-        mtcnn.min_face_size = max(40, max(height, width) / 25) if turns else np.clip(max(height, width) / 100, 20, 48)
-        boxes, scores, landmarks = mtcnn.detect(Image.fromarray(np.rot90(pixels, turns)), landmarks=True)
-        for box, score, five in zip(boxes, scores, landmarks, strict=True) if boxes is not None else ():
-            points = origin + 1j**turns * (np.concatenate([box.reshape(2, 2), five]).astype(float) @ [1, 1j])
-            (left, right), (top, bottom) = (sorted(map(round, part)) for part in (points[:2].real, points[:2].imag))
-            face = Face.from_landmarks((left, top, right - left, bottom - top), points[2:])
-            new = all(abs(face.centre - other.centre) > other.box[2] / 2 for other in faces)
-            if new and score > (0.98 if turns else 0.85):
-                faces.append(face)
-    return faces
+@torch.no_grad()
+def _cells(_finder: object, net: FinderNet, pixels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    heads = [head[0].flatten(1).T.cpu() for head in net(to_tensor(pixels).to(next(net.parameters()).device))[-3:]]
+    return [(head[:, :2].sigmoid().prod(1).sqrt().numpy(), head[:, 2:].numpy()) for head in heads]
 
 
 def _cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Tensor]:
@@ -79,10 +68,10 @@ def _add_stretched(pixels: np.ndarray, change: Tensor) -> None:
 @contextmanager
 def written_plainly(device: str) -> Iterator[None]:
     """Eager float32 on torch's own threads, one thing at a time. Both searches stop by the product's own rules."""
-    with patch("torch.load", partial(torch.load, weights_only=False)):  # Loading the product's models checks the files.
-        mtcnn = MTCNN(thresholds=[0.6] * 3, device=device)
+    finder = FinderNet().to(device)
+    finder.load_state_dict(load_file(built_in_path("finder")))
     plain = {
-        "photoveil.regions.plan.find_faces": partial(_find_faces, mtcnn),
+        "photoveil_models.detectors.Finder._cells": partialmethod(_cells, finder),
         "photoveil.actions.cloak.cloak_all": _cloak_all,
         "photoveil.draft.add_stretched": _add_stretched,
         "photoveil.actions.cloak.attack.projection_by": lambda recogniser: partial(_projection, recogniser),

@@ -124,7 +124,7 @@ def _fail(error):
 
 
 def _in(name, fault):
-    """The self-test has no max pooling, and finding faces begins with it."""
+    """The self-test splits no batch, and embedding the faces begins with that."""
     return lambda operator, result: fault(result) if name in operator.name() else result
 
 
@@ -132,9 +132,9 @@ FAULTS = {
     None: None,
     "wrong sums": _in("aten::convolution", lambda result: result.flip(1) if torch.is_tensor(result) else result),
     "no driver": _in("aten::", lambda _: _fail(RuntimeError("no kernel image is available\nfor execution"))),
-    "an error": _in("max_pool", lambda _: _fail(RuntimeError("an illegal memory access was encountered"))),
-    "no memory": _in("max_pool", lambda _: _fail(RuntimeError("MPS backend out of memory"))),
-    "a crash": _in("max_pool", lambda _: os.kill(os.getpid(), signal.SIGTERM)),
+    "an error": _in("aten::split", lambda _: _fail(RuntimeError("an illegal memory access was encountered"))),
+    "no memory": _in("aten::split", lambda _: _fail(RuntimeError("MPS backend out of memory"))),
+    "a crash": _in("aten::split", lambda _: os.kill(os.getpid(), signal.SIGTERM)),
 }
 
 

@@ -1,7 +1,5 @@
 from dataclasses import replace
-from importlib.resources import files
 
-import facenet_pytorch
 import numpy as np
 import pytest
 import torch
@@ -23,7 +21,6 @@ from photoveil.verify.verdict import quality
 from photoveil_models.detectors import suppress_overlaps
 from photoveil_models.face_nets import ARCHITECTURES, STUDENTS, build, fused
 from photoveil_models.instant_net import SHAPE
-from photoveil_models.mtcnn_nets import load_stage
 from tests import photos
 from training.export import calibrate
 
@@ -101,24 +98,6 @@ def test_overlapping_finds_are_thinned_as_torchvision_does(count, most):
     corners, sides, scores = torch.rand(3, count, 2, generator=torch.Generator().manual_seed(count))
     boxes = torch.cat([50 * corners, 50 * corners + 5 + 30 * sides], 1)
     assert suppress_overlaps(boxes, scores[:, 0], most).tolist() == nms(boxes, scores[:, 0], most).tolist()
-
-
-@pytest.mark.parametrize(("kind", "side"), [("PNet", 31), ("RNet", 24), ("ONet", 48)])
-def test_the_detectors_nets_answer_as_their_makers_do(kind, side):
-    images = torch.randn(2, 3, side, side, generator=torch.Generator().manual_seed(0))
-    net, path = getattr(facenet_pytorch, kind)(pretrained=False), files(facenet_pytorch) / f"data/{kind.lower()}.pt"
-    outputs = load_stage(kind.lower(), torch.device("cpu"))(images)  # which checks the file's hash
-    net.load_state_dict(torch.load(path, weights_only=False))
-    *places, scores = net(images)
-    ours, theirs = torch.cat([outputs[:, :2].softmax(1), outputs[:, 2:]], 1), torch.cat([scores, *places], 1)
-    assert torch.allclose(ours, theirs, atol=1e-4)
-
-
-@pytest.mark.parametrize("height", [12, 42, 43, 44, 99])
-def test_the_detector_proposes_strip_by_strip_what_it_would_at_once(height):
-    detector = built_in(torch.device("cpu")).detector
-    level = torch.randn(1, 3, height, 2100, generator=torch.Generator().manual_seed(0))
-    torch.testing.assert_close(detector._proposed(level), detector._propose(level), atol=1e-4, rtol=1e-4)
 
 
 def test_a_recognisers_graphs_give_its_nets_embeddings_and_gradients():

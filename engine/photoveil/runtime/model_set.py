@@ -12,7 +12,7 @@ from photoveil.report import ModelReport
 from photoveil.runtime.device import choose_device
 from photoveil_models.built_in import BUILT_IN_ROLES
 from photoveil_models.cards import Card, DetectorCard, card_paths, read_card, read_cards
-from photoveil_models.detectors import Detector, Mtcnn, YuNet
+from photoveil_models.detectors import Detector, Finder, YuNet
 from photoveil_models.errors import ModelError
 from photoveil_models.recognisers import Recogniser, load_built_in, load_onnx
 
@@ -35,7 +35,7 @@ class ModelSet:
 
 @cache
 def built_in(device: torch.device) -> ModelSet:
-    return ModelSet(device, Mtcnn(device), tuple(load_built_in(name, device) for name in BUILT_IN_ROLES))
+    return ModelSet(device, Finder(), tuple(load_built_in(name, device) for name in BUILT_IN_ROLES))
 
 
 @lru_cache(maxsize=8)

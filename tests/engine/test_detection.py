@@ -1,0 +1,97 @@
+import io
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+from skimage import data
+
+from photoveil import FaceChoice, Options, Protector
+from photoveil.regions import detect
+from photoveil.regions.detect import find_faces, find_near, overlap
+from photoveil.report import outcome_of
+from photoveil.runtime.model_set import load_models
+from photoveil_models.built_in import built_in_path
+from photoveil_models.finder_nets import FinderNet
+from tests import photos
+
+COVER = Options(faces="cover", retrieval="keep")
+
+
+def found(image, **how):
+    return find_faces(load_models(COVER).detector, np.asarray(image.convert("RGB")), doubtful=True, **how)
+
+
+def backlit():
+    photo = Image.new("RGB", (400, 400), "white")
+    photo.paste(photos.astronaut().crop((160, 40, 290, 190)).point(lambda value: value // 9), (130, 120))
+    return photo
+
+
+@pytest.mark.parametrize(
+    "photo",
+    [
+        lambda: photos.hopper().point(lambda value: value // 12),
+        backlit,
+        lambda: photos.astronaut().crop((185, 80, 265, 170)).resize((400, 450)),
+        lambda: photos.astronaut().crop((222, 0, 512, 300)),
+        lambda: photos.astronaut().crop((100, 112, 400, 400)),
+        lambda: photos.astronaut().rotate(45),
+    ],
+    ids=["dim", "backlit", "filling the frame", "cut by the side", "cut below the eyes", "tilted"],
+)
+def test_a_hard_face_is_found_for_sure(photo):
+    (face,) = found(image := photo())
+    assert not face.doubtful and overlap(face.box, (0, 0, *image.size))[0] == 1
+
+
+@pytest.mark.parametrize("name", ["coins", "chelsea", "coffee", "brick"])
+def test_what_only_looks_like_a_face_is_none(name):
+    assert found(Image.fromarray(getattr(data, name)())) == []
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 900), (2500, 2), (31, 33)])
+def test_a_picture_of_any_shape_is_searched(size):
+    assert found(Image.new("RGB", size, "grey")) == []
+
+
+def test_each_face_along_a_panorama_is_found_once():
+    """It is searched in parts, which end at about 4,320 and 4,800 px."""
+    photo, lefts = Image.new("RGB", (6000, 300), "grey"), (100, 4260, 4740, 5800)
+    for left in lefts:
+        photo.paste(photos.astronaut().crop((160, 40, 290, 190)), (left, 70))
+    assert [face.box[0] - 18 for face in found(photo, quick=True)] == pytest.approx(lefts, abs=10)
+
+
+def test_a_known_face_is_followed_a_short_way_and_then_missed():
+    (face,) = found(photos.astronaut())
+    detector, pixels = load_models(COVER).detector, np.asarray(photos.astronaut())
+    (near,), (far,) = (find_near(detector, np.roll(pixels, shift, 1), [face]) for shift in (25, 200))
+    assert far is None and abs(near.centre - face.centre - 25) < 3
+
+
+def test_the_graph_answers_as_the_net_that_was_trained():
+    net, pixels = FinderNet(), np.array(photos.astronaut().crop((128, 32, 320, 192)))
+    net.load_state_dict(load_file(built_in_path("finder")))
+    heads = net(torch.from_numpy(pixels).permute(2, 0, 1)[None].float())[-3:]
+    for head, (scores, places) in zip(heads, load_models(COVER).detector._cells(pixels), strict=True):
+        cells = head.detach().flatten(2)[0].T
+        assert np.allclose(scores, cells[:, :2].sigmoid().prod(1).sqrt(), atol=1e-3)
+        assert np.allclose(places, cells[:, 2:], atol=1e-3)
+
+
+def test_a_doubtful_find_is_told_of_and_left_alone_until_it_is_taken_for_a_face(monkeypatch):
+    monkeypatch.setattr(detect, "PLAIN", 1.15)
+    photo = photos.saved(photos.astronaut().crop((130, 20, 320, 220)))
+    result = Protector(COVER).protect(photo)
+    report, (face,) = result.report, result.report.faces
+    assert (face.doubtful, face.action, report.status) == (True, "keep", "protected")
+    assert report.outcome == outcome_of(report.to_dict()) == "cleaned"
+    assert "No face was found. 1 doubtful find was left as it is" in report.summary
+    assert np.array_equal(*(Image.open(io.BytesIO(file)) for file in (photo, result.data)))
+
+    (chosen,) = Protector(COVER).protect(photo, choices=[FaceChoice(face.box, "cover")]).report.faces
+    assert (chosen.doubtful, chosen.verdict) == (False, "hidden")
+    (eager,) = Protector(Options(faces="cover", retrieval="keep", detection="eager")).protect(photo).report.faces
+    assert (eager.doubtful, eager.verdict) == (True, "hidden")
