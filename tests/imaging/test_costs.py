@@ -164,7 +164,7 @@ def test_a_photo_that_does_not_fit_is_out_of_memory_in_every_decoder(tmp_path):
     clear = file(SMALL.convert("RGBA").rotate(9), "webp", lossless=True)
     files = {
         "jpeg": overwritten(JPEG, b"\xff\xc0", 5, struct.pack(">HH", side, side)),
-        "progressive": overwritten(PROGRESSIVE, b"\xff\xc2", 5, struct.pack(">HH", 3400, 3400)),
+        "progressive": file(Image.new("RGB", (3400, 3400)), "jpeg", progressive=True),
         "png": PNG[:8] + png_chunk(b"IHDR", struct.pack(">IIBBxxx", side, side, 8, 6)) + PNG[33:],
         "webp": overwritten(clear, b"VP8L", 9, struct.pack("<I", side | side << 14 | 1 << 28)),
         "gif": overwritten(GIF, b"GIF8", 6, sizes),

@@ -78,10 +78,10 @@ def test_a_copy_that_needs_a_look_or_is_worse_than_the_last_gets_a_loud_line(run
 
 def test_skipped_files_are_named(run):
     Path("in/deep").mkdir(parents=True)
-    for name in "in/clip.mov", "in/deep/notes.txt":
+    for name in "in/a.xmp", "in/deep/notes.txt":
         Path(name).write_text("no photo")
     assert re.findall(r"(?m)^  (\S+)$", run("protect in").stderr) == [
-        str(Path("in/clip.mov")),
+        str(Path("in/a.xmp")),
         str(Path("in/deep/notes.txt")),
     ]
 
