@@ -83,11 +83,12 @@ def _show(finds: list[dict[str, Any]]) -> None:
     detail = next((find for find in finds if find["kind"] != "face"), None)
     hints = {}
     if sure:
-        small, large = (pick(sure, key=lambda find: find["box"][2]) for pick in (min, max))
+        sure.sort(key=lambda find: find["box"][2])
+        small, large = sure[0], sure[-1]
         hints[f"--faces cover --face {written(large['box'], 'keep')}"] = f"covers all but number {large['number']}"
         hints[f"--face {written(small['box'], 'ignore')}"] = f"says that number {small['number']} is no face"
     if doubtful:
-        hints[f"--face {written(doubtful['box'], 'cover')}"] = f"covers number {doubtful['number']}, which is else left"
+        hints[f"--face {written(doubtful['box'], 'cover')}"] = f"covers the doubtful number {doubtful['number']}"
         hints["--detection eager"] = "takes every doubtful find for a face"
     if detail:
         hints[f"--details cover --detail {written(detail['box'], 'keep')}"] = f"spares number {detail['number']}"
