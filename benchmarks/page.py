@@ -36,7 +36,7 @@ def main() -> None:
             times = []
             for _ in range(5):
                 page.get_by_role("link", name="Try a photo").click()
-                page.get_by_text("Drop a photo here").wait_for()
+                page.get_by_text("Drop a photo or a video here").wait_for()
                 times.append(page.evaluate(OPEN_HISTORY))
                 page.get_by_text(f"of {jobs:,}").wait_for()
     rows, plots = map(statistics.median, zip(*times, strict=True))
