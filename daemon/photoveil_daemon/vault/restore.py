@@ -63,7 +63,8 @@ def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = 
         original = restoring.earliest(candidates[-1])
         photo = restoring.in_place(path, only=original) or restoring.beside(original, path)
         film = film_of(path) if photo.outcome == "restored" else None
-        return [photo, *filter(None, [film and restoring.in_place(film)]), *restoring.films()]
+        treated = restoring.in_place(film) if film else None
+        return [*filter(None, [photo, treated]), *restoring.films()]
 
 
 def _with_its_film(path: Path) -> list[Path]:
