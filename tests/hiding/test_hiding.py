@@ -65,8 +65,9 @@ def test_a_photo_that_lands_in_another_cluster_is_not_called_hidden(hider):
     assert report.verdict == "still_matches"
 
 
-def test_a_clear_sky_stays_or_at_worst_moves_by_a_level_and_shaded_skin_by_one_more():
+def test_a_blue_sky_stays_and_at_worst_a_wall_moves_by_a_level_and_shaded_skin_by_one_more():
     pixels = np.full((810, 1080, 3), 200, np.uint8)
+    pixels[:120] = 40, 100, 180
     pixels[250:500] = (0.6 + 0.3 * np.sin(np.arange(250) / 15))[:, None, None] * (250, 190, 160)  # like arms
     pixels[500:] = 40
     pixels[600:] = np.random.default_rng(0).integers(0, 255, (70, 360, 1)).repeat(3, 0).repeat(3, 1)
@@ -75,6 +76,7 @@ def test_a_clear_sky_stays_or_at_worst_moves_by_a_level_and_shaded_skin_by_one_m
         result = pixels.copy()
         add_stretched(result, each.bound[0].expand(3, -1, -1))
         moved = np.abs(result.astype(int) - pixels)
+        assert not moved[:100].any()
         assert moved[:240].max() == moved[510:560].max() == most
         assert moved[:560].max() <= most + 1
         assert moved[650:].mean() > 5

@@ -19,9 +19,9 @@ from photoveil.search_report import Cause
 SIDE = 224
 SMALLEST, LONGEST = 16, 448
 UNSEEN, FAINT = (0.3, 1.0, 1.0), (0.8, 1.4, 2.0)
-"""Grey levels that even a clear sky may move by: at first, and each time that a photo cannot be hidden by that.
+"""Grey levels that even a plain wall may move by: at first, and each time that a photo cannot be hidden by that.
 
-The first is rounded away.
+The first is rounded away. A blue sky keeps the first, as it shows a single level.
 """
 LOOSER = 1.3
 """How much more its texture may then hide, and how much fuller its bounds may be."""
@@ -55,7 +55,8 @@ class Canvas:
 
     @cached_property
     def bound(self) -> Tensor:
-        return (self.hidden_by_texture * LOOSER**self.looseness).clamp(min=self.floors[self.looseness]) * self.free
+        floor = self.floors[self.looseness] + (self.floors[0] - self.floors[self.looseness]) * _sky(self.image)
+        return (self.hidden_by_texture * LOOSER**self.looseness).maximum(floor) * self.free
 
     @cached_property
     def reach(self) -> Tensor:
@@ -118,6 +119,11 @@ def _skin(image: Tensor) -> Tensor:
     bluish, reddish = -0.169 * red - 0.331 * green + 0.5 * blue, 0.5 * red - 0.419 * green - 0.081 * blue
     margin = torch.cat([reddish - 3, 48 - reddish, 2 - bluish, bluish + 1.6 * reddish + 4], 1).amin(1, keepdim=True)
     return (margin / 4).clamp(0, 1)
+
+
+def _sky(image: Tensor) -> Tensor:
+    """From 0 to 1, by how blue it is."""
+    return ((image[:, 2:] - image[:, :1] - 10) / 10).clamp(0, 1)
 
 
 def _size_for(pixels: np.ndarray) -> tuple[int, ...]:
