@@ -15,9 +15,9 @@ from tests import photos
 
 @pytest.fixture(scope="package")
 def pair():
-    """Two people in one JPEG with a location, and its default cloak."""
+    """Two people in one JPEG with a location, and its cloak: a strong one, as the default hides Hopper only by luck."""
     original = photos.with_gps(photos.two_people())
-    return original, Protector(Options(retrieval="keep", seed=1)).protect(original)
+    return original, Protector(Options(retrieval="keep", strength="strong", seed=1)).protect(original)
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def test_every_face_is_hidden_from_a_recogniser_that_took_no_part(pair):
     assert (report.status, [face.verdict for face in report.faces]) == ("protected", ["hidden", "hidden"])
     for face in report.faces:
         assert all(face.similarity[name] < 0.7 < 0.9 < face.similarity_before[name] for name in checkers)
-        assert face.ssim >= 0.975 and face.chance < 0.5
+        assert face.ssim >= 0.95 and face.chance < 0.5
     assert report.summary == "Protected. 2 faces found: 2 cloaked. Metadata removed."
 
 

@@ -9,6 +9,7 @@ from skimage import data
 
 from photoveil import FaceChoice, Options, Protector
 from photoveil.regions import detect
+from photoveil.regions.align import Face
 from photoveil.regions.detect import find_faces, find_near, overlap
 from photoveil.report import outcome_of
 from photoveil.runtime.model_set import load_models
@@ -69,6 +70,15 @@ def test_a_known_face_is_followed_a_short_way_and_then_missed():
     detector, pixels = load_models(COVER).detector, np.asarray(photos.astronaut())
     (near,), (far,) = (find_near(detector, np.roll(pixels, shift, 1), [face]) for shift in (25, 200))
     assert far is None and abs(near.centre - face.centre - 25) < 3
+
+
+@pytest.mark.parametrize(("company", "doubtful"), [(0, True), (2, False)])
+def test_a_weak_find_is_doubtful_alone_and_a_face_among_people(monkeypatch, company, doubtful):
+    faces = [Face.from_box((100 * place, 0, 60, 80)) for place in range(3)]
+    finds = [detect.Find(face, score) for face, score in zip(faces, [0.65] + [0.9] * company, strict=False)]
+    monkeypatch.setattr(detect, "search", lambda *_: finds)
+    monkeypatch.setattr(detect, "_judged", lambda detector, pixels, find: find)
+    assert [face.doubtful for face in found(Image.new("RGB", (300, 80)), quick=True)] == [doubtful] + [False] * company
 
 
 def test_the_graph_answers_as_the_net_that_was_trained():

@@ -84,11 +84,11 @@ def test_a_reversible_cover_comes_with_a_warning(pair):
 
 
 def test_cloak_me_and_cover_everyone_else(pair):
-    mirrored = photos.saved(photos.hopper().transpose(Image.Transpose.FLIP_LEFT_RIGHT).reduce(2))
+    mirrored = photos.saved(photos.astronaut().transpose(Image.Transpose.FLIP_LEFT_RIGHT).reduce(2))
     me = Protector(COVER).enroll("Me", [mirrored])
-    report = Protector(replace(COVER, people=(me,))).protect(pair[0]).report
-    assert [(face.action, face.verdict) for face in report.faces] == [("cover", "hidden"), ("cloak", "hidden")]
-    assert [face.person for face in report.faces] == [None, "Me"]
+    report = Protector(replace(COVER, people=(me,), seed=1)).protect(pair[0]).report
+    assert [(face.action, face.verdict) for face in report.faces] == [("cloak", "hidden"), ("cover", "hidden")]
+    assert [face.person for face in report.faces] == ["Me", None]
 
 
 def test_an_enrolled_persons_cloak_moves_away_from_their_other_photos():

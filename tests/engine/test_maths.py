@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage.metrics import structural_similarity
 from torch.nn import functional as F
-from torchvision.ops import nms
 
 from photoveil.actions.cloak.canvas import CANVAS, Canvases
 from photoveil.actions.cloak.wear import wear
@@ -95,6 +94,8 @@ def test_stretching_strip_by_strip_equals_stretching_at_once():
 @seeded
 @given(st.integers(0, 300), st.sampled_from([0.3, 0.5, 0.7]))
 def test_overlapping_finds_are_thinned_as_torchvision_does(count, most):
+    from torchvision.ops import nms  # It takes seconds to import.
+
     corners, sides, scores = torch.rand(3, count, 2, generator=torch.Generator().manual_seed(count))
     boxes = torch.cat([50 * corners, 50 * corners + 5 + 30 * sides], 1)
     assert suppress_overlaps(boxes, scores[:, 0], most).tolist() == nms(boxes, scores[:, 0], most).tolist()
