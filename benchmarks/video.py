@@ -14,6 +14,7 @@ import time
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -146,6 +147,7 @@ def main() -> None:
     parser.add_argument(
         "--groups", action="store_true", help="720p over 6 photos of 6 to 20 faces, not 1080p over 4 of 3"
     )
+    parser.add_argument("--eager", action="store_true", help="with `detection=eager`")
     parser.add_argument("--deface", metavar="PROGRAM", help="run this deface in Photoveil's place")
     parser.add_argument("--scale", help="deface's, such as 960x540")
     parser.add_argument("--clean", type=int, metavar="MB", help="time the cleaning of so many megabytes")
@@ -178,7 +180,8 @@ def main() -> None:
             print("deface:", timed(lambda: subprocess.run(command, check=True, capture_output=True), length))
             print(score(target, truth, (0, 0, 0)))
         else:
-            protector = Protector(Options(faces="cover", retrieval="keep", device="cpu"))
+            options = Options(faces="cover", retrieval="keep", device="cpu")
+            protector = Protector(replace(options, detection="eager") if args.eager else options)
             protector.warm()
             print("Photoveil:", timed(lambda: print(protector.protect_video(source, target).report.summary), length))
             print(score(target, truth, SLATE))
