@@ -11,7 +11,8 @@ from photoveil.action_table import ACTIONS
 from photoveil.errors import PhotoveilError
 
 if TYPE_CHECKING:
-    FaceAction = ChosenAction = str
+    FaceAction = str
+    ChosenAction = str
 else:
     FaceAction = Literal[tuple(ACTIONS)]
     ChosenAction = Literal[(*ACTIONS, "ignore")]
