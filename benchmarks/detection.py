@@ -3,6 +3,7 @@
 import argparse
 import csv
 import io
+import time
 import zipfile
 from collections import defaultdict
 from pathlib import Path
@@ -41,7 +42,7 @@ def recall(shared: Path, detector: Detector, *, sideways: bool) -> None:
         truth: dict[str, list[Box]] = defaultdict(list)
         for row in csv.DictReader(io.TextIOWrapper(archive.open("boxes.csv"))):
             truth[row["image"]].append((int(row["x"]), int(row["y"]), int(row["w"]), int(row["h"])))
-        rows, unlabelled = [], np.zeros(2, int)
+        rows, unlabelled, start = [], np.zeros(2, int), time.process_time()
         for name, boxes in truth.items():
             image, widths = opened(archive.read(name)), [box[2] for box in boxes]
             if sideways:
@@ -51,6 +52,7 @@ def recall(shared: Path, detector: Detector, *, sideways: bool) -> None:
             rows += [(w, _among(box, sure), _among(box, sure + doubtful)) for w, box in zip(widths, boxes, strict=True)]
             unlabelled += [sum(not _among(box, boxes) for box in found) for found in (sure, doubtful)]
     print(f"{'Sideways' if sideways else 'Upright'}: {unlabelled[0]} finds with no label, and {unlabelled[1]} doubtful")
+    print(f"  {(time.process_time() - start) / len(truth):.2f} CPU seconds a photo")
     for low, high in ((24, 9999), (40, 9999), (12, 23)):
         found = np.array([row[1:] for row in rows if low <= row[0] <= high])
         sure_share, shown_share = found.mean(0)

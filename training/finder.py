@@ -73,7 +73,7 @@ def _fresh() -> FinderNet:
             nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
             nn.init.zeros_(layer.bias)
             layer.weight.data *= 0.7
-    return net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return net.to(memory_format=torch.channels_last)
 
 
 def train(shared: Path, work: Path, apart: int, joined: int, from_built_in: bool) -> FinderNet:

@@ -140,7 +140,7 @@ def _folded(net: nn.Sequential) -> nn.Sequential:
 
 
 def train(kinds: dict[str, Tensor], steps: int, from_built_in: bool) -> nn.Sequential:
-    net = second_look_net(training=not from_built_in).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    net = second_look_net(training=not from_built_in).to(memory_format=torch.channels_last)
     if from_built_in:
         net.load_state_dict(load_file(built_in_path("second-look")))
     optimiser, losses = Muon(net.parameters()), []
