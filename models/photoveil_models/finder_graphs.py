@@ -45,6 +45,7 @@ class _Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the caller's own, with its priority
         options.enable_mem_pattern = False  # It would keep a plan for each size of picture.
+        options.enable_cpu_mem_arena = False  # It would hold 170 MB that the rest of the work could use.
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
         return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 

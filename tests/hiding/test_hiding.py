@@ -77,7 +77,7 @@ def test_a_blue_sky_stays_and_at_worst_a_wall_moves_by_a_level_and_shaded_skin_b
         add_stretched(result, each.bound[0].expand(3, -1, -1))
         moved = np.abs(result.astype(int) - pixels)
         assert not moved[:100].any()
-        assert moved[:240].max() == moved[510:560].max() == most
+        assert moved[140:240].max() == moved[510:560].max() == most
         assert moved[:560].max() <= most + 1
         assert moved[650:].mean() > 5
 
