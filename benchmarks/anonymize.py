@@ -2,7 +2,8 @@
 
 import argparse
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ from PIL import Image
 from benchmarks.judging import Scraper, aligned, opened, posted, save_sheet, similarity
 from photoveil import Options, Protector
 from photoveil.actions.anonymize.perturbation import universal
-from photoveil.actions.anonymize.replace import redraw
+from photoveil.actions.anonymize.replace import WAYS, new_face, sitter_of
 from photoveil.actions.anonymize.selection import DRAWN_COLUMNS
-from photoveil.actions.anonymize.synthesis import reader
+from photoveil.actions.anonymize.sitter import observer
+from photoveil.actions.anonymize.stand_in import stand_in
 from photoveil.optimize.visibility import to_tensor
 from photoveil.regions.detect import find_faces
 from photoveil.runtime.model_set import built_in, load_models
@@ -30,24 +32,39 @@ def _unperturbed(image: Image.Image, options: Options) -> tuple[Image.Image, tor
     """The central face after the generator alone, and its flips. The public interface offers neither."""
     pixels, models = np.array(image), load_models(options)
     faces = sorted(find_faces(models.detector, pixels), key=lambda face: abs(face.centre - complex(*image.size) / 2))
-    if not faces:
-        return image, torch.zeros(len(DRAWN))
-    _, flips = redraw(pixels, faces[:1], models, options, torch.Generator().manual_seed(options.seed or 0))
-    return Image.fromarray(pixels), flips[0].cpu()
+    for face in faces[:1]:
+        sitter = sitter_of(pixels, face, models.device)
+        wanted = stand_in(sitter, None, options, options.seed or 0)
+        if new := new_face(sitter, wanted):
+            WAYS[new.method].put_on(pixels, face, new.planes)
+            return Image.fromarray(pixels), wanted.flips[0].cpu()
+    return image, torch.zeros(len(DRAWN))
+
+
+def _options(args: argparse.Namespace, photos: list[bytes]) -> Options:
+    options = Options(faces="anonymize", retrieval="keep", device=args.device)
+    if not args.steady:
+        return options
+    return replace(options, stand_in="steady", people=(Protector(options).enroll("them", photos, "anonymize"),))
 
 
 def measure_photos(args: argparse.Namespace) -> None:
     judges, sheet = Scraper(args.shared, "judges"), []
     rows: dict[str, list[np.ndarray]] = defaultdict(list)
+    got: Counter[str] = Counter()
     known, found, seconds, ssims, promises, flips, read = [], [], [], [], [], [], []
     for number, (first, a, in_a), (second, b, in_b) in judges.found_pairs(args.shared, args.set, args.people):
         reference = judges.embed(b, in_b)
         known.append(judges.matches(judges.embed(a, in_a), reference))
-        options = Options(faces="anonymize", retrieval="keep", device=args.device, seed=number)
+        options = _options(args, [first, second])
         started = time.perf_counter()
         result = Protector(options).protect(first)
         seconds.append((time.perf_counter() - started) / max(1, len(result.report.faces)))
-        new = opened(result.data)
+        new, middle = opened(result.data), np.divide(a.size, 2)
+        for face in sorted(
+            result.report.faces, key=lambda f: abs(np.add(f.box[:2], np.divide(f.box[2:], 2)) - middle).sum()
+        )[:1]:
+            got[face.method or face.action] += 1
         ssims.append(similarity(aligned(a, in_a), aligned(new, in_a)))
         found.append(judges.landmarks(posted(new)) is not None)
         scraped = judges.embed(posted(new), in_a)
@@ -57,19 +74,20 @@ def measure_photos(args: argparse.Namespace) -> None:
         if len(known) <= SHEET[0] * SHEET[1]:
             sheet.append(aligned(new, in_a, TILE, 0.7))
 
-        plain, chosen = _unperturbed(a, options)
+        plain, chosen = _unperturbed(a, replace(options, seed=number))
         plain = posted(plain)
         rows["with every perturbation off"].append(judges.matches(judges.embed(plain, in_a), reference))
         landmarks = judges.landmarks(plain)
         face = to_tensor(aligned(plain, in_a if landmarks is None else landmarks))
         flips.append(chosen)
-        read.append(reader(torch.device("cpu"))(face)[0, DRAWN_COLUMNS] > 0.5)
+        read.append(observer(torch.device("cpu")).reader(face)[0, DRAWN_COLUMNS] > 0.5)
         if number < args.all:
-            other = Protector(Options(faces="anonymize", retrieval="keep", seed=~number)).protect(second)
+            other = Protector(options).protect(second)
             both = judges.matches(scraped, judges.embed(posted(opened(other.data)), in_b))
             rows["against another replaced photo"].append(both)
 
     print(f"{args.set}, {len(known)} people. Face SSIM {np.mean(ssims):.3f}; still found as faces {np.mean(found):.1%}")
+    print(f"The central face: {', '.join(f'{count} {way}' for way, count in got.most_common())}")
     print(f"Median {np.median(seconds):.2f} s a face, from bytes to bytes")
     print(f"Called protected: {len(promises)}, of which a judge still matches {sum(promises)}")
     print(f"{'Still matched (of those before)':32}", *(f"{r.name:>22}" for r in judges.recognisers), f"{'either':>22}")
@@ -90,7 +108,7 @@ def measure_stages(shared: Path) -> None:
     """On the CelebA people whom no training saw."""
     device, held_out = torch.device("cpu"), load_faces(shared, held_out=True)
     faces, labels = labelled(shared, held_out)
-    right, share = (in_batches(reader(device), faces, device) > 0.5) == labels, labels.float().mean(0)
+    right, share = (in_batches(observer(device).reader, faces, device) > 0.5) == labels, labels.float().mean(0)
     print(f"Attributes of {len(faces)} faces: {right.float().mean():.1%} right", end="; ")
     print(f"always saying the majority, {share.maximum(1 - share).mean():.1%}")
     new, v = replaced(held_out.pixels[::9], device), universal(device)
@@ -110,6 +128,7 @@ def main() -> None:
     parser.add_argument("--set", choices=("lfw", "studio", "celeba"), default="lfw", help="celeba: stages 1 and 4")
     parser.add_argument("--people", type=int, default=305)
     parser.add_argument("--all", type=int, default=0, metavar="N", help="also replace the other photo of N people")
+    parser.add_argument("--steady", action="store_true", help="enrol each person, and ask for a steady stand-in")
     parser.add_argument("--sheet", type=Path, help="save the first 30 results as one picture")
     parser.add_argument("--device", default="auto")
     args = parser.parse_args()

@@ -1,20 +1,27 @@
-"""Make the blind look test: faces under neutral names, a random half of them cloaked, and a key to hold back."""
+"""Make the blind look test: faces under neutral names, a random half of them altered, and a key to hold back."""
 
 import argparse
+import dataclasses
 import json
+import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from benchmarks.judging import group_photos, opened, pairs, posted
-from photoveil import Options, Protector
+from photoveil import FaceChoice, Options, Protector
+from photoveil.actions.anonymize import drawing, replace
 from photoveil.options import Box
+from photoveil.regions.detect import find_faces
+from photoveil.report import FaceReport
+from photoveil.runtime.model_set import load_models
 
 STUDIO, FROM_GROUPS = 14, 46
-LEAST_WIDTH = 48
+Shown = tuple[dict[str, object], list[Image.Image]]
+"""What the key says of a face, and the face before and after."""
 
 
 def _as_on_a_phone(photo: Image.Image, box: Box) -> Image.Image:
@@ -27,12 +34,37 @@ def _as_on_a_phone(photo: Image.Image, box: Box) -> Image.Image:
     return head.resize((max(300, head.width),) * 2, Image.Resampling.BICUBIC)
 
 
-def _faces(protector: Protector, data: bytes, most: int) -> Iterator[list[Image.Image]]:
-    """The largest cloaked faces, before and after."""
-    result = protector.protect(data)
-    cloaked = [face.box for face in result.report.faces if face.action == "cloak" and face.box[2] >= LEAST_WIDTH]
-    for box in sorted(cloaked, key=lambda box: -box[2])[:most]:
-        yield [_as_on_a_phone(opened(each), box) for each in (data, result.data)]
+def _faces(options: Options, widths: range, source: str, data: bytes, most: int) -> Iterator[Shown]:
+    """The largest cloaked faces. Of replaced ones, the largest whatever became of them."""
+
+    def largest(faces: Iterable[FaceReport]) -> list[FaceReport]:
+        return sorted((face for face in faces if face.box[2] in widths), key=lambda face: -face.box[2])[:most]
+
+    if options.faces == "anonymize":  # The others of a crowd would only take time.
+        found = find_faces(load_models(options).detector, np.array(opened(data)))
+        boxes = sorted((face.box for face in found if face.box[2] in widths and not face.doubtful), key=lambda b: -b[2])
+        if not boxes:
+            return
+        options = dataclasses.replace(
+            options, faces="keep", face=tuple(FaceChoice(b, "anonymize") for b in boxes[:most])
+        )
+    result = Protector(options).protect(data)
+    for face in largest(face for face in result.report.faces if face.action == "cloak" or face.asked == "anonymize"):
+        facts = {"source": source, "width": face.box[2], "got": face.method or face.action}
+        yield facts, [_as_on_a_phone(opened(each), face.box) for each in (data, result.data)]
+
+
+def _write(out: Path, faces: list[Shown], altered: set[int]) -> None:
+    key = {}
+    for folder in ("alone", "pairs"):
+        (out / folder).mkdir(parents=True)
+    for number, (facts, versions) in enumerate(faces):
+        name = f"{number:02}.png"
+        key[name] = facts | {"altered": number in altered}
+        versions[number in altered].save(out / "alone" / name)
+        if number in altered:
+            Image.fromarray(np.hstack(list(map(np.asarray, versions)))).save(out / "pairs" / name)
+    (out / "key.json").write_text(json.dumps(key, indent=1))
 
 
 def main() -> None:
@@ -40,28 +72,28 @@ def main() -> None:
     parser.add_argument("shared", type=Path)
     parser.add_argument("out", type=Path, help="gets alone/, pairs/ and key.json")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--replace", choices=("auto", *replace.WAYS), help="in place of a cloak; a way is forced")
+    parser.add_argument("--halves", type=int, choices=(1, 2), default=1, help="2: OUT/other alters the other half")
+    parser.add_argument("--widths", type=int, nargs=2, default=(48, 10_000), help="of the faces shown, in pixels")
     args = parser.parse_args()
+    if args.replace in replace.WAYS:
+        replace.WAYS, drawing.LARGEST = {args.replace: replace.WAYS[args.replace]}, math.inf
 
-    protector, chance = Protector(Options(retrieval="keep", seed=args.seed)), random.Random(args.seed)
-    faces: list[tuple[str, list[Image.Image]]] = []
+    options = Options(faces="anonymize" if args.replace else "cloak", retrieval="keep", seed=args.seed)
+    widths, chance = range(*args.widths), random.Random(args.seed)
+    faces: list[Shown] = []
     # Family photos come first, and give up to four faces each, as they have the children.
     for name, data in sorted(group_photos(args.shared), key=lambda photo: "Family" not in photo[0]):
         if len(faces) < FROM_GROUPS:
-            faces += [(name, face) for face in _faces(protector, data, 4 if "Family" in name else 1)]
+            faces += _faces(options, widths, name, data, 4 if "Family" in name else 1)
     for data, _ in pairs(args.shared, "studio", 30):
         if len(faces) < FROM_GROUPS + STUDIO:
-            faces += [("studio", face) for face in _faces(protector, data, 1)]
+            faces += _faces(options, widths, "studio", data, 1)
     chance.shuffle(faces)
-    altered, key = set(chance.sample(range(len(faces)), len(faces) // 2)), {}
-    for folder in ("alone", "pairs"):
-        (args.out / folder).mkdir(parents=True)
-    for number, (source, versions) in enumerate(faces):
-        name = f"{number:02}.png"
-        key[name] = {"source": source, "cloaked": number in altered}
-        versions[number in altered].save(args.out / "alone" / name)
-        if number in altered:
-            Image.fromarray(np.hstack(list(map(np.asarray, versions)))).save(args.out / "pairs" / name)
-    (args.out / "key.json").write_text(json.dumps(key, indent=1))
+    altered = set(chance.sample(range(len(faces)), len(faces) // 2))
+    _write(args.out, faces, altered)
+    if args.halves == 2:
+        _write(args.out / "other", faces, set(range(len(faces))) - altered)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,8 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
 class Muon:
     """Muon for the dense layers and AdamW for the rest, under one learning rate."""
 
-    def __init__(self, parameters: Iterable[nn.Parameter]) -> None:
+    def __init__(self, parameters: Iterable[nn.Parameter], half: bool = False) -> None:
+        self._precision = torch.bfloat16 if half else torch.float32
         parameters = list(parameters)
         self._dense = [p for p in parameters if p.ndim > 1 and min(p.shape[:2]) > 1]
         self._momenta = [torch.zeros_like(p) for p in self._dense]
@@ -35,7 +36,7 @@ class Muon:
         for weight, momentum in zip(self._dense, self._momenta, strict=True):
             if weight.grad is not None:
                 momentum.lerp_(weight.grad, 0.08)
-                update = _orthogonalised(weight.grad.lerp(momentum, 0.92).flatten(1))
+                update = _orthogonalised(weight.grad.lerp(momentum, 0.92).flatten(1).to(self._precision))
                 scale = max(1, update.shape[0] / update.shape[1]) ** 0.5
                 weight.mul_(1 - 0.03 * rate).sub_(update.reshape(weight.shape), alpha=rate * scale)
                 weight.grad = None

@@ -9,7 +9,9 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from photoveil import Options
-from photoveil.actions.anonymize.synthesis import centre, choose_flips, draw, wearing
+from photoveil.actions.anonymize.replace import new_face
+from photoveil.actions.anonymize.sitter import Sitter, centre
+from photoveil.actions.anonymize.stand_in import stand_in
 from photoveil.actions.cloak.canvas import Canvases
 from photoveil.actions.cloak.search import probe_of
 from photoveil_models.built_in import built_in_path
@@ -63,9 +65,9 @@ class Classifier:
 
 @torch.no_grad()
 def replaced(canvas: Tensor, device: torch.device) -> Tensor:
-    randomness = torch.Generator().manual_seed(0)
-    batches = (batch.to(device).float() for batch in canvas.split(8))
-    return torch.cat([wearing(b, draw(b, choose_flips(b, Options(), randomness), randomness)) for b in batches])
+    sitters = [Sitter(face[None].to(device).float()) for face in canvas]
+    new = [new_face(sitter, stand_in(sitter, None, Options(), seed)) for seed, sitter in enumerate(sitters)]
+    return torch.stack([face.canvas for face in new if face])
 
 
 @torch.no_grad()

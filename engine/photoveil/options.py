@@ -25,6 +25,7 @@ OutputFormat = Literal["same", "jpeg", "png", "webp"]
 CoverStyle = Literal["solid", "emoji", "neutral", "mosaic", "blur"]
 Coarseness = Literal["fine", "medium", "coarse"]
 Detection = Literal["normal", "eager"]
+StandIns = Literal["new", "steady"]
 Sound = Literal["keep", "drop"]
 VIDEO_ACTIONS = ("soften", "cover")
 """What can be done to a face in a video."""
@@ -131,7 +132,7 @@ class Options:
     strength: Strength = "balanced"
     """How much a cloak may change a face."""
     fallback: Fallback = "auto"
-    """For a face that a cloak cannot hide. `auto` softens it if it is small in the frame, and else leaves it."""
+    """For a face that cannot be cloaked or replaced. `auto` softens it if it is small in the frame, else leaves it."""
     retrieval: Retrieval = "hide"
     """Whether to hide the photo from image search."""
     format: OutputFormat = "same"
@@ -154,8 +155,10 @@ class Options:
     """The t of a replaced face, from 0 to 1: each trait that is this unusual among like faces is changed."""
     epsilon: float = 2.0
     """The differential privacy spent on each trait of a replaced face, from 0 up. Less is more random."""
-    pinned: tuple[Attribute, ...] = ("smile",)
+    pinned: tuple[Attribute, ...] = ("smile", "age")
     """The traits that a replaced face keeps."""
+    stand_in: StandIns = "new"
+    """`steady` gives an enrolled person the same replaced face in every photo. Those photos can then be linked."""
     keep_credit: bool = False
     """Keep the author, copyright and caption."""
     sound: Sound = "keep"

@@ -1,6 +1,7 @@
 """AnonymousNet's first stage: convolutional features, and a random forest for each of CelebA's 40 attributes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from safetensors.torch import load_file
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from photoveil_models.built_in import built_in_path
-from photoveil_models.face_nets import FaceNet
+from photoveil_models.face_nets import EMBEDDING, FaceNet
 from photoveil_models.recognisers import frozen
 
 NAMES = """5_o_Clock_Shadow Arched_Eyebrows Attractive Bags_Under_Eyes Bald Bangs Big_Lips Big_Nose Black_Hair
@@ -94,6 +95,39 @@ def load_reader(device: torch.device) -> AttributeReader:
     reader = AttributeReader()
     reader.load_state_dict(load_file(built_in_path("attributes")))
     return frozen(reader, device)
+
+
+class Reading(NamedTuple):
+    maps: list[Tensor]
+    embeddings: Tensor
+    features: Tensor
+    """What the forests read. The last 40 are each attribute's logit."""
+    child: Tensor
+    """The logit of being under about 14."""
+
+    @property
+    def logits(self) -> Tensor:
+        return self.features[:, -len(NAMES) :]
+
+
+class Observer(nn.Module):
+    """All that is read from an aligned face before it is replaced, and after, in one pass."""
+
+    def __init__(self, reader: AttributeReader) -> None:
+        super().__init__()
+        self.reader, self.child = reader, nn.Linear(EMBEDDING + FEATURES + len(NAMES), 1)
+
+    def forward(self, faces: Tensor) -> Reading:
+        maps = self.reader.trunk.maps(faces.contiguous(memory_format=torch.channels_last))
+        embeddings = F.normalize(self.reader.trunk.head(maps[-1]))
+        features = self.reader.head.both(pooled(faces, maps))
+        return Reading(maps, embeddings, features, self.child(torch.cat([embeddings, features], 1))[:, 0])
+
+
+def load_observer(device: torch.device) -> Observer:
+    observer = Observer(load_reader(device))
+    observer.child.load_state_dict(load_file(built_in_path("child")))
+    return frozen(observer, device)
 
 
 def load_population() -> Tensor:

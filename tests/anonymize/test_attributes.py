@@ -26,6 +26,10 @@ def seeded(seed=0):
     return torch.Generator().manual_seed(seed)
 
 
+def luck(*shape):
+    return torch.rand(shape, generator=seeded())
+
+
 def test_the_arrays_give_the_probabilities_of_scikit_learns_forests():
     features = torch.randn(120, 5, generator=seeded())
     labels = features[:80, 0] > 0.3, features[:80, 1] * features[:80, 2] > 0  # shallow trees, and deep ones
@@ -55,19 +59,20 @@ def test_a_class_of_one_has_no_privacy():
 def test_an_attribute_flips_when_its_class_is_further_than_t_from_the_population(closeness, expected):
     population = faces("Male Big_Nose", "Male Big_Nose Big_Lips", "", "Big_Lips")
     options = Options(closeness=closeness, epsilon=NO_NOISE)
-    assert names(selection.select(population[:1], population, options, seeded())[0]) == expected
+    assert names(selection.select(population[:1], population, options, luck(1, 40))[0]) == expected
 
 
 @pytest.mark.parametrize("epsilon", [0, 1, 3])
 def test_an_answer_is_e_to_the_epsilon_times_as_likely_to_be_true_as_false(epsilon):
     truth = torch.arange(200_000) % 2 == 0
-    answers = selection.randomised(truth, epsilon, seeded())
+    answers = selection.randomised(truth, epsilon, luck(len(truth)))
     assert answers[truth].sum() / answers[~truth].sum() == pytest.approx(math.exp(epsilon), rel=0.05)
 
 
 def test_random_selections_are_coherent_and_leave_alone_what_is_pinned_or_cannot_be_drawn():
     population = load_population()
-    selected = selection.select(population, population, Options(epsilon=0, pinned=("smile", "stubble")), seeded())
+    options = Options(epsilon=0, pinned=("smile", "stubble"))
+    selected = selection.select(population, population, options, luck(*population.shape))
     changed, has = names((selected != population).any(0)), dict(zip(NAMES, selected.T, strict=True))
     assert {"Young", "Big_Lips"} <= changed
     assert not changed & {"Smiling", "5_o_Clock_Shadow", "Male", "Eyeglasses", "Wearing_Hat"}
@@ -79,7 +84,7 @@ def test_more_randomness_brings_the_classes_closer_to_the_population():
     population = load_population()
     plain, random = (measures.measure(population, Options(closeness=1, epsilon=e)) for e in (NO_NOISE, 0.5))
     assert random.t_closeness < plain.t_closeness and random.entropy_l_diversity > plain.entropy_l_diversity
-    assert (random.population, random.epsilon) == (len(population), 5)
+    assert (random.population, random.epsilon) == (len(population), 4.5)
 
 
 def test_with_everything_pinned_no_epsilon_is_spent():

@@ -8,15 +8,12 @@ import torch
 from PIL import Image, ImageSequence
 
 from photoveil import FaceChoice, Options, Protector
-from photoveil.actions import anonymize
 from photoveil.actions.anonymize import replace as stages
-from photoveil.actions.anonymize.synthesis import centre, draw, reader, wearing
 from photoveil.actions.cloak.canvas import Canvases
 from photoveil.actions.cloak.search import probe_of
 from photoveil.regions.detect import find_faces
 from photoveil.runtime.model_set import load_models
 from photoveil_models.attribute_net import NAMES
-from photoveil_models.generator_net import DRAWN
 from photoveil_models.instant_net import SHAPE
 from tests import photos
 from training.universal import Classifier
@@ -49,27 +46,32 @@ def test_both_people_become_someone_else_and_are_still_faces(both):
     assert both.report.summary.startswith("Protected. 2 faces found: 2 replaced.")
     *_, checker = [model for model in both.report.models if model.role == "check"]
     for face in both.report.faces:
+        assert face.method == "warped"
         assert face.similarity[checker.name] < checker.threshold < face.similarity_before[checker.name]
     assert len(find_faces(load_models(REPLACE).detector, pixels(both.data).astype(np.uint8))) == 2
 
 
 def test_the_report_has_the_populations_privacy_and_nobodys_attributes(both):
     assert both.report.attribute_privacy == protect(HEAD).report.attribute_privacy
-    assert both.report.attribute_privacy.epsilon == 20
+    assert both.report.attribute_privacy.epsilon == 18
     logged = json.dumps(both.report.to_dict()).lower()
     assert not [name for name in NAMES if name.lower() in logged]
 
 
 def test_the_face_itself_changes_with_every_perturbation_off(monkeypatch):
-    monkeypatch.setattr(stages, "perturb", lambda before, *_: torch.zeros(len(before), 3, 128, 128))
-    for face in protect(photos.two_people()).report.faces:
-        assert max(face.similarity.values()) < 0.6
+    monkeypatch.setattr(stages, "perturb", lambda *_: torch.zeros(3, 128, 128))
+    (face,) = protect(HEAD).report.faces
+    assert max(face.similarity.values()) < 0.7
 
 
-def test_a_face_that_was_not_replaced_is_not_called_protected(monkeypatch):
-    monkeypatch.setattr(anonymize, "apply", lambda scene, targets: [None])
-    report = protect(HEAD).report
-    assert (report.status, report.reasons) == ("partial", ("face_still_matches",))
+@pytest.mark.parametrize(
+    ("fallback", "action", "status"), [("none", "keep", "partial"), ("cover", "cover", "protected")]
+)
+def test_a_face_that_no_way_suits_gets_the_fallback_and_the_report_says_so(monkeypatch, fallback, action, status):
+    monkeypatch.setattr(stages, "WAYS", {})
+    report = protect(HEAD, fallback=fallback).report
+    assert [(face.asked, face.action, face.method) for face in report.faces] == [("anonymize", action, None)]
+    assert report.status == status and any("could not be replaced" in warning for warning in report.warnings)
 
 
 def test_each_face_takes_its_own_action(both):
@@ -79,14 +81,14 @@ def test_each_face_takes_its_own_action(both):
     assert (pixels(result.data) == np.asarray(photos.two_people()))[:, second[0] :].all()
 
 
-@pytest.mark.parametrize("scale", [0.4, 6])
-def test_small_or_huge_a_face_fades_into_its_photo_with_no_seam_and_stays_grey(scale):
+@pytest.mark.parametrize(("scale", "method"), [(0.4, "drawn"), (6, "warped")])
+def test_small_or_huge_a_face_fades_into_its_photo_with_no_seam_and_stays_grey(scale, method):
     ramp = Image.linear_gradient("L").resize((400, 400))
     ramp.paste(HEAD.convert("L"), (85, 75))
     grey = ramp.resize((round(400 * scale),) * 2, Image.Resampling.BICUBIC).convert("RGB")
     result = protect(grey)
     after, (face,) = pixels(result.data), result.report.faces
-    assert face.verdict == "hidden" and (after == after[..., :1]).all()
+    assert (face.verdict, face.method) == ("hidden", method) and (after == after[..., :1]).all()
     change = np.abs(after - np.asarray(grey))[..., 0]
     left, top, width, height = face.box
     assert change[top : top + height, left : left + width].mean() > 5
@@ -96,9 +98,12 @@ def test_small_or_huge_a_face_fades_into_its_photo_with_no_seam_and_stays_grey(s
         assert change.sum(axis)[outermost].max() < change.sum(axis).max() / 15
 
 
-def test_a_seed_repeats_a_face_and_no_seed_does_not():
-    seeded, again, free, other = (protect(HEAD, strength="light", seed=seed).data for seed in (5, 5, None, None))
-    assert seeded == again and np.abs(pixels(free) - pixels(other))[70:160, 80:150].mean() > 2
+def test_a_photo_keeps_its_stand_in_at_any_strength_and_another_seed_changes_it():
+    light, strong, other = (
+        pixels(protect(HEAD, strength=strength, seed=seed).data)[70:160, 80:150]
+        for strength, seed in (("light", None), ("strong", None), ("light", 5))
+    )
+    assert np.abs(light - strong).mean() < np.abs(light - other).mean() / 2
 
 
 def test_an_animation_keeps_one_new_face_from_frame_to_frame():
@@ -110,17 +115,6 @@ def test_an_animation_keeps_one_new_face_from_frame_to_frame():
         np.asarray(f.convert("RGB"), int) for f in ImageSequence.Iterator(Image.open(io.BytesIO(result.data)))
     )
     assert np.abs(first - second)[:200].mean() < np.abs(first - np.asarray(HEAD))[:200].mean() / 5
-
-
-@torch.no_grad()
-@pytest.mark.parametrize(("attribute", "flip"), [("Wearing_Lipstick", 1), ("Smiling", -1), ("Young", -1)])
-def test_a_flipped_attribute_is_drawn(canvases, attribute, flip):
-    flips = torch.zeros(2, len(DRAWN))
-    flips[:, DRAWN.index(attribute)] = torch.tensor([flip, -flip])
-    face = canvases.pixels[:1]
-    new = torch.cat([wearing(face, draw(face, row[None], torch.Generator().manual_seed(0))) for row in flips])
-    asked, opposite = reader(CPU)(centre(new))[:, NAMES.index(attribute)]
-    assert (asked - opposite) * flip > 0.1
 
 
 @torch.no_grad()

@@ -70,6 +70,7 @@ def test_the_settings_the_people_and_the_history_open_whole(daemon, root):
         "closeness",
         "epsilon",
         "pinned",
+        "stand_in",
         "fallback",
         "coarseness",
         "strength_chosen",

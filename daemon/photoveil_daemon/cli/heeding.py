@@ -10,10 +10,10 @@ from photoveil_daemon.config.settings import Overrides, Settings, engine_options
 
 _FOR_AN_ACTION = {
     "cover": "cover",
-    "fallback": "cloak",
     "closeness": "anonymize",
     "epsilon": "anonymize",
     "pinned": "anonymize",
+    "stand_in": "anonymize",
 }
 _FOR_ANY_MODEL = ("detection", "models", "device", "seed")
 
@@ -25,14 +25,19 @@ def heeded(home: Home, settings: Settings, given: dict[str, Any], kept: dict[str
     options = engine_options(home, settings, validate(Overrides, asked))
     chosen = [choice for choice in options.choices() if isinstance(choice, FaceChoice)]
     actions = {options.faces, *(each.action for each in (*options.people, *chosen))}
-    if "cloak" in actions and options.fallback == "cover":
+    subtle = actions & {"cloak", "anonymize"}
+    if subtle and options.fallback == "cover":
         actions.add("cover")
     if "cover" in given and "cover" not in actions and "faces" not in given:
         typer.echo("--cover is for covered faces, so every face is covered, as with --faces cover.", err=True)
         return heeded(home, settings, given | {"faces": "cover"}, kept)
 
     idle = {name: f"--faces {action}" for name, action in _FOR_AN_ACTION.items() if action not in actions}
-    if options.retrieval == "keep" and not actions & {"cloak", "anonymize"}:
+    if not subtle:
+        idle["fallback"] = "--faces cloak or anonymize"
+    if "anonymize" in actions and not options.people:
+        idle["stand_in"] = "someone enrolled"
+    if options.retrieval == "keep" and not subtle:
         idle["strength"] = "--faces cloak or anonymize, or --retrieval hide"
     if "cover" not in actions or options.cover not in ("mosaic", "blur"):
         idle["coarseness"] = "--cover mosaic or blur"
@@ -41,5 +46,6 @@ def heeded(home: Home, settings: Settings, given: dict[str, Any], kept: dict[str
     if options.only_cleans():
         idle |= dict.fromkeys(_FOR_ANY_MODEL, "an action on faces, or --retrieval hide")
     for name in filter(given.__contains__, idle):
-        typer.secho(f"--{name} has no effect here: it needs {idle[name]}.", err=True, fg="yellow", bold=True)
+        flag = name.replace("_", "-")
+        typer.secho(f"--{flag} has no effect here: it needs {idle[name]}.", err=True, fg="yellow", bold=True)
     return asked

@@ -77,6 +77,7 @@ _RULES = {
     "closeness": _Rule("faces", _for("anonymize"), operator.le),
     "epsilon": _Rule("faces", _for("anonymize"), operator.le),
     "pinned": _Rule("faces", _for("anonymize"), lambda then, now: set(then) <= set(now)),
+    "stand_in": _Rule("faces", _for("anonymize"), _rising("steady", "new")),
 }
 """An option that is neither here nor below is met only by an equal value."""
 _JUDGED_BY_THE_REPORT = ("faces", "retrieval", "format")

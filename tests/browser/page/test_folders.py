@@ -33,7 +33,7 @@ def test_a_folder_is_added_its_original_restored_and_the_vault_emptied(visit, da
     visit.sees("2 files done")
     visit.sees("Strength: Strong")
     options = daemon.api("GET", "/folders").json()["folders"][0]["options"]
-    assert options == {"strength": "strong", "epsilon": 0, "pinned": []}
+    assert options == {"strength": "strong", "epsilon": 0, "pinned": ["age"]}
     visit.sees("2 originals")
     visit.sees(str(folder))
     assert b"SecretCamera" not in (folder / "a.jpg").read_bytes()

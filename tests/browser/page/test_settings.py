@@ -44,7 +44,7 @@ def test_a_change_is_saved_at_once_and_a_refused_one_says_why(visit, daemon):
         page.keyboard.press("Tab")
         wait_for(lambda: saved(daemon)["defaults"]["closeness"] == 0.5)
     expect(beside(page.get_by_label("Closeness"))).to_contain_text("Not saved")
-    page.get_by_label("When a cloak fails").select_option("Cover it")
+    page.get_by_label("When a cloak or a new face fails").select_option("Cover it")
     wait_for(lambda: saved(daemon)["defaults"]["fallback"] == "cover")
     expect(page.get_by_role("radiogroup", name="Faces").get_by_role("radio")).to_have_count(len(get_args(FaceAction)))
     page.get_by_label("Keep the history for").select_option("Until I clear it")

@@ -33,8 +33,8 @@ const common = () => [
 /** @type {Choice} */
 const FALLBACK = [
   "fallback",
-  "When a cloak fails",
-  "The cloak is taken off. If the face is then left as it was, the photo is not fully protected, and waits for you.",
+  "When a cloak or a new face fails",
+  "It is taken off. If the face is then left as it was, the photo is not fully protected, and waits for you.",
   FALLBACKS,
 ];
 
@@ -52,6 +52,12 @@ const RARE = [
     "Finding faces",
     "Eager takes doubtful faces too, and some things that are not faces.",
     { normal: "Normal", eager: "Eager" },
+  ],
+  [
+    "stand_in",
+    "Stand-ins",
+    "For enrolled people whose faces are replaced. With a steady one, their photos can be linked to each other.",
+    { new: "New in each photo", steady: "Steady" },
   ],
   ["format", "File format", "", { same: "Same as the original", jpeg: "JPEG", png: "PNG", webp: "WebP" }],
   ["sound", "Sound of videos", "Voices are never changed, and can give a person away.", { keep: "Keep", drop: "Drop" }],

@@ -1,15 +1,36 @@
 """AnonymousNet: a different, natural face."""
 
+import dataclasses
 from collections.abc import Sequence
 
-from photoveil.actions.anonymize.replace import replace_faces
-from photoveil.actions.contract import Evidence, Finding, Paint, Scene, verdict_on, where_it_matters
+from photoveil.actions.anonymize.replace import Replacement, replace_face
+from photoveil.actions.cloak import fallback
+from photoveil.actions.contract import Evidence, Finding, Paint, Scene, verdict_on
 from photoveil.regions.plan import Target
+from photoveil.runtime.lanes import Tick, in_turn, side_by_side
+
+MOST_CHANCE = 0.1
+"""Of being found, for a face that still matches this photo of it. A small face does so by its blur and light alone."""
+NO_WAY = "A face could not be replaced with one that looks right. It may be turned away, or partly hidden."
 
 
 def apply(scene: Scene, targets: Sequence[Target]) -> list[Paint | None]:
-    return where_it_matters(targets, lambda faces: replace_faces(scene, faces))
+    def paint_of(target: Target, tick: Tick) -> Paint | None:
+        tick(0)
+        if target.negligible:
+            return None
+        if not (paint := replace_face(scene, target)):
+            scene.warn(NO_WAY)
+        return paint
+
+    return (side_by_side if scene.models.device.type == "cpu" else in_turn)(paint_of, targets, scene.progress)
 
 
 def verify(evidence: Evidence) -> Finding:
-    return Finding(verdict_on(evidence.target, recognisable=evidence.matches))
+    """A new face that still matches stays on where the fallback would only leave the old one."""
+    target, paint = evidence.target, evidence.paint
+    method = paint.method if isinstance(paint, Replacement) else None
+    recognisable = not method or (evidence.matches and evidence.chance.now > MOST_CHANCE)
+    verdict, instead = verdict_on(target, recognisable=recognisable), fallback(evidence)
+    settled = verdict in ("hidden", "negligible") or (method and instead == "keep")
+    return Finding(verdict, None if settled else dataclasses.replace(target, action=instead), method=method)

@@ -80,9 +80,8 @@ def recoloured(images: Tensor, colours: Tensor) -> Tensor:
     return images * (1 + colour) + (offset + _luma(images) * (brightness - colour)) + tint
 
 
-def morph(planes: Tensor, canvas: Tensor) -> Tensor:
-    """What `wear` takes, with `paint`: the colours are warped along with the features that they belong to."""
-    changes = bounded(planes, canvas.shape[-1])
+def morph(changes: Tensor, canvas: Tensor) -> Tensor:
+    """From `bounded` planes to what `wear` takes with `paint`. The colours move with the features that they are on."""
     colours = warped(colouring(changes, canvas), changes[:, :2])
     return torch.cat([colours[:, :1], changes[:, :2], colours[:, 1:]], 1)
 

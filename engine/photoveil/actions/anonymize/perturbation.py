@@ -1,24 +1,37 @@
 """The last stage: a universal perturbation on the new face, refined while a checker still sees its owner."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
+from torch.nn import functional as F
 
+from photoveil.actions.anonymize.looks import worst_fault
+from photoveil.actions.anonymize.sitter import Sight, Sitter
+from photoveil.actions.anonymize.stand_in import NewFace
 from photoveil.actions.cloak.attack import Attack
 from photoveil.actions.cloak.canvas import Canvases
-from photoveil.actions.cloak.search import enrol, still_matching
+from photoveil.actions.cloak.search import enrol
+from photoveil.actions.contract import Scene
 from photoveil.options import Person, Strength
-from photoveil.runtime.model_set import ModelSet
 from photoveil_models.built_in import built_in_path
+from photoveil_models.cohort import cohorts, look_alikes
 
-ROUNDS = (0.98, 6), (0.95, 6), (0.91, 6)
-"""Each round's face SSIM against the new face, and its steps."""
-MARGINS: dict[Strength, float] = {"light": 0.1, "balanced": 0.22, "strong": 0.32}
+ROUNDS = (0.012, 9, 1), (0.024, 6, 0.3), (0.04, 6, 0)
+"""Each round's loss of face SSIM against the new face, its steps, and the share of the margin that ends the search."""
+MARGINS: dict[Strength, float] = {"light": 0.1, "balanced": 0.2, "strong": 0.32}
 """A face has had enough rounds when it is this far below every checker's threshold."""
+PULL = 1.6
+"""Towards the stand-in, where 1 equals the push from the owner. The push alone sends a person's photos all one way."""
+COMMON = 0.4, 0.9
+"""How much of what an adult, and a child, shares with look-alikes is left out of the push. That keeps their age."""
+_MOST_FAULT = 1.4
+_BY_BLUR = 0.35
+"""The margin falls by this for each pixel of blur. Blurred faces are all alike, and more rounds would scar one."""
+_HALVES = {"photoveil-student-a": slice(128), "photoveil-student-b": slice(128, None)}
+"""The other built-in nets learn these two's embeddings side by side."""
 
 
 @cache
@@ -27,22 +40,31 @@ def universal(device: torch.device) -> Tensor:
     return load_file(built_in_path("universal"))["v"].to(device)
 
 
-def perturb(
-    before: Canvases,
-    after: Canvases,
-    people: Sequence[Person | None],
-    models: ModelSet,
-    strength: Strength,
-    randomness: torch.Generator,
-) -> Tensor:
-    """Each new face's perturbation, as `Canvases.cloaks` gives it."""
-    attack = replace(Attack.against(models.in_role("cloak"), before, randomness), canvases=after)
-    enrol(attack, people)
-    owners = {checker: before.seen_by(checker, before.pixels) for checker in models.in_role("check")}
-    parameters = universal(models.device).repeat(len(after), 1, 1, 1)
-    for ssim, steps in ROUNDS:
-        (rows,) = torch.where(still_matching(after, owners, parameters, MARGINS[strength]))
-        if not len(rows):
+def _attack(before: Canvases, new: NewFace, sitter: Sitter, person: Person | None, scene: Scene) -> Attack:
+    attack = Attack.against(scene.models.in_role("cloak"), before, torch.Generator().manual_seed(scene.photo_seed))
+    enrol(attack, [person])
+    strangers, common = {}, COMMON[0] + sitter.youth * (COMMON[1] - COMMON[0])
+    for net, own in attack.identities.items():
+        if net.name in cohorts():
+            alike = look_alikes(net.name, own)
+            own.copy_(F.normalize(own - common * (own * alike).sum() * alike))
+            strangers[net] = PULL * F.normalize(new.stranger[None, _HALVES.get(net.name, slice(None))])
+    softness = before.softness.clamp(min=sitter.blur)  # Marks that are sharper than their photo show.
+    return replace(attack.towards(strangers), canvases=replace(before, pixels=new.canvas[None], softness=softness))
+
+
+def perturb(before: Canvases, new: NewFace, sitter: Sitter, person: Person | None, scene: Scene) -> Tensor:
+    """The perturbation of one face, as `Canvases.cloaks` gives it. A round that spoils the face's looks is halved."""
+    attack, parameters = _attack(before, new, sitter, person, scene), universal(scene.models.device)[None]
+    after = attack.canvases
+    owners = {checker: before.seen_by(checker, before.pixels) for checker in scene.models.in_role("check")}
+    for loss, steps, share in ROUNDS:
+        loss /= 1 + sitter.youth + 3 * max(0, sitter.turn - 0.3)  # It would age a child, and bend a profile.
+        parameters = attack.iterate(parameters, 1 - loss, steps)
+        worn = after.wearing(parameters)
+        if worst_fault(sitter, Sight.of(worn), new.flips) > _MOST_FAULT:
+            return after.cloaks(attack.fit(parameters, 1 - loss / 2))[0]
+        lead = max(float((before.seen_by(net, worn) * own).sum()) - net.threshold for net, own in owners.items())
+        if lead < -share * MARGINS[scene.options.strength] + _BY_BLUR * float(after.softness):
             break
-        parameters[rows] = attack.of_faces(rows).iterate(parameters[rows], ssim, steps)
-    return after.cloaks(parameters)
+    return after.cloaks(parameters)[0]

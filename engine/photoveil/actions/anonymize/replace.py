@@ -1,69 +1,91 @@
-"""Replace the faces of a frame with natural ones that are nobody's."""
+"""Replace each face with a natural one that is nobody's, in the best way that keeps its looks."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, cast
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
+from photoveil.actions.anonymize import drawing, moles, warping
+from photoveil.actions.anonymize.looks import worst_fault
 from photoveil.actions.anonymize.measures import measure
-from photoveil.actions.anonymize.morph import REACH, paint
+from photoveil.actions.anonymize.morph import REACH
 from photoveil.actions.anonymize.perturbation import perturb
-from photoveil.actions.anonymize.synthesis import FAR_ENOUGH, FAR_ENOUGH_CLOSE_UP, choose_flips, draw, population
+from photoveil.actions.anonymize.sitter import Sight, Sitter
+from photoveil.actions.anonymize.stand_in import NewFace, StandIn, population, stand_in
 from photoveil.actions.cloak.canvas import Canvases
 from photoveil.actions.cloak.wear import wear
-from photoveil.actions.contract import Paint, Scene
+from photoveil.actions.contract import Scene
 from photoveil.imaging import Frame
 from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Options
 from photoveil.regions.align import SIDE, Face, crop
-from photoveil.regions.detect import find_again
 from photoveil.regions.plan import Target
-from photoveil.report import AttributeReport
-from photoveil.runtime.model_set import ModelSet
+from photoveil.report import AttributeReport, Method
 
-CLOSE_UP_SCALE = 3.5
-_AT_ONCE = 8
+FAR_ENOUGH = 0.2
+"""The cosine to its owner below which a new face is no better."""
+
+
+class Way(Protocol):
+    def suits(self, sitter: Sitter) -> bool: ...
+
+    def tries(self, sitter: Sitter, stand_in: StandIn) -> tuple[Tensor, Tensor]: ...
+
+    def put_on(self, pixels: np.ndarray, face: Face, planes: Tensor) -> None: ...
+
+
+WAYS = cast(dict[Method, Way], {"drawn": drawing, "warped": warping})
+"""In the order in which they are tried."""
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A `Paint`."""
+
+    method: Method
+    face: Face
+    planes: Tensor
+    perturbation: Tensor
+    moles: list[complex]
+
+    def __call__(self, frame: Frame, _dose: float) -> None:
+        moles.remove(frame.pixels, self.face, self.moles)
+        WAYS[self.method].put_on(frame.pixels, self.face, self.planes)
+        wear(frame.pixels, self.face, self.perturbation)
 
 
 def attribute_privacy(options: Options) -> AttributeReport:
     return measure(population(), options)
 
 
-def redraw(
-    pixels: np.ndarray, faces: Sequence[Face], models: ModelSet, options: Options, randomness: torch.Generator
-) -> tuple[Tensor, Tensor]:
-    """The first three stages, in place. Of the morphs and flips, the latter are as sensitive as the attributes."""
-    canvas = to_tensor(np.stack([crop(pixels, face, REACH, SIDE / REACH) for face in faces])).to(models.device)
-    flips = choose_flips(canvas, options, randomness)
-    far_enough = [FAR_ENOUGH_CLOSE_UP if abs(face.step) > CLOSE_UP_SCALE else FAR_ENOUGH for face in faces]
-    morphs = draw(canvas, flips, randomness, canvas.new_tensor(far_enough))
-    for face, morph in zip(faces, morphs, strict=True):
-        wear(pixels, face, morph, paint)
-    return morphs, flips
+def sitter_of(pixels: np.ndarray, face: Face, device: torch.device) -> Sitter:
+    return Sitter(to_tensor(crop(pixels, face, REACH, SIDE / REACH)).to(device), abs(face.step))
 
 
-def _wearing(face: Face, morph: Tensor, moved: Face, perturbation: Tensor) -> Paint:
-    def put_on(frame: Frame, _dose: float) -> None:
-        wear(frame.pixels, face, morph, paint)
-        wear(frame.pixels, moved, perturbation)
+def new_face(sitter: Sitter, wanted: StandIn) -> NewFace | None:
+    """The best try of the first way that has one with no fault."""
+    for method, way in WAYS.items():
+        if way.suits(sitter):
+            planes, canvas = way.tries(sitter, wanted)
+            new = Sight.of(canvas)
+            worst = worst_fault(sitter, new, wanted.flips)
+            likeness = (new.reading.embeddings * sitter.sight.reading.embeddings).sum(1)
+            best = (F.softplus(likeness - FAR_ENOUGH, 20) + 0.25 * worst + 9 * (worst > 1)).argmin()
+            if worst[best] <= 1:
+                return NewFace(method, planes[best], canvas[best], wanted.strangers[best], wanted.flips)
+    return None
 
-    return put_on
 
-
-def replace_faces(scene: Scene, targets: Sequence[Target]) -> list[Paint]:
-    """The frames of an animation share a seed, so that a new face lasts from one to the next."""
-    models, options, pixels = scene.models, scene.options, scene.pixels.copy()
-    drawing, perturbing = (torch.Generator().manual_seed(scene.seed) for _ in range(2))
-    paints: list[Paint] = []
-    for first in range(0, len(targets), _AT_ONCE):
-        scene.progress(first / len(targets))
-        batch = targets[first : first + _AT_ONCE]
-        faces = [target.face for target in batch]
-        before = Canvases.cut(scene.pixels, faces, models.device)
-        morphs, _ = redraw(pixels, faces, models, options, drawing)
-        moved = [find_again(models.detector, pixels, face) for face in faces]
-        after, people = Canvases.cut(pixels, moved, models.device), [target.person for target in batch]
-        perturbations = perturb(before, after, people, models, options.strength, perturbing)
-        paints += map(_wearing, faces, morphs, moved, perturbations)
-    return paints
+def replace_face(scene: Scene, target: Target) -> Replacement | None:
+    """None where every way would spoil it."""
+    face, models = target.face, scene.models
+    sitter = sitter_of(scene.pixels, face, models.device)
+    wanted = stand_in(sitter, target.person, scene.options, scene.photo_seed)
+    if not (new := new_face(sitter, wanted)):
+        return None
+    before = Canvases.cut(scene.pixels, [face], models.device)
+    perturbation = perturb(before, new, sitter, target.person, scene)
+    return Replacement(new.method, face, new.planes, perturbation, moles.find(scene.pixels, face, sitter))

@@ -62,16 +62,17 @@ def telling(attributes: Tensor, population: Tensor, closeness: float) -> Tensor:
     return ((frequencies - population.float().mean(0)).abs().nan_to_num(1) > closeness)[rows]
 
 
-def randomised(attributes: Tensor, epsilon: float, generator: torch.Generator) -> Tensor:
+def randomised(attributes: Tensor, epsilon: float, luck: Tensor) -> Tensor:
     """Randomised response: each answer is e to the epsilon times as likely to be true as false."""
     lie = math.exp(-epsilon) / (1 + math.exp(-epsilon))
-    return attributes ^ (torch.rand(attributes.shape, generator=generator) < lie)
+    return attributes ^ (luck < lie)
 
 
-def select(attributes: Tensor, population: Tensor, options: Options, generator: torch.Generator) -> Tensor:
+def select(attributes: Tensor, population: Tensor, options: Options, luck: Tensor) -> Tensor:
+    """`luck` has a uniform random number for each attribute."""
     sensitive, free, selected = sensitive_columns(options), free_columns(options), attributes.clone()
     selected[:, sensitive] ^= telling(attributes, population, options.closeness)[:, sensitive]
-    selected[:, free] = randomised(selected[:, free], options.epsilon, generator)
+    selected[:, free] = randomised(selected[:, free], options.epsilon, luck[:, free])
     pinned = [_PINS[name] for name in options.pinned]
     selected = coherent(selected)
     selected[:, pinned] = attributes[:, pinned]

@@ -1,0 +1,147 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+from torch.nn import functional as F
+
+from photoveil import Options, Person
+from photoveil.actions.anonymize import drawing, looks, moles, warping
+from photoveil.actions.anonymize.replace import WAYS, new_face, sitter_of
+from photoveil.actions.anonymize.sitter import Sight, Sitter, centre
+from photoveil.actions.anonymize.stand_in import painter, stand_in
+from photoveil.regions.detect import find_faces
+from photoveil.runtime.model_set import built_in
+from photoveil_models.attribute_net import NAMES
+from photoveil_models.generator_net import DRAWN
+from photoveil_models.painter_net import WINDOW, Brief, asked_traits
+from tests import photos
+
+CPU, OPTIONS = torch.device("cpu"), Options(faces="anonymize")
+UNFLIPPED = torch.zeros(1, len(DRAWN))
+
+
+@pytest.fixture(autouse=True)
+def no_gradients():
+    with torch.no_grad():
+        yield
+
+
+@pytest.fixture(scope="module")
+def face():
+    (found,) = find_faces(built_in(CPU).detector, np.array(photos.head()))
+    return found
+
+
+@pytest.fixture
+def sitter(face):
+    return sitter_of(np.array(photos.head()), face, CPU)
+
+
+def tries(way, sitter, **changes):
+    return way.tries(sitter, replace(stand_in(sitter, None, OPTIONS, 0), **changes))[1]
+
+
+def test_the_painter_is_told_nothing_of_a_mark_on_the_inner_face(sitter):
+    sight, marked = sitter.sight, sitter.sight.canvas.clone()
+    marked[..., 77:80, 44:47] -= 60
+    marked[..., 77:80, 41:44] += 60  # The cell's mean colour stays.
+    clean, moled = (Brief.of(canvas, sight.reading, sight.outlines) for canvas in (sight.canvas, marked))
+    first, second = (painter(CPU)(replace(brief, focus=clean.focus), torch.zeros(1, 64)) for brief in (clean, moled))
+    assert (first - second).abs().max() < 0.01 < (marked - sight.canvas)[WINDOW].abs().max()
+
+
+@pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+def test_what_is_held_in_front_of_a_face_stays_as_it_is(face, way):
+    photo, cheek = photos.head(), face.centre + face.step * (18 + 20j)
+    stick = [(cheek.real, cheek.imag), (cheek.real + 60, cheek.imag + 60)]
+    ImageDraw.Draw(photo).line(stick, "#2040a0", 14)
+    pixels = np.array(photo)
+    sitter = sitter_of(pixels, face, CPU)
+    way.put_on(pixels, face, way.tries(sitter, stand_in(sitter, None, OPTIONS, 0))[0][0])
+    inside = Image.new("1", photo.size)
+    ImageDraw.Draw(inside).line([(cheek.real + 3, cheek.imag + 3), stick[1]], 1, 8)
+    change = np.abs(pixels.astype(int) - np.asarray(photo))
+    assert change[np.asarray(inside)].mean() < 2 and change.max() > 40
+
+
+@pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+def test_a_flipped_attribute_is_drawn(sitter, way):
+    lipstick, read = F.one_hot(torch.tensor([DRAWN.index("Wearing_Lipstick")]), len(DRAWN)), []
+    for flip in (1, -1):
+        canvas = tries(way, sitter, flips=flip * lipstick.float())
+        read.append(Sight.of(canvas).reading.logits[:, NAMES.index("Wearing_Lipstick")].mean())
+    assert read[0] > read[1] + 0.3
+
+
+def test_a_child_is_given_no_make_up_or_stubble_and_stays_as_young(sitter):
+    traits = torch.full((1, len(DRAWN) + 3), 0.9)
+    asked = dict(
+        zip(
+            DRAWN,
+            asked_traits(traits, torch.where(torch.arange(len(DRAWN))[None] > 1, 1, -1))[0].tolist(),
+            strict=False,
+        )
+    )
+    assert asked["Young"] == pytest.approx(0.9)
+    assert max(asked[name] for name in ("Heavy_Makeup", "Wearing_Lipstick", "5_o_Clock_Shadow")) < -0.6
+    vars(sitter)["child"] = True
+    assert not stand_in(sitter, None, replace(OPTIONS, epsilon=0), 0).flips.any()
+
+
+def darker(canvas):
+    return canvas * 0.8
+
+
+def wiped(canvas):
+    canvas = canvas.clone()
+    canvas[..., 45:110, 36:92] = canvas[..., 72:82, 40:50].mean((2, 3), keepdim=True)
+    return canvas
+
+
+@pytest.mark.parametrize(("spoil", "expected"), [(darker, {"skin tone"}), (wiped, {"mouth", "face"})])
+def test_a_spoilt_face_fails_its_checks_and_the_old_one_passes(sitter, spoil, expected):
+    new = Sight.of(torch.cat([sitter.sight.canvas, spoil(sitter.sight.canvas)]))
+    found = looks.faults(sitter, new, UNFLIPPED)
+    assert {name for name, (_, spoilt) in found.items() if spoilt > 1} >= expected
+    assert max(same for same, _ in found.values()) < 0.1
+
+
+def test_a_way_that_spoils_the_face_gives_way_to_the_next(monkeypatch, sitter):
+    spoilt, wanted = wiped(sitter.sight.canvas), stand_in(sitter, None, OPTIONS, 0)
+    monkeypatch.setattr(drawing, "suits", lambda _: True)
+    monkeypatch.setattr(drawing, "tries", lambda *_: (spoilt, spoilt))
+    assert new_face(sitter, wanted).method == "warped"
+    monkeypatch.setattr(warping, "tries", drawing.tries)
+    assert new_face(sitter, wanted) is None
+
+
+def test_a_face_that_is_too_large_or_half_hidden_is_not_drawn(sitter):
+    masked = sitter.wide.clone()
+    centre(masked)[..., 62:, :] = torch.tensor([40.0, 60, 160])[:, None, None]
+    small, large, hidden = Sitter(sitter.wide, 0.4), Sitter(sitter.wide, 4), Sitter(masked, 0.4)
+    assert [drawing.suits(each) for each in (small, large, hidden)] == [True, False, False]
+
+
+@pytest.mark.parametrize(("asked", "alike"), [("steady", True), ("new", False)])
+def test_an_enrolled_person_has_one_stand_in_only_if_that_is_asked_for(sitter, asked, alike):
+    person = Person("Her", {"photoveil-dense": tuple(sitter.sight.reading.embeddings[0].tolist())}, "anonymize")
+    mirrored, options = Sitter(sitter.wide.flip(3) * 0.9), replace(OPTIONS, stand_in=asked)
+    first, second = (
+        stand_in(each, person, options, seed).identities[0] for seed, each in enumerate((sitter, mirrored))
+    )
+    assert (F.cosine_similarity(first, second, 0) > 0.9) == alike
+
+
+def test_a_mole_is_taken_off_a_close_up_and_the_features_stay(face):
+    photo, large = (
+        photos.head().resize((950, 1000), Image.Resampling.BICUBIC),
+        replace(face, centre=5 * face.centre, step=5 * face.step),
+    )
+    clean, cheek = np.asarray(photo, int), large.centre + large.step * (-24 + 12j)
+    ImageDraw.Draw(photo).circle((cheek.real, cheek.imag), 5, "#603828")
+    pixels = np.array(photo)
+    assert np.abs(pixels - clean).max() > 100
+    moles.remove(pixels, large, moles.find(pixels, large, sitter_of(pixels, large, CPU)))
+    assert np.abs(pixels - clean).max() < 35
