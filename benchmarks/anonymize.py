@@ -78,9 +78,9 @@ def measure_photos(args: argparse.Namespace) -> None:
         plain = posted(plain)
         rows["with every perturbation off"].append(judges.matches(judges.embed(plain, in_a), reference))
         landmarks = judges.landmarks(plain)
-        face = to_tensor(aligned(plain, in_a if landmarks is None else landmarks))
+        square = to_tensor(aligned(plain, in_a if landmarks is None else landmarks))
         flips.append(chosen)
-        read.append(observer(torch.device("cpu")).reader(face)[0, DRAWN_COLUMNS] > 0.5)
+        read.append(observer(torch.device("cpu")).reader(square)[0, DRAWN_COLUMNS] > 0.5)
         if number < args.all:
             other = Protector(options).protect(second)
             both = judges.matches(scraped, judges.embed(posted(opened(other.data)), in_b))

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -57,7 +56,7 @@ def cost_of(work: Callable[[], T]) -> tuple[Cost, T]:
 
 def cost_of_command(home: Home, *command: str | Path) -> tuple[Cost, subprocess.CompletedProcess[bytes]]:
     environment = os.environ | {"PHOTOVEIL_HOME": str(home.root)}
-    return cost_of(partial(subprocess.run, command, env=environment, capture_output=True))
+    return cost_of(lambda: subprocess.run(command, env=environment, capture_output=True))
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -51,7 +51,7 @@ def _load(name: str) -> Backbone:
     net.load_state_dict({key: weights[key] for key in net.state_dict()})
     backbone = Backbone(net, SIDE)
     for buffer, key in (backbone.mean, "mean"), (backbone.deviation, "std"):
-        buffer.copy_(255 * torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1))
+        buffer.copy_(255 * torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1))  # type: ignore[index]
     return backbone
 
 

@@ -96,7 +96,9 @@ class DetailDraft:
             if left and self._rereadings:
                 self._unpainted, self._rereadings = left, self._rereadings - 1
             failed += left
-        fates = self._fates | dict.fromkeys(failed, "still_readable")
+        fates = dict(self._fates)
+        for detail in failed:
+            fates[detail] = "still_readable"
         return [
             DetailReport(kind=detail.kind, box=detail.box, verdict=fate, frame=saved.index)
             for detail, fate in fates.items()

@@ -82,7 +82,8 @@ class FaceChoice:
     action: ChosenAction
     """`ignore` dismisses a find that is no face."""
 
-    __post_init__ = _check_placed
+    def __post_init__(self) -> None:
+        _check_placed(self)
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,8 @@ class DetailChoice:
     of: Literal["detail"] = field(default="detail", kw_only=True, repr=False)
     """Tells it from a `FaceChoice` in JSON."""
 
-    __post_init__ = _check_placed
+    def __post_init__(self) -> None:
+        _check_placed(self)
 
 
 Choice = FaceChoice | DetailChoice

@@ -90,7 +90,7 @@ def _attempt(
     touched = _paint(run, photo, drafts, choices, lambda stage, share: progress(stage, 0.85 * share))
     progress("saving", 0.85)
     save = partial(_save, data, photo if touched else None, run.options)
-    file, copy = both(save, lambda: [draft.measure_original() for draft in drafts])[0]
+    file, copy = both(save, lambda: list(map(Draft.measure_original, drafts)))[0]
     measured = []
     for draft, saved in zip(drafts, copy, strict=True):
         progress("checking", 0.9 + 0.1 * saved.index / len(copy))

@@ -37,7 +37,8 @@ class FinderNet(nn.Module):
             maps.append(block(inputs))
             return given[len(maps) - 1] if given else maps[-1].relu()
 
-        values, levels = pixels / 64 - 2, []
+        values = pixels / 64 - 2
+        levels: list[Tensor] = []
         for block in self.early:
             values = run(block, values[: -(-len(values) // 4)] if given else values)  # These need few samples.
         for level, block in enumerate(self.down):

@@ -81,7 +81,7 @@ def test_each_face_takes_its_own_action(both):
     assert (pixels(result.data) == np.asarray(photos.two_people()))[:, second[0] :].all()
 
 
-@pytest.mark.parametrize(("scale", "method"), [(0.4, "drawn"), (6, "warped")])
+@pytest.mark.parametrize(("scale", "method"), [(0.3, "drawn"), (6, "warped")])
 def test_small_or_huge_a_face_fades_into_its_photo_with_no_seam_and_stays_grey(scale, method):
     ramp = Image.linear_gradient("L").resize((400, 400))
     ramp.paste(HEAD.convert("L"), (85, 75))

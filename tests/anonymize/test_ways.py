@@ -120,7 +120,7 @@ def test_a_way_that_spoils_the_face_gives_way_to_the_next(monkeypatch, sitter):
 def test_a_face_that_is_too_large_or_half_hidden_is_not_drawn(sitter):
     masked = sitter.wide.clone()
     centre(masked)[..., 62:, :] = torch.tensor([40.0, 60, 160])[:, None, None]
-    small, large, hidden = Sitter(sitter.wide, 0.4), Sitter(sitter.wide, 4), Sitter(masked, 0.4)
+    small, large, hidden = Sitter(sitter.wide, 0.3), Sitter(sitter.wide, 4), Sitter(masked, 0.3)
     assert [drawing.suits(each) for each in (small, large, hidden)] == [True, False, False]
 
 

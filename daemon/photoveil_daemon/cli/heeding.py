@@ -24,7 +24,7 @@ def heeded(home: Home, settings: Settings, given: dict[str, Any], kept: dict[str
     asked = (kept or {}) | {name: value for name, value in given.items() if name in Overrides.model_fields}
     options = engine_options(home, settings, validate(Overrides, asked))
     chosen = [choice for choice in options.choices() if isinstance(choice, FaceChoice)]
-    actions = {options.faces, *(each.action for each in (*options.people, *chosen))}
+    actions = {options.faces, *(each.action for each in options.people), *(each.action for each in chosen)}
     subtle = actions & {"cloak", "anonymize"}
     if subtle and options.fallback == "cover":
         actions.add("cover")

@@ -79,8 +79,8 @@ def _frame(
 
 
 def _is_grey(pixels: np.ndarray, tolerance: int) -> bool:
-    sample = np.s_[::16, ::16]  # It settles nearly every colour photo.
-    parts = (pixels[band].astype(np.int16) for band in (sample, *bands(pixels.shape[1], pixels.shape[0])))
+    sample = pixels[::16, ::16]  # It settles nearly every colour photo.
+    parts = (part.astype(np.int16) for part in (sample, *(pixels[band] for band in bands(*pixels.shape[1::-1]))))
     return all(np.abs(band[..., 1:] - band[..., :1]).max() <= tolerance for band in parts)
 
 

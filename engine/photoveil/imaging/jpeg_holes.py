@@ -36,6 +36,6 @@ def refuse_holes(picture: bytes) -> None:
 def flawless_pixels(picture: bytes) -> np.ndarray | None:
     """The very pixels that Pillow gives, in half the time. None if the decoder has anything to say."""
     try:
-        return simplejpeg.decode_jpeg(picture, "RGB")  # type: ignore[no-any-return]
+        return simplejpeg.decode_jpeg(picture, "RGB")
     except ValueError:
         return None

@@ -39,8 +39,9 @@ def _read(grey: Image.Image, tilted: bool) -> Iterator[tuple[np.ndarray, bool]]:
     """Each code's corners, and whether it has bars. A damaged QR code counts: another reader may do better."""
     kinds = zxingcpp.BarcodeFormat
     formats = [kinds.AllLinear, kinds.PDF417] if tilted else [kinds.AllReadable]
+    linear = zxingcpp.barcode_formats_list(zxingcpp.BarcodeFormats([kinds.AllLinear]))
     for code in zxingcpp.read_barcodes(grey, zxingcpp.BarcodeFormats(formats), return_errors=True):
-        at, bars = code.position, code.format in zxingcpp.barcode_formats_list(kinds.AllLinear)
+        at, bars = code.position, code.format in linear
         if code.valid or code.format in (kinds.QRCode, kinds.PDF417):
             corners = at.top_left, at.top_right, at.bottom_right, at.bottom_left
             yield np.array([complex(corner.x, corner.y) for corner in corners]), bars

@@ -15,8 +15,8 @@ from photoveil.optimize.visibility import blur
 from photoveil.regions.align import Face
 from photoveil_models.painter_net import WINDOW, asked_traits
 
-LARGEST = 0.5
-"""As `Sitter.scale`: a face about 40 px wide. Above it, the warp wins the blind look test."""
+LARGEST = 0.38
+"""As `Sitter.scale`: a face about 30 px wide. Above it, the warp wins the blind look test."""
 MOST_TURN, MOST_HIDDEN, MOST_ERROR = 0.62, 0.45, 0.11
 _PLAINER = 0.45
 """An identity is moved this far to the mean of its kind, as the painter draws unusual ones badly."""

@@ -52,8 +52,8 @@ def stand_in(sitter: Sitter, person: Person | None, options: Options, seed: int)
     enrolled = person.embeddings.get(_READ_BY) if person and options.stand_in == "steady" else None
     if enrolled:
         own = net.identity(own.new_tensor([enrolled]))
-        digest = hashlib.blake2b(np.float32(enrolled).tobytes() + str(options.seed).encode(), digest_size=7).digest()
-        seed = int.from_bytes(digest)
+        secret = np.array(enrolled, np.float32).tobytes() + str(options.seed).encode()
+        seed = int.from_bytes(hashlib.blake2b(secret, digest_size=7).digest())
     counts = [CHOICES * IDENTITY, len(NAMES)]
     noise, luck = _dice(seed, own, sum(counts)).split(counts, 1)
     noise = noise.view(CHOICES, IDENTITY)[[0] * CHOICES if enrolled else slice(None)].to(own.device)
