@@ -22,6 +22,9 @@ from photoveil_models.hash_models import HELD_OUT, IN_LOSS, HashModel, Partner, 
 from photoveil_models.hub import HubError
 from photoveil_models.search_models import SEARCH
 
+STEPS_ON_A_GPU = 25
+"""Of the disguise, below `strong`."""
+
 
 class HidingUnavailable(Exception):
     """The message tells the user why, and what to do."""
@@ -47,7 +50,9 @@ class Hider:
     def _effort(self, strength: Strength) -> Effort:
         """A GPU has the time for the transformers at any strength."""
         effort = EFFORTS[strength]
-        return effort if self.device.type == "cpu" else replace(effort, turns=EFFORTS["strong"].turns)
+        if self.device.type == "cpu" or strength == "strong":
+            return effort
+        return replace(effort, turns=EFFORTS["strong"].turns[:STEPS_ON_A_GPU])
 
     def turns(self, strength: Strength) -> list[Partner]:
         """The backbone of each step of the disguise. Ours stands in for one that is missing."""

@@ -39,7 +39,7 @@ EFFORTS: dict[Strength, Effort] = {
     "strong": Effort(
         0.951,
         Limits(0.9, 24, FAINT),
-        (PARTNER, DINOV2, DEIT, IN_LOSS, DEIT) * 5,
+        (PARTNER, DINOV2, DEIT, IN_LOSS, DINOV2) * 10,
         (2, 2, 3, 4, 6, 6),
     ),
 }
