@@ -157,7 +157,7 @@ class Options:
     """The t of a replaced face, from 0 to 1: each trait that is this unusual among like faces is changed."""
     epsilon: float = 2.0
     """The differential privacy spent on each trait of a replaced face, from 0 up. Less is more random."""
-    pinned: tuple[Attribute, ...] = ("smile", "age")
+    pinned: tuple[Attribute, ...] = ("age", "smile")
     """The traits that a replaced face keeps."""
     stand_in: StandIns = "new"
     """`steady` gives an enrolled person the same replaced face in every photo. Those photos can then be linked."""

@@ -48,11 +48,17 @@ def daemon(root):
         yield daemon
 
 
+def without_new_fields(now, then):
+    if isinstance(then, dict):
+        return {key: without_new_fields(now[key], value) for key, value in then.items()}
+    return [without_new_fields(*pair) for pair in zip(now, then, strict=True)] if isinstance(then, list) else now
+
+
 def test_the_settings_the_people_and_the_history_open_whole(daemon, root):
     then = json.loads((root / "answers.json").read_text())
     assert daemon.api("GET", "/people").json() == then["/people"]
     jobs, stored = daemon.api("GET", "/jobs").json()["jobs"], then["/jobs"]["jobs"]
-    assert [{key: job[key] for key in old} for job, old in zip(jobs, stored, strict=True)] == stored
+    assert without_new_fields(jobs, stored) == stored
     assert all(job["summary"].endswith(f". {job['detail']}") for job in jobs)
     for job in jobs:
         assert job in daemon.api("GET", "/jobs", outcome=job["outcome"]).json()["jobs"]

@@ -41,7 +41,9 @@ def _lacking_on_mps():
     def lacks(entry):
         if delegate := re.search(r"structured_delegate: (\S+)", entry):
             return lacks(entries[delegate[1]]) and not re.search(r"\bMPS\b", entry)
-        return "dispatch:" in entry and not re.search(r"\bMPS\b|Composite(Ex|Im)plicitAutograd\b", entry)
+        return "dispatch:" in entry and not re.search(
+            r"\bMPS\b|Composite(Ex|Im)plicitAutograd(NonFunctional)?\b", entry
+        )
 
     return {f"aten::{name}" for name, entry in entries.items() if lacks(entry)}
 

@@ -35,7 +35,7 @@ def test_a_users_own_photos_become_the_reference_set_until_it_is_reset(hider, ho
     result = CliRunner().invoke(app, ["index", "build", album(tmp_path / "photos", 10)], catch_exceptions=False)
     assert "broken.jpg" in result.stderr
     own = load_hider(engine_options(home, load_settings(home)).index, CPU)
-    assert len(own.in_loss.references.codes) == len(own.held_out.references.codes) == 10
+    assert [len(judge.references.codes) for judge in own.judges] == [10, 10]
 
     CliRunner().invoke(app, ["index", "reset"], catch_exceptions=False)
     assert load_settings(home).index is None

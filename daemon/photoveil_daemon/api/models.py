@@ -12,7 +12,7 @@ from dataclasses import asdict
 
 from aiohttp import web
 
-from photoveil_daemon.api.context import DAEMON, OWNER, Daemon, allow
+from photoveil_daemon.api.context import DAEMON, Daemon
 from photoveil_daemon.config.home import Home
 from photoveil_daemon.config.model_list import list_models
 from photoveil_daemon.config.settings_file import change_settings, load_settings
@@ -201,7 +201,6 @@ async def choose(request: web.Request) -> web.StreamResponse:
 
 
 @routes.post("/api/v1/models/search-download")
-@allow("extension")
 async def download_for_search(request: web.Request) -> web.StreamResponse:
     request.app[_DOWNLOADS].search.start(afresh=True)
-    return web.json_response({}) if request[OWNER] else await models(request)
+    return await models(request)

@@ -85,9 +85,12 @@ class User:
         self.page.mouse.click(*CORNER)
 
     def pick(self, *paths, in_frame=False):
-        with self.page.expect_file_chooser() as chooser:
-            self.click()
-        chooser.value.set_files(paths)
+        """A frame that has not been painted yet gets no click."""
+        for last in (not in_frame, True):
+            with suppress(*() if last else (Error,)):
+                with self.page.expect_file_chooser(timeout=None if last else 5000) as chooser:
+                    self.click()
+                return chooser.value.set_files(paths)
 
     def drop(self, *paths, items=()):
         session = self.page.context.new_cdp_session(self.page)
