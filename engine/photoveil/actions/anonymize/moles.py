@@ -1,5 +1,7 @@
 """Take the moles off a close-up. No recogniser heeds them, but people know each other by them."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -41,7 +43,7 @@ def find(pixels: np.ndarray, face: Face, sitter: Sitter) -> list[complex]:
 
 def remove(pixels: np.ndarray, face: Face, places: list[complex]) -> None:
     """In place. Each gets the light of the skin around it, and the grain of the smoothest skin beside it."""
-    reach = round(1.4 * _RADIUS * abs(face.step))
+    reach = math.ceil(1.4 * _RADIUS * abs(face.step))
     y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1] / reach
     share, slopes = np.clip(3 - 3 * np.hypot(x, y), 0, 1)[..., None], np.dstack([x, y, np.ones_like(x)])
     rim = share[..., 0] < 0.3

@@ -21,15 +21,15 @@ from photoveil_models.cohort import cohorts, look_alikes
 
 ROUNDS = (0.012, 9, 1), (0.024, 6, 0.3), (0.04, 6, 0)
 """Each round's loss of face SSIM against the new face, its steps, and the share of the margin that ends the search."""
-MARGINS: dict[Strength, float] = {"light": 0.1, "balanced": 0.2, "strong": 0.32}
+MARGINS: dict[Strength, float] = {"light": 0.15, "balanced": 0.28, "strong": 0.36}
 """A face has had enough rounds when it is this far below every checker's threshold."""
-PULL = 1.6
+PULL = 1.4
 """Towards the stand-in, where 1 equals the push from the owner. The push alone sends a person's photos all one way."""
 COMMON = 0.4, 0.9
 """How much of what an adult, and a child, shares with look-alikes is left out of the push. That keeps their age."""
 _MOST_FAULT = 1.4
-_BY_BLUR = 0.35
-"""The margin falls by this for each pixel of blur. Blurred faces are all alike, and more rounds would scar one."""
+_BY_BLUR = 1.0
+"""The margin falls by this for each pixel of blur over 0.6. Blurred faces are all alike, and rounds scar them."""
 _HALVES = {"photoveil-student-a": slice(128), "photoveil-student-b": slice(128, None)}
 """The other built-in nets learn these two's embeddings side by side."""
 
@@ -49,7 +49,7 @@ def _attack(before: Canvases, new: NewFace, sitter: Sitter, person: Person | Non
             alike = look_alikes(net.name, own)
             own.copy_(F.normalize(own - common * (own * alike).sum() * alike))
             strangers[net] = PULL * F.normalize(new.stranger[None, _HALVES.get(net.name, slice(None))])
-    softness = before.softness.clamp(min=sitter.blur)  # Marks that are sharper than their photo show.
+    softness = before.softness.clamp(min=sitter.blur - 0.25)  # Marks that are sharper than their photo show.
     return replace(attack.towards(strangers), canvases=replace(before, pixels=new.canvas[None], softness=softness))
 
 
@@ -65,6 +65,6 @@ def perturb(before: Canvases, new: NewFace, sitter: Sitter, person: Person | Non
         if worst_fault(sitter, Sight.of(worn), new.flips) > _MOST_FAULT:
             return after.cloaks(attack.fit(parameters, 1 - loss / 2))[0]
         lead = max(float((before.seen_by(net, worn) * own).sum()) - net.threshold for net, own in owners.items())
-        if lead < -share * MARGINS[scene.options.strength] + _BY_BLUR * float(after.softness):
+        if lead < -share * MARGINS[scene.options.strength] + _BY_BLUR * max(0, float(after.softness) - 0.6):
             break
     return after.cloaks(parameters)[0]

@@ -1,6 +1,6 @@
 """Replace each face with a natural one that is nobody's, in the best way that keeps its looks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, cast
 
 import numpy as np
@@ -66,16 +66,17 @@ def sitter_of(pixels: np.ndarray, face: Face, device: torch.device) -> Sitter:
 
 
 def new_face(sitter: Sitter, wanted: StandIn) -> NewFace | None:
-    """The best try of the first way that has one with no fault."""
-    for method, way in WAYS.items():
-        if way.suits(sitter):
-            planes, canvas = way.tries(sitter, wanted)
+    """The best try of the first way that has one with no fault. The last hope is to leave the attributes alone."""
+    ways = [(method, way) for method, way in WAYS.items() if way.suits(sitter)]
+    for asked in wanted, replace(wanted, flips=0 * wanted.flips, strangers=-wanted.strangers):
+        for method, way in ways:
+            planes, canvas = way.tries(sitter, asked)
             new = Sight.of(canvas)
-            worst = worst_fault(sitter, new, wanted.flips)
+            worst = worst_fault(sitter, new, asked.flips)
             likeness = (new.reading.embeddings * sitter.sight.reading.embeddings).sum(1)
             best = (F.softplus(likeness - FAR_ENOUGH, 20) + 0.25 * worst + 9 * (worst > 1)).argmin()
             if worst[best] <= 1:
-                return NewFace(method, planes[best], canvas[best], wanted.strangers[best], wanted.flips)
+                return NewFace(method, planes[best], canvas[best], asked.strangers[best], asked.flips)
     return None
 
 

@@ -17,10 +17,10 @@ from photoveil_models.generator_net import load_generator
 
 PUSHES = (0.9, 1.1, 1.3, 0.6)
 """How hard each choice pushes a face. The generator was trained at 1."""
-APART, OWN = 0.4, 0.7
+APART, OWN = 0.4, 0.95
 """Of the push: towards what sets the stand-in apart, and away from the owner. The second is alike in all photos."""
-MOST_STRAIN = 0.16
-"""Set by eye. Beyond it, noses swell and mouths stretch."""
+MOST_STRAIN = 0.2
+"""Set by eye. Beyond it noses swell and mouths stretch, and sooner in a blurred face or a child's."""
 MOST_BLOTCHES = 0.0012
 """Set by eye. The generator paints blurred, shut-eyed and oddly lit faces too hard."""
 MOST_HIDDEN = 0.8
@@ -66,7 +66,7 @@ def _guarded(sitter: Sitter, changes: Tensor) -> Tensor:
     warp = _stiff(warp, _around(F.max_pool2d(nose.roll(-6, 2), (15, 1), 1, (7, 0)), 4), min(1, 2 * sitter.turn))
     warp = warp * (1 - _around(obstacle, 5)) * (1.15 - 0.6 * sitter.turn if sitter.turn > 0.25 else 1)
     bare = blur(inner * (1 - front), 1.5) * (1 - _around(eyes + mouth, 1.2))
-    warp = warp * (MOST_STRAIN / _strain(warp, inner)).clamp(max=1)
+    warp = warp * (MOST_STRAIN * (1 - 0.2 * max(sitter.blur, sitter.youth)) / _strain(warp, inner)).clamp(max=1)
     share = max(0.3, min(1 - 0.7 * sitter.youth, 1.3 - 1.3 * sitter.turn, 1 - 0.4 * sitter.blur))
     return torch.cat([warp * (1 - 0.15 * sitter.youth), colours * bare * share], 1)
 
