@@ -126,7 +126,7 @@ export function chanceOf({ chance, person }) {
 
 const METHODS = {
   drawn: "A new face, which is nobody’s, was drawn in its place.",
-  warped: "Its features were reshaped, as a drawn face would not have looked right here.",
+  warped: "Its features were reshaped, which looks more natural here than a drawn face.",
 };
 
 /** All that there is to say under a face's verdict. @param {Face} face */

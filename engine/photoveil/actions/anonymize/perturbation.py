@@ -22,7 +22,7 @@ from photoveil_models.cohort import cohorts, look_alikes
 ROUNDS = (0.012, 9, 1), (0.024, 6, 0.3), (0.04, 6, 0)
 """Each round's loss of face SSIM against the new face, its steps, and the share of the margin that ends the search."""
 MARGINS: dict[Strength, float] = {"light": 0.15, "balanced": 0.28, "strong": 0.36}
-"""A face has had enough rounds when it is this far below every checker's threshold."""
+"""A face has had enough rounds when it is this far below every checker's threshold. A child's needs less."""
 PULL = 1.4
 """Towards the stand-in, where 1 equals the push from the owner. The push alone sends a person's photos all one way."""
 COMMON = 0.4, 0.9
@@ -56,7 +56,7 @@ def _attack(before: Canvases, new: NewFace, sitter: Sitter, person: Person | Non
 def perturb(before: Canvases, new: NewFace, sitter: Sitter, person: Person | None, scene: Scene) -> Tensor:
     """The perturbation of one face, as `Canvases.cloaks` gives it. A round that spoils the face's looks is halved."""
     attack, parameters = _attack(before, new, sitter, person, scene), universal(scene.models.device)[None]
-    after = attack.canvases
+    after, margin = attack.canvases, MARGINS[scene.options.strength] * (0.4 if sitter.child else 1)
     owners = {checker: before.seen_by(checker, before.pixels) for checker in scene.models.in_role("check")}
     for loss, steps, share in ROUNDS:
         loss /= 1 + sitter.youth + 3 * max(0, sitter.turn - 0.3)  # It would age a child, and bend a profile.
@@ -65,6 +65,6 @@ def perturb(before: Canvases, new: NewFace, sitter: Sitter, person: Person | Non
         if worst_fault(sitter, Sight.of(worn), new.flips) > _MOST_FAULT:
             return after.cloaks(attack.fit(parameters, 1 - loss / 2))[0]
         lead = max(float((before.seen_by(net, worn) * own).sum()) - net.threshold for net, own in owners.items())
-        if lead < -share * MARGINS[scene.options.strength] + _BY_BLUR * max(0, float(after.softness) - 0.6):
+        if lead < -share * margin + _BY_BLUR * max(0, float(after.softness) - 0.6):
             break
     return after.cloaks(parameters)[0]

@@ -84,7 +84,9 @@ def tries(sitter: Sitter, stand_in: StandIn) -> tuple[Tensor, Tensor]:
     net, count = generator_net(sitter.wide.device), len(stand_in.identities)
     maps, own = net.encode(centre(sitter.wide))
     nobody = F.normalize(painter(own.device).embedding(stand_in.identities))
-    shifts = own.new_tensor(PUSHES)[:, None] * (nobody + APART * F.normalize(stand_in.strangers) - OWN * own)
+    shifts = own.new_tensor(PUSHES)[:, None] * (
+        nobody + APART * F.normalize(stand_in.strangers) - OWN * (0.7 if sitter.child else 1) * own
+    )
     planes = net([each.repeat_interleave(count, 0) for each in maps], shifts, stand_in.flips.expand(count, -1))
     if sitter.grey:
         planes[:, -2:] = 0
