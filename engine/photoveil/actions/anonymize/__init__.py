@@ -4,13 +4,11 @@ import dataclasses
 from collections.abc import Sequence
 
 from photoveil.actions.anonymize.replace import Replacement, replace_face
-from photoveil.actions.cloak import fallback
+from photoveil.actions.cloak import UNLIKELY, fallback
 from photoveil.actions.contract import Evidence, Finding, Paint, Scene, verdict_on
 from photoveil.regions.plan import Target
 from photoveil.runtime.lanes import Tick, in_turn, side_by_side
 
-MOST_CHANCE = 0.1
-"""Of being found, for a face that still matches this photo of it. A small face does so by its blur and light alone."""
 NO_WAY = "A face could not be replaced with one that looks right. It may be turned away, or partly hidden."
 
 
@@ -30,7 +28,8 @@ def verify(evidence: Evidence) -> Finding:
     """A new face that still matches stays on where the fallback would only leave the old one."""
     target, paint = evidence.target, evidence.paint
     method = paint.method if isinstance(paint, Replacement) else None
-    recognisable = not method or (evidence.matches and evidence.chance.now > MOST_CHANCE)
+    # A small face matches this very photo of it by its blur and light alone.
+    recognisable = not method or (evidence.matches and evidence.chance.now > UNLIKELY)
     verdict, instead = verdict_on(target, recognisable=recognisable), fallback(evidence)
     settled = verdict in ("hidden", "negligible") or (method and instead == "keep")
     return Finding(verdict, None if settled else dataclasses.replace(target, action=instead), method=method)
