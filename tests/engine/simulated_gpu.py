@@ -156,7 +156,7 @@ def with_each_action(data, device):
         changes[:] = changes or [search(*args, **kwargs)]
         return changes[0]
 
-    with patch.object(Hider, "change", once):
+    with patch.object(Hider, "change", once), patch("photoveil.hiding.hider.STEPS_ON_A_GPU", 4):  # each model once
         return [Protector(Options(faces=action, device=device, seed=0)).protect(data).report for action in ACTIONS]
 
 

@@ -223,7 +223,10 @@ def _stored(text: str) -> Job:
     job = json.loads(text)
     if job.get("retrieval") and "summary" not in job["retrieval"]:
         job["retrieval"] = report_from(job).to_dict()["retrieval"]
-    return job if "detail" in job else job | {"outcome": outcome_of(job), "detail": report_from(job).detail}
+    if "detail" in job:
+        return job
+    detail = job["summary"] if job.get("error") else job["summary"].partition(". ")[2]
+    return job | {"outcome": outcome_of(job), "detail": detail}
 
 
 def _fold(text: str) -> str:
