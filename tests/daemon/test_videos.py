@@ -2,8 +2,10 @@
 
 import http.client
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
@@ -30,7 +32,8 @@ def daemon(own_daemon):
 
 
 def left(daemon):
-    return list(daemon.home.scratch.rglob("*"))
+    """Unlike `rglob`, this walk passes over a folder that goes meanwhile."""
+    return [Path(top, name) for top, folders, files in os.walk(daemon.home.scratch) for name in folders + files]
 
 
 @contextmanager
