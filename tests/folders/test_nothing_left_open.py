@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
@@ -94,7 +95,9 @@ def test_after_a_rename_and_an_edit_only_the_edited_copy_is_shared(stepped, at_o
     stepped.watch(out=stepped.out)
     edit = edited(stepped.drop("album/a.png"))
     (stepped / "album/a.png").rename(stepped / "b.png")
-    if not at_once:
+    if at_once:
+        time.sleep(0.5)  # The daemon stands still. Only the system's event tells of the rename, and must beat a scan.
+    else:
         stepped.settle()
         assert (files_in(stepped.out), stepped.jobs()) == (["b.png"], 1)
     stepped.drop("b.png", edit)
