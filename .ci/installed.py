@@ -11,7 +11,7 @@ from pathlib import Path
 
 import photoveil_daemon
 from photoveil_daemon.access.client import connect
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 COMMAND = Path(sys.executable).with_name("photoveil")

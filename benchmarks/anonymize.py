@@ -12,13 +12,13 @@ from PIL import Image
 
 from benchmarks.judging import Scraper, aligned, opened, posted, save_sheet, similarity
 from photoveil import Options, Protector
-from photoveil.actions.anonymize.perturbation import universal
-from photoveil.actions.anonymize.replace import WAYS, new_face, sitter_of
-from photoveil.actions.anonymize.selection import DRAWN_COLUMNS
-from photoveil.actions.anonymize.sitter import observer
-from photoveil.actions.anonymize.stand_in import stand_in
+from photoveil.find.detect import find_faces
 from photoveil.optimize.visibility import to_tensor
-from photoveil.regions.detect import find_faces
+from photoveil.protections.appearance import observer
+from photoveil.protections.replace.perturbation import universal
+from photoveil.protections.replace.replace import WAYS, appearance_of, new_face
+from photoveil.protections.replace.selection import DRAWN_COLUMNS
+from photoveil.protections.replace.stand_in import stand_in
 from photoveil.runtime.model_set import built_in, load_models
 from photoveil_models.generator_net import DRAWN
 from training.attributes import in_batches
@@ -33,9 +33,9 @@ def _unperturbed(image: Image.Image, options: Options) -> tuple[Image.Image, tor
     pixels, models = np.array(image), load_models(options)
     faces = sorted(find_faces(models.detector, pixels), key=lambda face: abs(face.centre - complex(*image.size) / 2))
     for face in faces[:1]:
-        sitter = sitter_of(pixels, face, models.device)
-        wanted = stand_in(sitter, None, options, options.seed or 0)
-        if new := new_face(sitter, wanted):
+        old_face = appearance_of(pixels, face, models.device)
+        wanted = stand_in(old_face, None, options, options.seed or 0)
+        if new := new_face(old_face, wanted):
             WAYS[new.method].put_on(pixels, face, new.planes)
             return Image.fromarray(pixels), wanted.flips[0].cpu()
     return image, torch.zeros(len(DRAWN))

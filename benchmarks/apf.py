@@ -10,12 +10,12 @@ from PIL import Image
 
 from benchmarks.judging import Scraper, aligned, posted, similarity
 from photoveil import Options
-from photoveil.actions.cloak.attack import Attack
-from photoveil.actions.cloak.canvas import Canvases
-from photoveil.actions.cloak.search import PROBE_STEPS, probe_of
-from photoveil.actions.cloak.wear import wear
+from photoveil.find.align import Face
 from photoveil.optimize.descent import unit
-from photoveil.regions.align import Face
+from photoveil.protections.cloak.attack import Attack
+from photoveil.protections.cloak.canvas import Canvases
+from photoveil.protections.cloak.search import PROBE_STEPS, probe_of
+from photoveil.protections.cloak.wear import wear
 from photoveil.runtime.model_set import load_models
 from photoveil_models.instant_net import load_instant
 

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import psutil
 
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 
 T = TypeVar("T")
 

@@ -14,11 +14,11 @@ from torch.nn.functional import interpolate, mse_loss
 
 from benchmarks.hash_baselines import dbscan, hdm_loss
 from benchmarks.searching import Adversary, parser, row
-from photoveil.hiding import cwdm
-from photoveil.imaging import as_posted
+from photoveil.media.image import as_posted
 from photoveil.optimize.budget import on_average
 from photoveil.optimize.descent import descend
 from photoveil.optimize.visibility import blur, ssim, to_tensor
+from photoveil.protections.hiding import cwdm
 from photoveil.runtime.device import reduced_precision
 from photoveil_models.hash_models import HELD_OUT, IN_LOSS
 from training.hashnet import precision_and_recall

@@ -16,11 +16,11 @@ from PIL import Image
 from rapidocr import RapidOCR
 
 from photoveil import Options, Protector
-from photoveil.actions.cover import SLATE
-from photoveil.imaging import decode
-from photoveil.regions.detect import overlap
-from photoveil.regions.reading import find_details
-from photoveil.regions.region import window_of
+from photoveil.find.details.reading import find_details
+from photoveil.find.detect import overlap
+from photoveil.find.region import window_of
+from photoveil.media.image import decode
+from photoveil.protections.cover import SLATE
 
 COVER = Options(faces="keep", retrieval="keep", details="cover")
 

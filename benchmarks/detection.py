@@ -14,9 +14,9 @@ from PIL import Image
 
 from benchmarks.judging import Scraper, opened, pairs, posted
 from photoveil import Options
+from photoveil.find.detect import find_faces, overlap
+from photoveil.find.embed import embed
 from photoveil.options import Box
-from photoveil.regions.detect import find_faces, overlap
-from photoveil.regions.embed import embed
 from photoveil.runtime.model_set import ModelSet, load_models
 from photoveil_models.detectors import Detector
 

@@ -21,10 +21,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 from photoveil import Options, Protector
-from photoveil.imaging import fingerprints
-from photoveil.imaging.fingerprints import keys
-from photoveil.imaging.fingerprints.changes import Change
-from photoveil.imaging.fingerprints.outline import Outline
+from photoveil.media.image import fingerprints
+from photoveil.media.image.fingerprints import keys
+from photoveil.media.image.fingerprints.changes import Change
+from photoveil.media.image.fingerprints.outline import Outline
 from photoveil.options import Box
 from tests.imaging.cloaks import again, cloaked, next_shot, pasted, picture, wear
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 from PIL import Image
 
-from photoveil_daemon.config.settings import Folder
+from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.watching.scan import scan
 from photoveil_daemon.watching.store import Store
 from tests.daemon_process import DaemonProcess, wait_for

@@ -9,9 +9,9 @@ from skimage.metrics import structural_similarity
 from benchmarks.searchers import MODELS, Searcher
 from benchmarks.searching import parser, row
 from photoveil import Options, Protector
-from photoveil.hiding.search import EFFORTS
-from photoveil.imaging import as_posted, decode
+from photoveil.media.image import as_posted, decode
 from photoveil.options import Strength
+from photoveil.protections.hiding.search import EFFORTS
 from tests.photos import saved
 from training.retrieval_sets import Photos, load_photos
 

@@ -11,8 +11,8 @@ from functools import partial
 from benchmarks.running_daemon import running_daemon, temporary_home, wait_until_warm
 from photoveil.options import Options
 from photoveil.report import FaceReport, ModelReport, Report, RetrievalReport
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.jobs.history import Entry, History
+from photoveil_daemon.store.home import Home
 
 MODELS = (
     ModelReport(name="maker", role="cloak", threshold=0.3),
@@ -31,7 +31,6 @@ def fill(home: Home, jobs: int) -> None:
                 box=(9, 9, 99, 99), action="cloak", verdict="hidden", similarity=scores, similarity_before=before
             )
             report = Report(
-                status="partial" if chance.random() < 0.1 else "protected",
                 faces=(face, face),
                 faces_searched=True,
                 retrieval=RetrievalReport(verdict="hidden"),

@@ -11,10 +11,10 @@ from PIL import Image
 from skimage.metrics import structural_similarity
 from skimage.transform import estimate_transform, warp
 
+from photoveil.find.align import SIDE, TEMPLATE
+from photoveil.find.detect import overlap
 from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Box
-from photoveil.regions.align import SIDE, TEMPLATE
-from photoveil.regions.detect import overlap
 from photoveil_models.cards import DetectorCard, RecogniserCard, read_cards
 from photoveil_models.detectors import YuNet
 from photoveil_models.recognisers import Recogniser, load_onnx

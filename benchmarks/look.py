@@ -13,9 +13,9 @@ from PIL import Image
 
 from benchmarks.judging import group_photos, opened, pairs, posted
 from photoveil import FaceChoice, Options, Protector
-from photoveil.actions.anonymize import drawing, replace
+from photoveil.find.detect import find_faces
 from photoveil.options import Box
-from photoveil.regions.detect import find_faces
+from photoveil.protections.replace import drawing, replace
 from photoveil.report import FaceReport
 from photoveil.runtime.model_set import load_models
 

@@ -11,12 +11,12 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.actions.cloak.canvas import Canvases
-from photoveil.actions.cloak.search import search
-from photoveil.actions.contract import Scene
+from photoveil.find.plan import Target
 from photoveil.optimize.visibility import Reference, to_tensor
-from photoveil.regions.plan import Target
-from photoveil.runtime.lanes import Tick, in_turn
+from photoveil.protections.cloak.canvas import Canvases
+from photoveil.protections.cloak.search import search
+from photoveil.protections.contract import Scene
+from photoveil.runtime.parallel import Tick, in_turn
 from photoveil_models.backbones import Backbone, load_exact
 from photoveil_models.built_in import built_in_path
 from photoveil_models.finder_nets import FinderNet
@@ -72,10 +72,10 @@ def written_plainly(device: str) -> Iterator[None]:
     finder.load_state_dict(load_file(built_in_path("finder")))
     plain = {
         "photoveil_models.detectors.Finder._cells": partialmethod(_cells, finder),
-        "photoveil.actions.cloak.cloak_all": _cloak_all,
-        "photoveil.draft.add_stretched": _add_stretched,
-        "photoveil.actions.cloak.attack.projection_by": lambda recogniser: partial(_projection, recogniser),
-        "photoveil.runtime.lanes.single_file.is_set": lambda: True,
+        "photoveil.protections.cloak.cloak_all": _cloak_all,
+        "photoveil.pipeline.draft.add_stretched": _add_stretched,
+        "photoveil.protections.cloak.attack.projection_by": lambda recogniser: partial(_projection, recogniser),
+        "photoveil.runtime.parallel.one_thread_only.is_set": lambda: True,
         "photoveil_models.hash_models.load_quick": _exact,
         "photoveil.optimize.visibility.Reference.ssim_map": _ssim,
         "photoveil_models.recognisers.Recogniser.raw": _raw,

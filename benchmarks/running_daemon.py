@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from photoveil_daemon.access.client import Client, connect
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 
 PHOTOVEIL = [sys.executable, "-m", "photoveil_daemon"]
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from photoveil.hiding.cwdm import expected_queries, hamming_distance
+from photoveil.protections.hiding.cwdm import expected_queries, hamming_distance
 from photoveil_models.backbones import Backbone, load_exact
 from photoveil_models.hash_models import Head
 from training.hashnet import train_head

@@ -19,9 +19,9 @@ from benchmarks.costs import cost_of, cost_of_command, table
 from benchmarks.running_daemon import PHOTOVEIL, running_daemon, temporary_home
 from benchmarks.timed_photos import CASES, photos_of, portraits
 from photoveil import Protector, Result
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import engine_options
-from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import engine_options
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
 

@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from benchmarks.running_daemon import PHOTOVEIL, running_daemon
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 
 
 def _once(home: Home, photo: bytes) -> dict[str, float]:

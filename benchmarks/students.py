@@ -9,11 +9,11 @@ import torch
 from PIL import Image
 
 from benchmarks.judging import Scraper, posted
-from photoveil.actions.cloak.attack import Attack
-from photoveil.actions.cloak.canvas import Canvases
-from photoveil.actions.cloak.search import EFFORTS
-from photoveil.actions.cloak.wear import wear
-from photoveil.regions.align import Face
+from photoveil.find.align import Face
+from photoveil.protections.cloak.attack import Attack
+from photoveil.protections.cloak.canvas import Canvases
+from photoveil.protections.cloak.search import EFFORTS
+from photoveil.protections.cloak.wear import wear
 from photoveil.runtime.model_set import built_in
 
 STEPS = 12

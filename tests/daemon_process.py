@@ -12,7 +12,7 @@ import requests
 
 from photoveil_daemon.access.client import connect
 from photoveil_daemon.cli import main
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 
 EXTENSION = "chrome-extension://" + "a" * 32
 METADATA_ONLY = {"faces": "keep", "retrieval": "keep"}

@@ -17,16 +17,16 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from photoveil import Options
-from photoveil.actions.cloak.canvas import CANVAS, Canvases
-from photoveil.actions.cloak.search import search
-from photoveil.actions.cloak.wear import wear
-from photoveil.actions.soften import soften
-from photoveil.imaging import Frame, as_posted
+from photoveil.find.align import Face
+from photoveil.find.embed import embed, embed_with_clarity
+from photoveil.judge.chance import features, foreign_features
+from photoveil.media.image import Frame, as_posted
 from photoveil.options import Strength
-from photoveil.regions.align import Face
-from photoveil.regions.embed import embed, embed_with_clarity
+from photoveil.protections.cloak.canvas import CANVAS, Canvases
+from photoveil.protections.cloak.search import search
+from photoveil.protections.cloak.wear import wear
+from photoveil.protections.soften import soften
 from photoveil.runtime.model_set import ModelSet, built_in, load_models
-from photoveil.verify.chance import features, foreign_features
 from photoveil_models.built_in import built_in_path
 from photoveil_models.recognisers import Recogniser
 from training.attributes import in_batches

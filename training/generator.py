@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from photoveil import Options
-from photoveil.actions.anonymize.morph import bounded, colouring, recoloured
-from photoveil.actions.anonymize.selection import DRAWN_COLUMNS, coherent
-from photoveil.actions.cloak.canvas import CANVAS
+from photoveil.find.align import SIDE, TEMPLATE
 from photoveil.optimize.visibility import blur, blur_matrix
-from photoveil.regions.align import SIDE, TEMPLATE
+from photoveil.protections.cloak.canvas import CANVAS
+from photoveil.protections.replace.morph import bounded, colouring, recoloured
+from photoveil.protections.replace.selection import DRAWN_COLUMNS, coherent
 from photoveil.runtime.model_set import load_models
 from photoveil_models.attribute_net import NAMES, pooled
 from photoveil_models.built_in import built_in_path

@@ -6,7 +6,7 @@ import torch
 import typer
 from safetensors.torch import save_file
 
-from photoveil.hiding.cwdm import fit_references, k_means
+from photoveil.protections.hiding.cwdm import fit_references, k_means
 from photoveil_models.backbones import load_exact
 from photoveil_models.hash_models import (
     BUILT_IN_INDEX,

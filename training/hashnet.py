@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, softplus
 
-from photoveil.hiding.cwdm import hamming_distance
+from photoveil.protections.hiding.cwdm import hamming_distance
 from photoveil_models.hash_models import BITS, Head
 
 STEPS = 600

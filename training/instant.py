@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from photoveil import Options
-from photoveil.actions.cloak.attack import Attack
-from photoveil.actions.cloak.canvas import Canvases
-from photoveil.actions.cloak.search import PROBE_STEPS, probe_of
 from photoveil.optimize.descent import unit
+from photoveil.protections.cloak.attack import Attack
+from photoveil.protections.cloak.canvas import Canvases
+from photoveil.protections.cloak.search import PROBE_STEPS, probe_of
 from photoveil.runtime.model_set import load_models
 from photoveil_models.built_in import built_in_path
 from photoveil_models.instant_net import InstantNet

@@ -16,10 +16,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils._pytree import tree_map_only
 
-from photoveil.actions.anonymize.drawing import MOST_TURN
-from photoveil.actions.anonymize.selection import DRAWN_COLUMNS, coherent
-from photoveil.actions.anonymize.sitter import turn_of
 from photoveil.optimize.visibility import blur
+from photoveil.protections.appearance import turn_of
+from photoveil.protections.replace.drawing import MOST_TURN
+from photoveil.protections.replace.selection import DRAWN_COLUMNS, coherent
 from photoveil.runtime.model_set import built_in
 from photoveil_models.attribute_net import Observer, Reading, load_observer
 from photoveil_models.built_in import built_in_path

@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from photoveil.regions.align import SIDE, Face, crop
-from photoveil.regions.detect import Find, closer, search
+from photoveil.find.align import SIDE, Face, crop
+from photoveil.find.detect import Find, closer, search
 from photoveil_models.built_in import built_in_path
 from photoveil_models.detectors import Finder, suppress_overlaps
 from photoveil_models.finder_nets import SECOND_LOOK_SIDE, levelled, second_look_net

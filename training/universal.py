@@ -9,11 +9,11 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from photoveil import Options
-from photoveil.actions.anonymize.replace import new_face
-from photoveil.actions.anonymize.sitter import Sitter, centre
-from photoveil.actions.anonymize.stand_in import stand_in
-from photoveil.actions.cloak.canvas import Canvases
-from photoveil.actions.cloak.search import probe_of
+from photoveil.protections.appearance import OldFace, centre
+from photoveil.protections.cloak.canvas import Canvases
+from photoveil.protections.cloak.search import probe_of
+from photoveil.protections.replace.replace import new_face
+from photoveil.protections.replace.stand_in import stand_in
 from photoveil_models.built_in import built_in_path
 from photoveil_models.instant_net import SHAPE
 from photoveil_models.recognisers import Recogniser
@@ -65,8 +65,8 @@ class Classifier:
 
 @torch.no_grad()
 def replaced(canvas: Tensor, device: torch.device) -> Tensor:
-    sitters = [Sitter(face[None].to(device).float()) for face in canvas]
-    new = [new_face(sitter, stand_in(sitter, None, Options(), seed)) for seed, sitter in enumerate(sitters)]
+    sitters = [OldFace(face[None].to(device).float()) for face in canvas]
+    new = [new_face(old_face, stand_in(old_face, None, Options(), seed)) for seed, old_face in enumerate(sitters)]
     return torch.stack([face.canvas for face in new if face])
 
 

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from photoveil_daemon import database
 from photoveil_daemon.access.tokens import load_pairings, read_secret
-from photoveil_daemon.config import workable
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.people import load_people
-from photoveil_daemon.config.settings import Settings
-from photoveil_daemon.config.settings_file import load_settings
-from photoveil_daemon.config.split import load_remote
-from photoveil_daemon.config.vault_places import load_places
 from photoveil_daemon.damaged import set_aside_copies
+from photoveil_daemon.delivery.originals import Vault, find_vault
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.jobs.history import History
-from photoveil_daemon.vault.originals import Vault, find_vault
+from photoveil_daemon.store import validation
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.people import load_people
+from photoveil_daemon.store.settings import Settings
+from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.split import load_remote
+from photoveil_daemon.store.vault_places import load_places
 from photoveil_daemon.watching.store import Store
 from photoveil_models.errors import ModelError
 from photoveil_models.pack import PACK
@@ -57,9 +57,9 @@ def _checks(home: Home, thorough: bool) -> Iterator[Check]:
         yield "Vault", partial(_earlier_vaults, home)
         yield "Models", partial(_pack, home, settings, thorough)
         if settings.models:
-            yield "Models", partial(workable.check_models, settings.models)
+            yield "Models", partial(validation.check_models, settings.models)
         if settings.index:
-            yield "Index", partial(workable.check_index, settings.index)
+            yield "Index", partial(validation.check_index, settings.index)
 
 
 def _database(path: Path, open_and_close: Callable[[], None], cost: str) -> None:

@@ -18,10 +18,11 @@ ErrorCode = Literal[
 
 
 class PhotoveilError(Exception):
-    """A refusal: `code` is for programs, `message` for the user."""
+    """A refusal: `code` is for programs, `message` for the user. A `cause` narrows the code down."""
 
-    def __init__(self, code: ErrorCode, message: str) -> None:
-        super().__init__(code, message)
+    def __init__(self, code: ErrorCode, message: str, cause: Literal["outside_photo"] | None = None) -> None:
+        super().__init__(code, message, cause)
+        self.cause = cause
         self.code = code
         self.message = message
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from photoveil.action_table import ACTIONS
 from photoveil.errors import PhotoveilError
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 else:
     FaceAction = Literal[tuple(ACTIONS)]
     ChosenAction = Literal[(*ACTIONS, "ignore")]
+T = TypeVar("T")
 DetailAction = Literal["cover", "keep", "ignore"]
 Details = Literal["keep", "warn", "cover"]
 Fallback = Literal["auto", "soften", "cover", "none"]
@@ -27,7 +28,12 @@ Coarseness = Literal["fine", "medium", "coarse"]
 Detection = Literal["normal", "eager"]
 StandIns = Literal["new", "steady"]
 Sound = Literal["keep", "drop"]
-VIDEO_ACTIONS = ("soften", "cover")
+Preset = Literal["standard", "high-risk"]
+PRESETS: dict[Preset, dict[str, str]] = {
+    "standard": {},
+    "high-risk": {"faces": "cover", "cover": "solid", "detection": "eager", "details": "cover"},
+}
+VIDEO_ACTIONS = tuple(name for name, action in ACTIONS.items() if action.in_video and action.rank)
 """What can be done to a face in a video."""
 Attribute = Literal[
     "smile",
@@ -61,6 +67,8 @@ class Person:
     name: str
     embeddings: Mapping[str, tuple[float, ...]] = field(repr=False, hash=False)
     action: FaceAction = "cloak"
+    crops: tuple[bytes, ...] = field(default=(), repr=False)
+    """Their aligned face from each photo, as a PNG. A recogniser that `embeddings` lacks learns them from these."""
 
     def __post_init__(self) -> None:
         _check_choices(self)
@@ -81,8 +89,13 @@ class FaceChoice:
     box: Box
     action: ChosenAction
     """`ignore` dismisses a find that is no face."""
+    strength: Strength | None = field(default=None, kw_only=True)
+    """Of this face's cloak, in place of the options' own."""
 
     def __post_init__(self) -> None:
+        if self.strength not in (None, *get_args(Strength)):
+            message = f"strength must be one of {', '.join(get_args(Strength))}, not {self.strength!r}."
+            raise PhotoveilError("bad_option", message)
         _check_placed(self)
 
 
@@ -100,11 +113,8 @@ class DetailChoice:
 
 
 Choice = FaceChoice | DetailChoice
-PLACED = {"face": "X,Y,W,H,ACTION", "box": "X,Y,W,H", "detail": "X,Y,W,H,ACTION"}
+CHOICE_FORMATS = {"face": "X,Y,W,H,ACTION", "box": "X,Y,W,H", "detail": "X,Y,W,H,ACTION"}
 """The options that list places in a photo, and how one is written."""
-
-OUTSIDE = "The box"
-"""How the refusal of a place that a photo does not have begins."""
 
 
 def written(box: Box, action: str | None = None) -> str:
@@ -124,47 +134,51 @@ def _read(name: str, value: Any) -> Choice:
     return kind(box, *match.groups()[4:])
 
 
+def _option(default: T, help: str) -> T:
+    return field(default=default, metadata={"help": help})
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The settings, the query fields and the flags derive from these fields, and a flag's help from its docstring."""
+    """The settings, the query fields and the flags derive from these fields, and so does a flag's help."""
 
-    faces: FaceAction = "cloak"
-    """What to do with faces. `anonymize` replaces each with a different face; hair, body, clothes and place stay,
-    so someone who knows the person may still tell. `cover` is the safe choice."""
-    strength: Strength = "balanced"
-    """How much a cloak may change a face."""
-    fallback: Fallback = "auto"
-    """For a face that cannot be cloaked or replaced. `auto` softens it if it is small in the frame, else leaves it."""
-    retrieval: Retrieval = "hide"
-    """Whether to hide the photo from image search."""
-    format: OutputFormat = "same"
-    """The format of the protected file."""
-    cover: CoverStyle = "solid"
-    """The look of a covered face. `emoji` smiles, and `neutral` does not."""
-    coarseness: Coarseness = "medium"
-    """Of a mosaic or a blur."""
-    detection: Detection = "normal"
-    """`eager` accepts doubtful faces too."""
-    details: Details = "keep"
-    """Text, number plates, and QR and bar codes. `warn` lists them, and `cover` paints them out."""
-    face: tuple[FaceChoice | str, ...] = ()
-    """One face's own action, or `ignore` for a find that is no face. Where none was found, a face is added."""
-    box: tuple[Box | str, ...] = ()
-    """Cover exactly this rectangle."""
-    detail: tuple[DetailChoice | str, ...] = ()
-    """`keep`, `cover` or `ignore` one text, plate or code that was found."""
-    closeness: float = 0.3
-    """The t of a replaced face, from 0 to 1: each trait that is this unusual among like faces is changed."""
-    epsilon: float = 2.0
-    """The differential privacy spent on each trait of a replaced face, from 0 up. Less is more random."""
-    pinned: tuple[Attribute, ...] = ("age", "smile")
-    """The traits that a replaced face keeps."""
-    stand_in: StandIns = "new"
-    """`steady` gives an enrolled person the same replaced face in every photo. Those photos can then be linked."""
-    keep_credit: bool = False
-    """Keep the author, copyright and caption."""
-    sound: Sound = "keep"
-    """A video's sound. Voices are never changed, and can give a person away."""
+    faces: FaceAction = _option(
+        "cloak",
+        "What to do with faces. anonymize replaces each with a different face; hair, body, clothes and place stay,"
+        " so someone who knows the person may still tell. cover is the safe choice.",
+    )
+    strength: Strength = _option("balanced", "How much a cloak may change a face.")
+    fallback: Fallback = _option(
+        "auto",
+        "For a face that cannot be cloaked or replaced. auto softens it if it is small in the frame, else leaves it.",
+    )
+    retrieval: Retrieval = _option("hide", "Whether to hide the photo from image search.")
+    format: OutputFormat = _option("same", "The format of the protected file.")
+    cover: CoverStyle = _option("solid", "The look of a covered face. emoji smiles, and neutral does not.")
+    coarseness: Coarseness = _option("medium", "Of a mosaic or a blur.")
+    detection: Detection = _option("normal", "eager accepts doubtful faces too.")
+    details: Details = _option(
+        "keep", "Text, number plates, and QR and bar codes. warn lists them, and cover paints them out."
+    )
+    face: tuple[FaceChoice | str, ...] = _option(
+        (), "One face's own action, or ignore for a find that is no face. Where none was found, a face is added."
+    )
+    box: tuple[Box | str, ...] = _option((), "Cover exactly this rectangle.")
+    detail: tuple[DetailChoice | str, ...] = _option(
+        (), "keep, cover or ignore one text, plate or code that was found."
+    )
+    closeness: float = _option(
+        0.3, "The t of a replaced face, from 0 to 1: each trait that is this unusual among like faces is changed."
+    )
+    epsilon: float = _option(
+        2.0, "The differential privacy spent on each trait of a replaced face, from 0 up. Less is more random."
+    )
+    pinned: tuple[Attribute, ...] = _option(("age", "smile"), "The traits that a replaced face keeps.")
+    stand_in: StandIns = _option(
+        "new", "steady gives an enrolled person the same replaced face in every photo. Those photos can then be linked."
+    )
+    keep_credit: bool = _option(False, "Keep the author, copyright and caption.")
+    sound: Sound = _option("keep", "A video's sound. Voices are never changed, and can give a person away.")
     people: tuple[Person, ...] = ()
     models: Path | str | None = None
     """A folder of ONNX files with cards, which replace the built-in models of the same role."""
@@ -176,9 +190,14 @@ class Options:
     """Carries a probe gradient to another machine and brings the noise back, or raises OSError."""
     device: str = "auto"
     seed: int | None = None
+    preset: Preset = "standard"
+    """`high-risk` covers every face, doubtful ones too, and text and codes. It sets only fields at their default."""
 
     def __post_init__(self) -> None:
         _check_choices(self)
+        for name, value in PRESETS[self.preset].items():
+            if getattr(self, name) == getattr(Options, name):
+                object.__setattr__(self, name, value)
         self.choices()
         if not 0 <= self.closeness <= 1:
             raise PhotoveilError("bad_option", f"closeness must be from 0 to 1, not {self.closeness!r}.")
@@ -190,7 +209,7 @@ class Options:
 
     def choices(self, more: Sequence[Choice] = ()) -> list[Choice]:
         """Those that hold for every photo, and then one photo's own. Of two with the very same box the later counts."""
-        standing = [_read(name, value) for name in PLACED for value in getattr(self, name)]
+        standing = [_read(name, value) for name in CHOICE_FORMATS for value in getattr(self, name)]
         return list({(type(choice), choice.box): choice for choice in (*standing, *more)}.values())
 
     def only_cleans(self, choices: Sequence[Choice] = ()) -> bool:

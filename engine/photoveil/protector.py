@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from photoveil.imaging.limits import refusing_when_memory_ends
+from photoveil.media.image.limits import refusing_when_memory_ends
 from photoveil.options import Choice, FaceAction, Options, Person
-from photoveil.report import ModelReport, Report, Result, RetrievalReport, VideoResult
+from photoveil.report import ModelReport, Note, Report, Result, RetrievalReport, VideoResult
 from photoveil.runtime.gpu_fault import gpu
 
 T = TypeVar("T")
@@ -32,8 +32,8 @@ class Protector:
         if self.options.only_cleans(choices):
             result = self._clean(data)
         else:
-            from photoveil import pipeline
-            from photoveil.hiding.hider import fetch_backbones
+            from photoveil.pipeline import photo as pipeline
+            from photoveil.protections.hiding.hider import fetch_backbones
             from photoveil.runtime.device import passing_through
 
             progress = progress or (lambda stage, share: None)
@@ -54,14 +54,14 @@ class Protector:
         progress: Progress | None = None,
     ) -> VideoResult:
         """As `protect`, from file to file. `target` appears only once it is whole, and is of the source's container."""
-        from photoveil.video import reading, saving
+        from photoveil.media.video import reading, saving
 
         started, tell = time.perf_counter(), progress or (lambda stage, share: None)
         film = reading.read(Path(source))
         with saving.drafting(film.path, Path(target)) as draft:
             if self.options.paints_video(choices):
+                from photoveil.pipeline import video as faces
                 from photoveil.runtime.device import passing_through
-                from photoveil.video import faces
 
                 asked, tell = self.options.choices(choices), passing_through(tell)
                 result = self._run(lambda options: faces.protect(film, draft, options, asked, tell))
@@ -78,25 +78,24 @@ class Protector:
 
     def _noting_the_device(self, report: Report) -> Report:
         fault = self.options.device != "cpu" and gpu.message
-        return replace(report, warnings=(*report.warnings, fault)) if fault else report
+        return report.with_notes([Note("gpu_set_aside", fault)]) if fault else report
 
     def _clean(self, data: bytes) -> Result:
-        from photoveil.imaging import clean
+        from photoveil.media.image import clean
 
         file = clean(data, self.options.format, keep_credit=self.options.keep_credit)
         report = Report(
-            status="protected",
             retrieval=RetrievalReport(verdict="kept"),
             removed_metadata=file.removed_metadata,
             format=file.format,
-            warnings=file.warnings,
+            notes=tuple(Note("file_changed", warning) for warning in file.warnings),
         )
         return Result(file.data, report)
 
     @refusing_when_memory_ends()
     def check(self, original: bytes, protected: bytes) -> Report:
         """Measure any copy of a photo, also one that a site has shrunk or cropped, against the original."""
-        from photoveil import pipeline
+        from photoveil.pipeline import photo as pipeline
 
         started = time.perf_counter()
         report = self._noting_the_device(self._run(lambda options: pipeline.check(original, protected, options)))
@@ -105,7 +104,7 @@ class Protector:
     @refusing_when_memory_ends()
     def enroll(self, name: str, photos: Sequence[bytes], action: FaceAction = "cloak") -> Person:
         """A person for `Options.people`, from photos in which theirs is the main face."""
-        from photoveil.regions.people import enroll
+        from photoveil.find.people import enroll
 
         return self._run(lambda options: enroll(name, photos, action, options))
 
@@ -114,7 +113,7 @@ class Protector:
         """Load the models that these options need now, and name the recognisers."""
         if self.options.only_cleans():
             return ()
-        from photoveil import pipeline
+        from photoveil.pipeline import photo as pipeline
 
         return self._run(pipeline.warm)
 

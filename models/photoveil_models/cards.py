@@ -1,5 +1,6 @@
 """A models folder: ONNX files, each with a JSON card. docs/models.md describes the format."""
 
+import builtins
 import hashlib
 import json
 from pathlib import Path
@@ -18,8 +19,13 @@ class _Card(BaseModel):
     version: Literal[1] = 1
     file: str
     sha256: str | None = None
+    licence: str | None = None
+    repo: str | None = None
+    """On the hub, for a model that is fetched."""
+    revision: str | None = None
+    bytes: int | None = None
 
-    def read(self, folder: Path) -> bytes:
+    def read(self, folder: Path) -> builtins.bytes:
         path = folder / self.file
         try:
             data = path.read_bytes()
@@ -28,6 +34,15 @@ class _Card(BaseModel):
         if self.sha256 and hashlib.sha256(data).hexdigest() != self.sha256.lower():
             raise ModelError(f"{path} is damaged: its sha256 is not the one on its card. Get the file again.")
         return data
+
+
+class Calibration(BaseModel):
+    """How a checker's view of a face tells the chance that it is found. `training.chance` fits it."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    weights: tuple[float, ...]
+    close_up_weights: tuple[float, ...]
 
 
 class RecogniserCard(_Card):
@@ -40,6 +55,11 @@ class RecogniserCard(_Card):
     mean: float | tuple[float, float, float]
     std: PositiveFloat | tuple[PositiveFloat, PositiveFloat, PositiveFloat]
     threshold: float = Field(gt=-1, lt=1)
+    turns: int = Field(2, ge=0, le=20)
+    """Its share of a cloak's steps, beside the other recognisers' turns."""
+    gradient_file: str | None = None
+    """A graph that gives the gradient too. Without one, PyTorch works it out, which takes a CPU longer."""
+    calibration: Calibration | None = None
 
 
 class DetectorCard(_Card):
@@ -47,7 +67,14 @@ class DetectorCard(_Card):
     architecture: Literal["yunet"]
 
 
-Card = RecogniserCard | DetectorCard
+class NetCard(_Card):
+    """Any other model of Photoveil's own. The engine asks for it by its role."""
+
+    kind: Literal["net"]
+    role: str
+
+
+Card = RecogniserCard | DetectorCard | NetCard
 _CARD: TypeAdapter[Card] = TypeAdapter(Annotated[Card, Field(discriminator="kind")])
 
 

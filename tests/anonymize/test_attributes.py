@@ -6,8 +6,8 @@ import torch
 from sklearn.ensemble import RandomForestClassifier
 
 from photoveil import Options
-from photoveil.actions.anonymize import measures, selection
 from photoveil.options import Attribute
+from photoveil.protections.replace import measures, selection
 from photoveil_models.attribute_net import DEPTH, NAMES, TREES, load_population
 from training.attributes import as_arrays
 

@@ -8,10 +8,10 @@ import torch
 from PIL import Image, ImageSequence
 
 from photoveil import FaceChoice, Options, Protector
-from photoveil.actions.anonymize import replace as stages
-from photoveil.actions.cloak.canvas import Canvases
-from photoveil.actions.cloak.search import probe_of
-from photoveil.regions.detect import find_faces
+from photoveil.find.detect import find_faces
+from photoveil.protections.cloak.canvas import Canvases
+from photoveil.protections.cloak.search import probe_of
+from photoveil.protections.replace import replace as stages
 from photoveil.runtime.model_set import load_models
 from photoveil_models.attribute_net import NAMES
 from photoveil_models.instant_net import SHAPE

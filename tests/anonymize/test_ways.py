@@ -7,11 +7,11 @@ from PIL import Image, ImageDraw
 from torch.nn import functional as F
 
 from photoveil import Options, Person
-from photoveil.actions.anonymize import drawing, looks, moles, warping
-from photoveil.actions.anonymize.replace import WAYS, new_face, sitter_of
-from photoveil.actions.anonymize.sitter import Sight, Sitter, centre
-from photoveil.actions.anonymize.stand_in import painter, stand_in
-from photoveil.regions.detect import find_faces
+from photoveil.find.detect import find_faces
+from photoveil.protections.appearance import OldFace, Sight, centre
+from photoveil.protections.replace import drawing, looks, moles, warping
+from photoveil.protections.replace.replace import WAYS, appearance_of, new_face
+from photoveil.protections.replace.stand_in import painter, stand_in
 from photoveil.runtime.model_set import built_in
 from photoveil_models.attribute_net import NAMES
 from photoveil_models.generator_net import DRAWN
@@ -35,16 +35,16 @@ def face():
 
 
 @pytest.fixture
-def sitter(face):
-    return sitter_of(np.array(photos.head()), face, CPU)
+def old_face(face):
+    return appearance_of(np.array(photos.head()), face, CPU)
 
 
-def tries(way, sitter, **changes):
-    return way.tries(sitter, replace(stand_in(sitter, None, OPTIONS, 0), **changes))[1]
+def tries(way, old_face, **changes):
+    return way.tries(old_face, replace(stand_in(old_face, None, OPTIONS, 0), **changes))[1]
 
 
-def test_the_painter_is_told_nothing_of_a_mark_on_the_inner_face(sitter):
-    sight, marked = sitter.sight, sitter.sight.canvas.clone()
+def test_the_painter_is_told_nothing_of_a_mark_on_the_inner_face(old_face):
+    sight, marked = old_face.sight, old_face.sight.canvas.clone()
     marked[..., 77:80, 44:47] -= 60
     marked[..., 77:80, 41:44] += 60  # The cell's mean colour stays.
     clean, moled = (Brief.of(canvas, sight.reading, sight.outlines) for canvas in (sight.canvas, marked))
@@ -58,8 +58,8 @@ def test_what_is_held_in_front_of_a_face_stays_as_it_is(face, way):
     stick = [(cheek.real, cheek.imag), (cheek.real + 60, cheek.imag + 60)]
     ImageDraw.Draw(photo).line(stick, "#2040a0", 14)
     pixels = np.array(photo)
-    sitter = sitter_of(pixels, face, CPU)
-    way.put_on(pixels, face, way.tries(sitter, stand_in(sitter, None, OPTIONS, 0))[0][0])
+    old_face = appearance_of(pixels, face, CPU)
+    way.put_on(pixels, face, way.tries(old_face, stand_in(old_face, None, OPTIONS, 0))[0][0])
     inside = Image.new("1", photo.size)
     ImageDraw.Draw(inside).line([(cheek.real + 3, cheek.imag + 3), stick[1]], 1, 8)
     change = np.abs(pixels.astype(int) - np.asarray(photo))
@@ -67,15 +67,15 @@ def test_what_is_held_in_front_of_a_face_stays_as_it_is(face, way):
 
 
 @pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
-def test_a_flipped_attribute_is_drawn(sitter, way):
+def test_a_flipped_attribute_is_drawn(old_face, way):
     lipstick, read = F.one_hot(torch.tensor([DRAWN.index("Wearing_Lipstick")]), len(DRAWN)), []
     for flip in (1, -1):
-        canvas = tries(way, sitter, flips=flip * lipstick.float())
+        canvas = tries(way, old_face, flips=flip * lipstick.float())
         read.append(Sight.of(canvas).reading.logits[:, NAMES.index("Wearing_Lipstick")].mean())
     assert read[0] > read[1] + 0.3
 
 
-def test_a_child_is_given_no_make_up_or_stubble_and_stays_as_young(sitter):
+def test_a_child_is_given_no_make_up_or_stubble_and_stays_as_young(old_face):
     traits = torch.full((1, len(DRAWN) + 3), 0.9)
     asked = dict(
         zip(
@@ -86,8 +86,8 @@ def test_a_child_is_given_no_make_up_or_stubble_and_stays_as_young(sitter):
     )
     assert asked["Young"] == pytest.approx(0.9)
     assert max(asked[name] for name in ("Heavy_Makeup", "Wearing_Lipstick", "5_o_Clock_Shadow")) < -0.6
-    vars(sitter)["child"] = True
-    assert not stand_in(sitter, None, replace(OPTIONS, epsilon=0), 0).flips.any()
+    vars(old_face)["child"] = True
+    assert not stand_in(old_face, None, replace(OPTIONS, epsilon=0), 0).flips.any()
 
 
 def darker(canvas):
@@ -101,35 +101,35 @@ def wiped(canvas):
 
 
 @pytest.mark.parametrize(("spoil", "expected"), [(darker, {"skin tone"}), (wiped, {"mouth", "face"})])
-def test_a_spoilt_face_fails_its_checks_and_the_old_one_passes(sitter, spoil, expected):
-    new = Sight.of(torch.cat([sitter.sight.canvas, spoil(sitter.sight.canvas)]))
-    found = looks.faults(sitter, new, UNFLIPPED)
+def test_a_spoilt_face_fails_its_checks_and_the_old_one_passes(old_face, spoil, expected):
+    new = Sight.of(torch.cat([old_face.sight.canvas, spoil(old_face.sight.canvas)]))
+    found = looks.faults(old_face, new, UNFLIPPED)
     assert {name for name, (_, spoilt) in found.items() if spoilt > 1} >= expected
     assert max(same for same, _ in found.values()) < 0.1
 
 
-def test_a_way_that_spoils_the_face_gives_way_to_the_next(monkeypatch, sitter):
-    spoilt, wanted = wiped(sitter.sight.canvas), stand_in(sitter, None, OPTIONS, 0)
+def test_a_way_that_spoils_the_face_gives_way_to_the_next(monkeypatch, old_face):
+    spoilt, wanted = wiped(old_face.sight.canvas), stand_in(old_face, None, OPTIONS, 0)
     monkeypatch.setattr(drawing, "suits", lambda _: True)
     monkeypatch.setattr(drawing, "tries", lambda *_: (spoilt, spoilt))
-    assert new_face(sitter, wanted).method == "warped"
+    assert new_face(old_face, wanted).method == "warped"
     monkeypatch.setattr(warping, "tries", drawing.tries)
-    assert new_face(sitter, wanted) is None
+    assert new_face(old_face, wanted) is None
 
 
-def test_a_face_that_is_too_large_or_half_hidden_is_not_drawn(sitter):
-    masked = sitter.wide.clone()
+def test_a_face_that_is_too_large_or_half_hidden_is_not_drawn(old_face):
+    masked = old_face.wide.clone()
     centre(masked)[..., 62:, :] = torch.tensor([40.0, 60, 160])[:, None, None]
-    small, large, hidden = Sitter(sitter.wide, 0.3), Sitter(sitter.wide, 4), Sitter(masked, 0.3)
+    small, large, hidden = OldFace(old_face.wide, 0.3), OldFace(old_face.wide, 4), OldFace(masked, 0.3)
     assert [drawing.suits(each) for each in (small, large, hidden)] == [True, False, False]
 
 
 @pytest.mark.parametrize(("asked", "alike"), [("steady", True), ("new", False)])
-def test_an_enrolled_person_has_one_stand_in_only_if_that_is_asked_for(sitter, asked, alike):
-    person = Person("Her", {"photoveil-dense": tuple(sitter.sight.reading.embeddings[0].tolist())}, "anonymize")
-    mirrored, options = Sitter(sitter.wide.flip(3) * 0.9), replace(OPTIONS, stand_in=asked)
+def test_an_enrolled_person_has_one_stand_in_only_if_that_is_asked_for(old_face, asked, alike):
+    person = Person("Her", {"photoveil-dense": tuple(old_face.sight.reading.embeddings[0].tolist())}, "anonymize")
+    mirrored, options = OldFace(old_face.wide.flip(3) * 0.9), replace(OPTIONS, stand_in=asked)
     first, second = (
-        stand_in(each, person, options, seed).identities[0] for seed, each in enumerate((sitter, mirrored))
+        stand_in(each, person, options, seed).identities[0] for seed, each in enumerate((old_face, mirrored))
     )
     assert (F.cosine_similarity(first, second, 0) > 0.9) == alike
 
@@ -143,5 +143,5 @@ def test_a_mole_is_taken_off_a_close_up_and_the_features_stay(face):
     ImageDraw.Draw(photo).circle((cheek.real, cheek.imag), 5, "#603828")
     pixels = np.array(photo)
     assert np.abs(pixels - clean).max() > 100
-    moles.remove(pixels, large, moles.find(pixels, large, sitter_of(pixels, large, CPU)))
+    moles.remove(pixels, large, moles.find(pixels, large, appearance_of(pixels, large, CPU)))
     assert np.abs(pixels - clean).max() < 35

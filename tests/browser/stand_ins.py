@@ -16,7 +16,7 @@ def with_a_failed_cloak(job):
     """A finished job without faces gets two: one whose cloak was taken off, and one that the fallback softened."""
     if job["state"] != "done" or job["faces"]:
         return job
-    report = Report(status="partial", reasons=("face_still_matches",), faces=(FAILED, SOFTENED), format=job["format"])
+    report = Report(reasons=("face_still_matches",), faces=(FAILED, SOFTENED), format=job["format"])
     return job | report.to_dict() | {"hold": "partial", "options": job["options"] | {"faces": "cloak"}}
 
 

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from photoveil import PhotoveilError
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError, explain
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker.supervisor import Worker
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.photos import landscape, with_gps

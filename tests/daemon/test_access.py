@@ -14,8 +14,8 @@ from photoveil_daemon.access.proof import key_of
 from photoveil_daemon.access.tokens import Access
 from photoveil_daemon.api.app import ROUTES
 from photoveil_daemon.api.context import scope_of
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import EXTENSION, wait_for
 

@@ -9,13 +9,13 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from photoveil import DetailChoice, DetailReport, FaceChoice, FaceReport, Options, Report
-from photoveil.regions.survey import Find, _numbered
-from photoveil.report import RetrievalReport, outcome_of
+from photoveil.find.survey import Find, _numbered
+from photoveil.report import RetrievalReport
 from photoveil_daemon.access.client import connect
 from photoveil_daemon.cli import app, results
-from photoveil_daemon.config.settings import Overrides, Settings, engine_options
 from photoveil_daemon.jobs.asked import Output, record_of
 from photoveil_daemon.jobs.reports import report_from
+from photoveil_daemon.store.settings import Overrides, Settings, engine_options
 from photoveil_daemon.watching.wishes import Wishes
 from tests import photos
 from tests.daemon.conftest import job_of, photo, refusal
@@ -98,19 +98,18 @@ def test_high_risk_settings_from_before_there_were_details_cover_them(home):
     [("hidden", "protected", None), ("kept", "as_asked", None), ("visible", "as_asked", "review")],
 )
 def test_only_a_detail_that_the_user_has_not_seen_waits_for_a_look(verdict, outcome, hold):
-    report = Report(status="protected", details=(DetailReport(kind="text", box=BOX, verdict=verdict),))
+    report = Report(details=(DetailReport(kind="text", box=BOX, verdict=verdict),))
     stored = json.loads(json.dumps(report.to_dict()))
-    assert (outcome_of(stored), Settings().hold(report)) == (outcome, hold) and report_from(stored) == report
+    assert (stored["outcome"], Settings().hold(report)) == (outcome, hold) and report_from(stored) == report
 
 
 def test_a_photo_in_which_nobody_was_hidden_is_not_called_protected():
-    report = Report(status="protected", faces_searched=True, retrieval=RetrievalReport(verdict="hidden"))
+    report = Report(faces_searched=True, retrieval=RetrievalReport(verdict="hidden"))
     assert report.summary.startswith("Done. No face was found.")
 
 
 def test_what_was_drawn_on_a_photo_is_kept_when_that_photo_is_done_again():
     report = Report(
-        status="protected",
         faces=(FaceReport(box=OTHER, action="cover", asked="cover", verdict="hidden", added=True),),
         details=(DetailReport(kind="box", box=BOX, verdict="hidden"),),
     )

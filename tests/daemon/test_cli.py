@@ -95,7 +95,7 @@ def test_check_looks_at_image_search_only_if_that_was_asked_for_now_or_when_the_
 
     assert check() == (0, "kept")
     assert check("--retrieval", "hide") == (3, "still_matches")
-    hidden = Report(status="protected", retrieval=RetrievalReport(verdict="hidden"), psnr=40)
+    hidden = Report(retrieval=RetrievalReport(verdict="hidden"), psnr=40)
     with closing(History(home)) as history:
         history.outputs.remember(Output(digest(copy.read_bytes()), {}, hidden))
     assert check() == (3, "still_matches")
@@ -111,5 +111,5 @@ def test_check_names_a_missing_file(daemon, tmp_path):
 def test_protect_says_how_likely_the_likeliest_cloaked_face_is_to_be_found():
     faces = [("cloak", 0.02), ("cloak", 0.31), ("keep", 0.9)]
     faces = tuple(FaceReport(box=(0, 0, 9, 9), action=a, verdict="hidden", chance=chance) for a, chance in faces)
-    (line,) = results._chance(Report(status="protected", faces=faces))
+    (line,) = results._chance(Report(faces=faces))
     assert line == "Chance that a face search finds the likeliest cloaked face: about 30%."

@@ -7,10 +7,10 @@ from typer.testing import CliRunner
 
 from photoveil.options import Person
 from photoveil_daemon.cli import app
-from photoveil_daemon.config import people
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.integrity import find_damage
+from photoveil_daemon.store import people
+from photoveil_daemon.store.home import Home
 from photoveil_models.pack import PACK
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import DaemonProcess, wait_for

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from photoveil import Person
 from photoveil_daemon.cli import app
-from photoveil_daemon.config import people
+from photoveil_daemon.store import people
 from tests.photos import astronaut, hopper, saved
 
 

@@ -10,12 +10,12 @@ import pytest
 
 from photoveil.options import Attribute, FaceChoice, Options, Person
 from photoveil.report import AttributeReport, FaceReport, ModelReport, Report, RetrievalReport
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.jobs import asked
 from photoveil_daemon.jobs.asked import Output, record_of
 from photoveil_daemon.jobs.export import as_csv
 from photoveil_daemon.jobs.history import Entry, Filter, History
 from photoveil_daemon.jobs.reports import failure
+from photoveil_daemon.store.home import Home
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import wait_for
 
@@ -33,7 +33,6 @@ def face(action="cloak", verdict="hidden", similarity=0.1):
 
 
 CLOAKED = Report(
-    status="protected",
     faces=(face(),),
     faces_searched=True,
     retrieval=RetrievalReport(verdict="hidden"),
@@ -44,9 +43,7 @@ CLOAKED = Report(
     format="jpeg",
     ssim=0.98,
 )
-PARTIAL = replace(
-    CLOAKED, status="partial", reasons=("face_still_matches",), faces=(face(), face("cloak", "still_matches", 0.5))
-)
+PARTIAL = replace(CLOAKED, reasons=("face_still_matches",), faces=(face(), face("cloak", "still_matches", 0.5)))
 COVERED = replace(CLOAKED, faces=(face("cover"),))
 REPLACED = replace(CLOAKED, faces=(face("anonymize"),), attribute_privacy=ATTRIBUTES)
 ANONYMIZE = {"faces": "anonymize"}

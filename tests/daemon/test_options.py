@@ -14,10 +14,10 @@ import photoveil
 from photoveil.action_table import ACTIONS
 from photoveil.options import Person
 from photoveil_daemon.cli import app
-from photoveil_daemon.config import people
-from photoveil_daemon.config.choosable import CHOOSABLE
-from photoveil_daemon.config.settings import Overrides
-from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.store import people
+from photoveil_daemon.store.choosable import CHOOSABLE
+from photoveil_daemon.store.settings import Overrides
+from photoveil_daemon.store.settings_file import load_settings
 from tests.daemon.conftest import job_of, photo
 
 

@@ -10,8 +10,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from photoveil_daemon.access.client import connect
-from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.errors import HTTP_STATUS, DaemonError, ErrorCode
+from photoveil_daemon.store.settings import Overrides
 from tests.daemon.conftest import job_of, opened, photo, refusal
 from tests.daemon_process import wait_for
 from tests.photos import astronaut, landscape, saved

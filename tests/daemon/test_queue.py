@@ -9,7 +9,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
 from photoveil_daemon.files.replace import digest
@@ -18,6 +17,7 @@ from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.once import Withdrawn
 from photoveil_daemon.jobs.queue import Order, Queue
 from photoveil_daemon.jobs.turns import MOST_BYTES, MOST_WAITING, Priority, Turns
+from photoveil_daemon.store.home import Home
 from tests.daemon import faults
 from tests.daemon.conftest import frozen, photo, refusal, worker_of
 from tests.daemon_process import METADATA_ONLY, wait_for

@@ -5,9 +5,9 @@ import pytest
 
 from photoveil.options import Options
 from photoveil.report import Report
-from photoveil_daemon.config.settings import Overrides, Settings, engine_options, origin_of
-from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.settings import Overrides, Settings, engine_options, origin_of
+from photoveil_daemon.store.settings_file import change_settings, load_settings
 from photoveil_models.hash_models import BUILT_IN_INDEX, HEADS
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import wait_for
@@ -200,7 +200,7 @@ def test_the_preset_stands_over_the_defaults_and_under_what_is_asked_by_name(hom
 
 
 def test_a_result_waits_until_each_of_its_reasons_is_accepted():
-    report = Report(status="partial", reasons=("face_too_small", "face_still_matches"))
+    report = Report(reasons=("face_too_small", "face_still_matches"))
     assert Settings(accepted_reasons=["face_too_small"]).hold(report) == "partial"
     assert Settings(accepted_reasons=report.reasons).hold(report) is None
     assert Settings(accepted_reasons=report.reasons, review=True).hold(report) == "review"

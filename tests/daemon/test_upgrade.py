@@ -17,10 +17,10 @@ import pytest
 from PIL import ImageOps
 
 from photoveil import Options, Protector
-from photoveil_daemon.config import people, workable
-from photoveil_daemon.config.split import load_remote
 from photoveil_daemon.files.replace import stamp_at
 from photoveil_daemon.integrity import find_damage
+from photoveil_daemon.store import people, validation
+from photoveil_daemon.store.split import load_remote
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.photos import saved, two_people
 
@@ -89,7 +89,7 @@ def test_everything_opens_whole(daemon):
     assert folders and not any(folder["videos"] for folder in folders)
     assert find_damage(daemon.home, thorough=True) == []
     assert {"name": "mine", "role": "check"}.items() <= daemon.api("GET", "/models").json()["models"][-1].items()
-    workable.load("index", daemon.home.index)
+    validation.load("index", daemon.home.index)
 
 
 def test_nothing_is_done_again_and_what_waited_still_can_be_decided(daemon, root):

@@ -14,16 +14,16 @@ from typer.testing import CliRunner
 
 from photoveil.report import Report
 from photoveil_daemon.cli import app
-from photoveil_daemon.config.settings_file import change_settings
+from photoveil_daemon.delivery import move
+from photoveil_daemon.delivery.move import move_vault
+from photoveil_daemon.delivery.originals import Original, find_vault, name_for
+from photoveil_daemon.delivery.restore import restore, restore_job
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Attributes
 from photoveil_daemon.integrity import find_damage
 from photoveil_daemon.jobs.asked import Output
 from photoveil_daemon.jobs.history import History
-from photoveil_daemon.vault import move
-from photoveil_daemon.vault.move import move_vault
-from photoveil_daemon.vault.originals import Original, find_vault, name_for
-from photoveil_daemon.vault.restore import restore, restore_job
+from photoveil_daemon.store.settings_file import change_settings
 
 _clock = itertools.count(1)
 
@@ -144,7 +144,7 @@ def test_a_renamed_photo_whose_record_is_lost_is_led_to_its_original_by_the_hist
     if tagged:
         protect("b.jpg", b"protected a, tagged", copy_of=sha256(b"protected a"))
     with closing(History(home)) as history:
-        history.outputs.remember(Output(sha256(b"protected a"), {}, Report(status="protected", psnr=40), sha256(b"a")))
+        history.outputs.remember(Output(sha256(b"protected a"), {}, Report(psnr=40), sha256(b"a")))
     assert outcomes(restore(home, photos, no_note)) == {"b.jpg": "restored"}
     assert held(photos) == {"b.jpg": b"a"} and not find_damage(home)
 
@@ -251,7 +251,7 @@ def test_a_protected_file_is_never_called_the_original(home, protect, photos):
     protect("b.jpg", b"protected b, cropped")
     protect("c.jpg", b"uploaded")
     with closing(History(home)) as history:
-        history.outputs.remember(Output(sha256(b"uploaded"), {}, Report(status="protected", psnr=40), None))
+        history.outputs.remember(Output(sha256(b"uploaded"), {}, Report(psnr=40), None))
     for _ in range(2):
         told = {result.path.name: result for result in restore(home, photos, no_note)}
         assert told["a.jpg"].outcome == told["c.jpg"].outcome == "not_original"

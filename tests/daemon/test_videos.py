@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from photoveil import Report
-from photoveil_daemon.config.settings import Overrides, Settings
 from photoveil_daemon.files.scratch import Scratch, sweep_scratch
+from photoveil_daemon.store.settings import Overrides, Settings
 from tests.daemon.conftest import job_of, opened, photo, refusal, worker_of
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.phone_clips import clip, is_cleaned, too_long
@@ -65,7 +65,7 @@ def test_bare_faces_are_told_and_hold_an_upload_only_where_that_is_set(daemon):
     assert hold() == "partial"
     assert daemon.api("PUT", "/rules", json={"accepted_reasons": ["faces_bare"]}).json()["accepted_reasons"] == []
     assert (hold(), hold(preset="high-risk")) == ("no", "review")
-    both = Report(status="partial", reasons=("faces_bare", "face_still_matches"))
+    both = Report(reasons=("faces_bare", "face_still_matches"))
     assert Settings().hold(both, Overrides()) == "partial"
 
 

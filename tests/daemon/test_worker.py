@@ -8,8 +8,8 @@ import pytest
 
 from photoveil.errors import PhotoveilError
 from photoveil.options import Options
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker import supervisor as supervision
 from tests.daemon import faults

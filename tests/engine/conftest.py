@@ -7,8 +7,8 @@ import torch
 from onnx import helper, numpy_helper
 
 from photoveil import Options, Protector
-from photoveil.actions.cloak.attack import Attack
-from photoveil.actions.cloak.canvas import projection_by
+from photoveil.protections.cloak.attack import Attack
+from photoveil.protections.cloak.canvas import projection_by
 from photoveil.runtime.model_set import built_in
 from tests import photos
 

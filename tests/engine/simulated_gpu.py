@@ -21,7 +21,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 from photoveil import Options, Protector
 from photoveil.action_table import ACTIONS
-from photoveil.hiding import Hider
+from photoveil.protections.hiding import Hider
 from photoveil.runtime.gpu_fault import gpu
 from photoveil_daemon.worker import engine_calls
 
@@ -156,7 +156,10 @@ def with_each_action(data, device):
         changes[:] = changes or [search(*args, **kwargs)]
         return changes[0]
 
-    with patch.object(Hider, "change", once), patch("photoveil.hiding.hider.STEPS_ON_A_GPU", 4):  # each model once
+    with (
+        patch.object(Hider, "change", once),
+        patch("photoveil.protections.hiding.hider.STEPS_ON_A_GPU", 4),
+    ):  # each model once
         return [Protector(Options(faces=action, device=device, seed=0)).protect(data).report for action in ACTIONS]
 
 

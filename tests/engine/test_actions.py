@@ -14,7 +14,7 @@ from photoveil.action_table import ACTIONS
 from tests import photos
 
 INVERT = """
-from photoveil.actions.contract import Finding
+from photoveil.protections.contract import Finding
 
 def apply(scene, targets):
     def paint(frame, dose):

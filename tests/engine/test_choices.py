@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from photoveil import DetailChoice, FaceChoice, Options, PhotoveilError, Protector
-from photoveil.regions.plan import matches
+from photoveil.find.plan import matches
 from tests import photos
 from tests.engine.test_covers import KEEP, covered, frames_of
 
@@ -87,7 +87,7 @@ def test_a_box_is_exactly_its_rectangle_in_every_frame_and_no_face(mode):
 
 
 def test_a_box_that_did_not_reach_the_file_is_not_called_hidden(portrait, monkeypatch):
-    monkeypatch.setattr("photoveil.detail_draft.cover_detail", lambda frame, detail: None)
+    monkeypatch.setattr("photoveil.pipeline.details.cover_detail", lambda frame, detail: None)
     report = Protector(KEEP).protect(portrait[0], choices=[DetailChoice(portrait[1])]).report
     assert (report.details[0].verdict, report.reasons) == ("still_readable", ("detail_still_readable",))
 

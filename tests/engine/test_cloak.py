@@ -8,8 +8,8 @@ from PIL import Image
 
 import photoveil
 from photoveil import Options, PhotoveilError, Protector
-from photoveil.actions import cloak, cover
-from photoveil.actions.cloak import attack, batches, canvas, search
+from photoveil.protections import cloak, cover
+from photoveil.protections.cloak import attack, batches, canvas, search
 from tests import photos
 
 CLOAK = Options(retrieval="keep", seed=1)

@@ -9,10 +9,10 @@ import zxingcpp
 from PIL import Image, ImageDraw, ImageFont
 
 from photoveil import DetailChoice, Options, Protector
-from photoveil.imaging import decode
-from photoveil.regions import texts
-from photoveil.regions.reading import find_details
-from photoveil.regions.region import Detail
+from photoveil.find.details import texts
+from photoveil.find.details.reading import find_details
+from photoveil.find.region import Detail
+from photoveil.media.image import decode
 from tests import photos
 from tests.engine.test_covers import covered, frames_of
 
@@ -110,7 +110,7 @@ def test_a_large_shape_is_not_painted_out_for_a_few_unsure_letters(monkeypatch, 
 
 def finding(monkeypatch, *rounds):
     answers = iter(rounds)
-    monkeypatch.setattr("photoveil.detail_draft.find_details", lambda frame, known=(): next(answers))
+    monkeypatch.setattr("photoveil.pipeline.details.find_details", lambda frame, known=(): next(answers))
 
 
 @pytest.mark.parametrize(("rounds", "status"), [(3, "protected"), (6, "partial")])

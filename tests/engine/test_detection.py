@@ -8,10 +8,9 @@ from safetensors.torch import load_file
 from skimage import data
 
 from photoveil import FaceChoice, Options, Protector
-from photoveil.regions import detect
-from photoveil.regions.align import Face
-from photoveil.regions.detect import find_faces, find_near, overlap
-from photoveil.report import outcome_of
+from photoveil.find import detect
+from photoveil.find.align import Face
+from photoveil.find.detect import find_faces, find_near, overlap
 from photoveil.runtime.model_set import load_models
 from photoveil_models.built_in import built_in_path
 from photoveil_models.finder_nets import FinderNet
@@ -97,7 +96,7 @@ def test_a_doubtful_find_is_told_of_and_left_alone_until_it_is_taken_for_a_face(
     result = Protector(COVER).protect(photo)
     report, (face,) = result.report, result.report.faces
     assert (face.doubtful, face.action, report.status) == (True, "keep", "protected")
-    assert report.outcome == outcome_of(report.to_dict()) == "cleaned"
+    assert report.outcome == report.to_dict()["outcome"] == "cleaned"
     assert "No face was found. 1 doubtful find was left as it is" in report.summary
     assert np.array_equal(*(Image.open(io.BytesIO(file)) for file in (photo, result.data)))
 

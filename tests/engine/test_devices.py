@@ -8,12 +8,12 @@ import torch
 
 from photoveil import Options, PhotoveilError, Protector
 from photoveil.action_table import ACTIONS
-from photoveil.hiding.hider import fetch_backbones
+from photoveil.protections.hiding.hider import fetch_backbones
 from photoveil.runtime.device import CPU, reduced_precision
 from photoveil.runtime.model_set import built_in
 from photoveil.runtime.self_test import agrees_with_the_cpu
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker.gpu_record import gpu_fault
 from photoveil_daemon.worker.supervisor import Worker
 from photoveil_models.recognisers import Recogniser

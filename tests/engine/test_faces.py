@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from photoveil import FaceChoice, Options, PhotoveilError, Protector
-from photoveil.actions import cover
-from photoveil.regions.align import TEMPLATE, Face, crop
-from photoveil.regions.detect import find_faces
+from photoveil.find.align import TEMPLATE, Face, crop
+from photoveil.find.detect import find_faces
+from photoveil.protections import cover
 from photoveil.runtime.model_set import load_models
 from tests import photos
 

@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 from photoveil import FaceChoice, Options, Protector
-from photoveil.actions import cloak, soften
-from photoveil.actions.contract import Chance, Evidence
-from photoveil.regions.align import Face
-from photoveil.regions.plan import Target
+from photoveil.find.align import Face
+from photoveil.find.plan import Target
+from photoveil.protections import cloak, soften
+from photoveil.protections.contract import Chance, Evidence
 from tests import photos
 
 

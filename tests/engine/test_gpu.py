@@ -11,10 +11,10 @@ from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
 from photoveil import Options, Protector
-from photoveil.actions.cloak import batches
-from photoveil.actions.cloak.attack import Attack
-from photoveil.actions.cloak.canvas import Canvases
-from photoveil.regions.detect import find_faces
+from photoveil.find.detect import find_faces
+from photoveil.protections.cloak import batches
+from photoveil.protections.cloak.attack import Attack
+from photoveil.protections.cloak.canvas import Canvases
 from photoveil.runtime import replay
 from photoveil.runtime.model_set import built_in
 from photoveil_models.instant_net import SHAPE

@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from skimage.metrics import structural_similarity
 from torch.nn import functional as F
 
-from photoveil.actions.cloak.canvas import CANVAS, Canvases
-from photoveil.actions.cloak.wear import wear
+from photoveil.find.align import SIDE, Face, crop
+from photoveil.judge.verdict import quality
 from photoveil.optimize.budget import PATCH, on_average
 from photoveil.optimize.descent import descend, fit_budget
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import Reference, ssim, to_tensor
-from photoveil.regions.align import SIDE, Face, crop
+from photoveil.protections.cloak.canvas import CANVAS, Canvases
+from photoveil.protections.cloak.wear import wear
 from photoveil.runtime.model_set import built_in
-from photoveil.verify.verdict import quality
 from photoveil_models.detectors import suppress_overlaps
 from photoveil_models.face_nets import ARCHITECTURES, STUDENTS, build, fused
 from photoveil_models.instant_net import SHAPE

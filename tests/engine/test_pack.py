@@ -10,8 +10,8 @@ from huggingface_hub import constants
 from photoveil import Options, Protector
 from photoveil.runtime import model_set
 from photoveil_daemon.cli import models as commands
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Settings
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Settings
 from photoveil_models import pack
 from photoveil_models.downloads import download, refusal_of
 from photoveil_models.errors import ModelError

@@ -6,10 +6,10 @@ from typer.testing import CliRunner
 
 from photoveil import Person
 from photoveil_daemon.cli import app
-from photoveil_daemon.config import people
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Overrides, Settings, engine_options
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store import people
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Overrides, Settings, engine_options
 from tests import photos
 from tests.daemon.conftest import worker_calls  # noqa: F401
 

@@ -12,15 +12,15 @@ from aiohttp import web
 from typer.testing import CliRunner
 
 from photoveil import Options, Protector
-from photoveil.actions.cloak.canvas import Canvases
-from photoveil.regions.detect import find_faces
+from photoveil.find.detect import find_faces
+from photoveil.protections.cloak.canvas import Canvases
 from photoveil.runtime.model_set import load_models
 from photoveil_daemon.cli import app
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Overrides, Settings, engine_options
-from photoveil_daemon.config.split import Remote
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.service.split_server import create_app
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Overrides, Settings, engine_options
+from photoveil_daemon.store.split import Remote
 from photoveil_models.instant_net import SHAPE
 from tests import photos
 

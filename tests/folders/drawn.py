@@ -81,7 +81,6 @@ def protect(data, options, choices=()):
     fails = (action, options.strength) == ("cloak", "light")
     verdict = "kept" if action == "keep" else "still_matches" if fails else "hidden"
     report = Report(
-        status="partial" if fails else "protected",
         reasons=("face_still_matches",) if fails else (),
         faces=(FaceReport(box=BOX, action=action, asked=action, verdict=verdict),),
         faces_searched=True,

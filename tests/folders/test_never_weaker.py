@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from photoveil.options import FaceChoice
-from photoveil_daemon.config.settings import Overrides
+from photoveil_daemon.store.settings import Overrides
 from tests.folders.drawn import BOX, FACE, drawn, edited, face_in, pixels_of, resaved, tagged
 from tests.folders.stepped import Stepped
 from tests.folders.watched import is_clean

@@ -6,10 +6,10 @@ import time
 
 import pytest
 
-from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import digest
 from photoveil_daemon.files.walk import make_folders
+from photoveil_daemon.store.settings import Overrides
 from photoveil_daemon.watching import watch
 from tests.folders.drawn import drawn, edited, pixels_of, tagged
 from tests.folders.watched import files_in, is_clean

@@ -15,15 +15,15 @@ from photoveil.report import DetailReport, FaceReport, Report
 from photoveil_daemon.batch.engines import ThisMachine
 from photoveil_daemon.batch.library import Library, only_videos
 from photoveil_daemon.batch.run import Batch
-from photoveil_daemon.config.settings import Overrides
-from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.delivery.move import move_vault
 from photoveil_daemon.files.replace import Changed, OnDisk, write_file
 from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.jobs.copies import Copies
 from photoveil_daemon.jobs.film import film_for
 from photoveil_daemon.jobs.history import Filter
 from photoveil_daemon.jobs.once import Once
-from photoveil_daemon.vault.move import move_vault
+from photoveil_daemon.store.settings import Overrides
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching import decisions
 from photoveil_daemon.watching.wishes import Wishes
 from tests.folders import drawn
@@ -174,12 +174,12 @@ def test_a_film_is_left_out_if_it_would_show_what_its_photo_hides():
     box, covers = (1, 2, 3, 4), Options(faces="cover")
     by_hand = FaceReport(box=box, action="cover", verdict="hidden", chosen=FaceChoice(box, "cover").box)
     plate = DetailReport(kind="plate", box=box, verdict="hidden")
-    assert film_for(covers, Report(status="protected")).fate == "same"
+    assert film_for(covers, Report()).fate == "same"
     for options, report in [
-        (Options(faces="anonymize"), Report(status="protected")),
-        (covers, Report(status="protected", faces=(by_hand,))),
-        (covers, Report(status="protected", details=(plate,))),
-        (covers, Report(status="failed", error={"code": "damaged", "message": ""})),
+        (Options(faces="anonymize"), Report()),
+        (covers, Report(faces=(by_hand,))),
+        (covers, Report(details=(plate,))),
+        (covers, Report(error={"code": "damaged", "message": ""})),
     ]:
         assert film_for(options, report).fate == "left_out"
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from photoveil.hiding import HidingUnavailable, load_hider
+from photoveil.protections.hiding import HidingUnavailable, load_hider
 
 
 @pytest.fixture(scope="package")

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from benchmarks.hash_baselines import dbscan, hdm_loss
-from photoveil.hiding import cwdm
+from photoveil.protections.hiding import cwdm
 from photoveil_models.hash_models import BITS
 from training.hashnet import train_head
 

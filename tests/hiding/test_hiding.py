@@ -7,15 +7,15 @@ import torch
 from PIL import Image
 
 from photoveil import Options, Protector
-from photoveil.hiding import search
-from photoveil.hiding.canvas import FAINT, Limits, lack_of_room, make_canvas
-from photoveil.hiding.disguise import Disguise
-from photoveil.hiding.surrogate import surrogate_of
-from photoveil.imaging import as_posted, decode
+from photoveil.find.align import Face
+from photoveil.judge.hiding import verify_hiding
+from photoveil.media.image import as_posted, decode
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import to_tensor
-from photoveil.regions.align import Face
-from photoveil.verify.hiding import verify_hiding
+from photoveil.protections.hiding import search
+from photoveil.protections.hiding.canvas import FAINT, Limits, lack_of_room, make_canvas
+from photoveil.protections.hiding.disguise import Disguise
+from photoveil.protections.hiding.surrogate import surrogate_of
 from photoveil_models.backbones import load_exact
 from tests.photos import hopper, landscape, saved
 

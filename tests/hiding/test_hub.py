@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from photoveil import Options, Protector
-from photoveil.hiding import hider as loading
-from photoveil.verify.hiding import verify_hiding
+from photoveil.judge.hiding import verify_hiding
+from photoveil.protections.hiding import hider as loading
 from photoveil_models.backbones import RESNETS
 from photoveil_models.hub import HubError, fetch
 from photoveil_models.search_models import SEARCH

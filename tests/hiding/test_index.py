@@ -4,12 +4,12 @@ from safetensors.torch import load_file, save_file
 from typer.testing import CliRunner
 
 from photoveil import Options, PhotoveilError, Protector
-from photoveil.hiding import load_hider
+from photoveil.protections.hiding import load_hider
 from photoveil_daemon.cli import app
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import engine_options
-from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import engine_options
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_models.hash_models import BUILT_IN_INDEX
 from tests.photos import landscape, saved
 

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from photoveil.report import HashReport, Report, RetrievalReport
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings_file import change_settings, load_settings
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings_file import change_settings, load_settings
 
 
 def measured(distance, before, after, cluster=20, *, in_loss=True):
@@ -45,11 +45,11 @@ def test_the_photos_words_follow_the_second_search_too():
 
 @pytest.mark.parametrize("reason", ["retrieval_unavailable", "retrieval_still_matches"])
 def test_hiding_alone_holds_no_photo_in_a_new_home_and_stored_settings_keep_their_meaning(tmp_path, reason):
-    home, alone = Home(tmp_path), Report(status="partial", reasons=(reason,))
+    home, alone = Home(tmp_path), Report(reasons=(reason,))
     assert load_settings(home).hold(alone) is None
     settings = change_settings(home, lambda _: {"strength_chosen": True})
     assert settings.hold(alone) is None
-    assert settings.hold(Report(status="partial", reasons=(reason, "face_still_matches"))) == "partial"
+    assert settings.hold(Report(reasons=(reason, "face_still_matches"))) == "partial"
     for stored in {}, {"accepted_reasons": []}:
         home.settings.write_text(json.dumps(stored))
         assert load_settings(home).hold(alone) == "partial"

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from photoveil.imaging import decode, encode
+from photoveil.media.image import decode, encode
 from photoveil.report import FaceReport, Report
 
 
@@ -28,7 +28,7 @@ def wear(pixels, box, random):
 
 def report_of(boxes, action="cloak", frames=1):
     faces = [FaceReport(box=box, action=action, verdict="hidden", frame=at) for at in range(frames) for box in boxes]
-    return Report(status="protected", faces=tuple(faces))
+    return Report(faces=tuple(faces))
 
 
 def cloaked(data, boxes, seed=0):

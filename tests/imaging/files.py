@@ -10,7 +10,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence
 
 from photoveil import Options, PhotoveilError, Protector
-from photoveil.imaging import decode, encode, icc
+from photoveil.media.image import decode, encode, icc
 from tests.photos import astronaut
 
 pillow_heif.register_heif_opener()

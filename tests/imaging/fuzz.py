@@ -28,11 +28,11 @@ import numpy as np
 import psutil
 
 from photoveil import PhotoveilError
-from photoveil.imaging import clean, decode, icc, inspect
-from photoveil.imaging.containers import jpeg as jpeg_container
-from photoveil.imaging.containers import png, webp
-from photoveil.imaging.formats import identify
-from photoveil.imaging.metadata import HIDDEN_COLOUR
+from photoveil.media.image import clean, decode, icc, inspect
+from photoveil.media.image.containers import jpeg as jpeg_container
+from photoveil.media.image.containers import png, webp
+from photoveil.media.image.formats import identify
+from photoveil.media.image.metadata import HIDDEN_COLOUR
 from tests.imaging.files import (
     P3_GAMUT,
     PILLOW_NAMES,

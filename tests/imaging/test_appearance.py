@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
 
-from photoveil.imaging import as_posted, decode, encode, icc, inspect, preview, shrink
+from photoveil.media.image import as_posted, decode, encode, icc, inspect, preview, shrink
 from tests.imaging.files import (
     P3_GAMUT,
     PILLOW_NAMES,

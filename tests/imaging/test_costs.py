@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from photoveil import Options, Protector, imaging
-from photoveil.imaging import decode, inspect, metadata
+from photoveil.media.image import decode, inspect, metadata
 from tests.imaging.files import cleaned, file, jpeg_with, overwritten, png_chunk, png_with, portrait, refusal
 
 SMALL = portrait().reduce(4)
@@ -143,7 +143,7 @@ def test_a_repeated_jfif_segment_is_written_once():
 UNDER_A_CAP = """
 import json, pathlib, resource, sys, psutil
 from photoveil import Options, PhotoveilError, Protector, imaging
-from photoveil.imaging import cleaning, fingerprints, shrinking
+from photoveil.media.image import cleaning, fingerprints, shrinking
 calls = [Protector(Options(faces="keep", retrieval="keep", format=format)).protect for format in ("png", "webp")]
 calls += [imaging.decode, fingerprints.lookup_keys]
 files = {path.name: path.read_bytes() for path in pathlib.Path(sys.argv[1]).iterdir()}

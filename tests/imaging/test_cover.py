@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from photoveil.actions.cover import REVERSIBLE, cover
-from photoveil.imaging import decode, encode
+from photoveil.find.align import Face
+from photoveil.media.image import decode, encode
 from photoveil.options import CoverStyle, Options
-from photoveil.regions.align import Face
+from photoveil.protections.cover import REVERSIBLE, cover
 from tests.imaging.files import file, seen
 from tests.photos import astronaut
 

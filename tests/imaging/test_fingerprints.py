@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 from photoveil import Options, PhotoveilError, Protector
-from photoveil.imaging import fingerprints
+from photoveil.media.image import fingerprints
 from photoveil.report import Report, RetrievalReport
 from tests.imaging.cloaks import again, cloaked, next_shot, pasted, picture, report_of
 from tests.imaging.files import exif, file, jpeg_with
@@ -109,7 +109,7 @@ def test_a_photo_that_was_only_hidden_from_image_search_is_known():
     before = landscape()
     change = Image.fromarray(np.random.default_rng(0).normal(0, 2, (40, 60)).astype(np.float32)).resize(before.size)
     after = Image.fromarray((np.asarray(before) + np.asarray(change)[..., None]).round().clip(0, 255).astype(np.uint8))
-    report = Report(status="protected", retrieval=RetrievalReport(verdict="hidden"))
+    report = Report(retrieval=RetrievalReport(verdict="hidden"))
     stored = fingerprints.make(again(before), again(after), report)
     assert [kinship(again(image, quality=75, scale=0.5), stored) for image in (after, before)] == ["output", "original"]
 
@@ -180,7 +180,7 @@ def test_a_photo_of_many_bands_and_an_odd_size_is_known_at_full_size_and_shrunk(
 
 def test_knowing_a_picture_loads_no_model():
     script = (
-        "import sys; from photoveil.imaging import fingerprints\n"
+        "import sys; from photoveil.media.image import fingerprints\n"
         "fingerprints.compare(sys.stdin.buffer.read(), [b''])\n"
         "sys.exit('torch' in sys.modules)"
     )

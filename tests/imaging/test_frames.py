@@ -2,7 +2,7 @@
 
 from PIL import Image
 
-from photoveil.imaging import decode, encode
+from photoveil.media.image import decode, encode
 from tests.imaging.files import file, frames_of
 
 

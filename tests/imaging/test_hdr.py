@@ -8,7 +8,7 @@ import pillow_heif
 import pytest
 from PIL import Image
 
-from photoveil.imaging import decode
+from photoveil.media.image import decode
 from tests.imaging.files import exif, file, overwritten, raw_png
 
 PQ = {"color_primaries": 9, "transfer_characteristics": 16, "matrix_coefficients": 9, "full_range_flag": 1}

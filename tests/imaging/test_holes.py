@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from photoveil import PhotoveilError
-from photoveil.imaging import clean, decode
+from photoveil.media.image import clean, decode
 from tests import photos
 
 KINDS = [{}, {"optimize": True}, {"progressive": True}, {"restart_marker_rows": 1}, {"subsampling": "4:2:2"}]

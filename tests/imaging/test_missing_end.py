@@ -3,7 +3,7 @@
 import pytest
 from PIL import Image
 
-from photoveil.imaging import inspect
+from photoveil.media.image import inspect
 from tests.imaging.files import cleaned, file, portrait, refusal
 
 FILM = b"\0\0\0\x10ftypmp42\0\0\0\0\0\0\0\x40mdatSECRET"

@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from photoveil import PhotoveilError
-from photoveil.imaging import clean, decode, icc
+from photoveil.media.image import clean, decode, icc
 from tests.imaging.files import (
     P3_GAMUT,
     PILLOW_NAMES,

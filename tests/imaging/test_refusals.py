@@ -7,7 +7,7 @@ import sys
 import pytest
 from PIL import Image
 
-from photoveil.imaging import MAX_BYTES, inspect
+from photoveil.media.image import MAX_BYTES, inspect
 from tests.imaging.files import PILLOW_NAMES, difference, file, overwritten, portrait, refusal, seen
 
 

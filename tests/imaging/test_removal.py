@@ -8,7 +8,7 @@ import pillow_heif
 import pytest
 from PIL import ExifTags, Image
 
-from photoveil.imaging import decode, encode, inspect
+from photoveil.media.image import decode, encode, inspect
 from tests.imaging.files import (
     PILLOW_NAMES,
     WITH_METADATA,

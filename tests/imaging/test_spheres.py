@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from photoveil.imaging import decode
+from photoveil.media.image import decode
 from tests.imaging.files import SPHERE, WITH_METADATA, cleaned, file, opened, png_with, portrait
 
 KEPT = {"ProjectionType": "equirectangular", "FullPanoWidthPixels": "64", "CroppedAreaTopPixels": "3"}

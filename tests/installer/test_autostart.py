@@ -9,8 +9,8 @@ import subprocess
 import pytest
 
 from photoveil_daemon.access.client import connect
-from photoveil_daemon.config.autostart import start_at_login
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.autostart import start_at_login
 from photoveil_installer.autostart import LaunchAgent, SystemdUnit
 from tests.daemon_process import wait_for
 

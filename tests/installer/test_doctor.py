@@ -4,11 +4,11 @@ import socket
 
 import pytest
 
-from photoveil.report import Report, Result
+from photoveil.report import Note, Report, Result
 from photoveil.runtime.gpu_fault import GpuFault
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Settings
 from photoveil_daemon.service import checkup
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Settings
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.gpu_record import gpu_fault, record_gpu_fault
 from photoveil_daemon.worker.supervisor import Worker
@@ -69,7 +69,7 @@ def test_a_graphics_card_is_tried_again_and_its_fault_is_named(tmp_path, monkeyp
         assert gpu_fault(home) is None and [choice.action for choice in args[2]] == ["cloak"]
         if failing:
             record_gpu_fault(home, fault)
-        return Result(b"", Report(status="protected", warnings=(fault.message,) * failing))
+        return Result(b"", Report(notes=(Note("gpu_set_aside", fault.message),) * failing))
 
     monkeypatch.setattr(Worker, "call", on_a_gpu)
     for failing, level in (True, "problem"), (False, "note"):  # noqa: B007

@@ -16,11 +16,11 @@ from av.stream import Disposition
 from PIL import Image
 
 from photoveil import Options, PhotoveilError, Protector, video
-from photoveil.video import VIDEO_FORMATS, video_format
-from photoveil.video.reading import inspect, poster
-from photoveil.video.structure import inside, movie_box
-from photoveil.video.user_data import Scrubber
-from photoveil.video.writing import _amr_frames
+from photoveil.media.video import VIDEO_FORMATS, video_format
+from photoveil.media.video.reading import inspect, poster
+from photoveil.media.video.structure import inside, movie_box
+from photoveil.media.video.user_data import Scrubber
+from photoveil.media.video.writing import _amr_frames
 from tests import photos
 from tests.video.clips import clip, heard, played, protect, scenery
 
@@ -278,7 +278,7 @@ def test_a_cancelled_run_leaves_the_old_copy_and_no_run_takes_the_originals_plac
 
 
 def test_cleaning_loads_no_torch_and_sniffing_no_decoder(sources, tmp_path):
-    code = """import sys, photoveil.video
+    code = """import sys, photoveil.media.video
 assert not {"av", "numpy"} & set(sys.modules)
 photoveil.Protector().protect_video(*sys.argv[1:])
 assert "torch" not in sys.modules"""

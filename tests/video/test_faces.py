@@ -9,9 +9,12 @@ import pytest
 from PIL import Image, ImageFilter
 
 from photoveil import DetailChoice, FaceChoice, Options, Protector
-from photoveil.actions.cover import SLATE
-from photoveil.regions.region import Oval
-from photoveil.video import faces, motion, painting, search
+from photoveil.find.region import Oval
+from photoveil.find.video import motion
+from photoveil.find.video import scan as search
+from photoveil.pipeline import video as faces
+from photoveil.protections.cover import SLATE
+from photoveil.render import planes as painting
 from tests import photos
 from tests.video.clips import clip, heard, pictures, played, protect
 from tests.video.test_cleaning import HDR, hdr, with_edits

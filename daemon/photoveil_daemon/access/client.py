@@ -9,13 +9,13 @@ from json import dumps, loads
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-from photoveil.options import PLACED
+from photoveil.options import CHOICE_FORMATS
 from photoveil_daemon.access.proof import key_of, proof_of
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 
 if TYPE_CHECKING:
-    from photoveil_daemon.config.settings import Overrides
+    from photoveil_daemon.store.settings import Overrides
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ class Client:
         return protected, self.request("GET", f"/jobs/{response.headers['Photoveil-Job']}")
 
     def _send(self, method: str, path: str, body: bytes | None, query: dict[str, Any]) -> tuple[HTTPResponse, bytes]:
-        listed = {key: ",".join(query[key]) for key in query.keys() - PLACED.keys() if isinstance(query[key], tuple)}
+        listed = {
+            key: ",".join(query[key]) for key in query.keys() - CHOICE_FORMATS.keys() if isinstance(query[key], tuple)
+        }
         given = {key: value for key, value in (query | listed).items() if value is not None}
         fields = urlencode(given, doseq=True, errors="replace")
         try:

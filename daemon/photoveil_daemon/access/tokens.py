@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from photoveil_daemon.access.proof import key_of
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Strict
-from photoveil_daemon.config.stored import Damaged, read_stored
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import write_private
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Strict
+from photoveil_daemon.store.stored import Damaged, read_stored
 
 _CODE_SECONDS = 120
 _PAIRING_SECONDS = 300

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from photoveil_daemon.api.context import DAEMON, allow, body
 from photoveil_daemon.api.guard import from_extension, from_page
-from photoveil_daemon.config.settings import Strict
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.settings import Strict
 
 routes = web.RouteTableDef()
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from photoveil.imaging import MAX_BYTES
-from photoveil.video import HEAD_BYTES, check_seconds, check_video_bytes, video_format
+from photoveil.media.image import MAX_BYTES
+from photoveil.media.video import HEAD_BYTES, check_seconds, check_video_bytes, video_format
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.movie_length import movie_seconds
 from photoveil_daemon.files.replace import PIECE_BYTES, Content, OnDisk, stamp_at

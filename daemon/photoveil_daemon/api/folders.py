@@ -11,11 +11,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from photoveil_daemon.api.context import DAEMON, WATCHES, body, query
 from photoveil_daemon.api.protect import Asking, as_preview
-from photoveil_daemon.config.settings import Folder, FullPath, Strict
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.picker import directories_in
 from photoveil_daemon.files.synced import inbox_for, sync_service
 from photoveil_daemon.files.walk import is_video, real
+from photoveil_daemon.store.settings import Folder, FullPath, Strict
 from photoveil_daemon.watching import decisions
 from photoveil_daemon.watching.states import NEEDS_ATTENTION, State
 from photoveil_daemon.watching.store import File

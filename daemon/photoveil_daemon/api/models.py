@@ -13,11 +13,11 @@ from dataclasses import asdict
 from aiohttp import web
 
 from photoveil_daemon.api.context import DAEMON, Daemon
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.model_list import list_models
-from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.jobs.queue import Order
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.model_list import list_models
+from photoveil_daemon.store.settings_file import change_settings, load_settings
 from photoveil_daemon.worker.downloading import download_models
 from photoveil_daemon.worker.supervisor import Progress, Worker
 from photoveil_models.downloads import Model, advice, forget_refusals, lacking, refusal_of

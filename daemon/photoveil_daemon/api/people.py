@@ -8,9 +8,9 @@ from aiohttp import web
 from photoveil.options import FaceAction
 from photoveil_daemon.api.bodies import Body
 from photoveil_daemon.api.context import DAEMON, body
-from photoveil_daemon.config import people
-from photoveil_daemon.config.settings import Naming, Strict, engine_options, validate
-from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.store import people
+from photoveil_daemon.store.settings import Naming, Strict, engine_options, validate
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()

@@ -8,18 +8,18 @@ from typing import Annotated, Literal
 from aiohttp import web
 from pydantic import Field
 
-from photoveil.options import PLACED, Choice, Options
-from photoveil.video import VIDEO_FORMATS
+from photoveil.media.video import VIDEO_FORMATS
+from photoveil.options import CHOICE_FORMATS, Choice, Options
 from photoveil_daemon.api.bodies import Body, answer_with
 from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
 from photoveil_daemon.api.guard import error_response
-from photoveil_daemon.config.settings import Origin, Overrides, Strict, engine_options
-from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import OnDisk
 from photoveil_daemon.jobs.history import Entry
 from photoveil_daemon.jobs.queue import Order
 from photoveil_daemon.jobs.turns import Priority
+from photoveil_daemon.store.settings import Origin, Overrides, Strict, engine_options
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
@@ -30,10 +30,12 @@ class Asking(Overrides):
 
     @property
     def choices(self) -> tuple[Choice, ...]:
-        return tuple(Options(**self.model_dump(include=set(PLACED), exclude_none=True)).choices())
+        return tuple(Options(**self.model_dump(include=set(CHOICE_FORMATS), exclude_none=True)).choices())
 
     def overrides(self) -> Overrides:
-        return Overrides(**{name: getattr(self, name) for name in Overrides.model_fields.keys() - PLACED.keys()})
+        return Overrides(
+            **{name: getattr(self, name) for name in Overrides.model_fields.keys() - CHOICE_FORMATS.keys()}
+        )
 
 
 class ProtectQuery(Asking):
@@ -52,7 +54,7 @@ class PreviewQuery(Strict):
 @allow("extension")
 async def protect(request: web.Request) -> web.StreamResponse:
     daemon, owner = request.app[DAEMON], request[OWNER]
-    asked = query(request, ProtectQuery, "bad_option", lists=PLACED)
+    asked = query(request, ProtectQuery, "bad_option", lists=CHOICE_FORMATS)
     source = asked.source or ("upload" if asked.site or owner else "api")
     entry = Entry(source=source, name=asked.name, site=asked.site, owner=owner)
     if asked.job:

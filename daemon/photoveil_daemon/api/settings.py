@@ -9,15 +9,15 @@ from aiohttp import web
 from pydantic import Field, ValidationError
 
 from photoveil.action_table import ACTIONS
-from photoveil.imaging import MAX_BYTES
+from photoveil.media.image import MAX_BYTES
+from photoveil.media.video import MAX_HOURS, MAX_VIDEO_BYTES
 from photoveil.options import Attribute
 from photoveil.report import REASON_WORDS, Reason
-from photoveil.video import MAX_HOURS, MAX_VIDEO_BYTES
 from photoveil_daemon.api.context import DAEMON, allow, body, json_object
-from photoveil_daemon.config import workable
-from photoveil_daemon.config.settings import Origin, Settings, SiteRule, Strict, validate
-from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store import validation
+from photoveil_daemon.store.settings import Origin, Settings, SiteRule, Strict, validate
+from photoveil_daemon.store.settings_file import change_settings, load_settings
 
 routes = web.RouteTableDef()
 
@@ -47,9 +47,9 @@ async def put_settings(request: web.Request) -> web.Response:
 
     current = await _load(request)
     changed = validate(Settings, dict(current) | change(current), "bad_settings")
-    for name, value in (await asyncio.to_thread(workable.to_try, current, changed)).items():
+    for name, value in (await asyncio.to_thread(validation.to_try, current, changed)).items():
         try:
-            await request.app[DAEMON].queue.call(workable.load, name, value)
+            await request.app[DAEMON].queue.call(validation.load, name, value)
         except DaemonError as error:
             if error.code not in ("bad_option", "bad_model"):
                 raise
@@ -77,7 +77,7 @@ async def put_rules(request: web.Request) -> web.Response:
 
     def change(current: Settings) -> dict[str, Any]:
         sites = {site: rule for site, rule in (current.sites | given.sites).items() if rule}
-        workable.check_sites(sites.keys() - current.sites.keys())
+        validation.check_sites(sites.keys() - current.sites.keys())
         changes = given.model_dump(exclude_none=True) | {"sites": sites}
         if "faces_bare" in (reasons := given.accepted_reasons or ()):  # it has a setting of its own
             others = tuple(reason for reason in reasons if reason != "faces_bare")

@@ -5,8 +5,8 @@ import asyncio
 from aiohttp import web
 
 from photoveil_daemon.api.context import DAEMON, body
-from photoveil_daemon.config.autostart import start_at_login
-from photoveil_daemon.config.settings import Strict
+from photoveil_daemon.store.autostart import start_at_login
+from photoveil_daemon.store.settings import Strict
 from photoveil_installer import extension
 from photoveil_installer.autostart import login_item
 

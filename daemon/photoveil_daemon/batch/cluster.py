@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from photoveil.report import Result
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.jobs.once import Work
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
 from photoveil_models.downloads import download, lacking

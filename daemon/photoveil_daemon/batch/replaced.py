@@ -1,6 +1,6 @@
 """What to say when a run's copy takes the place of a better one."""
 
-from photoveil.options import PLACED, Options
+from photoveil.options import CHOICE_FORMATS, Options
 from photoveil.report import Report
 from photoveil_daemon.jobs.asked import Output, outranks
 
@@ -13,7 +13,7 @@ def warnings_on_replacing(earlier: Output | None, options: Options, report: Repo
         return []
     no_weaker = vars(earlier.at_least(options, earlier.origin))
     lost = {name: value for name, value in no_weaker.items() if value != getattr(options, name) and name != "people"}
-    for name in PLACED.keys() & lost.keys():  # in whatever order they were given
+    for name in CHOICE_FORMATS.keys() & lost.keys():  # in whatever order they were given
         if set(lost[name]) <= set(getattr(options, name)):
             del lost[name]
     if earlier.report.faces and all(outranks(options.faces, face.action) for face in earlier.report.faces):
@@ -28,7 +28,7 @@ def warnings_on_replacing(earlier: Output | None, options: Options, report: Repo
 
 def _as_flag(name: str, value: object) -> str:
     flag = name.replace("_", "-")
-    if name in PLACED and isinstance(value, tuple):
+    if name in CHOICE_FORMATS and isinstance(value, tuple):
         return " ".join(f"--{name} {place}" for place in value)
     if isinstance(value, bool):
         return f"--{'' if value else 'no-'}{flag}"

@@ -8,15 +8,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from photoveil.imaging import FORMATS
+from photoveil.media.image import FORMATS
+from photoveil.media.video import VIDEO_FORMATS
 from photoveil.options import Options
-from photoveil.report import Report
-from photoveil.video import VIDEO_FORMATS
+from photoveil.report import Note, Report
 from photoveil_daemon.access.client import Client
 from photoveil_daemon.batch.engines import Engine
 from photoveil_daemon.batch.library import Library, Photo
 from photoveil_daemon.batch.replaced import warnings_on_replacing
-from photoveil_daemon.config.settings import Overrides
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import OnDisk, digest, stamp_of
 from photoveil_daemon.files.scratch import Scratch, check_room
@@ -26,6 +25,7 @@ from photoveil_daemon.jobs.film import Fate, film_for
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.once import Made, Once, Work, failed, save
 from photoveil_daemon.jobs.reports import report_from
+from photoveil_daemon.store.settings import Overrides
 from photoveil_daemon.worker import engine_calls
 from photoveil_models.search_models import SEARCH
 
@@ -108,7 +108,7 @@ class Batch:
         result = self._finish(self._start(started.photo.film)) if film.fate == "same" else None
         report = finished.report if film.words in finished.report.warnings else film.told_in(finished.report)
         if film.fate == "left_out" and finished.output:
-            report = replace(report, warnings=(*report.warnings, *self._withdraw(started.photo.film)))
+            report = report.with_notes(Note("other", w) for w in self._withdraw(started.photo.film))
         return replace(finished, report=report, film=film.fate, film_result=result)
 
     def _withdraw(self, film: Photo) -> Iterator[str]:
@@ -202,7 +202,7 @@ class Batch:
         notes += warnings_on_replacing(self.history.outputs.find(earlier.get(target)), self.options, made.report)
         if not made.report.video and target.suffix.lower() not in FORMATS[format].suffixes:
             notes.append(f"This is a {FORMATS[format].title} file, though its name does not say so.")
-        return replace(made, output=target, report=replace(made.report, warnings=(*made.report.warnings, *notes)))
+        return replace(made, output=target, report=made.report.with_notes(Note("other", w) for w in notes))
 
     def _failed(self, photo: Photo, error: Exception) -> Finished:
         return Finished(photo.given, None, save(self.history, _entry(photo), self.options, failed(error)).report)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import DEFAULT_PORT, Home
+from photoveil_daemon.store.home import DEFAULT_PORT, Home
 
 app = typer.Typer(name="autostart", help="Start the daemon when you log in.", no_args_is_help=True)
 
@@ -21,8 +21,8 @@ def on(
 ) -> None:
     """Start it at each login, from the next one on."""
     from photoveil_daemon.access.client import connect
-    from photoveil_daemon.config.autostart import start_at_login
-    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.store.autostart import start_at_login
+    from photoveil_daemon.store.settings_file import load_settings
     from photoveil_installer.autostart import grant_advice, needs_grant
 
     home = Home.find()

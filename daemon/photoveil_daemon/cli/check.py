@@ -12,8 +12,8 @@ from photoveil.options import Retrieval
 from photoveil.report import Report
 from photoveil_daemon.cli.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable, roughly
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
 
@@ -62,10 +62,10 @@ def _photo(path: Path) -> bytes:
 
 
 def _measure(home: Home, original: bytes, copy: bytes, retrieval: Retrieval | None) -> Report:
-    from photoveil_daemon.config.settings import engine_options
-    from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.jobs.history import History
     from photoveil_daemon.jobs.once import Once
+    from photoveil_daemon.store.settings import engine_options
+    from photoveil_daemon.store.settings_file import load_settings
     from photoveil_daemon.worker import engine_calls
     from photoveil_daemon.worker.supervisor import Worker
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import DEFAULT_PORT, Home
+from photoveil_daemon.store.home import DEFAULT_PORT, Home
 
 app = typer.Typer()
 

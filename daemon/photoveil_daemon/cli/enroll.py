@@ -9,8 +9,8 @@ import typer
 from photoveil.options import FaceAction, Person
 from photoveil_daemon.cli.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
 
@@ -22,8 +22,8 @@ def enroll(
     action: Annotated[FaceAction | None, typer.Option(help="What to do with their face.")] = None,
 ) -> None:
     """Teach Photoveil a person's face, so that cloaks move away from the person and not from one photo."""
-    from photoveil_daemon.config import people
-    from photoveil_daemon.config.settings import Naming, validate
+    from photoveil_daemon.store import people
+    from photoveil_daemon.store.settings import Naming, validate
 
     home = Home.find()
     if name == "list" and not photos:
@@ -48,9 +48,9 @@ def enroll(
 
 def _learn(home: Home, name: str, paths: list[Path]) -> list[Person]:
     """The face in each photo, which must be of the same person as those before it, the stored ones included."""
-    from photoveil_daemon.config import people
-    from photoveil_daemon.config.settings import engine_options
-    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.store import people
+    from photoveil_daemon.store.settings import engine_options
+    from photoveil_daemon.store.settings_file import load_settings
     from photoveil_daemon.worker import engine_calls
     from photoveil_daemon.worker.supervisor import Worker
 

@@ -13,8 +13,8 @@ from photoveil.options import Detection, written
 from photoveil.report import DETAIL_WORDS
 from photoveil_daemon.cli.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
 
@@ -37,10 +37,10 @@ def faces(
 
     Each has its box, for `photoveil protect --face`. Nothing is protected or recorded.
     """
-    from photoveil_daemon.config.settings import Overrides, engine_options
-    from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.files.replace import read_file, stamp_at
     from photoveil_daemon.files.walk import check_readable, is_video
+    from photoveil_daemon.store.settings import Overrides, engine_options
+    from photoveil_daemon.store.settings_file import load_settings
     from photoveil_daemon.worker.supervisor import Worker
     from photoveil_daemon.worker.surveying import survey
 

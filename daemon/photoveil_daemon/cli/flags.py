@@ -1,18 +1,15 @@
 """The flags that `protect` and `folders add` share. `Overrides` checks their values, as it does the API's."""
 
-import ast
 import functools
 import inspect
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import Field
-from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
 from photoveil import options
-from photoveil_daemon.config.choosable import CHOOSABLE
+from photoveil_daemon.store.choosable import CHOOSABLE
 
 _PRESET = typer.Option(
     metavar="standard|high-risk", help="high-risk covers every face, doubtful ones too, and text and codes."
@@ -39,7 +36,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def asked_for(context: typer.Context) -> dict[str, Any]:
     """Those of a command's flags that are options of the protection."""
-    from photoveil_daemon.config.settings import Overrides
+    from photoveil_daemon.store.settings import Overrides
 
     return {name: value for name, value in context.params.items() if name in Overrides.model_fields}
 
@@ -53,15 +50,14 @@ def as_typed(value: object) -> object:
 
 @functools.cache
 def _flags() -> dict[str, Any]:
-    helps = dict(_docstrings())
-    flags = {option.name: _flag(option, helps.get(option.name, "")) for option in CHOOSABLE}
+    flags = {option.name: _flag(option, option.metadata["help"]) for option in CHOOSABLE}
     return flags | {"preset": Annotated[str | None, _PRESET]}
 
 
 def _flag(option: Field[Any], help: str) -> Any:
     if option.type is bool:
         return Annotated[bool | None, typer.Option(help=help)]
-    if metavar := options.PLACED.get(option.name):
+    if metavar := options.CHOICE_FORMATS.get(option.name):
         help += " It can be repeated. `photoveil faces PHOTO` lists the boxes."
         flag = typer.Option(metavar=metavar, help=help, callback=lambda given: given or None)
         return Annotated[list[str] | None, flag]
@@ -72,13 +68,3 @@ def _flag(option: Field[Any], help: str) -> Any:
         metavar, help = "NAMES", f"{help} With commas, or none. Any of {', '.join(get_args(get_args(option.type)[0]))}."
     flag = typer.Option(metavar=metavar, help=f"{help} Default: {as_typed(option.default)}.")
     return Annotated[float | None, flag] if option.type is float else Annotated[str | None, flag]
-
-
-def _docstrings() -> Iterator[tuple[str, str]]:
-    """Those of the fields of `Options`, which Python itself does not keep."""
-    module = ast.parse(Path(options.__file__).read_bytes())
-    body = next(node.body for node in module.body if isinstance(node, ast.ClassDef) and node.name == "Options")
-    for pair in itertools.pairwise(body):
-        match pair:
-            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                yield name, " ".join(text.replace("`", "").split())

@@ -11,8 +11,8 @@ import typer
 
 from photoveil_daemon.cli import flags
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.watching.states import NEEDS_ATTENTION, TABLE, WAITING, State
 
 if TYPE_CHECKING:
@@ -48,10 +48,10 @@ def add(
     Without --out, each photo of a new folder is replaced in place, and its original goes to the vault.
     """
     from photoveil_daemon.cli.heeding import heeded
-    from photoveil_daemon.config.settings import Folder, validate
-    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.delivery.originals import PLAIN, find_vault
     from photoveil_daemon.files.walk import real
-    from photoveil_daemon.vault.originals import PLAIN, find_vault
+    from photoveil_daemon.store.settings import Folder, validate
+    from photoveil_daemon.store.settings_file import load_settings
     from photoveil_daemon.watching.store import Store
     from photoveil_daemon.watching.watchlist import add_folder, check_folder, count_in, merged, watched
 

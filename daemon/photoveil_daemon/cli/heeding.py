@@ -5,8 +5,8 @@ from typing import Any
 import typer
 
 from photoveil.options import FaceChoice
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Overrides, Settings, engine_options, validate
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Overrides, Settings, engine_options, validate
 
 _FOR_AN_ACTION = {
     "cover": "cover",

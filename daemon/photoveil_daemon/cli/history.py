@@ -11,7 +11,7 @@ import typer
 from photoveil.options import FaceAction
 from photoveil.report import Outcome
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
 
@@ -40,10 +40,10 @@ def history(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before deleting.")] = False,
 ) -> None:
     """List, export or clear past jobs."""
-    from photoveil_daemon.config.settings import validate
-    from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.jobs.export import as_csv, as_json
     from photoveil_daemon.jobs.history import Filter, History
+    from photoveil_daemon.store.settings import validate
+    from photoveil_daemon.store.settings_file import load_settings
 
     if to_csv + to_json + clear > 1 or (clear and limit):
         raise typer.BadParameter("Choose one of --csv, --json and --clear. --clear takes no --limit.")

@@ -7,9 +7,9 @@ import typer
 
 from photoveil_daemon.cli.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import explain
 from photoveil_daemon.files.replace import write_private
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer(name="index", help="The photos that yours are hidden from, in image search.", no_args_is_help=True)
 
@@ -23,8 +23,8 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
     """Fit the clusters to the photos in a folder and below it, and use them from now on."""
     from rich.progress import Progress
 
-    from photoveil_daemon.config.settings_file import change_settings, load_settings
     from photoveil_daemon.files.walk import is_photo, online_only, walk
+    from photoveil_daemon.store.settings_file import change_settings, load_settings
     from photoveil_daemon.worker import engine_calls
     from photoveil_daemon.worker.supervisor import Worker
 
@@ -51,7 +51,7 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
 @app.command()
 def reset() -> None:
     """Go back to the built-in reference set, and delete yours."""
-    from photoveil_daemon.config.settings_file import change_settings
+    from photoveil_daemon.store.settings_file import change_settings
 
     home = Home.find()
     change_settings(home, lambda _: {"index": None})

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import typer
 
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 from photoveil_models.errors import ModelError
 
 if TYPE_CHECKING:
-    from photoveil_daemon.config.settings import Settings
+    from photoveil_daemon.store.settings import Settings
     from photoveil_models.downloads import Model
 
 app = typer.Typer(name="models", help="The models: built in, downloaded, and your own.", no_args_is_help=True)
@@ -56,8 +56,8 @@ def fetch_needed(home: Home, settings: "Settings", *, faces: bool = True, hiding
 
 def _show(*, hashed: bool) -> bool:
     """Print the list, and say whether a file is damaged."""
-    from photoveil_daemon.config.model_list import list_models
-    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.store.model_list import list_models
+    from photoveil_daemon.store.settings_file import load_settings
 
     home = Home.find()
     models = list_models(home, load_settings(home), hashed=hashed)
@@ -83,7 +83,7 @@ def verify() -> None:
 @app.command()
 def get() -> None:
     """Download or mend the recommended pack (300 MB) and the image search models (307 MB), and use them."""
-    from photoveil_daemon.config.settings_file import change_settings
+    from photoveil_daemon.store.settings_file import change_settings
     from photoveil_models.downloads import forget_refusals, lacking
     from photoveil_models.pack import PACK
     from photoveil_models.search_models import SEARCH
@@ -99,7 +99,7 @@ def get() -> None:
 @app.command()
 def decline() -> None:
     """Neither download nor use the recommended pack."""
-    from photoveil_daemon.config.settings_file import change_settings
+    from photoveil_daemon.store.settings_file import change_settings
 
     change_settings(Home.find(), lambda _: {"pack": False})
     typer.echo("Photoveil uses its built-in models. `photoveil models get` adds the pack.")

@@ -9,8 +9,8 @@ import typer
 
 from photoveil_daemon.cli import flags
 from photoveil_daemon.cli.models import fetch_needed
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
 
@@ -41,13 +41,13 @@ def protect(
     from photoveil_daemon.batch.run import Batch
     from photoveil_daemon.cli.heeding import heeded
     from photoveil_daemon.cli.results import show
-    from photoveil_daemon.config.settings import Overrides, Settings, engine_options, validate
-    from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.files.scratch import Scratch
     from photoveil_daemon.jobs.copies import Copies
     from photoveil_daemon.jobs.folders_database import open_folders
     from photoveil_daemon.jobs.history import History
     from photoveil_daemon.jobs.once import Once
+    from photoveil_daemon.store.settings import Overrides, Settings, engine_options, validate
+    from photoveil_daemon.store.settings_file import load_settings
     from photoveil_daemon.worker.supervisor import Worker
 
     home = Home.find()

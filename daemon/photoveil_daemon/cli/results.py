@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from photoveil.options import OUTSIDE, written
+from photoveil.options import written
 from photoveil.report import DETAIL_WORDS, REASON_WORDS, FaceReport, Report
 from photoveil_daemon.batch.replaced import WORSE
 from photoveil_daemon.batch.run import Batch, Finished
@@ -87,7 +87,7 @@ def show(batch: Batch, as_json: bool) -> int:
                 bar.update(task, total=total - resumed, advance=None if finished.resumed else 1)
                 bar.update(task, description=f"{words.total() - resumed}/{total - resumed}")
                 error = finished.report.error
-                if error and error["code"] in _ENDS_THE_RUN and not error["message"].startswith(OUTSIDE):
+                if error and error["code"] in _ENDS_THE_RUN and error.get("cause") != "outside_photo":
                     screen.print("Stopped, since no other photo would fare better.")
                     break
         except KeyboardInterrupt:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from photoveil_daemon.config.home import DEFAULT_PORT, Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import DEFAULT_PORT, Home
 
 app = typer.Typer()
 
@@ -64,8 +64,8 @@ def stop() -> None:
 
 def _run(home: Home, port: int, no_open: bool) -> None:
     from photoveil_daemon.api.context import Daemon
-    from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.service import server
+    from photoveil_daemon.store.settings_file import load_settings
 
     def announce(daemon: Daemon) -> None:
         typer.echo(f"Photoveil is running at http://127.0.0.1:{daemon.port}/ (Ctrl+C stops it)")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from photoveil_daemon.config.home import DEFAULT_PORT, Home
 from photoveil_daemon.files.replace import write_private
+from photoveil_daemon.store.home import DEFAULT_PORT, Home
 
 app = typer.Typer(name="split", help="Let a stronger machine of yours make the cloaks.", no_args_is_help=True)
 
@@ -21,7 +21,7 @@ def serve(
     """On the strong machine: turn other machines' probe gradients into noise."""
     import ssl
 
-    from photoveil_daemon.config.split import is_loopback
+    from photoveil_daemon.store.split import is_loopback
 
     tls = None
     if certificate:
@@ -33,8 +33,8 @@ def serve(
     from aiohttp import web
 
     from photoveil_daemon.access.tokens import secret_at
-    from photoveil_daemon.config.settings_file import load_settings
     from photoveil_daemon.service.split_server import create_app
+    from photoveil_daemon.store.settings_file import load_settings
 
     home = Home.find()
     server = create_app(secret_at(home.split_token), load_settings(home).device)
@@ -49,9 +49,9 @@ def use(
     certificate: Annotated[Path | None, typer.Option(help="The server's certificate, if self-signed.")] = None,
 ) -> None:
     """On the weak machine: send probe gradients, never pixels, to that server."""
-    from photoveil_daemon.config.settings import validate
-    from photoveil_daemon.config.split import Remote
     from photoveil_daemon.errors import DaemonError
+    from photoveil_daemon.store.settings import validate
+    from photoveil_daemon.store.split import Remote
 
     pem = certificate.read_text(errors="replace") if certificate else None
     remote = validate(Remote, {"url": url, "token": token.strip(), "certificate": pem})

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
 

@@ -9,7 +9,7 @@ import typer
 
 from photoveil_daemon.cli.serve import stop
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
 
@@ -20,8 +20,8 @@ def uninstall(
     delete_vault: Annotated[bool, typer.Option("--delete-vault", help="Delete the originals too, for good.")] = False,
 ) -> None:
     """Remove Photoveil's own data. Your photos and the vault stay."""
-    from photoveil_daemon.config.settings_file import load_settings
-    from photoveil_daemon.vault.originals import open_vault
+    from photoveil_daemon.delivery.originals import open_vault
+    from photoveil_daemon.store.settings_file import load_settings
     from photoveil_installer import extension
     from photoveil_installer.autostart import login_item
     from photoveil_models.hub import remove_cached

@@ -6,8 +6,8 @@ import time
 import typer
 
 from photoveil_daemon.cli.serve import stop
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
 

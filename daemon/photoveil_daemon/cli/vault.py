@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from photoveil_daemon.cli.terminal import printable
-from photoveil_daemon.config.home import Home
+from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
 vault = typer.Typer(name="vault")
@@ -19,8 +19,8 @@ def restore(
     deleted: Annotated[bool, typer.Option("--deleted", help="Bring back deleted photos too.")] = False,
 ) -> None:
     """Bring back the originals of photos that were replaced in place."""
+    from photoveil_daemon.delivery.restore import restore
     from photoveil_daemon.files.walk import real
-    from photoveil_daemon.vault.restore import restore
     from photoveil_daemon.watching.store import Store
 
     home = Home.find()
@@ -50,10 +50,10 @@ def show(context: typer.Context) -> None:
 @vault.command()
 def move(directory: Annotated[Path, typer.Argument(metavar="DIR", help="New, empty, or another vault.")]) -> None:
     """Move the vault, as to a larger or an encrypted drive."""
-    from photoveil_daemon.config.settings_file import load_settings
+    from photoveil_daemon.delivery.move import move_vault
+    from photoveil_daemon.delivery.originals import Vault
     from photoveil_daemon.files.walk import real
-    from photoveil_daemon.vault.move import move_vault
-    from photoveil_daemon.vault.originals import Vault
+    from photoveil_daemon.store.settings_file import load_settings
     from photoveil_daemon.watching.watchlist import check_vault
 
     home = Home.find()
@@ -74,7 +74,7 @@ def empty(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Delete originals for good."""
-    from photoveil_daemon.vault.originals import open_vault
+    from photoveil_daemon.delivery.originals import open_vault
 
     if not yes:
         _show()
@@ -87,7 +87,7 @@ def empty(
 def _show() -> None:
     from rich.filesize import decimal
 
-    from photoveil_daemon.vault.originals import PLAIN, find_vault
+    from photoveil_daemon.delivery.originals import PLAIN, find_vault
 
     size = find_vault(Home.find()).size()
     count = f"{size['originals']:,} original{'' if size['originals'] == 1 else 's'}"

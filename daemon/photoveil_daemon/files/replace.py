@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from photoveil.imaging import MAX_BYTES
+from photoveil.media.image import MAX_BYTES
 from photoveil_daemon.errors import DaemonError
 
 PIECE_BYTES = 1 << 20

@@ -10,9 +10,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from photoveil.errors import PhotoveilError
-from photoveil.imaging import FORMATS, PHOTO_SUFFIXES
-from photoveil.imaging.formats import RAW, identify, signature_of, unsupported
-from photoveil.video import HEAD_BYTES, VIDEO_FORMATS, VIDEO_SUFFIXES, check_seconds, check_video_bytes, video_format
+from photoveil.media.image import FORMATS, PHOTO_SUFFIXES
+from photoveil.media.image.formats import RAW, identify, signature_of, unsupported
+from photoveil.media.video import (
+    HEAD_BYTES,
+    VIDEO_FORMATS,
+    VIDEO_SUFFIXES,
+    check_seconds,
+    check_video_bytes,
+    video_format,
+)
 from photoveil_daemon.files.movie_length import movie_seconds
 from photoveil_daemon.files.replace import Content, OnDisk, check_size, read_file, sweep
 

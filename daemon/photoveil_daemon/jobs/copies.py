@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from photoveil.imaging import FORMATS
+from photoveil.media.image import FORMATS
 from photoveil_daemon.database import Database, path_from
 from photoveil_daemon.files.replace import Changed, Content, digest, digest_at, stamp_at, sweep, write_file
 from photoveil_daemon.files.walk import make_folders, named_as_photo

@@ -1,10 +1,10 @@
 """What becomes of a Live Photo's film. It gets its photo's treatment, or it would give away what that hides."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from photoveil.options import Options
-from photoveil.report import Report
+from photoveil.report import Note, Report
 from photoveil_daemon.jobs.asked import SUBTLE
 
 Fate = Literal["same", "left_out"]
@@ -18,7 +18,7 @@ class Film:
     words: str
 
     def told_in(self, report: Report) -> Report:
-        return replace(report, warnings=(*report.warnings, self.words))
+        return report.with_notes([Note("film", self.words)])
 
 
 def left_out(because: str) -> Film:

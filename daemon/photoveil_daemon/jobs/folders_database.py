@@ -1,7 +1,7 @@
 """`folders.sqlite`. `watching.store`, `vault.in_place` and `jobs.copies` each own some of its tables."""
 
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.database import Database
+from photoveil_daemon.store.home import Home
 
 # Paths are stored as bytes, since a file's name need not be valid Unicode.
 _MIGRATIONS = (

@@ -14,13 +14,13 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from photoveil.options import FaceAction, Options
-from photoveil.report import Outcome, Report, Status, outcome_of
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Hold, Origin, Strict
+from photoveil.report import Outcome, Report, Status
 from photoveil_daemon.jobs.film import Fate
 from photoveil_daemon.jobs.history_database import open_history
 from photoveil_daemon.jobs.outputs import Outputs
 from photoveil_daemon.jobs.reports import describe, report_from
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Hold, Origin, Strict
 
 Source = Literal["upload", "page", "api", "cli", "folder"]
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.astimezone())]
@@ -226,7 +226,7 @@ def _stored(text: str) -> Job:
     if "detail" in job:
         return job
     detail = job["summary"] if job.get("error") else job["summary"].partition(". ")[2]
-    return job | {"outcome": outcome_of(job), "detail": detail}
+    return job | {"outcome": report_from(job).outcome, "detail": detail}
 
 
 def _fold(text: str) -> str:

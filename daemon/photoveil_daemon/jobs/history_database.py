@@ -3,13 +3,13 @@
 import json
 import sqlite3
 
-from photoveil.report import outcome_of
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.database import Database, Migration
+from photoveil_daemon.jobs.reports import report_from
+from photoveil_daemon.store.home import Home
 
 
 def _add_outcomes(sql: sqlite3.Connection) -> None:
-    sql.create_function("outcome_of", 1, lambda job: outcome_of(json.loads(job)))
+    sql.create_function("outcome_of", 1, lambda job: report_from(json.loads(job)).outcome)
     sql.execute("ALTER TABLE jobs ADD COLUMN outcome TEXT")
     sql.execute("UPDATE jobs SET outcome = (SELECT outcome_of(job) FROM details WHERE details.number = jobs.number)")
 

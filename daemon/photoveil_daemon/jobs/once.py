@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from photoveil.options import Choice, Options
-from photoveil.report import Reason, Report, Result
-from photoveil_daemon.config.settings import Hold
+from photoveil.report import Note, Reason, Report, Result
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Content, OnDisk, digest
 from photoveil_daemon.files.scratch import Scratch
@@ -18,6 +17,7 @@ from photoveil_daemon.jobs.film import Fate, Film
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.outputs import Outputs
 from photoveil_daemon.jobs.reports import failure
+from photoveil_daemon.store.settings import Hold
 from photoveil_daemon.worker import engine_calls
 
 log = logging.getLogger(__name__)
@@ -213,10 +213,10 @@ def _told_of(earlier: Output, report: Report, work: Work[bytes], same_file: bool
         return replace(earlier.report, removed_metadata=report.removed_metadata, seconds=report.seconds)
     redone = {part: getattr(work.options, part) != "keep" for part in ("faces", "retrieval", "details")}
     reasons = [reason for reason in earlier.report.reasons if not redone[part_of(reason)]]
-    return _with_reasons(replace(report, warnings=(_LEFT_AS_IT_WAS, *report.warnings)), reasons)
+    return _with_reasons(replace(report, notes=(Note("left_as_it_was", _LEFT_AS_IT_WAS), *report.notes)), reasons)
 
 
 def _with_reasons(report: Report, reasons: Sequence[Reason]) -> Report:
     if not reasons:
         return report
-    return replace(report, status="partial", reasons=tuple(dict.fromkeys([*report.reasons, *reasons])))
+    return replace(report, reasons=tuple(dict.fromkeys([*report.reasons, *reasons])))

@@ -9,7 +9,7 @@ from photoveil_daemon.jobs.asked import Output
 from photoveil_daemon.jobs.reports import report_from
 
 if TYPE_CHECKING:
-    from photoveil.imaging.fingerprints import Fingerprint
+    from photoveil.media.image.fingerprints import Fingerprint
 
 
 class Outputs:

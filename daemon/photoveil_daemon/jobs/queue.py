@@ -9,9 +9,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 from photoveil.options import Choice, Options
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Overrides, engine_options
-from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
 from photoveil_daemon.files.replace import Changed, Content, OnDisk, digest
@@ -23,6 +20,9 @@ from photoveil_daemon.jobs.once import Made, Once, Withdrawn, Work, failed, save
 from photoveil_daemon.jobs.reports import describe
 from photoveil_daemon.jobs.track_pictures import TrackPictures
 from photoveil_daemon.jobs.turns import Priority, Ticket, Turns
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Overrides, engine_options
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Progress, Worker, cancellation
 

@@ -12,7 +12,7 @@ from photoveil_daemon.errors import explain
 
 
 def failure(error: BaseException) -> Report:
-    return Report(status="failed", error=explain(error))
+    return Report(error=explain(error))
 
 
 def report_from(fields: Mapping[str, Any]) -> Report:

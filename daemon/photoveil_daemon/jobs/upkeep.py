@@ -8,14 +8,14 @@ from typing import Any
 
 from photoveil.options import Options
 from photoveil.report import ModelReport
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import engine_options
-from photoveil_daemon.config.settings_file import load_settings
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.events import Events
 from photoveil_daemon.jobs.history import History
 from photoveil_daemon.jobs.queue import Queue
 from photoveil_daemon.jobs.turns import Priority
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import engine_options
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.worker import engine_calls
 
 log = logging.getLogger(__name__)

@@ -12,9 +12,9 @@ from aiohttp.http import HttpProcessingError
 
 from photoveil_daemon.api.app import create_app
 from photoveil_daemon.api.context import DAEMON, Daemon
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import write_private
+from photoveil_daemon.store.home import Home
 
 _LOG_BYTES = 1_000_000
 

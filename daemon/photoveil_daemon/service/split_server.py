@@ -6,9 +6,9 @@ import secrets
 import torch
 from aiohttp import web
 
-from photoveil.actions.cloak.instant import answer
+from photoveil.protections.cloak.instant import answer
 from photoveil.runtime.device import choose_device, on_device
-from photoveil_daemon.config.split import ROUTE
+from photoveil_daemon.store.split import ROUTE
 
 
 def create_app(token: str, device: str) -> web.Application:

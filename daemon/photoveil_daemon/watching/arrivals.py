@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from photoveil.errors import PhotoveilError
-from photoveil.video import VIDEO_FORMATS
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Folder, Settings, engine_options
-from photoveil_daemon.config.settings_file import load_settings
+from photoveil.media.video import VIDEO_FORMATS
+from photoveil_daemon.delivery.in_place import Replacement, Replacements
+from photoveil_daemon.delivery.originals import find_vault
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.replace import Changed, being_written, digest_at, stamp_at, stamp_of
 from photoveil_daemon.files.scratch import check_room
@@ -28,8 +27,9 @@ from photoveil_daemon.files.walk import (
 from photoveil_daemon.jobs.asked import ANY_REASON, Output
 from photoveil_daemon.jobs.copies import Copies
 from photoveil_daemon.jobs.history import History
-from photoveil_daemon.vault.in_place import Replacement, Replacements
-from photoveil_daemon.vault.originals import find_vault
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Folder, Settings, engine_options
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.films import Films
 from photoveil_daemon.watching.outbox import Outbox
 from photoveil_daemon.watching.states import UNSETTLED

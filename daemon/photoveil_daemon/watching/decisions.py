@@ -3,14 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.delivery.restore import restore
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.live_photos import film_of
 from photoveil_daemon.files.replace import OnDisk, stamp_at
 from photoveil_daemon.jobs.copies import Copies, Source, content_of
 from photoveil_daemon.jobs.history import History
-from photoveil_daemon.vault.restore import restore
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.delivery import with_its_links
 from photoveil_daemon.watching.films import reopen
 from photoveil_daemon.watching.outbox import Outbox

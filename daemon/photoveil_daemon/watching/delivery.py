@@ -3,14 +3,14 @@
 import secrets
 from dataclasses import replace
 
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Folder
+from photoveil_daemon.delivery.in_place import Replacements, Unprotected
 from photoveil_daemon.files.replace import Changed, digest, stamp_at, write_file
 from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.files.walk import read_content
 from photoveil_daemon.jobs.copies import Copies, Source, name_as
 from photoveil_daemon.jobs.once import Made
-from photoveil_daemon.vault.in_place import Replacements, Unprotected
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.watching.arrivals import Arrival, failed, unprotected
 from photoveil_daemon.watching.outbox import Outbox
 from photoveil_daemon.watching.store import File, Store

@@ -8,8 +8,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from photoveil_daemon.config.settings import Folder
 from photoveil_daemon.files.walk import passed_over
+from photoveil_daemon.store.settings import Folder
 
 # Opening and reading are left out: our own reads, and every thumbnailer's, would wake us.
 _WANTED: list[type[events.FileSystemEvent]] = [

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from photoveil.options import Options
+from photoveil_daemon.delivery.in_place import Replacement, Replacements, Unprotected
 from photoveil_daemon.files.live_photos import photo_of
 from photoveil_daemon.files.replace import Changed, stamp_at
 from photoveil_daemon.files.walk import read_content
 from photoveil_daemon.jobs.asked import Output
 from photoveil_daemon.jobs.film import ITS_FILM, Film, film_for, left_out
 from photoveil_daemon.jobs.history import History
-from photoveil_daemon.vault.in_place import Replacement, Replacements, Unprotected
 from photoveil_daemon.watching.outbox import Outbox
 from photoveil_daemon.watching.store import File, Store
 

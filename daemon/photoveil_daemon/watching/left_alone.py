@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.files.replace import digest, write_private
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.watching.store import File
 
 VERSION = 1

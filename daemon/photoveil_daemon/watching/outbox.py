@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from photoveil.imaging import FORMATS
+from photoveil.media.image import FORMATS
 from photoveil_daemon.files.replace import Content, OnDisk, stamp_at
 from photoveil_daemon.jobs.copies import Copies, Copy, Source, content_of, name_as, with_suffix
 from photoveil_daemon.jobs.outputs import Outputs

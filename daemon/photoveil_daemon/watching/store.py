@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.database import path_from
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import stamp_of
 from photoveil_daemon.jobs.folders_database import open_folders
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.watching.states import TABLE, Event, State, allowing
 
 

@@ -12,10 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
-from photoveil.video import VIDEO_FORMATS
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Folder
-from photoveil_daemon.config.settings_file import load_settings
+from photoveil.media.video import VIDEO_FORMATS
+from photoveil_daemon.delivery.in_place import Unprotected
 from photoveil_daemon.errors import explain
 from photoveil_daemon.events import Events
 from photoveil_daemon.files.live_photos import film_of
@@ -24,7 +22,9 @@ from photoveil_daemon.files.walk import is_video
 from photoveil_daemon.jobs.history import Entry, History
 from photoveil_daemon.jobs.once import Made, Withdrawn
 from photoveil_daemon.jobs.queue import Order, Queue
-from photoveil_daemon.vault.in_place import Unprotected
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Folder
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.arrivals import Arrival, Arrivals
 from photoveil_daemon.watching.claim import Claim
 from photoveil_daemon.watching.delivery import Delivery

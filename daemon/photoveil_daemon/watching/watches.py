@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from photoveil_daemon.config.settings import Folder
-from photoveil_daemon.config.settings_file import load_settings
+from photoveil_daemon.delivery.originals import open_vault
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.vault.originals import open_vault
+from photoveil_daemon.store.settings import Folder
+from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.store import Store
 from photoveil_daemon.watching.watch import Daemon, Watch
 from photoveil_daemon.watching.watchlist import watched

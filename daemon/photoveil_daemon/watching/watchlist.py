@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from photoveil_daemon.config.home import Home
-from photoveil_daemon.config.settings import Folder, Settings
-from photoveil_daemon.config.settings_file import change_settings, load_settings
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.synced import sync_service
 from photoveil_daemon.files.walk import is_photo, is_photo_or_video, is_video, named_as_photo, real, walk
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Folder, Settings
+from photoveil_daemon.store.settings_file import change_settings, load_settings
 from photoveil_daemon.watching.left_alone import LeftAlone
 from photoveil_daemon.watching.states import allowing
 from photoveil_daemon.watching.store import File, Store

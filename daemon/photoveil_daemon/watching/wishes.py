@@ -1,7 +1,7 @@
 """What the user asks for one file, over its folder's options."""
 
 from photoveil.options import Choice
-from photoveil_daemon.config.settings import Folder, Overrides, Strict
+from photoveil_daemon.store.settings import Folder, Overrides, Strict
 
 
 class Wishes(Strict):

@@ -15,8 +15,8 @@ from photoveil_daemon.files.walk import check_readable
 from photoveil_daemon.worker.worker_process import progress
 
 if TYPE_CHECKING:
-    from photoveil.imaging import Header
-    from photoveil.imaging.fingerprints import Fingerprint, Kinship
+    from photoveil.media.image import Header
+    from photoveil.media.image.fingerprints import Fingerprint, Kinship
 
 _LEAST_BYTES_A_PIXEL = 10
 """The decoded photo, its changed copy and the copy that is verified. Jobs that need less than is free are tried."""
@@ -33,7 +33,7 @@ def protect(data: bytes, options: Options, choices: Sequence[Choice] = ()) -> Re
 
 def admit_video(source: Path) -> None:
     """Refuse from its header what is past a limit, or cut off."""
-    from photoveil.video import reading
+    from photoveil.media.video import reading
 
     reading.inspect(source)
 
@@ -52,8 +52,9 @@ def protect_several(photos: Sequence[bytes], options: Options) -> list[Result | 
     """Side by side, so that they fill the cores and share a GPU's batches. None marks a photo to try alone."""
     import psutil
 
-    from photoveil import Protector, imaging
-    from photoveil.runtime.lanes import Tick, side_by_side
+    from photoveil import Protector
+    from photoveil.media import image as imaging
+    from photoveil.runtime.parallel import Tick, side_by_side
 
     protector, report = Protector(options), progress.get()
     protector.warm()
@@ -70,8 +71,8 @@ def protect_several(photos: Sequence[bytes], options: Options) -> list[Result | 
 
 def look_up(data: bytes) -> tuple[str | None, tuple[int, ...]]:
     """The digest that the file has without its metadata, and the keys of the fingerprints that may fit its picture."""
-    from photoveil import imaging
-    from photoveil.imaging import fingerprints
+    from photoveil.media import image as imaging
+    from photoveil.media.image import fingerprints
 
     copied = _admit(data).format in _CLEANED_BY_COPYING
     cleaned = digest(imaging.clean(data, "same", keep_credit=False).data) if copied else None
@@ -79,13 +80,13 @@ def look_up(data: bytes) -> tuple[str | None, tuple[int, ...]]:
 
 
 def compare(data: bytes, stored: Sequence[bytes]) -> "list[Kinship]":
-    from photoveil.imaging import fingerprints
+    from photoveil.media.image import fingerprints
 
     return fingerprints.compare(data, stored)
 
 
 def fingerprint(original: bytes, result: Result) -> "Fingerprint | None":
-    from photoveil.imaging import fingerprints
+    from photoveil.media.image import fingerprints
 
     return fingerprints.make(original, result.data, result.report)
 
@@ -109,8 +110,8 @@ def build_index(paths: Sequence[Path], device: str) -> tuple[bytes, dict[Path, s
     """An index of these photos, or of an even sample of them, and why some were left out."""
     import torch
 
-    from photoveil import imaging
-    from photoveil.hiding import index
+    from photoveil.media import image as imaging
+    from photoveil.protections.hiding import index
     from photoveil.runtime.device import on_device, passing_through
 
     report = passing_through(progress.get())
@@ -131,10 +132,10 @@ def build_index(paths: Sequence[Path], device: str) -> tuple[bytes, dict[Path, s
 
 def preview(data: bytes | Path, size: int) -> tuple[bytes, int, int]:
     """A JPEG of a photo, or of the video at a path, and the full upright width and height."""
-    from photoveil import imaging
+    from photoveil.media import image as imaging
 
     if isinstance(data, Path):
-        from photoveil.video import reading
+        from photoveil.media.video import reading
 
         video = reading.inspect(data)
         return reading.poster(data, size), video.width, video.height
@@ -155,7 +156,7 @@ def _admit(data: bytes) -> "Header":
     """Refuse from the header what would only end with the system killing some program."""
     import psutil
 
-    from photoveil import imaging
+    from photoveil.media import image as imaging
 
     header = imaging.inspect(data)
     needed = header.pixels * _LEAST_BYTES_A_PIXEL

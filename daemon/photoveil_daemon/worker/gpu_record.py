@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from photoveil.runtime.gpu_fault import GpuFault
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.files.replace import write_private
+from photoveil_daemon.store.home import Home
 
 _VERSION = 1
 

@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import IO, Any, Self, TypeVar, cast
 
 from photoveil.runtime.gpu_fault import GpuFault
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker.gpu_record import gpu_fault, record_gpu_fault
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from photoveil_daemon.worker.engine_calls import _admit
 
 def survey(data: bytes, options: Options) -> tuple[list[dict[str, Any]], bytes]:
     """Plain values, so that the caller need not import the engine to read them."""
-    from photoveil.regions import survey
+    from photoveil.find import survey
     from photoveil.runtime.device import on_device
 
     _admit(data)

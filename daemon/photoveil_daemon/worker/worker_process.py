@@ -13,11 +13,11 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from photoveil.imaging.limits import refusing_when_memory_ends
+from photoveil.media.image.limits import refusing_when_memory_ends
 from photoveil.runtime.gpu_fault import gpu
-from photoveil_daemon.config.home import Home
 from photoveil_daemon.errors import explain
 from photoveil_daemon.files.scratch import sweep_scratch
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker.supervisor import Progress, cancellation
 from photoveil_models import hub
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.runtime.lanes import side_by_side
+from photoveil.runtime.parallel import side_by_side
 
 STRIP_PIXELS = 1 << 17
 """Full-size work goes strip by strip, so that it stays in the cache and does not grow with the photo."""

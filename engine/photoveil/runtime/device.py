@@ -9,7 +9,7 @@ from typing import TypeVar
 import torch
 
 from photoveil.errors import PhotoveilError
-from photoveil.runtime import lanes
+from photoveil.runtime import parallel
 from photoveil.runtime.gpu_fault import GpuFault, gpu
 from photoveil.runtime.self_test import agrees_with_the_cpu
 
@@ -79,7 +79,7 @@ def choose_device(name: str) -> torch.device:
         return CPU
     gpu.on_use(str(device))
     if device.type not in THREAD_SAFE:
-        lanes.single_file.set()
+        parallel.one_thread_only.set()
     with _turn_on(device), _testing:
         if device not in _proven and not gpu.message:
             _test(device)

@@ -25,7 +25,7 @@ class GpuFault:
 
 
 @dataclass
-class Standing:
+class GpuState:
     fault: GpuFault | None = None
     on_use: Callable[[str], None] = lambda device: None
     """Is told before a GPU is touched, as that may be the last thing that the process does."""
@@ -40,5 +40,5 @@ class Standing:
         self.on_fault(fault)
 
 
-gpu = Standing()
+gpu = GpuState()
 """In this process."""

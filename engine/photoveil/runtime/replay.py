@@ -42,7 +42,7 @@ RECORDERS: dict[str, Callable[[Pass, torch.device], Pass]] = {"cuda": _cuda_grap
 """By type of device. On any other, a loss runs as it is."""
 
 
-class Known(torch.autograd.Function):
+class PrecomputedGradient(torch.autograd.Function):
     """Losses whose gradient has been taken already."""
 
     @staticmethod
@@ -71,7 +71,7 @@ class Replayed:
         batches = zip(*(tensor.detach().split(BATCHES[-1]) for tensor in (images, *constants)), strict=True)
         with _one_at_a_time:
             losses, gradients = zip(*map(self._run, batches), strict=True)
-        return Known.apply(images, torch.cat(losses), torch.cat(gradients))
+        return PrecomputedGradient.apply(images, torch.cat(losses), torch.cat(gradients))
 
     def _run(self, batch: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         rows = len(batch[0])

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from photoveil.video import MAX_VIDEO_BYTES
+from photoveil.media.video import MAX_VIDEO_BYTES
 from tests import photos
 from tests.browser.extension.conftest import TAKEN
 from tests.daemon_process import wait_for

@@ -1,6 +1,6 @@
 from photoveil.report import RetrievalReport
-from photoveil_daemon.config.settings import Defaults
 from photoveil_daemon.files.replace import digest
+from photoveil_daemon.store.settings import Defaults
 from tests import photos
 
 

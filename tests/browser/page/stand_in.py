@@ -46,7 +46,6 @@ class StandIn:
         faces, details = list(self._faces(query, options)), list(self._details(query, options))
         reasons = ("face_still_matches",) if any(face.verdict == "still_matches" for face in faces) else ()
         report = Report(
-            status="partial" if reasons else "protected",
             reasons=reasons,
             faces=tuple(faces),
             details=tuple(details),

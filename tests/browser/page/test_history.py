@@ -42,7 +42,6 @@ def record_a_month(home):
             similarity_before={"judge": 0.98},
         )
         report = Report(
-            status="protected" if day % 10 else "partial",
             reasons=() if day % 10 else ("face_still_matches",),
             faces=(face,),
             faces_searched=True,

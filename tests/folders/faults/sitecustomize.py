@@ -82,7 +82,7 @@ def break_worker():
             Path(edited).write_bytes((FAULTS / "edited").read_bytes())
         result = protect(data, *args)
         if data.endswith(b"partial"):
-            return replace(result, report=replace(result.report, status="partial", reasons=("face_still_matches",)))
+            return replace(result, report=replace(result.report, reasons=("face_still_matches",)))
         return result
 
     engine_calls.protect = protect_with_faults

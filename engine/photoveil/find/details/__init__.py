@@ -1,0 +1,1 @@
+"""Text, number plates and codes."""

@@ -1,0 +1,75 @@
+"""What would be found in a photo, and a picture that numbers it."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from PIL import Image, ImageDraw, ImageFont
+
+from photoveil.find.details.reading import find_details
+from photoveil.find.detect import overlap
+from photoveil.find.plan import plan
+from photoveil.media.image import decode, preview
+from photoveil.options import Box, Options
+from photoveil.runtime.model_set import load_models
+
+_LONGEST, _SHORTEST = 2400, 1000
+"""The picture's longer side lies between these, so that a crowd's numbers have room."""
+_SURE, _DOUBTFUL, _DETAIL = "#00e676", "#ffb300", "#40c4ff"
+
+
+@dataclass(frozen=True)
+class Find:
+    number: int
+    kind: str
+    box: Box
+    doubtful: bool = False
+    person: str | None = None
+
+
+@torch.no_grad()
+def survey(data: bytes, options: Options) -> tuple[list[Find], bytes]:
+    """The first frame's faces in the order of a report, then its details; and a JPEG of it, unprotected."""
+    frame = next(iter(decode(data)))
+    finds = [
+        Find(number, "face", target.face.box, target.face.doubtful, target.person.name if target.person else None)
+        for number, target in enumerate(plan(load_models(options), frame.pixels, options, ()).targets, 1)
+    ]
+    details = [] if options.details == "keep" else find_details(frame)
+    finds += [Find(number, detail.kind, detail.box) for number, detail in enumerate(details, len(finds) + 1)]
+    return finds, _numbered(preview(data, _LONGEST), frame.pixels.shape[1], finds)
+
+
+def _beside(box: Box, width: int, height: int, picture: tuple[int, int], taken: Sequence[Box]) -> Box:
+    """A label's place: at the corner of the box where it hides the least of the others."""
+    places = [
+        (max(0, min(x, picture[0] - width)), max(0, min(y, picture[1] - height)), width, height)
+        for y in (box[1] - height, box[1] + box[3])
+        for x in (box[0], box[0] + box[2] - width)
+    ]
+    return min(places, key=lambda place: sum(overlap(place, other)[0] for other in taken))
+
+
+def _numbered(jpeg: bytes, full_width: int, finds: Sequence[Find]) -> bytes:
+    picture = Image.open(io.BytesIO(jpeg)).convert("RGB")
+    enlarged = max(1, _SHORTEST / max(picture.size))
+    picture = picture.resize((round(picture.width * enlarged), round(picture.height * enlarged)))
+    draw, scale, unit = ImageDraw.Draw(picture), picture.width / full_width, max(picture.size) / 1000
+    marks: list[tuple[str, Box, str]] = []
+    for find in finds:
+        x, y, width, height = (round(value * scale) for value in find.box)
+        colour = _DETAIL if find.kind != "face" else _DOUBTFUL if find.doubtful else _SURE
+        draw.rectangle((x, y, x + width, y + height), outline=colour, width=round(2 * unit))
+        marks.append((str(find.number), (x, y, width, height), colour))
+    labels: list[Box] = []
+    for number, box, colour in marks:  # after all the outlines, so that none crosses a number
+        size = min(max(0.5 * box[2], 13 * unit), 26 * unit)
+        font = ImageFont.load_default(size)
+        labels.append(_beside(box, round(font.getlength(number) + size / 3), round(1.1 * size), picture.size, labels))
+        x, y, width, height = labels[-1]
+        draw.rectangle((x, y, x + width, y + height), colour)
+        draw.text((x + width / 2, y + height / 2), number, "black", font, anchor="mm")
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=90)
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""Faces in a video, followed from frame to frame."""

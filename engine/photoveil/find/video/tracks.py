@@ -1,0 +1,122 @@
+"""Where a face is in each frame of a run, and whose it is."""
+
+import math
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from torch.nn import functional as F
+
+from photoveil.find.align import Face
+from photoveil.find.embed import Embeddings
+from photoveil.find.region import Oval
+from photoveil.options import Box
+from photoveil.runtime.model_set import ModelSet
+
+Place = np.ndarray
+"""Five complex numbers, so that places can be mixed: a box's centre and size, the aligned square's offset from that
+centre and its step, and the slack, which is by how many pixels all this may be off."""
+CENTRE, SIZE, OFFSET, STEP, SLACK = range(5)
+
+_ONE_PERSON = 0.2
+"""Above the recognisers' thresholds. It is strict, as the user sees one picture and chooses for all of it."""
+
+
+def place_of(face: Face) -> Place:
+    x, y, width, height = face.box
+    centre, least = complex(x + width / 2, y + height / 2), 70 * abs(face.step)  # The frame's edge may cut the box.
+    return np.array([centre, complex(max(width, least), max(height, least)), face.centre - centre, face.step, 0])
+
+
+def face_at(place: Place) -> Face:
+    centre, size, offset, step, _ = place.tolist()
+    corner = centre - size / 2
+    box = round(corner.real), round(corner.imag), max(1, round(size.real)), max(1, round(size.imag))
+    return Face(box, centre + offset, step)
+
+
+def widened(oval: Oval, pixels: float) -> Oval:
+    half = abs(oval.across)
+    return Oval(oval.centre, oval.across * (1 + pixels / half), (oval.height * half + pixels) / (half + pixels))
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """The clearest sighting."""
+
+    clarity: float
+    frame: int
+    box: Box
+    jpeg: bytes = field(repr=False)
+
+    @property
+    def worth(self) -> float:
+        return self.clarity + 0.3 * math.log(self.box[2])
+
+
+@dataclass(eq=False)
+class Track:
+    """One face through frames that follow each other."""
+
+    first: int
+    seen: range
+    """From its first sighting to its last. It is carried on before and after."""
+    sightings: int = 0
+    sure: bool = False
+    portrait: Portrait | None = None
+    embeddings: Embeddings = field(default_factory=dict, repr=False)
+    """Summed over some of the sightings."""
+    still: Place | None = None
+    """For a box of the user's, which stays where it is."""
+    _places: array = field(default_factory=lambda: array("f"), repr=False)
+
+    @property
+    def frames(self) -> range:
+        return self.seen if self.still is not None else range(self.first, self.first + len(self._places) // 10)
+
+    def extend(self, places: Iterable[Place]) -> None:
+        self._places.frombytes(np.array(list(places), np.complex64).tobytes())
+
+    def at(self, frame: int) -> Place:
+        start = 10 * (frame - self.first)
+        return np.frombuffer(self._places[start : start + 10], np.complex64) if self.still is None else self.still
+
+    def meets(self, other: "Track") -> bool:
+        """Whether both were seen at one time, and so are two people."""
+        return self.seen.start < other.seen.stop and other.seen.start < self.seen.stop
+
+
+def mean_of(tracks: Sequence[Track]) -> Embeddings:
+    return {name: F.normalize(sum(track.embeddings[name] for track in tracks)) for name in tracks[0].embeddings}  # type: ignore[arg-type]
+
+
+def lead(models: ModelSet, first: Embeddings, second: Embeddings) -> float:
+    """How far above their thresholds the recognisers take two faces for one, in the mean."""
+    return float(np.mean([float((first[r.name] * second[r.name]).sum()) - r.threshold for r in models.recognisers]))
+
+
+def by_person(models: ModelSet, tracks: Sequence[Track]) -> list[list[Track]]:
+    """Joins the tracks of someone who comes back, as after a cut. Each is held against its group's first."""
+    if not tracks:
+        return []
+    looks = np.stack([np.concatenate([rows[0].numpy() for rows in mean_of([track]).values()]) for track in tracks])
+    least = sum(r.threshold + _ONE_PERSON for r in models.recognisers)
+    groups: dict[int, list[Track]] = {}
+    for index, track in enumerate(tracks):
+        alike = (looks[:index] @ looks[index]).tolist()
+        for first in sorted((first for first in groups if alike[first] > least), key=lambda first: -alike[first]):
+            if track.sure == tracks[first].sure and not any(map(track.meets, groups[first])):
+                groups[first].append(track)
+                break
+        else:
+            groups[index] = [track]
+    return list(groups.values())
+
+
+def named_apart(portrait: Portrait, taken: Iterable[Box]) -> Portrait:
+    """A choice names a face by its box, so no two may have the same."""
+    (x, y, width, height), boxes = portrait.box, set(taken)
+    while (x, y, width, height) in boxes:
+        height += 1
+    return replace(portrait, box=(x, y, width, height))

@@ -1,0 +1,117 @@
+"""On which side of one change a picture lies: that of the output, or that of the original."""
+
+import io
+import struct
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from PIL import Image
+
+from photoveil.media.image.fingerprints.waves import Place, amplitudes, apart, wrapped
+from photoveil.options import Box
+
+_BANDS = (5, 8, 13, 24)  # Half waves across the box. A copy shows a band if it has two pixels for each.
+_EACH = 12  # The waves kept of each band: those that the change moved most.
+_FADE = 0.25
+_PERIOD = 4.0  # Grey levels: several times a cloak's amplitudes, and less than a face's own.
+_MOST_ALONG, _MOST_ASIDE = 0.25, 0.9  # How far a copy may stray, in lengths of the change: along it, and at all.
+_MOST_NOISE = 0.45  # Grey levels. An unrelated picture is 1.15 away, as its remainders are random.
+_FAINTEST = 0.03
+_COUNT = len(_BANDS) * _EACH
+_LAYOUT = struct.Struct(f">4f{2 * _COUNT}s{_COUNT}s{_COUNT}s")
+
+
+def _size(differences: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(differences**2)))
+
+
+def _waves(grey: Image.Image, place: Place) -> np.ndarray:
+    return amplitudes(grey, place, _BANDS[-1], _FADE).ravel()
+
+
+@dataclass(frozen=True)
+class Distances:
+    """Root mean squares, in grey levels."""
+
+    to_output: float
+    to_original: float
+    between: float
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Distances"]) -> "Distances":
+        return cls(*map(_size, np.transpose([astuple(part) for part in parts])))
+
+    def _at_end(self, near: float, far: float) -> bool:
+        along = near**2 - far**2 + self.between**2  # The law of cosines.
+        return along < 2 * _MOST_ALONG * self.between**2 and near < min(_MOST_ASIDE * self.between, _MOST_NOISE)
+
+    @property
+    def is_output(self) -> bool:
+        return self._at_end(self.to_output, self.to_original)
+
+    @property
+    def is_original(self) -> bool:
+        return self._at_end(self.to_original, self.to_output)
+
+    @property
+    def leans_to_output(self) -> bool:
+        return self.to_output < self.to_original
+
+
+@dataclass(frozen=True)
+class Change:
+    place: Place
+    chosen: np.ndarray
+    output: np.ndarray
+    original: np.ndarray
+
+    @classmethod
+    def of(cls, before: Image.Image, after: Image.Image, box: Box) -> "Change":
+        x, y, width, height = box
+        corners = np.divide([x, y, x + width, y + height], after.size * 2, dtype=np.float32)  # As it is stored.
+        left, top, right, bottom = corners.clip(0, 1).tolist()
+        place = (left, top, right, bottom)
+        output, original = (wrapped(_waves(grey, place), _PERIOD) for grey in (after, before))
+        order = np.argsort(-np.abs(apart(output, original, _PERIOD)), kind="stable")
+        order = order[order > 0]  # The mean level is the first thing that a conversion of colours moves.
+        bands = np.searchsorted(_BANDS, np.maximum(*np.divmod(order, _BANDS[-1])), side="right")
+        chosen = np.concatenate([order[bands == band][:_EACH] for band in range(len(_BANDS))])
+        return cls(place, chosen, output[chosen], original[chosen])
+
+    @property
+    def size(self) -> float:
+        return _size(apart(self.output, self.original, _PERIOD))
+
+    @property
+    def stands_out(self) -> bool:
+        """From what saving alone does to a whole picture."""
+        return self.size > _FAINTEST
+
+    def distances(self, grey: Image.Image) -> Distances | None:
+        """None where the place is under ten pixels wide, too few for any recogniser."""
+        left, top, right, bottom = self.place
+        width, height = (right - left) * grey.width, (bottom - top) * grey.height
+        count = _EACH * sum(2 * band <= round(min(width, height)) for band in _BANDS)
+        if not count:
+            return None
+        chosen, output, original = self.chosen[:count], self.output[:count], self.original[:count]
+        waves = _waves(grey, self.place)[chosen]
+        found = wrapped(waves, _PERIOD)
+        ways = np.stack([apart(*ends, _PERIOD) for ends in ((found, output), (found, original), (output, original))], 1)
+        # Shrinking blurs or sharpens a small face by more than a cloak changes it. That direction tells nothing.
+        blur = (waves - amplitudes(grey, self.place, _BANDS[-1], _FADE, blurred=True).ravel()[chosen])[:, None]
+        return Distances(*map(_size, (ways - blur @ np.linalg.lstsq(blur, ways)[0]).T))
+
+    def to_bytes(self) -> bytes:
+        return _LAYOUT.pack(
+            *self.place, *(part.tobytes() for part in (self.chosen.astype(">u2"), self.output, self.original))
+        )
+
+    @classmethod
+    def read(cls, file: io.BytesIO) -> "Change":
+        left, top, right, bottom, chosen, *sides = _LAYOUT.unpack(file.read(_LAYOUT.size))
+        waves = np.frombuffer(chosen, ">u2")
+        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1) or waves.max() >= _BANDS[-1] ** 2:
+            raise struct.error("not a change")
+        return cls((left, top, right, bottom), waves, *(np.frombuffer(side, np.uint8) for side in sides))

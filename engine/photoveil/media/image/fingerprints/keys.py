@@ -1,0 +1,46 @@
+"""One integer that finds a picture among many: its broadest shading, rounded coarsely."""
+
+import hashlib
+import itertools
+
+import numpy as np
+from PIL import Image
+
+from photoveil.media.image.fingerprints.waves import WHOLE, amplitudes
+
+_SIDE = 4
+_STEP = 3.0  # Grey levels.
+_DRIFT = 0.4  # How far saving and shrinking may move an amplitude.
+_MOST_DOUBTS = 6
+_OFFSET = 0.5  # A flat or symmetric picture has amplitudes of nought, which must not lie on a boundary.
+
+
+def _steps(waves: np.ndarray) -> np.ndarray:
+    return waves.ravel()[1:] / _STEP + _OFFSET
+
+
+def _key(cell: np.ndarray) -> int:
+    return int.from_bytes(hashlib.sha256(cell.astype(np.int8).tobytes()).digest()[:5])
+
+
+def _waves(grey: Image.Image) -> np.ndarray:
+    return amplitudes(grey, WHOLE, _SIDE, 0.05)
+
+
+def of(grey: Image.Image) -> int:
+    return _key(np.floor(_steps(_waves(grey))))
+
+
+def near(grey: Image.Image) -> tuple[int, ...]:
+    """The keys that this picture may have had: turned or mirrored, and with close roundings gone the other way."""
+    waves, mirror, keys = _waves(grey), (-1) ** np.arange(_SIDE), []
+    for turned, across, down in itertools.product((waves, waves.T), (1, mirror), (1, mirror[:, None])):
+        steps = _steps(turned * across * down)
+        cell, margins = np.floor(steps), np.abs(steps - np.round(steps))
+        doubts = [at for at in np.argsort(margins)[:_MOST_DOUBTS] if margins[at] < _DRIFT / _STEP]
+        neighbours = 2 * np.round(steps) - cell - 1
+        for crossed in itertools.product((False, True), repeat=len(doubts)):
+            other = cell.copy()
+            other[doubts] = np.where(crossed, neighbours[doubts], cell[doubts])
+            keys.append(_key(other))
+    return tuple(dict.fromkeys(keys))

@@ -1,0 +1,48 @@
+"""Small JPEGs of a photo: the one that a site makes of an upload, and a preview."""
+
+import io
+
+import numpy as np
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
+
+from photoveil.media.image import colour
+from photoveil.media.image.decoding import read_pixels
+from photoveil.media.image.encoding import images, on_white, saved
+from photoveil.media.image.limits import POSTED_LONGEST, refusing_when_memory_ends
+from photoveil.media.image.source import open_source
+
+
+def _fitted(sides: tuple[int, ...], longest: int) -> tuple[int, int]:
+    scale = min(1, longest / max(sides))
+    return max(1, round(sides[0] * scale)), max(1, round(sides[1] * scale))
+
+
+def _shrunk(image: Image.Image, longest: int) -> Image.Image:
+    return image.resize(_fitted(image.size, longest), Image.Resampling.LANCZOS, reducing_gap=1.5)
+
+
+def shrink(pixels: np.ndarray, longest: int = POSTED_LONGEST) -> np.ndarray:
+    """A new array, no larger than a site would show. Torch does it five times as fast as Pillow."""
+    import torch  # A preview does not wait for it.
+
+    image = torch.from_numpy(np.require(pixels, requirements=["C", "W"]))[None].permute(0, 3, 1, 2)
+    small = torch.nn.functional.interpolate(image, _fitted(pixels.shape[:2], longest), mode="bicubic", antialias=True)
+    return small[0].permute(1, 2, 0).contiguous().numpy()
+
+
+def as_posted(pixels: np.ndarray, longest: int = POSTED_LONGEST, quality: int = 75) -> np.ndarray:
+    """H x W x 3 uint8 pixels, as visitors get them from a site that shrinks and recompresses."""
+    posted = saved(_shrunk(Image.fromarray(pixels), longest), "JPEG", quality=quality, subsampling="4:2:0")
+    return np.array(JpegImageFile(io.BytesIO(posted)))
+
+
+@refusing_when_memory_ends()
+def preview(data: bytes, longest: int) -> bytes:
+    """An upright sRGB JPEG of the first frame, without metadata."""
+    source = open_source(data)
+    if source.header.format == "jpeg":  # Not for HEIC, whose draft is the embedded thumbnail: that may be stale.
+        source.image.draft(None, (longest, longest))
+    photo = read_pixels(source, len(data), count=1)
+    small = _shrunk(on_white(next(images(photo))), longest)
+    return saved(colour.converter(photo.profile, None)(small), "JPEG", quality=88)

@@ -1,0 +1,107 @@
+"""An MP4's edit lists, which say what part of each track is played, and when.
+
+FFmpeg writes only a late start, so a trimmed end or a cut would come back. Tracks are therefore copied with their
+own timestamps, and then get their lists back.
+"""
+
+import struct
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import BinaryIO
+
+from photoveil.media.video import damaged
+from photoveil.media.video.structure import Box, body_of, inside, movie_box, size_of
+
+_LAYOUTS = (">IiI", ">QqI")
+"""Of an entry, by the list's version."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    seconds: Fraction
+    start: Fraction | None
+    """In the track's own time. None is a pause."""
+    speed: int
+
+
+def _after_the_dates(file: BinaryIO, box: Box, *path: bytes) -> int:
+    """A movie's or a medium's ticks a second, or a track's number."""
+    for header in inside(file, box, *path):
+        body = body_of(file, header)
+        if value := int.from_bytes(body[20:24] if body[:1] == b"\1" else body[12:16]):
+            return value
+    raise damaged()
+
+
+def read_edits(path: Path) -> dict[int, list[Edit]] | None:
+    """By the track's number. None for a file in fragments, whose lists FFmpeg carries whole."""
+    with path.open("rb") as file:
+        movie, edits = movie_box(file), {}
+        if inside(file, movie, b"mvex") or inside(file, movie, b"cmov"):
+            return None
+        for track in inside(file, movie, b"trak"):
+            for box in inside(file, track, b"edts", b"elst"):
+                body = body_of(file, box)
+                layout = struct.Struct(_LAYOUTS[body[:1] == b"\1"])
+                count = min(int.from_bytes(body[4:8]), max(0, len(body) - 8) // layout.size)
+                outer, own = _after_the_dates(file, movie, b"mvhd"), _after_the_dates(file, track, b"mdia", b"mdhd")
+                edits[_after_the_dates(file, track, b"tkhd")] = [
+                    Edit(Fraction(length, outer), None if start < 0 else Fraction(start, own), speed)
+                    for length, start, speed in layout.iter_unpack(body[8 : 8 + count * layout.size])
+                ]
+        return {track: entries for track, entries in edits.items() if any(edit.seconds for edit in entries)}
+
+
+def _box(kind: bytes, *parts: bytes) -> bytes:
+    return struct.pack(">I4s", 8 + sum(map(len, parts)), kind) + b"".join(parts)
+
+
+def _length_field(header: bytes, kind: bytes) -> slice:
+    start = (24 if header[0] else 16) + (4 if kind == b"tkhd" else 0)
+    return slice(start, start + (8 if header[0] else 4))
+
+
+def _with_length(header: bytes, kind: bytes, length: int) -> bytes:
+    field = _length_field(header, kind)
+    width = field.stop - field.start
+    return _box(kind, header[: field.start], min(length, 256**width - 1).to_bytes(width), header[field.stop :])
+
+
+def _track(file: BinaryIO, track: Box, edits: Sequence[Edit], first: Fraction, ticks: int) -> tuple[bytes, int]:
+    """The track's new box, and its length in the movie's ticks."""
+    header = body_of(file, inside(file, track, b"tkhd")[0])
+    if not edits:
+        return _box(b"trak", body_of(file, track)), int.from_bytes(header[_length_field(header, b"tkhd")])
+    own = _after_the_dates(file, track, b"mdia", b"mdhd")
+    rows = [
+        (
+            round(edit.seconds * ticks),
+            -1 if edit.start is None else max(0, round((edit.start - first) * own)),
+            edit.speed,
+        )
+        for edit in edits
+    ]
+    wide, length = any(max(row[:2]) >= 2**31 for row in rows), sum(row[0] for row in rows)
+    entries = _box(b"elst", struct.pack(">B3xI", wide, len(rows)), *(struct.pack(_LAYOUTS[wide], *row) for row in rows))
+    rest = [_box(box.kind, body_of(file, box)) for box in inside(file, track) if box.kind not in (b"tkhd", b"edts")]
+    return _box(b"trak", _with_length(header, b"tkhd", length), _box(b"edts", entries), *rest), length
+
+
+def write_edits(path: Path, edits: Mapping[int, Sequence[Edit]], firsts: Mapping[int, Fraction]) -> None:
+    """Into a file of ours, which ends with its index. Both are by stream; `firsts` is when its first sample was."""
+    with path.open("r+b") as file:
+        movie = movie_box(file)
+        assert movie.end == size_of(file)
+        ticks = _after_the_dates(file, movie, b"mvhd")
+        tracks = [
+            _track(file, track, edits.get(index, ()), firsts[index], ticks)
+            for index, track in zip(sorted(firsts), inside(file, movie, b"trak"), strict=True)
+        ]
+        header = body_of(file, inside(file, movie, b"mvhd")[0])
+        rest = [_box(box.kind, body_of(file, box)) for box in inside(file, movie) if box.kind not in (b"mvhd", b"trak")]
+        longest = max(length for _, length in tracks)
+        file.seek(movie.start)
+        file.write(_box(b"moov", _with_length(header, b"mvhd", longest), *(box for box, _ in tracks), *rest))
+        file.truncate()

@@ -1,0 +1,69 @@
+"""Save a copy with nothing but the picture and the sound, read it back, and report on it."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from photoveil.errors import PhotoveilError
+from photoveil.media.video import damaged
+from photoveil.media.video.metadata import IN_THE_STREAM, in_words, survey
+from photoveil.media.video.reading import VideoFile, read_header, refusing_damage
+from photoveil.media.video.writing import Picture, Tick, write
+from photoveil.options import Options
+from photoveil.report import NO_DETAILS_IN_A_VIDEO, Note, Report
+
+Progress = Callable[[str, float], None]
+
+
+@contextmanager
+def drafting(source: Path, target: Path) -> Iterator[Path]:
+    """A file beside `target`, which takes its place only if all goes well."""
+    if target.exists() and target.samefile(source):
+        raise PhotoveilError("bad_option", "The copy needs a name of its own, or the original would be lost.")
+    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
+    draft.touch(exist_ok=False)
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save(
+    film: VideoFile, target: Path, options: Options, tick: Tick, picture: Picture | None = None
+) -> tuple[VideoFile, Report]:
+    """The copy, and a report that knows nothing of faces yet."""
+    with refusing_damage():
+        kinds, credit = survey(film)
+    credit = credit if options.keep_credit else {}
+    written = write(film, target, credit, tick, sound=options.sound == "keep", picture=picture)
+    copy = read_header(target)
+    if not picture and copy.size != film.size:
+        raise damaged()
+    removed, warnings = in_words(kinds | ({IN_THE_STREAM} if written.user_data else set()), credit)
+    if copy.matrix[:5] != film.matrix[:5]:
+        warnings.append("The rotation could not be kept, so the copy may play turned.")
+    if abs(float(copy.pixel_shape or 1) - float(film.pixel_shape or 1)) > 0.01:
+        warnings.append("The shape of its pixels could not be kept, so the copy may play squeezed.")
+    notes = [Note("file_changed", warning) for warning in (*written.warnings, *warnings)]
+    if options.details == "warn":
+        notes.append(Note("details_not_searched", NO_DETAILS_IN_A_VIDEO))
+    if options.retrieval == "hide":
+        notes.append(Note("not_hidden_from_search", "A video is not hidden from image search."))
+    video = replace(
+        copy.report(),
+        seconds=round(copy.seconds or written.seconds, 3),
+        frames=written.frames,
+        sound="kept" if copy.sound else "dropped" if film.sound else "none",
+        reencoded=picture is not None,
+    )
+    report = Report(video=video, removed_metadata=removed, format=film.format, notes=tuple(notes))
+    return copy, report.with_reasons(["detail_still_readable"] if options.details == "cover" else [])
+
+
+def clean(film: VideoFile, target: Path, options: Options, progress: Progress, *, bare: bool) -> Report:
+    """`bare` says that something was asked for faces which a video cannot get."""
+    _, report = save(film, target, options, lambda share: progress("cleaning", share))
+    return report.with_reasons(["faces_bare"] if bare else [])

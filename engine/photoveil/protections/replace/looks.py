@@ -1,0 +1,71 @@
+"""Whether a new face has kept what its owner would miss: age group, skin tone, gaze and expression."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from photoveil.protections.appearance import OldFace, Sight, middle_of
+from photoveil_models.generator_net import DRAWN
+
+_GROWN_UP = ("Heavy_Makeup", "Wearing_Lipstick", "5_o_Clock_Shadow", "Mustache", "Bags_Under_Eyes")
+
+
+def _degree(logits: Tensor) -> Tensor:
+    return (logits / 3).tanh()
+
+
+def _area(planes: Tensor) -> Tensor:
+    return planes.sum((1, 2, 3))
+
+
+def _gaze(sight: Sight) -> Tensor:
+    """How many pixels to the right of their eyes' middles the irises are."""
+    halves = zip(sight.outlines.irises.chunk(2, 3), sight.outlines.eyes.chunk(2, 3), strict=True)
+    return torch.stack([middle_of(iris) - middle_of(eye) for iris, eye in halves]).mean(0)[:, 0]
+
+
+def _plainness(sight: Sight) -> Tensor:
+    """How surely the nose, the eyes and the brows are each told from the skin."""
+    outlines = sight.outlines
+    parts = torch.cat([outlines.nose, outlines.eyes, outlines.brows], 1)
+    return parts.square().sum((2, 3)) / (parts.sum((2, 3)) + 10)
+
+
+def skin(sight: Sight) -> Tensor:
+    outlines = sight.outlines
+    features = F.max_pool2d(outlines.eyes + outlines.brows + outlines.mouth, 7, 1, 3).clamp(max=1)
+    return outlines.face * (1 - outlines.front) * (1 - features)
+
+
+def faults(old_face: OldFace, new: Sight, flips: Tensor) -> dict[str, Tensor]:
+    """For each new face, how far each thing has moved, where 1 is too far. A flipped attribute may move."""
+    old, flipped = old_face.sight, dict(zip(DRAWN, flips[0].bool().tolist(), strict=True))
+
+    def moved(attribute: str) -> Tensor:
+        return (_degree(new.logit(attribute)) - _degree(old.logit(attribute))) * (not flipped.get(attribute))
+
+    def resized(part: str, slack: float) -> Tensor:
+        before, after = (_area(getattr(sight.outlines, part)) + slack for sight in (old, new))
+        return (after / before).log().abs()
+
+    older = _degree(old.reading.child) - _degree(new.reading.child)
+    tone = [_area_mean(sight.canvas + 16, skin(old)).log() for sight in (old, new)]
+    made_up = torch.stack([moved(name) * (new.logit(name) > -1) for name in _GROWN_UP]).amax(0)
+    return {
+        "age": older.clamp(min=0) / 0.55 if old_face.child else torch.maximum(moved("Young").abs(), -older) / 0.75,
+        "make-up": made_up.clamp(min=0) / 0.4 * old_face.child,
+        "sex": moved("Male").abs() / 0.9,
+        "skin tone": (tone[1] - tone[0]).abs().amax(1) / 0.06,
+        "gaze": (_gaze(new) - _gaze(old)).abs() * (_area(old.outlines.irises) > 25) / 1.3,
+        "lids": resized("eyes", 50) / 0.3,
+        "mouth": torch.maximum(resized("mouth", 70) / 0.3, moved("Smiling").abs() / 0.75) * (not flipped["Smiling"]),
+        "face": (_plainness(old) - _plainness(new)).amax(1).clamp(min=0) / 0.22,
+    }
+
+
+def worst_fault(old_face: OldFace, new: Sight, flips: Tensor) -> Tensor:
+    return torch.stack(list(faults(old_face, new, flips).values())).amax(0)
+
+
+def _area_mean(canvas: Tensor, weights: Tensor) -> Tensor:
+    return (canvas * weights).sum((2, 3)) / weights.sum().clamp(min=1) + 1e-3

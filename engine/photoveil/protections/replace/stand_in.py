@@ -1,0 +1,65 @@
+"""Who a face is to become: an identity that is nobody's, of its owner's kind, with selected attributes."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from photoveil.options import Options, Person
+from photoveil.protections.appearance import OldFace, observer
+from photoveil.protections.replace.selection import DRAWN_COLUMNS, select
+from photoveil.report import Method
+from photoveil_models.attribute_net import NAMES, load_population
+from photoveil_models.painter_net import IDENTITY, load_painter
+
+CHOICES = 4
+_READ_BY = "photoveil-dense"
+painter, population = cache(load_painter), cache(load_population)
+
+
+@dataclass(frozen=True)
+class StandIn:
+    identities: Tensor
+    """CHOICES rows to choose from, in the painter's terms."""
+    flips: Tensor
+    """For each of DRAWN: 1 to add it, -1 to take it away, 0 to leave it. As sensitive as the attributes."""
+    strangers: Tensor
+    """For each identity, the embedding of what sets it apart from others of its kind."""
+
+
+class NewFace(NamedTuple):
+    method: Method
+    planes: Tensor
+    canvas: Tensor
+    stranger: Tensor
+    flips: Tensor
+
+
+def _dice(seed: int, who: Tensor, count: int) -> Tensor:
+    """Normal numbers. They change as little as `who` does, so that a stand-in lasts from one frame to the next, and
+    whatever is chosen for other faces. Without the seed they say nothing of `who`."""
+    return F.normalize(who.cpu()) @ torch.randn(who.shape[1], count, generator=torch.Generator().manual_seed(seed))
+
+
+def stand_in(old_face: OldFace, person: Person | None, options: Options, seed: int) -> StandIn:
+    net, sight = painter(old_face.wide.device), old_face.sight
+    own = net.identity(sight.reading.embeddings)
+    enrolled = person.embeddings.get(_READ_BY) if person and options.stand_in == "steady" else None
+    if enrolled:
+        own = net.identity(own.new_tensor([enrolled]))
+        secret = np.array(enrolled, np.float32).tobytes() + str(options.seed).encode()
+        seed = int.from_bytes(hashlib.blake2b(secret, digest_size=7).digest())
+    counts = [CHOICES * IDENTITY, len(NAMES)]
+    noise, luck = _dice(seed, own, sum(counts)).split(counts, 1)
+    noise = noise.view(CHOICES, IDENTITY)[[0] * CHOICES if enrolled else slice(None)].to(own.device)
+    identities = net.nobody(net.kind(old_face.brief, own), noise)
+
+    has = observer(old_face.wide.device).reader.forests(sight.reading.features).cpu() > 0.5
+    wanted = has if old_face.youth > 0.4 else select(has, population(), options, torch.special.ndtr(luck))
+    flips = (wanted.float() - has.float())[:, DRAWN_COLUMNS].to(own.device)
+    return StandIn(identities, flips, net.embedding(noise @ net.spread) - net.mean)

@@ -1,0 +1,99 @@
+"""The second way to replace a face: reshape and recolour its own pixels, which keeps their detail at any size."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from photoveil.find.align import Face
+from photoveil.optimize.visibility import blur
+from photoveil.protections.appearance import CANVAS, OldFace, centre
+from photoveil.protections.cloak.wear import wear
+from photoveil.protections.replace.morph import bounded, morph, paint, warped
+from photoveil.protections.replace.stand_in import StandIn, painter
+from photoveil_models.generator_net import load_generator
+
+PUSHES = (0.9, 1.1, 1.3, 0.6)
+"""How hard each choice pushes a face. The generator was trained at 1."""
+APART, OWN = 0.4, 0.95
+"""Of the push: towards what sets the stand-in apart, and away from the owner. The second is alike in all photos."""
+MOST_STRAIN = 0.2
+"""Set by eye. Beyond it noses swell and mouths stretch, and sooner in a blurred face or a child's."""
+MOST_BLOTCHES = 0.0012
+"""Set by eye. The generator paints blurred, shut-eyed and oddly lit faces too hard."""
+MOST_HIDDEN = 0.8
+
+generator_net = cache(load_generator)
+
+
+def suits(old_face: OldFace) -> bool:
+    return old_face.hidden <= MOST_HIDDEN
+
+
+def _around(plane: Tensor, sigma: float) -> Tensor:
+    """One on a part and near it, fading over about twice `sigma`."""
+    return (3 * blur((4 * blur(plane, sigma / 2)).clamp(max=1), sigma) / 2).clamp(max=1)
+
+
+def _stiff(warp: Tensor, part: Tensor, share: float = 1) -> Tensor:
+    """The part moves as one piece."""
+    return warp.lerp((warp * part).sum((2, 3), keepdim=True) / (part.sum() + 1e-3), share * part)
+
+
+def _strain(warp: Tensor, where: Tensor) -> Tensor:
+    """By what share the most stretched parts are stretched."""
+    squares = (warp.diff(dim=2)[..., 1:].square() + warp.diff(dim=3)[..., 1:, :].square()).sum(1, keepdim=True)
+    return ((squares**3 * where[..., 1:, 1:]).sum((2, 3), keepdim=True) / (where.sum() + 1)) ** (1 / 6)
+
+
+def _guarded(old_face: OldFace, changes: Tensor) -> Tensor:
+    """Irises stay round, teeth and frames straight, and nothing in front of the face moves or is painted on."""
+    margin = [(changes.shape[-1] - CANVAS) // 2] * 4
+    face, front, eyes, _, mouth, nose, _ = (F.pad(plane, margin) for plane in old_face.sight.outlines)
+    warp, colours = changes.split([2, 5], 1)
+    left = torch.arange(face.shape[-1], device=face.device) < face.shape[-1] / 2
+    inner = (4 * blur(face, 3) - 3).clamp(0, 1)
+    obstacle = (2 * front - 0.8).clamp(0, 1) * inner
+    if old_face.spectacled:
+        band = F.max_pool2d(eyes, (15, 21), 1, (7, 10))
+        warp, obstacle = _stiff(warp, _around(band, 4)), obstacle * (1 - _around(band, 4))
+    else:
+        for side in (left, ~left):
+            warp = _stiff(warp, _around(eyes * side, 3.5), 0.85)
+    warp = _stiff(warp, _around(mouth, 4), 0.5)
+    warp = _stiff(warp, _around(F.max_pool2d(nose.roll(-6, 2), (15, 1), 1, (7, 0)), 4), min(1, 2 * old_face.turn))
+    warp = warp * (1 - _around(obstacle, 5)) * (1.15 - 0.6 * old_face.turn if old_face.turn > 0.25 else 1)
+    bare = blur(inner * (1 - front), 1.5) * (1 - _around(eyes + mouth, 1.2))
+    warp = warp * (MOST_STRAIN * (1 - 0.2 * max(old_face.blur, old_face.youth)) / _strain(warp, inner)).clamp(max=1)
+    share = max(0.3, min(1 - 0.7 * old_face.youth, 1.3 - 1.3 * old_face.turn, 1 - 0.4 * old_face.blur))
+    return torch.cat([warp * (1 - 0.15 * old_face.youth), colours * bare * share], 1)
+
+
+def _tamed(canvas: Tensor, morphs: Tensor) -> Tensor:
+    offset, warp, gains = morphs.split([1, 2, 4], 1)
+    moved = warped(canvas, warp)
+    blotches = ((paint(moved, morphs).clamp(0, 255) - moved) / 40).pow(4).mean((1, 2, 3))
+    share = (MOST_BLOTCHES / blotches).clamp(max=1).pow(1 / 4).view(-1, 1, 1, 1)
+    return torch.cat([share * offset, warp, share * gains], 1)
+
+
+def tries(old_face: OldFace, stand_in: StandIn) -> tuple[Tensor, Tensor]:
+    """For each choice of identity: the planes for `put_on`, and the canvas that they give."""
+    net, count = generator_net(old_face.wide.device), len(stand_in.identities)
+    maps, own = net.encode(centre(old_face.wide))
+    nobody = F.normalize(painter(own.device).embedding(stand_in.identities))
+    shifts = own.new_tensor(PUSHES)[:, None] * (
+        nobody + APART * F.normalize(stand_in.strangers) - OWN * (0.7 if old_face.child else 1) * own
+    )
+    planes = net([each.repeat_interleave(count, 0) for each in maps], shifts, stand_in.flips.expand(count, -1))
+    if old_face.grey:
+        planes[:, -2:] = 0
+    canvas = old_face.wide.expand(count, -1, -1, -1)
+    morphs = _tamed(canvas, morph(_guarded(old_face, bounded(planes, canvas.shape[-1])), canvas))
+    return morphs, centre(paint(warped(canvas, morphs[:, 1:3]), morphs).clamp(0, 255), CANVAS)
+
+
+def put_on(pixels: np.ndarray, face: Face, planes: Tensor) -> None:
+    wear(pixels, face, planes, paint)

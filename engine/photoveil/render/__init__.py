@@ -1,0 +1,1 @@
+"""Paints edits on frames."""

@@ -1,0 +1,90 @@
+"""What image search makes of a saved photo: the figures, and the verdicts and words that follow from them alone."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from photoveil.options import Strength
+
+SearchVerdict = Literal["hidden", "weakened", "still_matches"]
+Cause = Literal["too_plain", "mostly_face"]
+
+FEW = 100 / 50_000
+"""The CWDM paper calls a photo safe when no more than this share of all photos retrieve it."""
+
+_HEADLINES: dict[SearchVerdict, str] = {
+    "hidden": "Lost the photo",
+    "weakened": "Finds it less often",
+    "still_matches": "Still finds the photo",
+}
+_CAUSES: dict[Cause | None, str] = {
+    "too_plain": "It has large plain areas, as a logo or a cut-out does, and a change to those would show.",
+    "mostly_face": "Faces fill most of it, and hiding leaves faces alone.",
+    None: "No change that was faint enough misled our test search.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class HashReport:
+    """One hash model's view of the saved photo, after a site's recompression."""
+
+    name: str
+    in_loss: bool
+    threshold: int
+    hamming_distance: int
+    nearest_cluster: int
+    references: int
+    retrieved_before: int
+    retrieved_after: int
+    expected_queries_before: float
+    expected_queries_after: float
+    """A lower bound when no reference image retrieves the photo."""
+
+    @property
+    def verdict(self) -> SearchVerdict:
+        """`hidden` is from the original and from other photos alike, and `weakened` from one of the two."""
+        lost, halved = self.hamming_distance > self.threshold, 2 * self.retrieved_after <= self.retrieved_before
+        few = self.retrieved_after <= FEW * self.references
+        if lost and (few or halved) and self.nearest_cluster > self.threshold:
+            return "hidden"
+        if lost:
+            return "weakened" if few or self.retrieved_after < self.retrieved_before else "still_matches"
+        return "weakened" if halved and self.retrieved_before else "still_matches"
+
+    @property
+    def summary(self) -> str:
+        own = "no longer finds" if self.hamming_distance > self.threshold else "still finds"
+        return (
+            f"A search with the original photo {own} this copy. Of {self.references:,} searches with other photos, "
+            f"{self.retrieved_before:,} found it before and {self.retrieved_after:,} now."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"verdict": self.verdict, "headline": _HEADLINES[self.verdict], "summary": self.summary}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetrievalReport:
+    verdict: Literal["hidden", "still_matches", "unavailable", "kept"]
+    models: tuple[HashReport, ...] = ()
+    cause: Cause | None = None
+    """Why it `still_matches`, if the photo left little room for a change."""
+    strength: Strength | None = None
+
+    @property
+    def summary(self) -> str:
+        """What came of it, and if it failed, why."""
+        if self.verdict == "kept":
+            return "It was not hidden from image search, as that was not asked for."
+        if self.verdict == "unavailable":
+            return (
+                "The photo could not be hidden from image search, as a download for that is missing. "
+                "Try again when online."
+            )
+        if self.verdict == "still_matches":
+            return f"Image search can still find this photo. {_CAUSES[self.cause]}"
+        others = {model.verdict for model in self.models if not model.in_loss}
+        second = "" if others <= {"hidden"} else ", but a second one still finds it"
+        return f"Hidden from our own image search{second}{' at times' if others == {'weakened'} else ''}."
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"models": tuple(model.to_dict() for model in self.models), "summary": self.summary}

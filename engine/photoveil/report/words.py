@@ -1,0 +1,148 @@
+"""A report in words. The command line, the page and the extension show these, and derive none of their own."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from photoveil.action_table import ACTIONS
+from photoveil.report.parts import DetailKind, DetailVerdict, Verdict
+
+if TYPE_CHECKING:
+    from photoveil.report import Report
+
+Reason = Literal[
+    "face_still_matches",
+    "face_too_small",
+    "faces_bare",
+    "matches_other_photo",
+    "detail_still_readable",
+    "retrieval_still_matches",
+    "retrieval_unavailable",
+    "metadata_left",
+    "protected_before",
+]
+
+REASON_WORDS: dict[Reason, str] = {
+    "face_still_matches": "A face can still be recognised.",
+    "face_too_small": "A face is too small to protect, but may still be recognised.",
+    "faces_bare": "Faces in a video cannot be cloaked or replaced yet, so they are bare. Cover or soften them.",
+    "matches_other_photo": "A face still matches another photo. Two cloaked photos of one person often match each "
+    "other, so replace the face if they must not be linked.",
+    "detail_still_readable": "A text or a code may still be read.",
+    "retrieval_still_matches": "Image search can still find this photo.",
+    "retrieval_unavailable": "The photo could not be hidden from image search.",
+    "metadata_left": "The copy still holds metadata.",
+    "protected_before": "It was protected before, and a second cloak can undo the first. Start from the original.",
+}
+
+NO_DETAILS_IN_A_VIDEO = "Text, number plates and codes are not looked for in a video, and stay readable."
+
+
+@dataclass(frozen=True)
+class Headline:
+    title: str
+    tone: Literal["good", "plain", "warn", "bad"]
+    lead: str
+    """How `summary` begins."""
+    word: str
+    """For a narrow column."""
+
+
+_PROTECTED = Headline("Protected", "good", "Protected.", "protected")
+_DONE = Headline("Done", "plain", "Done.", "done")
+_NO_FACE = Headline("No face found", "plain", "Done.", "done")
+_CLEANED = Headline("Cleaned", "plain", "Cleaned.", "cleaned")
+_AS_ASKED = Headline("Done as asked", "plain", "Done as asked.", "as asked")
+_NEEDS_A_LOOK = Headline("Not fully protected", "warn", "Not fully protected.", "partial")
+_BARE = Headline("Faces are bare", "warn", "Not fully protected.", "partial")
+_CANCELLED = Headline("Cancelled", "plain", "", "failed")
+_FAILED = Headline("Failed", "bad", "", "failed")
+
+_NOT_DONE: dict[Verdict, str] = {
+    "still_matches": "still recognisable",
+    "too_small": "too small to protect",
+    "negligible": "too small to be recognised",
+    "bare": "left bare",
+}
+_SOUND_WORDS = {
+    "kept": ("Voices are untouched: drop the sound to remove them.",),
+    "dropped": ("The sound was dropped.",),
+    "none": (),
+}
+DETAIL_WORDS: dict[DetailKind, tuple[str, str]] = {
+    "text": ("text", "texts"),
+    "plate": ("number plate", "number plates"),
+    "code": ("code", "codes"),
+    "box": ("box", "boxes"),
+}
+_DETAIL_ENDS: dict[DetailVerdict, str] = {
+    "hidden": "Covered",
+    "still_readable": "Still readable",
+    "visible": "Found, and left readable",
+    "kept": "Kept",
+}
+
+
+_TOLD_BY_THEIR_PARTS = ("face_still_matches", "face_too_small", "faces_bare", "detail_still_readable")
+_OF_RETRIEVAL = ("retrieval_still_matches", "retrieval_unavailable")
+
+
+def headline_of(report: "Report") -> Headline:
+    """Only a photo in which a face or a detail was hidden is shown as good."""
+    match report.outcome:
+        case "failed":
+            return _CANCELLED if report.error and report.error["code"] == "cancelled" else _FAILED
+        case "needs_a_look":
+            return _BARE if "faces_bare" in report.reasons else _NEEDS_A_LOOK
+        case "as_asked":
+            return _AS_ASKED
+        case "cleaned":
+            return _CLEANED
+    if report.hides_someone:
+        return _PROTECTED
+    return _NO_FACE if report.faces_searched and all(face.passed_over for face in report.faces) else _DONE
+
+
+def _of_faces(report: "Report") -> Iterator[str]:
+    bare = "faces_bare" in report.reasons
+    if faces := [face for face in report.faces if not face.passed_over]:
+        ends = Counter(_NOT_DONE.get(face.verdict) or ACTIONS[face.action].done for face in faces)
+        found = f"{len(faces)} face{'s' if len(faces) > 1 else ''} found"
+        yield f"{found}: {', '.join(f'{count} {end}' for end, count in ends.items())}."
+    elif not bare:
+        yield "No face was found." if report.faces_searched else "Faces were left as they are."
+    if bare:
+        yield REASON_WORDS["faces_bare"]
+    for change in dict.fromkeys(face.held_back for face in faces if face.exposed and face.held_back):
+        yield f"A cloak was kept faint, as a stronger one would change the face's {change}."
+    if (doubtful := len(report.faces) - len(faces)) == 1:
+        yield "1 doubtful find was left as it is: check whether it is a face."
+    elif doubtful:
+        yield f"{doubtful} doubtful finds were left as they are: check whether they are faces."
+
+
+def _of_details(report: "Report") -> Iterator[str]:
+    if report.details_searched and all(each.kind == "box" for each in report.details):
+        yield "No text or code was found."
+    if report.video and "detail_still_readable" in report.reasons:
+        yield NO_DETAILS_IN_A_VIDEO
+    for verdict, end in _DETAIL_ENDS.items():
+        if kinds := Counter(each.kind for each in report.details if each.verdict == verdict):
+            yield f"{end}: {', '.join(f'{n} {DETAIL_WORDS[kind][n > 1]}' for kind, n in kinds.items())}."
+
+
+def detail_of(report: "Report") -> str:
+    if report.error:
+        return report.error["message"]
+    words, told = [*_of_faces(report), *_of_details(report)], [*_TOLD_BY_THEIR_PARTS]
+    if report.ignored:
+        words.append(f"{len(report.ignored)} find{'s were' if report.ignored[1:] else ' was'} dismissed.")
+    if report.retrieval and report.retrieval.verdict != "kept":
+        words.append(report.retrieval.summary)
+        told += _OF_RETRIEVAL
+    words += [REASON_WORDS[reason] for reason in report.reasons if reason not in told]
+    if "metadata_left" not in report.reasons:
+        words.append("Metadata removed." if report.removed_metadata else "There was no metadata to remove.")
+    words += _SOUND_WORDS[report.video.sound] if report.video else ()
+    return " ".join(words)
