@@ -85,7 +85,7 @@ class Protection(Protocol):
 
 
 def protection_of(action: FaceAction) -> Protection:
-    return cast(Protection, import_module(f"photoveil.protections.{action}"))
+    return cast(Protection, import_module(f"photoveil.protections.{action.replace('anonymize', 'replace')}"))
 
 
 def verdict_on(target: Target, *, recognisable: bool) -> Verdict:
