@@ -64,7 +64,7 @@ class RecogniserCard(_Card):
 
 class DetectorCard(_Card):
     kind: Literal["detector"]
-    architecture: Literal["yunet"]
+    architecture: Literal["yunet", "finder"]
 
 
 class NetCard(_Card):
