@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, TypeAdapter, V
 from photoveil_models.errors import ModelError
 
 Role = Literal["cloak", "check"]
+BackboneRole = Literal["hash", "held_out", "transfer"]
+"""`hash` is in the loss and gives the verdict, `held_out` is only reported on, and `transfer` is only in the loss."""
 
 
 class _Card(BaseModel):
@@ -74,7 +76,27 @@ class NetCard(_Card):
     role: str
 
 
-Card = RecogniserCard | DetectorCard | NetCard
+class BackboneCard(_Card):
+    """An ImageNet network that hiding from image search uses."""
+
+    kind: Literal["backbone"]
+    role: BackboneRole
+    architecture: Literal["resnet18", "resnet50", "transformer"]
+    side: int
+    """Of the square that its hash head, or the means of its classes, were made at."""
+    turns: tuple[int, ...] = ()
+    """Its places in the cycle of backbones that the steps of a disguise go through."""
+    graph_file: str | None = None
+    """A built-in ONNX graph of its layers, which takes the downloaded weights."""
+
+    @property
+    def heavy(self) -> bool:
+        """Whether a CPU has the time for it only at `strong`."""
+        return self.architecture == "transformer"
+
+
+FaceCard = RecogniserCard | DetectorCard
+Card = FaceCard | NetCard | BackboneCard
 _CARD: TypeAdapter[Card] = TypeAdapter(Annotated[Card, Field(discriminator="kind")])
 
 
@@ -92,9 +114,13 @@ def card_paths(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]"))
 
 
-def read_cards(folder: Path) -> dict[str, Card]:
-    """The folder's cards, by model name: the card's file name without its extension."""
-    paths = card_paths(folder)
-    if not paths:
+def read_cards(folder: Path) -> dict[str, FaceCard]:
+    """The cards in a user's folder, by model name: the card's file name without its extension."""
+    cards = {}
+    for path in card_paths(folder):
+        if not isinstance(card := read_card(path), FaceCard):
+            raise ModelError(f"{path} does not belong in a models folder: its kind must be recognizer or detector.")
+        cards[path.stem] = card
+    if not cards:
         raise ModelError(f"There is no model card (a .json file beside each .onnx file) in {folder}.")
-    return {path.stem: read_card(path) for path in paths}
+    return cards

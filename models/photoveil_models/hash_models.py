@@ -21,7 +21,7 @@ DEIT, DINOV2 = "deit-tiny", "dinov2"
 SIDES = {IN_LOSS: 160, HELD_OUT: 224, PARTNER: 160, DEIT: 224, DINOV2: 224}
 HEADS = Path(__file__).with_name("weights") / "hash-heads.safetensors"
 BUILT_IN_INDEX = HEADS.with_name("hash-index.safetensors")
-PARTNER_CLASSES = HEADS.with_name("hash-partner.safetensors")
+PARTNER_CLASSES = HEADS.with_name("hash-classes.safetensors")
 VERSION = 1
 
 
