@@ -16,7 +16,7 @@ from photoveil.find.detect import overlap
 from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Box
 from photoveil_models.cards import DetectorCard, RecogniserCard, read_cards
-from photoveil_models.detectors import YuNet
+from photoveil_models.detectors import load_detector
 from photoveil_models.recognisers import Recogniser, load_onnx
 
 Found = tuple[bytes, Image.Image, np.ndarray]
@@ -75,7 +75,7 @@ class Scraper:
         models = shared / "models"
         (card,) = read_cards(models / "detector").values()
         assert isinstance(card, DetectorCard)
-        self.detector = YuNet(card, models / "detector")
+        self.detector = load_detector(card, models / "detector")
         self.recognisers: list[Recogniser] = [
             load_onnx(name, card, models / folder, torch.device("cpu"))
             for folder in folders
@@ -85,7 +85,7 @@ class Scraper:
 
     def landmarks(self, image: Image.Image) -> np.ndarray | None:
         """The central face's five points, as shares of the photo's size."""
-        rows = self.detector.scan(image, max(20, image.width / 16)).numpy()
+        rows = self.detector.scan(image, max(20, image.width / 16))
         central = rows[
             (rows[:, :2] < np.divide(image.size, 2)).all(1) & (rows[:, 2:4] > np.divide(image.size, 2)).all(1)
         ]
@@ -101,7 +101,7 @@ class Scraper:
 
     def landmarks_in(self, image: Image.Image, boxes: Sequence[Box]) -> list[np.ndarray | None]:
         """As `landmarks`, for the face in each box."""
-        rows = self.detector.scan(image, 14).numpy()
+        rows = self.detector.scan(image, 14)
         found = [(round(x), round(y), round(right - x), round(bottom - y)) for x, y, right, bottom in rows[:, :4]]
         near = [rows[np.array([overlap(box, other)[1] > 0.4 for other in found], bool)] for box in boxes]
         return [_surest(each, image) for each in near]

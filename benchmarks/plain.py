@@ -7,7 +7,6 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -18,15 +17,14 @@ from photoveil.protections.cloak.search import search
 from photoveil.protections.contract import Scene
 from photoveil.runtime.parallel import Tick, in_turn
 from photoveil_models.backbones import Backbone, load_exact
-from photoveil_models.built_in import built_in_path
-from photoveil_models.finder_nets import FinderNet
 from photoveil_models.recognisers import Recogniser
+from training.finder_nets import ShippedFinder
 
 
 @torch.no_grad()
-def _cells(_finder: object, net: FinderNet, pixels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    heads = [head[0].flatten(1).T.cpu() for head in net(to_tensor(pixels).to(next(net.parameters()).device))[-3:]]
-    return [(head[:, :2].sigmoid().prod(1).sqrt().numpy(), head[:, 2:].numpy()) for head in heads]
+def _grids(_finder: object, net: ShippedFinder, pixels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    outputs = (output.cpu().numpy() for output in net(torch.from_numpy(pixels).to(next(net.parameters()).device)))
+    return [(scores, offsets.T) for scores, offsets in zip(outputs, outputs, strict=True)]
 
 
 def _cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Tensor]:
@@ -68,10 +66,9 @@ def _add_stretched(pixels: np.ndarray, change: Tensor) -> None:
 @contextmanager
 def written_plainly(device: str) -> Iterator[None]:
     """Eager float32 on torch's own threads, one thing at a time. Both searches stop by the product's own rules."""
-    finder = FinderNet().to(device)
-    finder.load_state_dict(load_file(built_in_path("finder")))
+    finder = ShippedFinder.built_in().to(device)
     plain = {
-        "photoveil_models.detectors.Finder._cells": partialmethod(_cells, finder),
+        "photoveil_models.detectors._Finder._grids": partialmethod(_grids, finder),
         "photoveil.protections.cloak.cloak_all": _cloak_all,
         "photoveil.pipeline.draft.add_stretched": _add_stretched,
         "photoveil.protections.cloak.attack.projection_by": lambda recogniser: partial(_projection, recogniser),

@@ -7,16 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.built_in import built_in_path
-from photoveil_models.finder_nets import FinderNet
+from photoveil_models.sessions import session_of
 from training import checkpoints
+from training.finder_nets import FinderNet, ship_finder
 from training.muon import Muon
+from training.onnx_files import shipped_weights
 from training.scenes import Scenes
 
 # The teacher's values that answer to FinderNet's maps, and to the four parts of each of its heads.
@@ -34,9 +33,7 @@ class Teacher:
             for name in ("input", *_HINTS, *np.ravel(_HEADS))
         )
         model.graph.CopyFrom(onnx.helper.make_graph(nodes, "teacher", [given], wanted, model.graph.initializer))
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
-        self._session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        self._session = session_of(model.SerializeToString(), torch.get_num_threads())
 
     def __call__(self, pixels: Tensor) -> list[Tensor]:
         values = [*map(torch.from_numpy, self._session.run(None, {"input": pixels.flip(1).contiguous().numpy()}))]
@@ -46,7 +43,7 @@ class Teacher:
 
 
 def _hint_error(own: Tensor, taught: Tensor) -> Tensor:
-    """Relative. Where the teacher's ReLU is shut, any value below zero will do."""
+    """Relative to the teacher's map. Where the teacher's ReLU gives zero, any value below zero is right."""
     taught, energy = taught[: len(own)], taught.square().mean()
     with torch.no_grad():
         target = torch.where(taught > 0, taught, own.clamp(max=0))
@@ -54,6 +51,7 @@ def _hint_error(own: Tensor, taught: Tensor) -> Tensor:
 
 
 def _scores(head: Tensor) -> Tensor:
+    """`cell_scores`, in a form whose gradient stays finite near zero."""
     return (F.logsigmoid(head[:, :2]).sum(1) / 2).exp()
 
 
@@ -81,7 +79,7 @@ def train(shared: Path, work: Path, apart: int, joined: int, from_built_in: bool
     torch.set_flush_denormal(True)
     net, teacher, scenes, path = _fresh(), Teacher(shared), Scenes(shared), work / "finder.safetensors"
     if from_built_in:
-        net.load_state_dict(load_file(built_in_path("finder")))
+        net.load_state_dict(shipped_weights("photoveil-finder"))
     start, optimiser, log = checkpoints.resume(path, net), Muon(net.parameters()), []
     random.seed(start)
     for step in range(start, apart + joined):
@@ -115,7 +113,7 @@ def main() -> None:
     parser.add_argument("--from-built-in", action="store_true", help="start from the weights that ship")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    checkpoints.ship("finder", train(args.shared, args.work, args.steps[0], args.steps[1], args.from_built_in))
+    ship_finder(train(args.shared, args.work, args.steps[0], args.steps[1], args.from_built_in))
 
 
 if __name__ == "__main__":

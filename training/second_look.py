@@ -16,28 +16,29 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from photoveil.find.align import SIDE, Face, crop
-from photoveil.find.detect import Find, closer, search
-from photoveil_models.built_in import built_in_path
-from photoveil_models.detectors import Finder, suppress_overlaps
-from photoveil_models.finder_nets import SECOND_LOOK_SIDE, levelled, second_look_net
-from training import checkpoints
+from photoveil.find.detect import Detection, closer, find_candidates, suppress_overlaps
+from photoveil_models.cards import DetectorCard
+from photoveil_models.catalogue import WEIGHTS, catalogue
+from photoveil_models.detectors import SECOND_LOOK_SIDE, Detector, load_detector
+from training.finder_nets import levelled, second_look_net, ship_second_look
 from training.muon import Muon
+from training.onnx_files import shipped_weights
 from training.scenes import between, photos_in, relit, training_faces
 
 _KEPT_SIDE, _ZOOM = 48, SIDE / 128
 _DOGS_LEFT_OUT = (32, 33, 41, 54, 63, 75, 81, 87, 93, 105)
 """Model-labelled: these show people, but for 87, which is one of the hard cases."""
-_PEOPLED = ("fish", "french-horn", "chain-saw")
-_LIFELESS = ("buildings", "cassette-player", "church", "forest", "glacier", "mountain", "sea")
+_WITH_PEOPLE = ("fish", "french-horn", "chain-saw")
+_WITHOUT_FACES = ("buildings", "cassette-player", "church", "forest", "glacier", "mountain", "sea")
 
 
 def _square(pixels: np.ndarray, face: Face) -> np.ndarray:
     return crop(pixels, face, _KEPT_SIDE, _ZOOM)
 
 
-def _finds(finder: Finder, photo: Image.Image, least: float = 0) -> Iterator[tuple[Find, np.ndarray]]:
+def _detected_squares(finder: Detector, photo: Image.Image, least: float = 0) -> Iterator[tuple[Detection, np.ndarray]]:
     pixels = np.asarray(photo)
-    for find in search(finder, photo, pixels.shape):
+    for find in find_candidates(finder, photo, pixels.shape):
         if find.score > least and max(find.face.box[2:]) >= 12:
             yield find, _square(pixels, (closer(finder, pixels, find.face) or find).face)
 
@@ -48,23 +49,24 @@ def _varied(photo: Image.Image, side: float) -> Image.Image:
     return photo.rotate(angle, Image.Resampling.BILINEAR)
 
 
-def _fur(finder: Finder, photos: dict[str, Image.Image]) -> Tensor:
+def _fur(finder: Detector, photos: dict[str, Image.Image]) -> Tensor:
     """The noses, eyes and ears of dogs that look even faintly like a face. There are too few real mistakes."""
     squares = []
     for name, photo in photos.items():
         if name.startswith("train/dog/") and int(Path(name).stem) not in _DOGS_LEFT_OUT:
             for _ in range(8):
                 pixels = np.asarray(_varied(photo, between(130, 300)))
-                rows = torch.from_numpy(finder.look(pixels, 0.05))
-                for row in rows[suppress_overlaps(rows[:, :4], rows[:, 14], 0.2)[:6]].numpy():
-                    find = Find.of(row, 0, 1 + 0j)
+                for row in suppress_overlaps(finder.detect(pixels, 0.05), 0.2)[:6]:
+                    find = Detection.of(row, 0, 1 + 0j)
                     squares.append(_square(pixels, (closer(finder, pixels, find.face) or find).face))
     return torch.from_numpy(np.stack(squares))
 
 
-def _gathered(shared: Path) -> dict[str, Tensor]:
+def _collect_squares(shared: Path) -> dict[str, Tensor]:
     """Squares with a margin, by their kind."""
-    finder, photos = Finder(), photos_in(shared / "data" / "retrieval.zip", "train/")
+    card = catalogue()["photoveil-finder"]
+    assert isinstance(card, DetectorCard)
+    finder, photos = load_detector(card, WEIGHTS), photos_in(shared / "data" / "retrieval.zip", "train/")
     kinds: dict[str, list[np.ndarray]] = {kind: [] for kind in ("aligned", "people", "dogs", "animals", "things")}
     for face in training_faces(shared):
         pixels, guess = np.asarray(face), Face((24, 14, 80, 100), 64 + 64j, 1)
@@ -74,16 +76,16 @@ def _gathered(shared: Path) -> dict[str, Tensor]:
         kind = name.split("/")[1]
         if kind == "dog" and int(Path(name).stem) not in _DOGS_LEFT_OUT:
             kinds["dogs"] += [
-                square for _ in range(40) for _, square in _finds(finder, _varied(photo, between(60, 220)))
+                square for _ in range(40) for _, square in _detected_squares(finder, _varied(photo, between(60, 220)))
             ]
-        elif kind in _LIFELESS:
+        elif kind in _WITHOUT_FACES:
             kinds["things"] += [
-                square for _ in range(3) for _, square in _finds(finder, _varied(photo, between(96, 250)))
+                square for _ in range(3) for _, square in _detected_squares(finder, _varied(photo, between(96, 250)))
             ]
-        elif kind in (*_PEOPLED, "golf-ball"):
+        elif kind in (*_WITH_PEOPLE, "golf-ball"):
             pixels = np.asarray(photo)
-            finds = list(_finds(finder, photo))
-            kinds["people"] += [square for find, square in finds if find.score > 0.8 and kind in _PEOPLED]
+            finds = list(_detected_squares(finder, photo))
+            kinds["people"] += [square for find, square in finds if find.score > 0.8 and kind in _WITH_PEOPLE]
             for _ in range(8):  # Hands, clothes, fish and brass: whatever is taken for a face, far from any real one.
                 side = round(between(40, 120))
                 x, y = (random.randrange(length - side) for length in photo.size)
@@ -101,14 +103,14 @@ def _gathered(shared: Path) -> dict[str, Tensor]:
     for animal in ("cat", "dog"):
         for photo in photos_in(shared / "data" / "cifar10.zip", f"train/{animal}").values():
             kinds["animals"] += [
-                square for _ in range(6) for _, square in _finds(finder, _varied(photo, between(40, 96)))
+                square for _ in range(6) for _, square in _detected_squares(finder, _varied(photo, between(40, 96)))
             ]
     return {kind: torch.from_numpy(np.stack(squares)) for kind, squares in kinds.items()} | {
         "fur": _fur(finder, photos)
     }
 
 
-def _worn(square: Tensor, things: Tensor) -> np.ndarray:
+def _degraded(square: Tensor, things: Tensor) -> np.ndarray:
     """Faces and others alike: small, smeared, partly hidden, cut by the photo's edge, and badly aligned."""
     image = Image.fromarray(square.numpy())
     if random.random() < 0.25:
@@ -142,14 +144,14 @@ def _folded(net: nn.Sequential) -> nn.Sequential:
 def train(kinds: dict[str, Tensor], steps: int, from_built_in: bool) -> nn.Sequential:
     net = second_look_net(training=not from_built_in).to(memory_format=torch.channels_last)
     if from_built_in:
-        net.load_state_dict(load_file(built_in_path("second-look")))
+        net.load_state_dict(shipped_weights("photoveil-second-look"))
     optimiser, losses = Muon(net.parameters()), []
     shares = {"aligned": 29, "people": 3, "dogs": 7, "fur": 14, "animals": 4, "things": 7}
     drawn = [kind for kind, share in shares.items() for _ in range(share)]
     # The labels on both sides are a model's, and a few in a hundred are wrong.
     labels = torch.tensor([0.995 if kind in ("aligned", "people") else 0.005 for kind in drawn])
     for step in range(steps):
-        squares = [_worn(kinds[kind][random.randrange(len(kinds[kind]))], kinds["things"]) for kind in drawn]
+        squares = [_degraded(kinds[kind][random.randrange(len(kinds[kind]))], kinds["things"]) for kind in drawn]
         logits = net(levelled(torch.from_numpy(np.stack(squares)).permute(0, 3, 1, 2).float())).flatten()
         (loss := F.binary_cross_entropy_with_logits(logits, labels)).backward()
         optimiser.step((0.012 if from_built_in else 0.02) * min((step + 1) / 40, 1 - step / steps))
@@ -169,13 +171,13 @@ def main() -> None:
     args.work.mkdir(parents=True, exist_ok=True)
     random.seed(0)
     if not (path := args.work / "second-look-squares.safetensors").exists():
-        save_file(_gathered(args.shared), path)
+        save_file(_collect_squares(args.shared), path)
     kinds = load_file(path)
     print({kind: len(squares) for kind, squares in kinds.items()}, f"{time.process_time():.0f} s", flush=True)
     random.seed(0)
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
-    checkpoints.ship("second-look", train(kinds, args.steps, args.from_built_in))
+    ship_second_look(train(kinds, args.steps, args.from_built_in))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
-from safetensors.torch import load_file
 from skimage import data
 
 from photoveil import FaceChoice, Options, Protector
@@ -12,9 +13,10 @@ from photoveil.find import detect
 from photoveil.find.align import Face
 from photoveil.find.detect import find_faces, find_near, overlap
 from photoveil.runtime.model_set import load_models
-from photoveil_models.built_in import built_in_path
-from photoveil_models.finder_nets import FinderNet
+from photoveil_models.detectors import SECOND_LOOK_SIDE, person_log_odds
 from tests import photos
+from training.finder_nets import ShippedFinder, ShippedSecondLook, second_look_net
+from training.onnx_files import shipped_weights
 
 COVER = Options(faces="cover", retrieval="keep")
 
@@ -52,12 +54,12 @@ def test_what_only_looks_like_a_face_is_none(name):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (2500, 2), (31, 33)])
-def test_a_picture_of_any_shape_is_searched(size):
+def test_a_picture_of_any_shape_is_scanned(size):
     assert found(Image.new("RGB", size, "grey")) == []
 
 
 def test_each_face_along_a_panorama_is_found_once():
-    """It is searched in parts, which end at about 4,320 and 4,800 px."""
+    """It is scanned in tiles, which end at about 4,320 and 4,800 px."""
     photo, lefts = Image.new("RGB", (6000, 300), "grey"), (100, 4260, 4740, 5800)
     for left in lefts:
         photo.paste(photos.astronaut().crop((160, 40, 290, 190)), (left, 70))
@@ -74,24 +76,47 @@ def test_a_known_face_is_followed_a_short_way_and_then_missed():
 @pytest.mark.parametrize(("company", "doubtful"), [(0, True), (2, False)])
 def test_a_weak_find_is_doubtful_alone_and_a_face_among_people(monkeypatch, company, doubtful):
     faces = [Face.from_box((100 * place, 0, 60, 80)) for place in range(3)]
-    finds = [detect.Find(face, score) for face, score in zip(faces, [0.65] + [0.9] * company, strict=False)]
-    monkeypatch.setattr(detect, "search", lambda *_: finds)
-    monkeypatch.setattr(detect, "_judged", lambda detector, pixels, find: find)
+    finds = [detect.Detection(face, score) for face, score in zip(faces, [0.65] + [0.9] * company, strict=False)]
+    monkeypatch.setattr(detect, "find_candidates", lambda *_: finds)
+    monkeypatch.setattr(detect, "_rescored", lambda detector, pixels, find: find)
     assert [face.doubtful for face in found(Image.new("RGB", (300, 80)), quick=True)] == [doubtful] + [False] * company
 
 
-def test_the_graph_answers_as_the_net_that_was_trained():
-    net, pixels = FinderNet(), np.array(photos.astronaut().crop((128, 32, 320, 192)))
-    net.load_state_dict(load_file(built_in_path("finder")))
-    heads = net(torch.from_numpy(pixels).permute(2, 0, 1)[None].float())[-3:]
-    for head, (scores, places) in zip(heads, load_models(COVER).detector._cells(pixels), strict=True):
-        cells = head.detach().flatten(2)[0].T
-        assert np.allclose(scores, cells[:, :2].sigmoid().prod(1).sqrt(), atol=1e-3)
-        assert np.allclose(places, cells[:, 2:], atol=1e-3)
+@torch.no_grad()
+def test_the_files_answer_as_the_nets_that_training_goes_on_from():
+    face = photos.astronaut().crop((128, 32, 320, 192))
+    pixels, square = np.array(face), np.array(face.resize((SECOND_LOOK_SIDE, SECOND_LOOK_SIDE)))
+    expected = iter(ShippedFinder.built_in()(torch.from_numpy(pixels)))
+    for scores, offsets in load_models(COVER).detector._grids(pixels):
+        assert np.allclose(scores, next(expected), atol=1e-3) and np.allclose(offsets, next(expected).T, atol=1e-3)
+    second_look = ShippedSecondLook(*second_look_net())
+    second_look.load_state_dict(shipped_weights("photoveil-second-look"))
+    assert person_log_odds(square) == pytest.approx(second_look(torch.from_numpy(square)).item(), abs=1e-3)
 
 
-def test_a_doubtful_find_is_told_of_and_left_alone_until_it_is_taken_for_a_face(monkeypatch):
-    monkeypatch.setattr(detect, "PLAIN", 1.15)
+def test_of_overlapping_detections_the_best_is_kept():
+    rows = np.zeros((4, 15))
+    rows[:, :4] = [(100, 100, 110, 110), (101, 101, 111, 111), (107, 100, 117, 110), (102.5, 102.5, 105, 105)]
+    rows[:, 14] = [0.6, 0.9, 0.7, 0.5]
+    assert np.array_equal(detect.suppress_overlaps(rows, 0.3), rows[1:])
+
+
+def test_faces_are_found_without_pytorch_or_the_onnx_package():
+    script = """
+import sys
+sys.modules["torch"] = sys.modules["onnx"] = None
+from photoveil.find.detect import find_faces
+from photoveil.media import image
+from photoveil_models.catalogue import WEIGHTS, catalogue
+from photoveil_models.detectors import load_detector
+pixels = image.shrink(image.decode(sys.stdin.buffer.read()).frames[0], 300)
+print(len(find_faces(load_detector(catalogue()["photoveil-finder"], WEIGHTS), pixels)))
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script], input=photos.saved(photos.astronaut()))) == 1
+
+
+def test_a_doubtful_find_is_reported_and_left_alone_until_it_is_taken_for_a_face(monkeypatch):
+    monkeypatch.setattr(detect, "SURE_ALONE", 1.15)
     photo = photos.saved(photos.astronaut().crop((130, 20, 320, 220)))
     result = Protector(COVER).protect(photo)
     report, (face,) = result.report, result.report.faces

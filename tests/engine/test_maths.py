@@ -17,7 +17,6 @@ from photoveil.optimize.visibility import Reference, ssim, to_tensor
 from photoveil.protections.cloak.canvas import CANVAS, Canvases
 from photoveil.protections.cloak.wear import wear
 from photoveil.runtime.model_set import built_in
-from photoveil_models.detectors import suppress_overlaps
 from photoveil_models.face_nets import ARCHITECTURES, STUDENTS, build, fused
 from photoveil_models.instant_net import SHAPE
 from tests import photos
@@ -89,16 +88,6 @@ def test_stretching_strip_by_strip_equals_stretching_at_once():
     add_stretched(pixels, change)
     expected = (250 + F.interpolate(change[None], (900, 1300), mode="bicubic")).clamp(max=255)
     assert (to_tensor(pixels) - expected).abs().max() < 0.51
-
-
-@seeded
-@given(st.integers(0, 300), st.sampled_from([0.3, 0.5, 0.7]))
-def test_overlapping_finds_are_thinned_as_torchvision_does(count, most):
-    from torchvision.ops import nms  # It takes seconds to import.
-
-    corners, sides, scores = torch.rand(3, count, 2, generator=torch.Generator().manual_seed(count))
-    boxes = torch.cat([50 * corners, 50 * corners + 5 + 30 * sides], 1)
-    assert suppress_overlaps(boxes, scores[:, 0], most).tolist() == nms(boxes, scores[:, 0], most).tolist()
 
 
 def test_a_recognisers_graphs_give_its_nets_embeddings_and_gradients():

@@ -17,7 +17,7 @@ def roles(**options):
 
 def test_the_built_in_weights_are_small_and_are_no_pickles():
     files = [path for path in built_in_path("any").parent.iterdir() if path.suffix != ".md"]
-    assert {path.suffix for path in files} == {".safetensors"}
+    assert {path.suffix for path in files} == {".onnx", ".safetensors"}
     assert sum(path.stat().st_size for path in files) < 32e6
 
 

@@ -272,8 +272,12 @@ def test_full_colour_resolution_stays(format):
 
 
 @pytest.mark.parametrize(("size", "small"), [((1500, 1000), (1080, 720)), ((2, 5000), (1, 1080)), ((90, 60), (90, 60))])
-def test_shrinking_gives_a_new_array_with_pillows_pixels(size, small):
-    image = Image.fromarray(np.random.default_rng(0).integers(0, 255, (*size[::-1], 3), np.uint8))
-    pixels = np.array(image)
-    assert np.abs(shrink(pixels).astype(int) - image.resize(small, Image.Resampling.BICUBIC)).max() <= 2
+def test_shrinking_gives_a_new_array_of_area_averages(size, small):
+    pixels = np.random.default_rng(0).integers(0, 255, (*size[::-1], 3), np.uint8)
+    expected = pixels.astype(float)
+    for axis, side in enumerate(small[::-1]):
+        edges, starts = np.linspace(0, pixels.shape[axis], side + 1)[:, None], np.arange(pixels.shape[axis])
+        shares = np.diff((edges - starts).clip(0, 1), axis=0) * side / pixels.shape[axis]
+        expected = np.moveaxis(np.tensordot(shares, expected, (1, axis)), 0, axis)
+    assert np.abs(shrink(pixels) - expected).max() <= 1
     assert not np.shares_memory(shrink(pixels), pixels)

@@ -15,7 +15,8 @@ import pytest
 from av.stream import Disposition
 from PIL import Image
 
-from photoveil import Options, PhotoveilError, Protector, video
+from photoveil import Options, PhotoveilError, Protector
+from photoveil.media import video
 from photoveil.media.video import VIDEO_FORMATS, video_format
 from photoveil.media.video.reading import inspect, poster
 from photoveil.media.video.structure import inside, movie_box

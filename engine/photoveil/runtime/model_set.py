@@ -10,13 +10,15 @@ from photoveil.errors import PhotoveilError
 from photoveil.options import Options
 from photoveil.report import ModelReport
 from photoveil.runtime.device import choose_device
+from photoveil.runtime.parallel import cores
+from photoveil_models import catalogue
 from photoveil_models.built_in import BUILT_IN_ROLES
 from photoveil_models.cards import Card, DetectorCard, card_paths, read_card, read_cards
-from photoveil_models.detectors import Detector, Finder, YuNet
+from photoveil_models.detectors import Detector, load_detector
 from photoveil_models.errors import ModelError
 from photoveil_models.recognisers import Recogniser, load_built_in, load_onnx
 
-Loaded = Recogniser | YuNet
+Loaded = Recogniser | Detector
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,18 @@ class ModelSet:
 
 @cache
 def built_in(device: torch.device) -> ModelSet:
-    return ModelSet(device, Finder(), tuple(load_built_in(name, device) for name in BUILT_IN_ROLES))
+    (card,) = (card for card in catalogue.built_in().values() if isinstance(card, DetectorCard))
+    detector = load_detector(card, catalogue.WEIGHTS)
+    return ModelSet(device, detector, tuple(load_built_in(name, device) for name in BUILT_IN_ROLES))
 
 
 @lru_cache(maxsize=8)
 def _attempt(name: str, card: Card, folder: Path, device: torch.device, _modified: int | None) -> Loaded | str:
     """The model, or why it cannot be had. Finding that out takes as long as loading it, so it is kept as well."""
     try:
-        return YuNet(card, folder) if isinstance(card, DetectorCard) else load_onnx(name, card, folder, device)
+        if isinstance(card, DetectorCard):
+            return load_detector(card, folder, cores())
+        return load_onnx(name, card, folder, device)
     except ModelError as error:
         return str(error)
 
@@ -59,7 +65,7 @@ def _joined(models: ModelSet, loaded: list[Loaded], *, replacing: bool) -> Model
     added = [model for model in loaded if isinstance(model, Recogniser)]
     replaced = {model.role for model in added} if replacing else set()
     kept = [model for model in models.recognisers if model.role not in replaced]
-    detector = next((model for model in loaded if isinstance(model, YuNet)), models.detector)
+    detector = next((model for model in loaded if isinstance(model, Detector)), models.detector)
     return ModelSet(models.device, detector, (*kept, *added), models.warnings)
 
 

@@ -6,13 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from photoveil_models.opencv import cv2
+
 _CELLS, _REACH = 20, 14
 """A part is compared at this many cells across, and looked for this many cells to each side."""
-_IN_VIEW = 0.25
-"""The share of a part that must stay in the frame. A sliver is like anything, and would hold it at the edge."""
+_MIN_IN_VIEW, _MIN_COMPARED = 0.25, 0.15
+"""The share of a part that must be in both frames: where it is expected, and at any other place that is tried.
+A sliver matches anything, and would hold the part at the frame's edge."""
+_COST_OF_MOVING = 0.15
+"""Taken off the correlation at the end of the reach, so that the nearer of two like places wins."""
 _THUMBNAIL = 160
-_NOISE = 2.0
-"""A variance, below which a part is blank and like nothing."""
+_PART_NOISE, _FRAME_NOISE = 2.0, 20.0
+"""Variances below which a picture counts as blank. A blank part matches nothing, and blank frames match each other."""
+_CERTAIN_CUT, _POSSIBLE_CUT, _SUDDEN = 0.4, 0.85, 4
+"""Correlations of two frames. Under the second, it is a cut if their difference grew `_SUDDEN` times at once."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +34,9 @@ class Grey:
         return cls(image, np.asarray(image.reduce(factor)), factor)
 
 
-def _peak(scores: np.ndarray) -> tuple[complex, tuple[int, int]]:
-    """Where the highest is, between the cells too, and its cell."""
-    row, column = map(int, np.unravel_index(scores.argmax(), scores.shape))
+def _peak(scores: np.ndarray) -> tuple[complex, int]:
+    """Where the highest score is, refined by a parabola through its neighbours, and its cell's index."""
+    row, column = divmod(index := int(scores.argmax()), scores.shape[1])
 
     def between(line: np.ndarray, at: int) -> float:
         if not 0 < at < len(line) - 1:
@@ -37,36 +44,40 @@ def _peak(scores: np.ndarray) -> tuple[complex, tuple[int, int]]:
         before, top, after = line[at - 1 : at + 2].tolist()
         return at + (after - before) / (2 * (2 * top - before - after) + 1e-9)
 
-    return complex(between(scores[row], column), between(scores[:, column], row)), (row, column)
+    return complex(between(scores[row], column), between(scores[:, column], row)), index
 
 
 def pan(before: Grey, after: Grey) -> tuple[complex, float]:
     """The whole picture's shift, by phase correlation, and how alike the two frames then are, up to 1."""
     first, second = before.small.astype(np.float32), after.small.astype(np.float32)
     height, width = first.shape
-    taper = np.outer(np.hanning(height), np.hanning(width)).astype(np.float32)
-    cross = np.fft.rfft2((second - second.mean()) * taper) * np.fft.rfft2((first - first.mean()) * taper).conj()
-    scores = np.fft.fftshift(np.fft.irfft2(cross / np.sqrt(np.abs(cross) + 1e-3), first.shape))
 
     def likeness(shift: complex) -> float:
-        x, y, blank = round(shift.real), round(shift.imag), 10 * _NOISE
+        x, y = round(shift.real), round(shift.imag)
+        if 2 * abs(x) > width or 2 * abs(y) > height:
+            return 0
         old = first[max(0, -y) : height - max(0, y), max(0, -x) : width - max(0, x)]
         new = second[max(0, y) : height - max(0, -y), max(0, x) : width - max(0, -x)]
         shared = ((old - old.mean()) * (new - new.mean())).mean()
-        return float((shared + blank) / math.sqrt((old.var() + blank) * (new.var() + blank)))
+        return float((shared + _FRAME_NOISE) / math.sqrt((old.var() + _FRAME_NOISE) * (new.var() + _FRAME_NOISE)))
 
-    shift = _peak(scores)[0] - complex(width // 2, height // 2)
+    taper = np.outer(np.hanning(height), np.hanning(width)).astype(np.float32)
+    # OpenCV pads to sides that it transforms quickly, and is half a pixel off where those are odd.
+    padding = [(0, 2 * cv2.getOptimalDFTSize(math.ceil(side / 2)) - side) for side in first.shape]
+    shift = complex(
+        *cv2.phaseCorrelate(*(np.pad((each - each.mean()) * taper, padding) for each in (first, second)))[0]
+    )
     moved, still = likeness(shift), likeness(0j)
     return (shift * before.factor, moved) if moved > still else (0j, still)
 
 
 def is_cut(alike: float, before: float) -> bool:
-    """From the likeness of two frames, and of the two before. Running with a camera lowers it too, but not at once."""
-    return alike < 0.4 or (alike < 0.85 and 1 - alike > 4 * (1 - before))
+    """From the likeness of two frames, and of the two before. A shaking camera lowers it too, but gradually."""
+    return alike < _CERTAIN_CUT or (alike < _POSSIBLE_CUT and 1 - alike > _SUDDEN * (1 - before))
 
 
 def _cells(image: Image.Image, centre: complex, cell: float, count: int) -> np.ndarray:
-    """Three squares: which cells are in the frame, their levels, and the squares of those."""
+    """3 x count x count: 1 for each cell that is in the frame, its level, and its level squared."""
     side = cell * count
     x, y = centre.real - side / 2, centre.imag - side / 2
     left, top = math.floor(x), math.floor(y)
@@ -78,20 +89,24 @@ def _cells(image: Image.Image, centre: complex, cell: float, count: int) -> np.n
         (cell <= at + middles) & (at + middles <= end - cell) for at, end in ((y, image.height), (x, image.width))
     )
     seen = np.outer(rows, columns)
-    return np.stack([seen, levels * seen, levels**2 * seen])
+    return np.stack([seen, levels * seen, levels**2 * seen], dtype=np.float32)
 
 
 def follow(before: Grey, after: Grey, centre: complex, side: float, guess: complex) -> tuple[complex, float]:
     """The shift of the square at `centre`, and how alike it then is, up to 1. Part of it may be out of the frame."""
     cell, count = max(1, side / _CELLS), _CELLS + 2 * _REACH
-    old = np.fft.rfft2(_cells(before.image, centre, cell, _CELLS), (count, count)).conj()
-    new = np.fft.rfft2(_cells(after.image, centre + guess, cell, count))
-    sums = np.fft.irfft2(new[[0, 1, 2, 0, 0, 1]] * old[[0, 0, 0, 1, 2, 1]])[:, : 2 * _REACH + 1, : 2 * _REACH + 1]
-    if sums[0, _REACH, _REACH] < _IN_VIEW * _CELLS**2:
+    old, new = _cells(before.image, centre, cell, _CELLS), _cells(after.image, centre + guess, cell, count)
+    # Masked normalised cross-correlation (Padfield 2012). OpenCV's own can mask the template, but not the frame too.
+    compared, *sums = (
+        cv2.matchTemplate(new[of_new], old[of_old], cv2.TM_CCORR)
+        for of_new, of_old in ((0, 0), (1, 0), (2, 0), (0, 1), (0, 2), (1, 1))
+    )
+    compared = compared.round()
+    if compared[_REACH, _REACH] < _MIN_IN_VIEW * _CELLS**2:
         return guess, 0
-    new_mean, new_square, old_mean, old_square, product = sums[1:] / sums[0].clip(1)
-    spreads = (new_square - new_mean**2 + _NOISE) * (old_square - old_mean**2 + _NOISE)
-    alike = (product - new_mean * old_mean) / np.sqrt(spreads.clip(1e-3)) * (sums[0] > 0.15 * _CELLS**2)
+    new_mean, new_square, old_mean, old_square, product = np.array(sums, float) / compared.clip(1)
+    spreads = (new_square - new_mean**2 + _PART_NOISE) * (old_square - old_mean**2 + _PART_NOISE)
+    alike = (product - new_mean * old_mean) / np.sqrt(spreads.clip(1e-3)) * (compared > _MIN_COMPARED * _CELLS**2)
     steps = np.linspace(-1, 1, 2 * _REACH + 1) ** 2
-    place, best = _peak(alike - 0.15 * np.add.outer(steps, steps))
-    return guess + (place - _REACH * (1 + 1j)) * cell, float(alike[best])
+    place, best = _peak(alike - _COST_OF_MOVING * np.add.outer(steps, steps))
+    return guess + (place - _REACH * (1 + 1j)) * cell, float(alike.flat[best])

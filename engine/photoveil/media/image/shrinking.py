@@ -11,6 +11,7 @@ from photoveil.media.image.decoding import read_pixels
 from photoveil.media.image.encoding import images, on_white, saved
 from photoveil.media.image.limits import POSTED_LONGEST, refusing_when_memory_ends
 from photoveil.media.image.source import open_source
+from photoveil_models.opencv import cv2
 
 
 def _fitted(sides: tuple[int, ...], longest: int) -> tuple[int, int]:
@@ -23,12 +24,8 @@ def _shrunk(image: Image.Image, longest: int) -> Image.Image:
 
 
 def shrink(pixels: np.ndarray, longest: int = POSTED_LONGEST) -> np.ndarray:
-    """A new array, no larger than a site would show. Torch does it five times as fast as Pillow."""
-    import torch  # A preview does not wait for it.
-
-    image = torch.from_numpy(np.require(pixels, requirements=["C", "W"]))[None].permute(0, 3, 1, 2)
-    small = torch.nn.functional.interpolate(image, _fitted(pixels.shape[:2], longest), mode="bicubic", antialias=True)
-    return small[0].permute(1, 2, 0).contiguous().numpy()
+    """A new array, no larger than a site would show. OpenCV averages areas four times as fast as Pillow resamples."""
+    return cv2.resize(pixels, _fitted(pixels.shape[1::-1], longest), interpolation=cv2.INTER_AREA)
 
 
 def as_posted(pixels: np.ndarray, longest: int = POSTED_LONGEST, quality: int = 75) -> np.ndarray:
