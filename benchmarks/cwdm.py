@@ -19,8 +19,16 @@ from photoveil.optimize.budget import on_average
 from photoveil.optimize.descent import descend
 from photoveil.optimize.visibility import blur, ssim, to_tensor
 from photoveil.protections.hiding import cwdm
+from photoveil.protections.hiding.codes import (
+    FARTHEST_FITTED,
+    counts_by_distance,
+    fit_references,
+    hamming_distance,
+    k_means,
+)
 from photoveil.runtime.device import reduced_precision
-from photoveil_models.hash_models import HELD_OUT, IN_LOSS
+from photoveil_models.catalogue import backbone_for
+from photoveil_models.hash_models import References
 from training.hashnet import precision_and_recall
 from training.retrieval_sets import features_of, load_photos
 
@@ -35,6 +43,7 @@ CURVES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "tanh": lambda p, d: p[0] * (1 - (p[1] * d - p[2]).tanh()),
     "exponential": lambda p, d: p[0] * (-p[1] * d).exp() + p[2],
 }
+FITTED_DISTANCES = torch.arange(FARTHEST_FITTED + 1.0)
 Loss = Callable[[Tensor], Tensor]
 
 
@@ -48,7 +57,7 @@ def _posted(images: Tensor) -> list[np.ndarray]:
 
 def _fitted(curve: Callable[[Tensor, Tensor], Tensor], counts: Tensor) -> Tensor:
     def errors(parameters: np.ndarray) -> np.ndarray:
-        return (curve(torch.tensor(parameters), cwdm.FITTED_DISTANCES.double()) - counts).numpy()
+        return (curve(torch.tensor(parameters), FITTED_DISTANCES.double()) - counts).numpy()
 
     return torch.tensor(least_squares(errors, [float(counts.max()), 0.3, 0.1], bounds=(0, np.inf), max_nfev=60).x)
 
@@ -61,7 +70,7 @@ class Experiment:
         private *= self.classes
         self.white, self.black = (
             Adversary.train(model, side, load_photos(shared, name, "train", count), test, private, cache)
-            for model, side, count in zip((IN_LOSS, HELD_OUT), sides, counts, strict=True)
+            for model, side, count in zip((backbone_for("hash"), backbone_for("held_out")), sides, counts, strict=True)
         )
         resize = partial(interpolate, size=sides[0], mode="bilinear", antialias=True)
         self.originals = torch.cat([resize(to_tensor(photo)) for photo in test.pixels[:private]]).round().contiguous()
@@ -70,8 +79,11 @@ class Experiment:
         precision, _ = precision_and_recall(white.query_codes, white.query_labels, self.codes, white.train_labels)
         # Precision is best at a distance of 0, so take the largest threshold that comes within two points of that.
         self.thresholds = int(white.head.threshold), int((precision >= precision.max() - 0.02).nonzero().max())
-        self.membership = cwdm.k_means(self.codes, 2 * self.classes)
-        self.references = cwdm.fit_references(self.codes, self.membership)
+        self.membership = k_means(self.codes.numpy(), 2 * self.classes)
+        self.references = self._references(self.membership)
+
+    def _references(self, membership: np.ndarray) -> References[Tensor]:
+        return References(*cwdm.as_tensors(fit_references(self.codes.numpy(), membership)))
 
     def hide(self, loss: Loss) -> tuple[Tensor, list[Tensor]]:
         """The hidden images, and their codes at each step."""
@@ -128,25 +140,26 @@ class Experiment:
 
     def clusterings(self) -> None:
         sizes = [round(share * self.classes) for share in (1.5, 3)]
-        memberships = {f"k-means, k = {k}": cwdm.k_means(self.codes, k) for k in sizes}
-        memberships |= {f"DBSCAN, eps {eps}": dbscan(self.codes, eps) for eps in (0.5, 2.5, 3.5)}
+        memberships = {f"k-means, k = {k}": k_means(self.codes.numpy(), k) for k in sizes}
+        memberships |= {f"DBSCAN, eps {eps}": dbscan(self.codes.numpy(), eps) for eps in (0.5, 2.5, 3.5)}
         for label, membership in memberships.items():
-            references = cwdm.fit_references(self.codes, membership)
+            references = self._references(membership)
             note = f"{len(references.centres)} clusters, {int((membership < 0).sum())} outliers"
             self._variant(label, partial(cwdm.cwdm_loss, references=references), note)
 
     def fits(self) -> None:
         centres = self.references.centres
-        distances = cwdm.hamming_distance(centres, self.codes)
-        counts = torch.stack([cwdm.counts_by_distance(each[self.membership == i]) for i, each in enumerate(distances)])
+        distances = hamming_distance(centres, self.codes).numpy()
+        by_cluster = [counts_by_distance(each[self.membership == i]) for i, each in enumerate(distances)]
+        counts = torch.tensor(np.stack(by_cluster), dtype=torch.float32)
         fits = {name: (curve, torch.stack([_fitted(curve, each) for each in counts])) for name, curve in CURVES.items()}
         fits["quadratic, not lifted"] = (lambda p, d: p[0] + p[1] * d + p[2] * d * d, self.references.quadratics)
         for name, (curve, parameters) in fits.items():
             fitted = partial(curve, parameters.float().T)
-            error = mse_loss(fitted(cwdm.FITTED_DISTANCES[:, None]).T, counts).sqrt()
+            error = mse_loss(fitted(FITTED_DISTANCES[:, None]).T, counts).sqrt()
 
             def loss(codes: Tensor, fitted: Callable[[Tensor], Tensor] = fitted) -> Tensor:
-                return fitted(cwdm.hamming_distance(codes, centres)).square().sum(1)
+                return fitted(hamming_distance(codes, centres)).square().sum(1)
 
             self._variant(name, loss, f"RMS error of the fit {error:.2f}")
 
@@ -156,7 +169,7 @@ def _plot(histories: dict[Experiment, list[Tensor]], path: Path) -> None:
     panels = figure.subplots(1, len(histories), sharey=True, squeeze=False)[0]
     for axes, (experiment, history) in zip(panels, histories.items(), strict=True):
         white = experiment.white
-        distances = cwdm.hamming_distance(torch.stack(history), white.query_codes)
+        distances = hamming_distance(torch.stack(history), white.query_codes)
         axes.plot(distances[:, white.private_labels[:, None] == white.query_labels].mean(1), label="own class")
         axes.plot(distances.mean((1, 2)), label="all queries")
         axes.plot(distances.amin(2).mean(1), label="nearest query")

@@ -1,6 +1,6 @@
 """What the CWDM paper compares its method with. The product uses neither."""
 
-import torch
+import numpy as np
 from sklearn.cluster import DBSCAN
 from torch import Tensor
 
@@ -10,6 +10,6 @@ def hdm_loss(codes: Tensor, originals: Tensor) -> Tensor:
     return ((codes * originals).mean(1) + 1) ** 2
 
 
-def dbscan(codes: Tensor, eps: float) -> Tensor:
+def dbscan(codes: np.ndarray, eps: float) -> np.ndarray:
     """Each code's cluster, or -1 for an outlier. `eps` is Euclidean: one differing bit is 2."""
-    return torch.from_numpy(DBSCAN(eps).fit_predict(codes.numpy()))
+    return DBSCAN(eps).fit_predict(codes)

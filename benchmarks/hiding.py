@@ -11,7 +11,7 @@ from benchmarks.searching import parser, row
 from photoveil import Options, Protector
 from photoveil.media.image import as_posted, decode
 from photoveil.options import Strength
-from photoveil.protections.hiding.search import EFFORTS
+from photoveil.protections.hiding import load_hider
 from tests.photos import saved
 from training.retrieval_sets import Photos, load_photos
 
@@ -58,10 +58,8 @@ def main() -> None:
     if args.noise:
         report("Random noise", [_with_noise(photo, 0.95) for photo in originals], 0.95)
     for strength in args.strength:
-        protector, turns = (
-            Protector(Options(faces="keep", strength=strength, seed=0, device="cpu")),
-            EFFORTS[strength].turns,
-        )
+        protector = Protector(Options(faces="keep", strength=strength, seed=0, device="cpu"))
+        turns = tuple(net.name for net in load_hider(None, "cpu").turns(strength))
         results = [protector.protect(saved(Image.fromarray(photo), "PNG")) for photo in originals]
         photos = [decode(result.data).frames[0] for result in results]
         print(f"{strength}: {sum(result.report.status == 'protected' for result in results)} of {len(results)} pass")

@@ -16,7 +16,7 @@ from photoveil.protections.cloak.canvas import Canvases
 from photoveil.protections.cloak.search import search
 from photoveil.protections.contract import Scene
 from photoveil.runtime.parallel import Tick, in_turn
-from photoveil_models.backbones import Backbone, load_exact
+from photoveil_models.nets.backbone import Backbone, load_exact
 from photoveil_models.recognisers import Recogniser
 from training.finder_nets import ShippedFinder
 
@@ -37,8 +37,8 @@ def _cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Tensor]:
     return in_turn(cloak, targets, scene.progress)
 
 
-def _exact(name: str, side: int, device: torch.device) -> Backbone:
-    return load_exact(name, side).to(device)
+def _exact(name: str, device: torch.device) -> Backbone:
+    return load_exact(name).to(device)
 
 
 def _raw(recogniser: Recogniser, faces: Tensor) -> Tensor:
@@ -73,7 +73,7 @@ def written_plainly(device: str) -> Iterator[None]:
         "photoveil.pipeline.draft.add_stretched": _add_stretched,
         "photoveil.protections.cloak.attack.projection_by": lambda recogniser: partial(_projection, recogniser),
         "photoveil.runtime.parallel.one_thread_only.is_set": lambda: True,
-        "photoveil_models.hash_models.load_quick": _exact,
+        "photoveil.protections.hiding.loss_nets.load_quick": _exact,
         "photoveil.optimize.visibility.Reference.ssim_map": _ssim,
         "photoveil_models.recognisers.Recogniser.raw": _raw,
         "torch.cpu.get_capabilities": dict,

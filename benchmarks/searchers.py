@@ -6,48 +6,37 @@ from pathlib import Path
 import numpy as np
 import timm
 import torch
+from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from benchmarks.searching import NEAREST
 from photoveil.runtime.device import reduced_precision
-from photoveil_models.backbones import RESNETS, Backbone, load_exact, timm_weights
-from photoveil_models.hub import HubFile, fetch
+from photoveil_models.catalogue import backbones
+from photoveil_models.nets.backbone import Backbone, load_exact, timm_weights
 from training.retrieval_sets import Photos, cached_features, features_of
 
 SIDE = 224
 _FROM_TIMM = {
-    "mobilenetv3": (
-        "mobilenetv3_large_100.ra_in1k",
-        "96f46a1c52932f27492dff66c72378eb99b443a7",
-        "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
-    ),
-    "vit-tiny": (
-        "vit_tiny_patch16_224.augreg_in21k_ft_in1k",
-        "7d3afdd0cf93ad84d986eb2d6bcc5812ebd0b106",
-        "fecf81b492bd13ee7a5297cb74d1d417aac8bf7e1b7d96aed89c4691984587ed",
-    ),
-    "dino": (
-        "vit_small_patch16_224.dino",
-        "10e440b8a34dfd657a90f2fcaa988c6b6a2f0da4",
-        "8d4795b8e4e327c6d841e15a2e3e6d88c45346256a43f8cdae8c26d92c806f7a",
-    ),
+    "mobilenetv3": ("mobilenetv3_large_100.ra_in1k", "96f46a1c52932f27492dff66c72378eb99b443a7"),
+    "vit-tiny": ("vit_tiny_patch16_224.augreg_in21k_ft_in1k", "7d3afdd0cf93ad84d986eb2d6bcc5812ebd0b106"),
+    "dino": ("vit_small_patch16_224.dino", "10e440b8a34dfd657a90f2fcaa988c6b6a2f0da4"),
 }
-"""Repository, revision and hash."""
+"""Repository and revision."""
 MODELS = ("resnet50", "mobilenetv3", "vit-tiny", "dino", "dinov2")
 
 
 def _load(name: str) -> Backbone:
     """By timm's own code where it can be, so that a fault in the product's networks cannot flatter it."""
-    if name in RESNETS:
+    if name in backbones(heavy=False):
         return load_exact(name, SIDE)
     if name == "dinov2":
         net, weights = timm.create_model("vit_small_patch14_dinov2", dynamic_img_size=True), timm_weights(name)
     else:
-        model, revision, digest = _FROM_TIMM[name]
+        model, revision = _FROM_TIMM[name]
         net = timm.create_model(model, num_classes=0)
-        weights = load_file(fetch(HubFile(f"timm/{model}", "model.safetensors", revision, digest)))
+        weights = load_file(hf_hub_download(f"timm/{model}", "model.safetensors", revision=revision, token=False))
     net.load_state_dict({key: weights[key] for key in net.state_dict()})
     backbone = Backbone(net, SIDE)
     for buffer, key in (backbone.mean, "mean"), (backbone.deviation, "std"):

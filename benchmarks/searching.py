@@ -8,15 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from photoveil.protections.hiding.cwdm import expected_queries, hamming_distance
-from photoveil_models.backbones import Backbone, load_exact
+from photoveil.protections.hiding.codes import expected_queries, hamming_distance
+from photoveil.report.retrieval import FEW
 from photoveil_models.hash_models import Head
+from photoveil_models.nets.backbone import Backbone, load_exact
 from training.hashnet import train_head
 from training.retrieval_sets import Photos, cached_features, features_of
 
 NEAREST = 10
-FEW = 100 / 50_000
-"""The paper calls a photo safe when fewer than 100 of about 50,000 images retrieve it."""
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -31,7 +30,7 @@ class Adversary:
     """The first `private` test photos are the ones to protect. It queries with the rest."""
 
     backbone: Backbone
-    head: Head
+    head: Head[Tensor]
     train_features: Tensor
     train_labels: Tensor
     query_codes: Tensor

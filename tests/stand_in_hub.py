@@ -1,18 +1,24 @@
 """A model hub on this machine, and a cache of the test's own."""
 
+import os
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
 from huggingface_hub import constants
+
+
+def skip_unless_in_ci(why):
+    """For a test that needs the real hub's models. CI must not pass without having run it."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(why)
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, wanted = self.server, self.headers["Range"]
         repo = self.path.strip("/").partition("/resolve/")[0]
-        if "/resolve/" not in self.path:  # The hub's client has questions of its own.
-            return self.send_error(404)
+        hub.headers.append({name.lower(): value for name, value in self.headers.items()})
         hub.asked.append((repo, wanted))
         hub.open.wait(60)
         if repo not in hub.files:
@@ -34,6 +40,7 @@ def stand_in_hub(monkeypatch, cache):
     """Serves `files` by repository, and refuses the rest. Processes that start meanwhile use it too."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as hub:
         hub.files, hub.asked, hub.open, hub.ranges, hub.breaks_after = {}, [], threading.Event(), True, None
+        hub.headers = []
         hub.open.set()
         hub.url = f"http://127.0.0.1:{hub.server_port}"
         for variable, name, value in ("HF_ENDPOINT", "ENDPOINT", hub.url), ("HF_HUB_CACHE", "HF_HUB_CACHE", str(cache)):

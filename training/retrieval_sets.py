@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from photoveil_models.backbones import Backbone
+from photoveil_models.nets.backbone import Backbone
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 """Where Debian's dataset-fashion-mnist puts it."""

@@ -19,8 +19,8 @@ from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.store.split import load_remote
 from photoveil_daemon.store.vault_places import load_places
 from photoveil_daemon.watching.store import Store
+from photoveil_models.downloads import pack_files
 from photoveil_models.errors import ModelError
-from photoveil_models.pack import PACK
 
 _FAULTS = (DaemonError, ModelError, OSError)
 _MOST_NAMED = 5
@@ -113,5 +113,5 @@ def _earlier_vaults(home: Home) -> None:
 
 
 def _pack(home: Home, settings: Settings, thorough: bool) -> None:
-    if settings.pack and any(model.state(home.pack, hashed=thorough) == "damaged" for model in PACK):
+    if settings.pack and any(file.state(hashed=thorough) == "damaged" for file in pack_files(home.pack)):
         raise ModelError("The recommended pack is damaged. Run `photoveil models get`.")

@@ -33,7 +33,7 @@ class Protector:
             result = self._clean(data)
         else:
             from photoveil.pipeline import photo as pipeline
-            from photoveil.protections.hiding.hider import fetch_backbones
+            from photoveil.protections.hiding import fetch_backbones
             from photoveil.runtime.device import passing_through
 
             progress = progress or (lambda stage, share: None)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -10,19 +11,19 @@ from rapidocr.ch_ppocr_det.utils import DBPostProcess
 from rapidocr.ch_ppocr_rec.utils import CTCLabelDecode
 
 from photoveil_models.errors import ModelError
+from photoveil_models.sessions import session_of
 
 STRIDE = 32
 """The sides of a picture in which lines are looked for are multiples of this."""
 LINE_HEIGHT = 48
+_OUTLINES = {"box_thresh": 0.45, "max_candidates": 10_000, "unclip_ratio": 1.6, "use_dilation": True}
+"""How lines are outlined: the least score of one, the most of them, and how far an outline is widened."""
 
 
 def _session(name: str) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # the caller's own, with its priority
-    options.enable_cpu_mem_arena = False  # or the largest photo's memory would stay taken
-    path = files("rapidocr") / "models" / name
+    path = Path(str(files("rapidocr") / "models" / name))
     try:
-        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        return session_of(path, keep_memory=False)
     except Exception as error:  # onnxruntime's errors have no common class
         raise ModelError(f"The text reader {path} is missing or damaged. Install Photoveil again.") from error
 
@@ -40,7 +41,7 @@ class TextReader:
     def lines(self, pixels: np.ndarray) -> list[tuple[np.ndarray, float]]:
         """What looks like a line of text in any script: its 4 x 2 corners from the top left, and a score."""
         (chances,) = self._finder.run(None, {"x": _batch(pixels)})
-        outline = DBPostProcess(box_thresh=0.45, max_candidates=10_000, unclip_ratio=1.6, use_dilation=True)
+        outline = DBPostProcess(**_OUTLINES)
         return list(zip(*outline(chances, (pixels.shape[0], pixels.shape[1])), strict=True))
 
     def read(self, line: np.ndarray) -> tuple[str, float]:

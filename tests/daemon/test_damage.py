@@ -11,7 +11,7 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.integrity import find_damage
 from photoveil_daemon.store import people
 from photoveil_daemon.store.home import Home
-from photoveil_models.pack import PACK
+from photoveil_models.downloads import pack_files
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import DaemonProcess, wait_for
 
@@ -56,11 +56,10 @@ def test_losing_the_settings_names_the_folders_that_are_no_longer_watched(home, 
     assert str(tmp_path / "inbox") in fault["message"]
 
 
-def test_a_damaged_model_card_is_named(home, tmp_path):
+def test_a_damaged_pack_or_model_card_is_named(home, tmp_path):
     home.pack.mkdir()
-    (home.pack / PACK[0].file).write_bytes(bytes(PACK[0].bytes))
-    for card in home.pack / f"{PACK[0].name}.json", tmp_path / "mine.json":
-        card.write_bytes(b"")
+    pack_files(home.pack)[0].path.write_bytes(b"cut short")
+    (tmp_path / "mine.json").write_bytes(b"")
     home.settings.write_text(json.dumps({"models": str(tmp_path)}))
     pack, own = (fault["message"] for fault in find_damage(home))
     assert "photoveil models get" in pack and "mine.json" in own

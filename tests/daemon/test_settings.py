@@ -8,7 +8,7 @@ from photoveil.report import Report
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.settings import Overrides, Settings, engine_options, origin_of
 from photoveil_daemon.store.settings_file import change_settings, load_settings
-from photoveil_models.hash_models import BUILT_IN_INDEX, HEADS
+from photoveil_models.catalogue import weights_for
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import wait_for
 
@@ -110,7 +110,7 @@ def test_a_missing_models_folder_is_named_and_never_replaced_by_the_built_in_mod
         ("models", "{folder}", "junk.onnx"),
         ("index", "{folder}/gone", "no reference set at"),
         ("index", "{folder}/junk.onnx", "is no reference set"),
-        ("index", str(HEADS), "missing or damaged"),
+        ("index", str(weights_for("hash_heads")), "missing or damaged"),
     ],
 )
 def test_a_setting_that_cannot_work_is_refused_with_its_field(daemon, tmp_path, field, value, words):
@@ -123,8 +123,8 @@ def test_a_setting_that_cannot_work_is_refused_with_its_field(daemon, tmp_path, 
 
 
 def test_a_reference_set_that_works_is_saved(daemon):
-    daemon.configure(index=str(BUILT_IN_INDEX))
-    assert load_settings(daemon.home).index == BUILT_IN_INDEX
+    daemon.configure(index=str(weights_for("hash_index")))
+    assert load_settings(daemon.home).index == weights_for("hash_index")
 
 
 @pytest.mark.parametrize("route", ["/settings", "/rules"])

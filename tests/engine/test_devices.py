@@ -8,7 +8,7 @@ import torch
 
 from photoveil import Options, PhotoveilError, Protector
 from photoveil.action_table import ACTIONS
-from photoveil.protections.hiding.hider import fetch_backbones
+from photoveil.protections.hiding import fetch_backbones
 from photoveil.runtime.device import CPU, reduced_precision
 from photoveil.runtime.model_set import built_in
 from photoveil.runtime.self_test import agrees_with_the_cpu
@@ -21,6 +21,7 @@ from tests import photos
 from tests.daemon.faults import IMPORT_PATH
 from tests.engine import simulated_gpu
 from tests.engine.cuda_autocast import cuda_rules
+from tests.stand_in_hub import skip_unless_in_ci
 
 PHOTO = photos.saved(photos.astronaut().reduce(2))
 QUICK = Options(faces="cover", retrieval="keep", device=simulated_gpu.NAME)
@@ -29,7 +30,7 @@ QUICK = Options(faces="cover", retrieval="keep", device=simulated_gpu.NAME)
 def check_reports(reports):
     assert [face.asked for report in reports for face in report.faces] == list(ACTIONS)
     if reports[0].retrieval.verdict == "unavailable":
-        pytest.skip("The hub's models cannot be had.")
+        skip_unless_in_ci("The hub's models cannot be had.")
     assert reports[0].retrieval.models[0].hamming_distance > 5
 
 

@@ -1,12 +1,16 @@
 import pytest
-import torch
 
-from photoveil.protections.hiding import HidingUnavailable, load_hider
+from photoveil.protections.hiding import load_hider
+from photoveil_models.downloads import backbone_files, fetch
+from photoveil_models.errors import HubError
+from tests.stand_in_hub import skip_unless_in_ci
 
 
 @pytest.fixture(scope="package")
 def hider():
     try:
-        return load_hider(None, torch.device("cpu"))
-    except HidingUnavailable as error:
-        pytest.skip(str(error))
+        for file in backbone_files():
+            fetch(file)
+        return load_hider(None, "cpu")
+    except HubError as error:
+        skip_unless_in_ci(str(error))

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 from functools import partial
 
@@ -12,24 +14,25 @@ from photoveil.judge.hiding import verify_hiding
 from photoveil.media.image import as_posted, decode
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import to_tensor
-from photoveil.protections.hiding import search
-from photoveil.protections.hiding.canvas import FAINT, Limits, lack_of_room, make_canvas
+from photoveil.protections.hiding import optimiser
 from photoveil.protections.hiding.disguise import Disguise
+from photoveil.protections.hiding.loss_nets import LossNets
+from photoveil.protections.hiding.parameters import FAINT, PARAMETERS, Limits, Parameters
+from photoveil.protections.hiding.room import lack_of_room, room_in
 from photoveil.protections.hiding.surrogate import surrogate_of
-from photoveil_models.backbones import load_exact
+from photoveil_models.nets.backbone import load_exact
 from tests.photos import hopper, landscape, saved
 
 
 @pytest.fixture
 def brief(monkeypatch):
-    """For promises that hold however short the search."""
-    effort = search.Effort(0.95, Limits(1, 20, FAINT), turns=("resnet18-classic",), rounds=(1,))
-    monkeypatch.setitem(search.EFFORTS, "light", effort)
+    """For promises that hold however few the steps."""
+    monkeypatch.setitem(PARAMETERS, "light", Parameters(0.95, Limits(1, 20, FAINT), 1, (1,)))
 
 
-def changed(hider, pixels, spare=None, *, seed=0):
+def changed(hider, pixels, spare=None, *, seed=0, strength="light"):
     result = pixels.copy()
-    add_stretched(result, hider.change(pixels, spare, strength="light", seed=seed))
+    add_stretched(result, torch.from_numpy(hider.change(pixels, spare, strength=strength, seed=seed)))
     return result
 
 
@@ -48,8 +51,7 @@ def test_a_saved_and_recompressed_photo_is_hidden_and_both_kinds_of_model_are_re
 def test_a_portrait_is_hidden_without_touching_its_face(hider):
     pixels, spare = np.array(hopper()), np.zeros((60, 51), np.float32)
     spare[9:36, 14:39] = 1
-    result = pixels.copy()
-    add_stretched(result, hider.change(pixels, spare, strength="balanced", seed=0))
+    result = changed(hider, pixels, spare, strength="balanced")
     assert np.array_equal(result[90:360, 141:391], pixels[90:360, 141:391])
     assert verify_hiding(hider, pixels, as_posted(result)).verdict == "hidden"
 
@@ -57,6 +59,23 @@ def test_a_portrait_is_hidden_without_touching_its_face(hider):
 def test_a_photo_that_was_only_recompressed_is_not_called_hidden(hider):
     pixels = np.array(landscape())
     assert verify_hiding(hider, pixels, as_posted(pixels)).verdict == "still_matches"
+
+
+def test_a_verdict_and_a_reference_set_need_no_pytorch_and_hiding_says_that_it_does(hider):
+    code = """
+import sys, numpy, pytest
+sys.modules["torch"] = None
+from photoveil.judge.hiding import verify_hiding
+from photoveil.protections.hiding import HidingUnavailable, index, load_hider
+plain = numpy.full((64, 64, 3), 200, numpy.uint8)
+report = verify_hiding(load_hider(None, "cpu"), plain, plain, strength="light")
+assert (report.verdict, report.cause, report.strength, len(report.models)) == ("still_matches", "too_plain", "light", 2)
+with pytest.raises(HidingUnavailable, match="needs PyTorch"):
+    load_hider(None, "cpu", to_hide=True)
+del sys.modules["torch"]  # SciPy takes the entry for the module.
+assert index.build_index(plain // level for level in range(1, 11)) and "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_photo_that_lands_in_another_cluster_is_not_called_hidden(hider):
@@ -71,10 +90,10 @@ def test_a_blue_sky_stays_and_at_worst_a_wall_moves_by_a_level_and_shaded_skin_b
     pixels[250:500] = (0.6 + 0.3 * np.sin(np.arange(250) / 15))[:, None, None] * (250, 190, 160)  # like arms
     pixels[500:] = 40
     pixels[600:] = np.random.default_rng(0).integers(0, 255, (70, 360, 1)).repeat(3, 0).repeat(3, 1)
-    canvas = make_canvas(pixels, None, search.EFFORTS["balanced"].limits, torch.device("cpu"))
-    for each, most in (canvas, 0), (canvas.loosened().loosened().loosened(), 1):
+    bounds = room_in(pixels, None, PARAMETERS["balanced"].limits).bounds
+    for bound, most in (bounds[0], 0), (bounds[-1], 1):
         result = pixels.copy()
-        add_stretched(result, each.bound[0].expand(3, -1, -1))
+        add_stretched(result, torch.from_numpy(np.stack([bound] * 3)))
         moved = np.abs(result.astype(int) - pixels)
         assert not moved[:100].any()
         assert moved[140:240].max() == moved[510:560].max() == most
@@ -82,12 +101,12 @@ def test_a_blue_sky_stays_and_at_worst_a_wall_moves_by_a_level_and_shaded_skin_b
         assert moved[650:].mean() > 5
 
 
-def test_a_logo_is_told_why_it_cannot_be_hidden_and_what_to_do(hider, brief):
+def test_a_logo_is_told_why_it_cannot_be_hidden(hider, brief):
     logo = Image.new("RGBA", (300, 300))
     logo.paste((200, 30, 30, 255), (100, 100, 200, 200))
     report = Protector(Options(faces="keep", strength="light", seed=0)).protect(saved(logo, "PNG")).report
     assert (report.reasons, report.retrieval.cause) == (("retrieval_still_matches",), "too_plain")
-    assert "plain areas" in report.detail and "Post it as it is" in report.detail
+    assert "plain areas" in report.detail and "post it" not in report.detail.lower()
     assert lack_of_room(np.array(hopper()), [Face.from_box((40, 40, 430, 520))]) == "mostly_face"
     assert lack_of_room(np.random.default_rng(0).integers(0, 255, (99, 99, 3), np.uint8), []) is None
 
@@ -100,20 +119,19 @@ def test_a_grey_photo_stays_grey(hider, brief):
 
 
 @pytest.mark.parametrize("precision", [torch.bfloat16, None])
-def test_the_search_runs_with_and_without_reduced_precision(hider, brief, monkeypatch, precision):
-    monkeypatch.setattr(search, "reduced_precision", lambda _: torch.autocast("cpu", precision, bool(precision)))
+def test_hiding_runs_with_and_without_reduced_precision(hider, brief, monkeypatch, precision):
+    monkeypatch.setattr(optimiser, "reduced_precision", lambda _: torch.autocast("cpu", precision, bool(precision)))
     pixels = np.array(landscape().resize((96, 64)))
     assert verify_hiding(hider, pixels, changed(hider, pixels)).models[0].hamming_distance > 3
 
 
 def test_each_backbone_shapes_the_disguise_in_its_own_way(hider):
-    turns = {partner.name: partner for partner in hider.turns("strong")}
-    assert set(turns) == {"resnet18", "resnet18-classic", "deit-tiny", "dinov2"}
-    image = to_tensor(np.array(landscape().resize((96, 64))))
-    disguise = Disguise(
-        hider.in_loss, [turns["resnet18"], turns["deit-tiny"]] * 2, image, hider.in_loss.backbone(image), 0
-    )
-    first, second, fourth = (search._gradient(partial(disguise.loss, step=i), image).ravel() for i in (0, 1, 3))
+    balanced, strong = ([net.name for net in hider.turns(strength)] for strength in ("balanced", "strong"))
+    assert balanced == ["resnet18-classic", "resnet18"] * 2
+    assert strong == ["resnet18-classic", "dinov2", "deit-tiny", "resnet18", "dinov2"] * 10
+    nets, image = LossNets(hider.in_loss, "cpu"), to_tensor(np.array(landscape().resize((96, 64))))
+    disguise = Disguise(nets, [nets.own, nets.named("deit-tiny")] * 2, image, nets.own.backbone(image), 0)
+    first, second, fourth = (optimiser._gradient(partial(disguise.loss, step=i), image).ravel() for i in (0, 1, 3))
     assert torch.cosine_similarity(second, fourth, 0) > 2 * torch.cosine_similarity(first, second, 0).abs()
 
 
@@ -127,7 +145,7 @@ def test_a_seed_repeats_the_change(hider, brief):
 def test_a_blank_photo_of_any_shape_gets_a_small_finite_change(hider, brief, size, spared):
     pixels = np.array(Image.new("RGB", size))
     change = hider.change(pixels, np.full((4, 4), spared, np.float32), strength="light", seed=0)
-    assert change.abs().max() <= 1 - spared
+    assert np.abs(change).max() <= 1 - spared
 
 
 @pytest.mark.parametrize("name", ["resnet18", "deit-tiny"])

@@ -1,6 +1,5 @@
 import pytest
-import torch
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import load_file, save_file
 from typer.testing import CliRunner
 
 from photoveil import Options, PhotoveilError, Protector
@@ -10,10 +9,10 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import engine_options
 from photoveil_daemon.store.settings_file import load_settings
-from photoveil_models.hash_models import BUILT_IN_INDEX
+from photoveil_models.catalogue import weights_for
 from tests.photos import landscape, saved
 
-CPU = torch.device("cpu")
+BUILT_IN_INDEX = weights_for("hash_index")
 
 
 @pytest.fixture
@@ -34,7 +33,7 @@ def album(folder, count):
 def test_a_users_own_photos_become_the_reference_set_until_it_is_reset(hider, home, tmp_path):
     result = CliRunner().invoke(app, ["index", "build", album(tmp_path / "photos", 10)], catch_exceptions=False)
     assert "broken.jpg" in result.stderr
-    own = load_hider(engine_options(home, load_settings(home)).index, CPU)
+    own = load_hider(engine_options(home, load_settings(home)).index, "cpu")
     assert [len(judge.references.codes) for judge in own.judges] == [10, 10]
 
     CliRunner().invoke(app, ["index", "reset"], catch_exceptions=False)

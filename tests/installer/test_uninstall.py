@@ -1,5 +1,5 @@
 from photoveil_installer.autostart import SystemdUnit
-from photoveil_models.search_models import SEARCH
+from photoveil_models.downloads import backbone_files
 from tests import photos
 from tests.daemon_process import wait_for
 
@@ -9,11 +9,11 @@ def test_uninstall_asks_first_and_takes_the_vault_only_when_told_to(idle, tmp_pa
     folder.mkdir()
     (folder / "a.jpg").write_bytes(original)
     (idle.home.root / "not ours.txt").write_text("mine")
-    for model in SEARCH:  # as the hub's own client leaves them
-        repo = tmp_path / "hub" / model.on_hub.cached.parents[2].name
+    for model in backbone_files():  # as the hub's own client leaves them
+        repo = tmp_path / "hub" / model.path.parents[2].name
         link, blob = (
-            repo / "snapshots" / model.on_hub.revision / model.on_hub.name,
-            repo / "blobs" / model.on_hub.sha256,
+            repo / "snapshots" / model.card.revision / model.card.file,
+            repo / "blobs" / model.card.sha256,
         )
         for path in link, blob:
             path.parent.mkdir(parents=True)

@@ -15,9 +15,8 @@ from photoveil_daemon.jobs.once import Work
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
-from photoveil_models.downloads import download, lacking
+from photoveil_models.downloads import backbone_files, download, lacking
 from photoveil_models.errors import ModelError
-from photoveil_models.search_models import SEARCH
 
 _SECONDS_FOR_A_WORKER = 120
 _one_at_a_time = threading.Lock()
@@ -113,8 +112,7 @@ def _protect(work: Work[bytes]) -> Result | DaemonError:
     try:
         with _one_at_a_time:
             with suppress(ModelError):  # the photo's report says what is missing
-                pack = Home.find().pack
-                download(lacking(SEARCH if work.options.retrieval == "hide" else (), pack), pack, lambda _: None)
+                download(lacking(backbone_files() if work.options.retrieval == "hide" else ()))
             return _worker().call(engine_calls.protect, work.data, work.options, work.choices)
     except DaemonError as error:
         return DaemonError(error.code, error.message)

@@ -27,7 +27,7 @@ from photoveil_daemon.jobs.once import Made, Once, Work, failed, save
 from photoveil_daemon.jobs.reports import report_from
 from photoveil_daemon.store.settings import Overrides
 from photoveil_daemon.worker import engine_calls
-from photoveil_models.search_models import SEARCH
+from photoveil_models.downloads import can_hide
 
 _MOST_BYTES = 1_000_000_000
 """Of photos on their way through a cluster."""
@@ -165,7 +165,7 @@ class Batch:
     def _resume(self, photo: Photo, copies: list[Copy]) -> _Started | None:
         for copy in copies:
             output = self.history.outputs.find(copy.digest)
-            if output and "retrieval_unavailable" in output.report.reasons and SEARCH[0].state() == "ready":
+            if output and "retrieval_unavailable" in output.report.reasons and can_hide():
                 continue  # the model has arrived since
             if output and output.answers(self.options, copy.source.digest):
                 self.history.confirm(copy.digest, copy.target, copy.source.path)

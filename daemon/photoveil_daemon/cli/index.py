@@ -36,10 +36,7 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
     with Worker(home) as worker, Progress(transient=True) as bar:
         task = bar.add_task("Reading photos", total=1)
         content, skipped = worker.call(
-            engine_calls.build_index,
-            paths,
-            load_settings(home).device,
-            progress=lambda _, done: bar.update(task, completed=done),
+            engine_calls.build_index, paths, progress=lambda _, done: bar.update(task, completed=done)
         )
     for path, why in skipped.items():
         _skip(path, why)

@@ -24,8 +24,7 @@ def uninstall(
     from photoveil_daemon.store.settings_file import load_settings
     from photoveil_installer import extension
     from photoveil_installer.autostart import login_item
-    from photoveil_models.hub import remove_cached
-    from photoveil_models.search_models import SEARCH
+    from photoveil_models.downloads import remove_backbones
 
     home = Home.find()
     vault = load_settings(home).vault or home.vault
@@ -48,8 +47,7 @@ def uninstall(
         elif path.is_dir() and not vault.resolve().is_relative_to(path.resolve()):
             shutil.rmtree(path)
     extension.remove(extension.usual_place(home.extension))
-    for model in SEARCH:
-        remove_cached(model.on_hub)
+    remove_backbones()
     with suppress(OSError):
         home.root.rmdir()
 

@@ -31,10 +31,8 @@ from photoveil_daemon.worker.gpu_record import gpu_fault
 from photoveil_daemon.worker.supervisor import Worker
 from photoveil_installer.autostart import login_item
 from photoveil_installer.machine import STORE_PACKAGE
-from photoveil_models.downloads import advice, lacking, refusal_of
+from photoveil_models.downloads import advice, backbone_files, can_hide, pack_files, recent_failures
 from photoveil_models.errors import ModelError
-from photoveil_models.pack import PACK
-from photoveil_models.search_models import SEARCH
 
 _FAULTS = (DaemonError, ModelError, OSError)
 Level = Literal["ok", "note", "problem"]
@@ -140,14 +138,14 @@ def _downloads(home: Home, settings: Settings) -> Iterator[Finding]:
     get, hides = "Run `photoveil models get`.", settings.defaults.retrieval == "hide"
     if not settings.pack:
         yield Finding("Models", "note", "The recommended pack is not in use.", get)
-    for model in lacking(SEARCH, home.pack, hashed=True):
-        if model.path(home.pack).exists():
+    for model in backbone_files():
+        if model.state(hashed=True) == "damaged":
             yield Finding("Models", "problem", f"The image search model {model.name} is damaged.", get)
-    wanted = [*(PACK if settings.pack else ()), *(SEARCH if hides else ())]
-    if missing := [model for model in wanted if model.state(home.pack) == "missing"]:
-        refused = [(model, why) for model in missing if (why := refusal_of(model, home.pack))]
+    wanted = [*(pack_files(home.pack) if settings.pack else ()), *(backbone_files() if hides else ())]
+    if missing := [model for model in wanted if model.state() == "missing"]:
+        refused = recent_failures(missing)
         words = f"Not downloaded: {', '.join(model.name for model in missing)}."
-        yield Finding("Models", "problem" if refused else "note", words, advice(refused, home.pack) if refused else get)
+        yield Finding("Models", "problem" if refused else "note", words, advice(refused) if refused else get)
 
 
 def _engine(home: Home, settings: Settings) -> Iterator[Finding]:
@@ -158,7 +156,7 @@ def _engine(home: Home, settings: Settings) -> Iterator[Finding]:
     home.gpu_fault.unlink(missing_ok=True)
     try:
         options = replace(engine_options(home, settings), faces="cloak")
-        if SEARCH[0].state(hashed=True) != "ready":  # which has been said
+        if not can_hide(hashed=True):  # which has been said
             options = replace(options, retrieval="keep")
         with Worker(home) as worker:
             device, models = worker.call(engine_calls.warm, options)

@@ -1,18 +1,18 @@
 """The models that this installation has or could have, without loading any."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Settings
-from photoveil_models.built_in import BUILT_IN_ROLES, built_in_path
-from photoveil_models.cards import DetectorCard, read_cards
+from photoveil_models.cards import BackboneCard, Card, DetectorCard, read_cards
+from photoveil_models.catalogue import WEIGHTS, built_in
+from photoveil_models.downloads import State, backbone_files, pack_files
 from photoveil_models.errors import ModelError
-from photoveil_models.pack import PACK, State
-from photoveil_models.search_models import SEARCH
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedModel:
     name: str
     role: str
     source: str
@@ -21,26 +21,31 @@ class Listed:
     state: State
 
 
-def list_models(home: Home, settings: Settings, *, hashed: bool = False) -> list[Listed]:
+def _role(card: Card) -> str:
+    if isinstance(card, BackboneCard):
+        return "search" if card.role == "held_out" else "hide"
+    return "detect" if isinstance(card, DetectorCard) else card.role
+
+
+def _in_folder(name: str, card: Card, folder: Path, source: str, hashed: bool) -> ListedModel:
+    path = folder / card.file
+    state: State = "ready" if path.is_file() else "missing"
+    size = path.stat().st_size if state == "ready" else 0
+    if hashed and state == "ready":
+        try:
+            card.read(folder)
+        except ModelError:
+            state = "damaged"
+    return ListedModel(name, _role(card), source, card.licence or "", size, state)
+
+
+def list_models(home: Home, settings: Settings, *, hashed: bool = False) -> list[ListedModel]:
     """With `hashed`, every file that has a pinned hash is read and compared with it."""
-    models = [
-        Listed(f"photoveil-{name}", role, "built in", "non-commercial", built_in_path(name).stat().st_size, "ready")
-        for name, role in BUILT_IN_ROLES.items()
-    ]
-    for model in PACK:
-        role, state = str(model.card.get("role", "detect")), model.state(home.pack, hashed=hashed)
-        models.append(Listed(model.name, role, "pack", model.licence, model.bytes, state))
-    models += [Listed(m.name, m.role, "hub", m.licence, m.bytes, m.state(hashed=hashed)) for m in SEARCH]
-    for name, card in read_cards(settings.models).items() if settings.models else ():
-        assert settings.models
-        path = settings.models / card.file
-        size, state = (path.stat().st_size, "ready") if path.is_file() else (0, "missing")
-        if hashed and size:
-            try:
-                card.read(settings.models)
-            except ModelError:
-                state = "damaged"
-        models.append(
-            Listed(name, "detect" if isinstance(card, DetectorCard) else card.role, "folder", "", size, state)
-        )
+    models = [_in_folder(name, card, WEIGHTS, "built in", hashed) for name, card in built_in().items()]
+    for source, files in ("pack", pack_files(home.pack)), ("hub", backbone_files()):
+        for file in files:
+            licence, state = file.card.licence or "", file.state(hashed=hashed)
+            models.append(ListedModel(file.name, _role(file.card), source, licence, file.bytes, state))
+    if folder := settings.models:
+        models += [_in_folder(name, card, folder, "folder", hashed) for name, card in read_cards(folder).items()]
     return models

@@ -30,6 +30,7 @@ from photoveil_daemon.store.choosable import CHOOSABLE
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.split import load_remote
 from photoveil_daemon.store.stored import Model
+from photoveil_models.catalogue import pack_cards
 
 if TYPE_CHECKING:
     SiteRule = str
@@ -193,7 +194,7 @@ def engine_options(home: Home, settings: Settings, overrides: Overrides | None =
         **chosen,
         people=people.for_engine(home, chosen["faces"] if named else None),
         models=settings.models,
-        pack=home.pack if settings.pack and any(home.pack.glob("*.json")) else None,
+        pack=home.pack if settings.pack and pack_cards(home.pack) else None,
         index=settings.index,
         split=split,
         device=settings.device,

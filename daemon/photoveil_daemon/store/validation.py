@@ -81,11 +81,9 @@ def to_try(current: Settings, changed: Settings) -> dict[str, Any]:
 def load(name: str, value: Any) -> None:
     """Runs in the worker, and raises what a photo would meet."""
     if name == "index":
-        import torch
+        from photoveil_models.hash_models import load_references
 
-        from photoveil_models.hash_models import IN_LOSS, load_references
-
-        load_references(IN_LOSS, value, torch.device("cpu"))
+        load_references(value)
     else:
         from photoveil import Protector
 

@@ -106,15 +106,12 @@ def enroll(name: str, data: bytes, options: Options) -> Person:
     return Protector(options).enroll(name, [data])
 
 
-def build_index(paths: Sequence[Path], device: str) -> tuple[bytes, dict[Path, str]]:
+def build_index(paths: Sequence[Path]) -> tuple[bytes, dict[Path, str]]:
     """An index of these photos, or of an even sample of them, and why some were left out."""
-    import torch
-
     from photoveil.media import image as imaging
     from photoveil.protections.hiding import index
-    from photoveil.runtime.device import on_device, passing_through
 
-    report = passing_through(progress.get())
+    report = progress.get()
     sample, skipped = paths[:: max(1, math.ceil(len(paths) / index.MOST_PHOTOS))], {}
 
     def read() -> Iterator[Any]:
@@ -127,7 +124,7 @@ def build_index(paths: Sequence[Path], device: str) -> tuple[bytes, dict[Path, s
             except (PhotoveilError, DaemonError, OSError) as error:
                 skipped[path] = explain(error)["message"]
 
-    return on_device(device, lambda name: index.build_index(read(), torch.device(name))), skipped
+    return index.build_index(read()), skipped
 
 
 def preview(data: bytes | Path, size: int) -> tuple[bytes, int, int]:

@@ -19,7 +19,7 @@ from photoveil_daemon.errors import explain
 from photoveil_daemon.files.scratch import sweep_scratch
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker.supervisor import Progress, cancellation
-from photoveil_models import hub
+from photoveil_models import downloads
 
 _SECONDS_FOR_THE_PARENT_TO_DIE = 0.5
 
@@ -29,7 +29,7 @@ progress: ContextVar[Progress] = ContextVar("progress")
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
-    hub.on_demand = False
+    downloads.on_demand = False
     # Move the pipes out of reach of libraries that print or read.
     calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

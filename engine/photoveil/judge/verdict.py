@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from torch import Tensor
 
 from photoveil.judge.faces import Original
 from photoveil.judge.hiding import verify_hiding
@@ -52,7 +51,7 @@ def measure(
     hider: Hider | None,
     options: Options,
     face: Callable[[int, np.ndarray], FaceReport],
-    codes: Sequence[Tensor] = (),
+    codes: Sequence[np.ndarray] = (),
 ) -> Measured:
     """`face` reports on the target of that index, and is given the frame as a site would post it.
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import torch
 from PIL import Image
-from torch import Tensor
 
 from photoveil.action_table import ACTIONS
 from photoveil.find.align import crop
@@ -20,8 +20,7 @@ from photoveil.options import FaceAction, Options
 from photoveil.pipeline.details import DetailDraft
 from photoveil.protections.contract import Evidence, Paint, Scene, protection_of
 from photoveil.protections.cover import under_cover
-from photoveil.protections.hiding import Hider
-from photoveil.protections.hiding.canvas import face_mask
+from photoveil.protections.hiding import Hider, face_mask
 from photoveil.report import FaceReport
 from photoveil.runtime.model_set import ModelSet
 from photoveil.runtime.parallel import Tick, meanwhile
@@ -62,9 +61,9 @@ class Draft:
         self.original = Original.of(run.models, frame.pixels, targets)
         self._paints: dict[tuple[int, FaceAction], Paint | None] = {}
         self._painted: list[np.ndarray] = []
-        self._hiding: Tensor | None = None
+        self._hiding: np.ndarray | None = None
         self._hidden_for = targets
-        self._codes: list[Tensor] = []
+        self._codes: list[np.ndarray] = []
 
     @property
     def settled(self) -> bool:
@@ -132,7 +131,7 @@ class Draft:
             if self._hiding is None:
                 self._hide(hider, shrink(frame.pixels) if touched else self.original.small, frame, hiding)
             assert self._hiding is not None
-            add_stretched(frame.pixels, self._hiding)
+            add_stretched(frame.pixels, torch.from_numpy(self._hiding))
             self._details.paint(frame)  # A change that was made before a cover may trace what is under it.
         self._painted = [crop(frame.pixels, target.face) for target in self._targets]
         return touched or hider is not None

@@ -7,72 +7,73 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from photoveil.protections.hiding.loss_nets import LossNet, LossNets
+from photoveil.protections.hiding.room import SIDE
 from photoveil.protections.hiding.surrogate import surrogate_of
-from photoveil_models.hash_models import HashModel, Partner
 
-SIDE = 224
-"""What most retrieval models look at. A change carries over best to the scale that it was made for."""
-KEPT = 0.4
+MIDDLE_EFFECT_KEPT = 0.4
 """How much of the change's effect on the middle layer the later layers get to see.
 
-To fool them, the change then has to be large in that layer, where networks are more alike. The idea is from Li, Guo,
+To mislead them, the change then has to be large in that layer, where networks are more alike. The idea is from Li, Guo,
 Zuo and Chen, "Improving Adversarial Transferability via Intermediate-level Perturbation Decay" (2023).
 """
 NOISE = 6
-OWN_WEIGHT = 0.3
-SITE_SHAPES = (4 / 5, 1.0)
+"""The deviation, in grey levels, of the noise that each step sees the photo through."""
+OWN_FEATURES_WEIGHT = 0.3
+"""Most photos belong to none of our classes, so the photo's own features count beside its class."""
+STEPS_A_CROP, SITE_SHAPES = 3, (4 / 5, 1.0)
+"""Every third step sees a crop of a shape that sites make, as width over height."""
+CROP_SIZES, CROP_PLACES = (0.9, 1), (0.3, 0.7)
+"""A crop's share of the largest of its shape, and the share of the margin that lies before it."""
 Window = tuple[slice, slice]
 WHOLE: Window = slice(None), slice(None)
 
 
-def _crop(height: int, width: int, shape: float, chance: random.Random) -> Window:
+def _crop(height: int, width: int, shape: float, draws: random.Random) -> Window:
     largest = (min(height, width / shape), min(width, height * shape))
-    rows, columns = (round(side * chance.uniform(0.9, 1)) for side in largest)
-    top, left = (round(spare * chance.uniform(0.3, 0.7)) for spare in (height - rows, width - columns))
+    rows, columns = (round(side * draws.uniform(*CROP_SIZES)) for side in largest)
+    top, left = (round(spare * draws.uniform(*CROP_PLACES)) for spare in (height - rows, width - columns))
     return slice(top, top + rows), slice(left, left + columns)
 
 
-class _Onlooker:
-    """One backbone's view of the photo."""
+class _BackboneLoss:
+    """Under one backbone: how far an image's features lie towards the photo's own class, and away from the decoy."""
 
-    def __init__(self, partner: Partner, image: Tensor) -> None:
-        self.backbone, self.surrogate, self.image = partner.backbone, surrogate_of(partner.backbone), image
+    def __init__(self, net: LossNet, image: Tensor, from_decoy: Tensor) -> None:
+        self.backbone, self.surrogate, self.image = net.backbone, surrogate_of(net.backbone), image
         self.whole = self._middle(image, WHOLE)
-        self.class_features = partner.class_features
+        own = self.surrogate.features(self.whole)[0] - net.class_features.mean(0)
+        self.direction = normalize(from_decoy, dim=0) + OWN_FEATURES_WEIGHT * normalize(own, dim=0)
 
     def _middle(self, images: Tensor, window: Window) -> Tensor:
         return self.surrogate.middle(self.backbone.prepare(images[..., *window], SIDE))
 
-    def features(self, images: Tensor, window: Window) -> Tensor:
+    def __call__(self, images: Tensor, window: Window) -> Tensor:
         clean = self.whole if window == WHOLE else self._middle(self.image, window)
-        return self.surrogate.features(clean + KEPT * (self._middle(images, window) - clean))
-
-    def telltale(self, from_decoy: Tensor) -> Tensor:
-        """Most photos belong to none of our classes, so the photo's own features count too."""
-        own = self.surrogate.features(self.whole)[0] - self.class_features.mean(0)
-        return normalize(from_decoy, dim=0) + OWN_WEIGHT * normalize(own, dim=0)
+        middle = clean + MIDDLE_EFFECT_KEPT * (self._middle(images, window) - clean)
+        return self.surrogate.features(middle) @ self.direction
 
 
 class Disguise:
+    """The decoy is the class that is second nearest to the photo, by the hash model."""
+
     def __init__(
-        self, model: HashModel, turns: Sequence[Partner], image: Tensor, features: Tensor, seed: int | None
+        self, nets: LossNets, turns: Sequence[LossNet], image: Tensor, features: Tensor, seed: int | None
     ) -> None:
-        """`turns` has the backbone of each step, and `features` are the model's own of the photo."""
-        self.chance = random.Random(seed)
-        self.generator = torch.Generator().manual_seed(self.chance.getrandbits(63))
-        head, views = model.head, {}
+        """`turns` has the backbone of each step, and `features` are the hash model's of the photo."""
+        self.draws = random.Random(seed)
+        self.generator = torch.Generator().manual_seed(self.draws.getrandbits(63))
+        head, losses = nets.head, {}
         classes = head.codes(head.class_features)
         nearest, decoy = (classes @ head(features)[0]).topk(2).indices
-        for name, partner in {partner.name: partner for partner in turns}.items():
-            onlooker, means = _Onlooker(partner, image), partner.class_features
-            ours = name == model.name
-            from_decoy = (classes[nearest] - classes[decoy]) @ head.weight if ours else means[nearest] - means[decoy]
-            views[name] = onlooker, onlooker.telltale(from_decoy)
-        self.turns = [views[partner.name] for partner in turns]
+        for name, net in {net.name: net for net in turns}.items():
+            means = classes @ head.weight if net is nets.own else net.class_features
+            losses[name] = _BackboneLoss(net, image, means[nearest] - means[decoy])
+        self.losses = [losses[net.name] for net in turns]
 
     def loss(self, images: Tensor, step: int) -> Tensor:
-        """Every third step sees a crop that sites make."""
-        (onlooker, telltale), (height, width) = self.turns[step], images.shape[2:]
-        window = _crop(height, width, SITE_SHAPES[step % 2], self.chance) if step % 3 == 2 else WHOLE
+        window, (height, width) = WHOLE, images.shape[2:]
+        if (step + 1) % STEPS_A_CROP == 0:
+            window = _crop(height, width, SITE_SHAPES[step % len(SITE_SHAPES)], self.draws)
         noise = NOISE * torch.randn(images.shape, generator=self.generator).to(images.device)
-        return onlooker.features(images + noise, window) @ telltale
+        return self.losses[step](images + noise, window)

@@ -10,9 +10,11 @@ Activation = Callable[[Tensor], Tensor]
 Layer = Callable[[Tensor, Tensor, int], nn.Module]
 """Makes a convolution of a kernel, a bias and a stride."""
 
+_NORM_EPSILON = 1e-5
+
 
 class Convolution(nn.Module):
-    """An `nn.Conv2d` would draw random weights, or import sympy to leave them out."""
+    """Quicker to set up than an `nn.Conv2d`, which draws random weights, or imports sympy to leave them out."""
 
     def __init__(self, kernel: Tensor, bias: Tensor, stride: int) -> None:
         super().__init__()
@@ -25,7 +27,7 @@ class Convolution(nn.Module):
 
 def _folded(weights: Mapping[str, Tensor], name: str, norm: str) -> tuple[Tensor, Tensor]:
     """A kernel and a bias, with the batch norm in them."""
-    scale = weights[f"{norm}.weight"] * (weights[f"{norm}.running_var"] + 1e-5).rsqrt()
+    scale = weights[f"{norm}.weight"] * (weights[f"{norm}.running_var"] + _NORM_EPSILON).rsqrt()
     bias = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
     return weights[f"{name}.weight"] * scale.view(-1, 1, 1, 1), bias
 
@@ -50,7 +52,7 @@ class Block(nn.Module):
 
 
 class ResNet(nn.Module):
-    """The stem is always exact: a change of one grey level has to get through it."""
+    """The first layer is always in floats, as 8-bit integers would round a change of one grey level away."""
 
     def __init__(self, weights: Mapping[str, Tensor], depths: tuple[int, ...], layer: Layer = Convolution) -> None:
         super().__init__()

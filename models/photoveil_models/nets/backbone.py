@@ -1,18 +1,19 @@
-"""The ImageNet networks under the hash heads."""
+"""The ImageNet networks that give hiding its gradients."""
 
 import torch
 from safetensors.torch import load_file
 from torch import nn
 from torch.nn.functional import interpolate
 
-from photoveil_models.hub import fetch
-from photoveil_models.resnet import ResNet
-from photoveil_models.search_models import SEARCH
-from photoveil_models.transformer import Transformer
+from photoveil_models.catalogue import backbones
+from photoveil_models.downloads import backbone_file, fetch
+from photoveil_models.hash_models import DEVIATION, MEAN
+from photoveil_models.nets.int8 import Int8Convolution
+from photoveil_models.nets.resnet import ResNet
+from photoveil_models.nets.transformer import Transformer
 
-DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet18-classic": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
-RESNETS = {model.name: model.on_hub for model in SEARCH if model.name in DEPTHS}
-TRANSFORMERS = {model.name: model.on_hub for model in SEARCH if model.name not in DEPTHS}
+_DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
+"""The blocks in each stage, by architecture."""
 _TIMM_NAMES = {
     "resnet.embedder.embedder": "layer.0",
     "shortcut.convolution": "downsample.0",
@@ -43,8 +44,8 @@ class Backbone(nn.Module):
         super().__init__()
         self.net = net
         self.side = side
-        self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
-        self.register_buffer("deviation", 255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
+        self.register_buffer("mean", torch.tensor(MEAN).view(3, 1, 1))
+        self.register_buffer("deviation", torch.tensor(DEVIATION).view(3, 1, 1))
         self.eval().requires_grad_(False)
 
     def prepare(self, pixels: torch.Tensor, side: int | None = None) -> torch.Tensor:
@@ -56,7 +57,7 @@ class Backbone(nn.Module):
 
 
 def timm_weights(name: str) -> dict[str, torch.Tensor]:
-    weights = load_file(fetch((RESNETS | TRANSFORMERS)[name]))
+    weights = load_file(fetch(backbone_file(name)))
     for key in [key for key in weights if ".query." in key]:
         weights[key] = torch.cat([weights.pop(key.replace("query", part)) for part in ("query", "key", "value")])
     for old, new in _TIMM_NAMES.items():
@@ -64,16 +65,16 @@ def timm_weights(name: str) -> dict[str, torch.Tensor]:
     return weights
 
 
-def load_exact(name: str, side: int) -> Backbone:
-    weights = timm_weights(name)
-    net = ResNet(weights, DEPTHS[name]) if name in DEPTHS else Transformer(weights, side)
-    return Backbone(net, side)
+def load_exact(name: str, side: int | None = None) -> Backbone:
+    """For squares of that side, or of the one on its card."""
+    card, weights = backbones()[name], timm_weights(name)
+    side, depths = side or card.side, _DEPTHS.get(card.architecture)
+    return Backbone(ResNet(weights, depths) if depths else Transformer(weights, side), side)
 
 
-def load_quick(name: str, side: int, device: torch.device) -> Backbone:
-    """For what gives no verdict: on a CPU, a ResNet is in 8-bit integers."""
-    if device.type != "cpu" or name not in RESNETS:
-        return load_exact(name, side).to(device)
-    from photoveil_models.int8 import Int8Convolution  # Importing onnx takes most of a second.
-
-    return Backbone(ResNet(timm_weights(name), DEPTHS[name], Int8Convolution), side)
+def load_quick(name: str, device: torch.device) -> Backbone:
+    """On a CPU, a ResNet is in 8-bit integers. That does for a gradient, but not for a verdict."""
+    card = backbones()[name]
+    if device.type == "cpu" and (depths := _DEPTHS.get(card.architecture)):
+        return Backbone(ResNet(timm_weights(name), depths, Int8Convolution), card.side)
+    return load_exact(name).to(device)

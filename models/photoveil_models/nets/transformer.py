@@ -11,6 +11,7 @@ Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 Activation = Callable[[Tensor], Tensor]
 
 _HEAD_WIDTH = 64
+_NORM_EPSILON = 1e-6
 
 
 class Linear(nn.Module):
@@ -23,11 +24,11 @@ class Linear(nn.Module):
 
 
 def _normed(tokens: Tensor) -> Tensor:
-    return F.layer_norm(tokens, tokens.shape[-1:], eps=1e-6)
+    return F.layer_norm(tokens, tokens.shape[-1:], eps=_NORM_EPSILON)
 
 
 class Block(nn.Module):
-    """The norms' own scales are folded into the layers after them, and a branch's into its last."""
+    """Each norm's scale is folded into the layer after it, and each branch's scale into the layer before it."""
 
     def __init__(self, weights: Mapping[str, Tensor], name: str) -> None:
         super().__init__()
@@ -35,23 +36,23 @@ class Block(nn.Module):
         def pair(part: str) -> tuple[Tensor, Tensor]:
             return weights[f"{name}.{part}.weight"], weights[f"{name}.{part}.bias"]
 
-        def first(norm: str, part: str) -> nn.Module:
+        def after_norm(norm: str, part: str) -> nn.Module:
             (scale, shift), (weight, bias) = pair(norm), pair(part)
             return Linear(weight * scale, bias + weight @ shift)
 
-        def last(part: str, scaling: str) -> nn.Module:
+        def scaled(part: str, scaling: str) -> nn.Module:
             (weight, bias), scale = pair(part), weights.get(f"{name}.{scaling}.gamma", torch.ones(1))
             return Linear(weight * scale[:, None], bias * scale)
 
-        self.asking, self.answering = first("norm1", "attn.qkv"), last("attn.proj", "ls1")
-        self.widening, self.narrowing = first("norm2", "mlp.fc1"), last("mlp.fc2", "ls2")
+        self.qkv, self.projection = after_norm("norm1", "attn.qkv"), scaled("attn.proj", "ls1")
+        self.fc1, self.fc2 = after_norm("norm2", "mlp.fc1"), scaled("mlp.fc2", "ls2")
 
     def forward(
         self, tokens: Tensor, attention: Attention = F.scaled_dot_product_attention, activation: Activation = F.gelu
     ) -> Tensor:
-        heads = self.asking(_normed(tokens)).unflatten(2, (3, -1, _HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
-        tokens = tokens + self.answering(attention(*heads).transpose(1, 2).flatten(2))
-        return tokens + self.narrowing(activation(self.widening(_normed(tokens))))
+        heads = self.qkv(_normed(tokens)).unflatten(2, (3, -1, _HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
+        tokens = tokens + self.projection(attention(*heads).transpose(1, 2).flatten(2))
+        return tokens + self.fc2(activation(self.fc1(_normed(tokens))))
 
 
 class Transformer(nn.Module):
@@ -59,21 +60,21 @@ class Transformer(nn.Module):
 
     def __init__(self, weights: Mapping[str, Tensor], side: int) -> None:
         super().__init__()
-        kernel, places = weights["patch_embed.proj.weight"], weights["pos_embed"]
+        kernel, positions = weights["patch_embed.proj.weight"], weights["pos_embed"]
         self.patch = kernel.shape[-1]
         self.embedding = Linear(kernel.flatten(1), weights["patch_embed.proj.bias"])
-        grid = places[:, 1:].unflatten(1, (math.isqrt(places.shape[1]), -1)).permute(0, 3, 1, 2)
+        grid = positions[:, 1:].unflatten(1, (math.isqrt(positions.shape[1]), -1)).permute(0, 3, 1, 2)
         grid = F.interpolate(grid, side // self.patch, mode="bicubic", antialias=True)
-        self.places = nn.Parameter(grid.flatten(2).mT.contiguous())
-        self.first = nn.Parameter(weights["cls_token"] + places[:, :1])
+        self.positions = nn.Parameter(grid.flatten(2).mT.contiguous())
+        self.class_token = nn.Parameter(weights["cls_token"] + positions[:, :1])
         depth = sum(key.endswith("norm1.bias") for key in weights)
         self.blocks = nn.Sequential(*(Block(weights, f"blocks.{i}") for i in range(depth)))
         self.scale, self.shift = (nn.Parameter(weights[f"norm.{part}"].clone()) for part in ("weight", "bias"))
 
     def tokens(self, inputs: Tensor) -> Tensor:
         patches = inputs.unflatten(3, (-1, self.patch)).unflatten(2, (-1, self.patch)).permute(0, 2, 4, 1, 3, 5)
-        tokens = self.embedding(patches.flatten(3).flatten(1, 2)) + self.places
-        return torch.cat([self.first.expand(len(inputs), -1, -1), tokens], 1)
+        tokens = self.embedding(patches.flatten(3).flatten(1, 2)) + self.positions
+        return torch.cat([self.class_token.expand(len(inputs), -1, -1), tokens], 1)
 
     def pooled(self, tokens: Tensor) -> Tensor:
         tokens = _normed(tokens) * self.scale + self.shift

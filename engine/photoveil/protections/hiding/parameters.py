@@ -1,0 +1,38 @@
+"""What each strength of hiding may change, and how long it works."""
+
+from dataclasses import dataclass
+
+from photoveil.options import Strength
+
+UNSEEN, FAINT = (0.3, 1.0, 1.0), (0.8, 1.4, 2.0)
+"""Grey levels that even a plain wall may move by: at first, and each time that the bounds are loosened.
+
+A move of 0.3 is rounded away. A blue sky always keeps the first, as a single level shows there.
+"""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A pixel may move by `gain` times the contrast around it, from `floors` up to `most` grey levels."""
+
+    gain: float
+    most: float
+    floors: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Parameters:
+    least_ssim: float
+    """At the models' scale, where it is lower than at the photo's."""
+    limits: Limits
+    disguise_steps: int
+    stash_rounds: tuple[int, ...]
+    """The steps of each round of CWDM. After a round, the photo is measured as a site would show it."""
+    heavy_backbones: bool = False
+
+
+PARAMETERS: dict[Strength, Parameters] = {
+    "light": Parameters(0.985, Limits(0.5, 8, UNSEEN), 2, (3, 3, 4, 4)),
+    "balanced": Parameters(0.965, Limits(0.8, 14, UNSEEN), 4, (3, 3, 4, 4)),
+    "strong": Parameters(0.951, Limits(0.9, 24, FAINT), 50, (2, 2, 3, 4, 6, 6), heavy_backbones=True),
+}

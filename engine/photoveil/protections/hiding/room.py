@@ -1,0 +1,126 @@
+"""The room that a photo has for a change: how far each pixel may move, at the models' scale, without its showing."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from photoveil.find import align
+from photoveil.protections.hiding.parameters import UNSEEN, Limits
+from photoveil.report.retrieval import Cause
+from photoveil_models.hash_models import resized
+
+SIDE = 224
+"""What most retrieval models look at. A change carries over best to the scale that it was made for."""
+SHORTEST, LONGEST = 16, 448
+LOOSER = 1.3
+"""How much more a texture may hide each time that the bounds are loosened."""
+CHIN = 14
+"""Aligned pixels that a face goes on below its square."""
+MASK_MARGIN, MASK_FADE = 0.75, 3
+"""Pixels of the face mask beyond a face that are still fully masked, and pixels over which it then fades."""
+STRETCH_WINDOW = 5
+"""Pixels that the bicubic stretch of a change mixes."""
+SMOOTH, SMOOTH_SKIN = 1.0, 3.0
+"""Up to this contrast a surface hides nothing, and from three times as much it counts in full."""
+FINEST, WIDEST_REACH = 2, 3
+"""Texture is measured at up to twice the models' scale, and its least value within up to three pixels counts."""
+FINE_DETAIL_GAIN, GAIN_A_PIXEL_OF_REACH = 2.5, 0.6
+"""They make up for the contrast that is lost by leaving out shading, and by taking the least value nearby."""
+TEXTURE_BLUR = 0.7
+SKIN_RED, SKIN_MOST_BLUE, SKIN_YELLOW_SLOPE, SKIN_FADE = (3, 48), 2, 1.6, 4
+"""The wedge of JPEG's two colour differences that holds skin, and the width of its soft edge."""
+SKY_BLUE = 10
+"""A pixel starts to count as sky when its blue exceeds its red by this much, and counts in full at twice that."""
+USEFUL_BOUND, MOST_OF_THE_PHOTO = 3, 0.5
+"""A photo lacks room when half of its pixels may move by less than three grey levels."""
+_SSIM_STABILISER = (0.03 * 255) ** 2
+_COLOUR_DIFFERENCES = np.array([[-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32)
+
+
+@dataclass(frozen=True)
+class Room:
+    image: np.ndarray  # h x w x 3 grey levels
+    free: np.ndarray  # h x w, 0 on faces
+    bounds: tuple[np.ndarray, ...]  # h x w grey levels: at first, and after each loosening
+
+    def equal_cost_moves(self) -> np.ndarray:
+        """For each pixel, the grey levels that cost the same SSIM: the root of SSIM's own denominator."""
+        return np.sqrt(2 * _contrast(self.image.mean(2), 2.0) ** 2 + _SSIM_STABILISER)
+
+
+def _blurred(plane: np.ndarray, sigma: float) -> np.ndarray:
+    """What lies beyond the edge does not count."""
+    window = (2 * math.ceil(4 * sigma) - 1,) * 2
+    sums, weights = (
+        cv2.GaussianBlur(each, window, sigma, borderType=cv2.BORDER_CONSTANT) for each in (plane, np.ones_like(plane))
+    )
+    return sums / weights
+
+
+def _contrast(plane: np.ndarray, sigma: float) -> np.ndarray:
+    return np.sqrt((_blurred(plane * plane, sigma) - _blurred(plane, sigma) ** 2).clip(min=0))
+
+
+def _texture(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The contrast that can hide a change of this size once it is stretched over the photo.
+
+    A stretched change spills over an edge and shows as a halo on the smooth side. So the contrast is taken at a finer
+    scale, and the least of it nearby counts: a lone edge then hides nothing, while grass and brickwork still do.
+    """
+    stretch = min(pixels.shape[0] / height, pixels.shape[1] / width)
+    scale, reach = min(max(stretch, 1), FINEST), min(int(stretch), WIDEST_REACH)
+    fine = resized(pixels, round(height * scale), round(width * scale)).mean(2)
+    unshaded = FINE_DETAIL_GAIN * _contrast(fine - _blurred(fine, 1.0), 1.0)  # The shading of an arm is no texture.
+    least = cv2.erode(np.minimum(_contrast(fine, 1.0), unshaded), np.ones((2 * reach + 1,) * 2, np.uint8))
+    small = resized(least[..., None], height, width)[..., 0]
+    return (1 + GAIN_A_PIXEL_OF_REACH * reach) * _blurred(small, TEXTURE_BLUR)
+
+
+def _skin(image: np.ndarray) -> np.ndarray:
+    """From 0 to 1, by the hue that all skin shares. Sand and wood have it too."""
+    blue, red = np.einsum("dc,hwc->dhw", _COLOUR_DIFFERENCES, image)
+    margins = red - SKIN_RED[0], SKIN_RED[1] - red, SKIN_MOST_BLUE - blue, blue + SKIN_YELLOW_SLOPE * red + SKIN_FADE
+    return (np.min(margins, 0) / SKIN_FADE).clip(0, 1)
+
+
+def face_mask(faces: Sequence[align.Face], shape: tuple[int, ...]) -> np.ndarray:
+    """A small mask, 1 on each aligned square and its chin: hiding stays off them, so it cannot undo a cloak."""
+    scale = SIDE / max(shape)
+    height, width = (max(1, round(side * scale)) for side in shape[:2])
+    places = (np.arange(width) + 0.5) * shape[1] / width + 1j * (np.arange(height)[:, None] + 0.5) * shape[0] / height
+    mask = np.zeros(places.shape)
+    for face in faces:
+        aligned = (places - face.centre) / face.step
+        beyond = np.maximum(abs(aligned.real), abs(aligned.imag - CHIN / 2) - CHIN / 2) - align.SIDE / 2
+        mask = np.maximum(mask, (1 - (beyond * abs(face.step) * scale - MASK_MARGIN) / MASK_FADE).clip(0, 1))
+    return mask
+
+
+def room_in(pixels: np.ndarray, spare: np.ndarray | None, limits: Limits) -> Room:
+    """For H x W x 3 bytes. Nothing may move where `spare`, a mask of any size, is 1."""
+    scale = min(1, SIDE / math.sqrt(pixels.shape[0] * pixels.shape[1]))
+    height, width = (min(max(round(side * scale), SHORTEST), LONGEST) for side in pixels.shape[:2])
+    image, texture = resized(pixels, height, width), _texture(pixels, height, width)
+    smooth = SMOOTH + (SMOOTH_SKIN - SMOOTH) * _blurred(_skin(image), 1.0)
+    by_texture = (limits.gain * texture * ((texture / smooth - 1) / 2).clip(0, 1)).clip(max=limits.most)
+    spared = np.zeros((1, 1), np.float32) if spare is None else spare.astype(np.float32)
+    spared = cv2.resize(spared, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    free = 1 - cv2.dilate(spared, np.ones((STRETCH_WINDOW,) * 2, np.uint8))
+    sky = ((image[..., 2] - image[..., 0]) / SKY_BLUE - 1).clip(0, 1)
+    bounds = (
+        np.maximum(by_texture * LOOSER**looseness, floor + (limits.floors[0] - floor) * sky) * free
+        for looseness, floor in enumerate(limits.floors)
+    )
+    return Room(image, free, tuple(bounds))
+
+
+def lack_of_room(pixels: np.ndarray, faces: Sequence[align.Face]) -> Cause | None:
+    """What keeps a change out of most of the photo, if anything does."""
+    room = room_in(pixels, face_mask(faces, pixels.shape), Limits(1, 255, UNSEEN))
+    on_faces, closed = 1 - room.free.mean(), (room.bounds[0] < USEFUL_BOUND).mean()
+    if closed < MOST_OF_THE_PHOTO:
+        return None
+    return "mostly_face" if on_faces > closed / 2 else "too_plain"

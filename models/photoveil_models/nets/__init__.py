@@ -1,0 +1,1 @@
+"""The layers of the nets that run in PyTorch."""
