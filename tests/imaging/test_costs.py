@@ -9,7 +9,8 @@ import zlib
 import pytest
 from PIL import Image
 
-from photoveil import Options, Protector, imaging
+from photoveil import Options, Protector
+from photoveil.media import image as imaging
 from photoveil.media.image import decode, inspect, metadata
 from tests.imaging.files import cleaned, file, jpeg_with, overwritten, png_chunk, png_with, portrait, refusal
 
@@ -142,7 +143,8 @@ def test_a_repeated_jfif_segment_is_written_once():
 
 UNDER_A_CAP = """
 import json, pathlib, resource, sys, psutil
-from photoveil import Options, PhotoveilError, Protector, imaging
+from photoveil import Options, PhotoveilError, Protector
+from photoveil.media import image as imaging
 from photoveil.media.image import cleaning, fingerprints, shrinking
 calls = [Protector(Options(faces="keep", retrieval="keep", format=format)).protect for format in ("png", "webp")]
 calls += [imaging.decode, fingerprints.lookup_keys]

@@ -17,9 +17,10 @@ from PIL import Image
 
 from photoveil import Options, PhotoveilError, Protector
 from photoveil.media import video
+from photoveil.media.mp4_boxes import inside
 from photoveil.media.video import VIDEO_FORMATS, video_format
 from photoveil.media.video.reading import inspect, poster
-from photoveil.media.video.structure import inside, movie_box
+from photoveil.media.video.structure import movie_box
 from photoveil.media.video.user_data import Scrubber
 from photoveil.media.video.writing import _amr_frames
 from tests import photos

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO
 
-from photoveil.media.video.structure import boxes, size_of
+from photoveil.media.mp4_boxes import boxes, size_of
 
 _MOST_BOXES = 32
 _UNKNOWN = (2**32 - 1, 2**64 - 1)

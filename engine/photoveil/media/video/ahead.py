@@ -9,7 +9,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _DEPTH = 8
-"""The frames from one search to the next, at 30 a second."""
+"""The frames from one scan for faces to the next, at 30 a second."""
 
 
 def ahead(items: Generator[T, None, None]) -> Iterator[T]:

@@ -11,23 +11,24 @@ from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO
 
+from photoveil.media.mp4_boxes import Mp4Box, body_of, inside, pack_box, size_of
 from photoveil.media.video import damaged
-from photoveil.media.video.structure import Box, body_of, inside, movie_box, size_of
+from photoveil.media.video.structure import movie_box
 
 _LAYOUTS = (">IiI", ">QqI")
 """Of an entry, by the list's version."""
 
 
 @dataclass(frozen=True)
-class Edit:
+class EditListEntry:
     seconds: Fraction
     start: Fraction | None
     """In the track's own time. None is a pause."""
     speed: int
 
 
-def _after_the_dates(file: BinaryIO, box: Box, *path: bytes) -> int:
-    """A movie's or a medium's ticks a second, or a track's number."""
+def _scale_or_id(file: BinaryIO, box: Mp4Box, *path: bytes) -> int:
+    """A header's field after its two dates: a movie's or a medium's ticks a second, or a track's number."""
     for header in inside(file, box, *path):
         body = body_of(file, header)
         if value := int.from_bytes(body[20:24] if body[:1] == b"\1" else body[12:16]):
@@ -35,7 +36,7 @@ def _after_the_dates(file: BinaryIO, box: Box, *path: bytes) -> int:
     raise damaged()
 
 
-def read_edits(path: Path) -> dict[int, list[Edit]] | None:
+def read_edits(path: Path) -> dict[int, list[EditListEntry]] | None:
     """By the track's number. None for a file in fragments, whose lists FFmpeg carries whole."""
     with path.open("rb") as file:
         movie, edits = movie_box(file), {}
@@ -46,16 +47,12 @@ def read_edits(path: Path) -> dict[int, list[Edit]] | None:
                 body = body_of(file, box)
                 layout = struct.Struct(_LAYOUTS[body[:1] == b"\1"])
                 count = min(int.from_bytes(body[4:8]), max(0, len(body) - 8) // layout.size)
-                outer, own = _after_the_dates(file, movie, b"mvhd"), _after_the_dates(file, track, b"mdia", b"mdhd")
-                edits[_after_the_dates(file, track, b"tkhd")] = [
-                    Edit(Fraction(length, outer), None if start < 0 else Fraction(start, own), speed)
+                outer, own = _scale_or_id(file, movie, b"mvhd"), _scale_or_id(file, track, b"mdia", b"mdhd")
+                edits[_scale_or_id(file, track, b"tkhd")] = [
+                    EditListEntry(Fraction(length, outer), None if start < 0 else Fraction(start, own), speed)
                     for length, start, speed in layout.iter_unpack(body[8 : 8 + count * layout.size])
                 ]
         return {track: entries for track, entries in edits.items() if any(edit.seconds for edit in entries)}
-
-
-def _box(kind: bytes, *parts: bytes) -> bytes:
-    return struct.pack(">I4s", 8 + sum(map(len, parts)), kind) + b"".join(parts)
 
 
 def _length_field(header: bytes, kind: bytes) -> slice:
@@ -66,15 +63,17 @@ def _length_field(header: bytes, kind: bytes) -> slice:
 def _with_length(header: bytes, kind: bytes, length: int) -> bytes:
     field = _length_field(header, kind)
     width = field.stop - field.start
-    return _box(kind, header[: field.start], min(length, 256**width - 1).to_bytes(width), header[field.stop :])
+    return pack_box(kind, header[: field.start], min(length, 256**width - 1).to_bytes(width), header[field.stop :])
 
 
-def _track(file: BinaryIO, track: Box, edits: Sequence[Edit], first: Fraction, ticks: int) -> tuple[bytes, int]:
+def _track(
+    file: BinaryIO, track: Mp4Box, edits: Sequence[EditListEntry], first: Fraction, ticks: int
+) -> tuple[bytes, int]:
     """The track's new box, and its length in the movie's ticks."""
     header = body_of(file, inside(file, track, b"tkhd")[0])
     if not edits:
-        return _box(b"trak", body_of(file, track)), int.from_bytes(header[_length_field(header, b"tkhd")])
-    own = _after_the_dates(file, track, b"mdia", b"mdhd")
+        return pack_box(b"trak", body_of(file, track)), int.from_bytes(header[_length_field(header, b"tkhd")])
+    own = _scale_or_id(file, track, b"mdia", b"mdhd")
     rows = [
         (
             round(edit.seconds * ticks),
@@ -84,24 +83,28 @@ def _track(file: BinaryIO, track: Box, edits: Sequence[Edit], first: Fraction, t
         for edit in edits
     ]
     wide, length = any(max(row[:2]) >= 2**31 for row in rows), sum(row[0] for row in rows)
-    entries = _box(b"elst", struct.pack(">B3xI", wide, len(rows)), *(struct.pack(_LAYOUTS[wide], *row) for row in rows))
-    rest = [_box(box.kind, body_of(file, box)) for box in inside(file, track) if box.kind not in (b"tkhd", b"edts")]
-    return _box(b"trak", _with_length(header, b"tkhd", length), _box(b"edts", entries), *rest), length
+    entries = pack_box(
+        b"elst", struct.pack(">B3xI", wide, len(rows)), *(struct.pack(_LAYOUTS[wide], *row) for row in rows)
+    )
+    rest = [pack_box(box.kind, body_of(file, box)) for box in inside(file, track) if box.kind not in (b"tkhd", b"edts")]
+    return pack_box(b"trak", _with_length(header, b"tkhd", length), pack_box(b"edts", entries), *rest), length
 
 
-def write_edits(path: Path, edits: Mapping[int, Sequence[Edit]], firsts: Mapping[int, Fraction]) -> None:
-    """Into a file of ours, which ends with its index. Both are by stream; `firsts` is when its first sample was."""
+def write_edits(path: Path, edits: Mapping[int, Sequence[EditListEntry]], start_times: Mapping[int, Fraction]) -> None:
+    """Into a file of ours, which ends with its index. Both are by stream; `start_times` is when its first sample was."""
     with path.open("r+b") as file:
         movie = movie_box(file)
         assert movie.end == size_of(file)
-        ticks = _after_the_dates(file, movie, b"mvhd")
+        ticks = _scale_or_id(file, movie, b"mvhd")
         tracks = [
-            _track(file, track, edits.get(index, ()), firsts[index], ticks)
-            for index, track in zip(sorted(firsts), inside(file, movie, b"trak"), strict=True)
+            _track(file, track, edits.get(index, ()), start_times[index], ticks)
+            for index, track in zip(sorted(start_times), inside(file, movie, b"trak"), strict=True)
         ]
         header = body_of(file, inside(file, movie, b"mvhd")[0])
-        rest = [_box(box.kind, body_of(file, box)) for box in inside(file, movie) if box.kind not in (b"mvhd", b"trak")]
+        rest = [
+            pack_box(box.kind, body_of(file, box)) for box in inside(file, movie) if box.kind not in (b"mvhd", b"trak")
+        ]
         longest = max(length for _, length in tracks)
         file.seek(movie.start)
-        file.write(_box(b"moov", _with_length(header, b"mvhd", longest), *(box for box, _ in tracks), *rest))
+        file.write(pack_box(b"moov", _with_length(header, b"mvhd", longest), *(box for box, _ in tracks), *rest))
         file.truncate()

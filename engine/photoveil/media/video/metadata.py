@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from av.container import InputContainer
 from av.stream import Disposition
 
+from photoveil.media.mp4_boxes import boxes, inside, size_of
 from photoveil.media.video.reading import VideoFile
-from photoveil.media.video.structure import boxes, inside, movie_box, size_of
+from photoveil.media.video.structure import movie_box
 
 IN_THE_STREAM, OTHER = "data inside the stream", "other metadata"
 _TAGS = {
@@ -52,7 +53,7 @@ def _of_tags(tags: Mapping[str, str]) -> Iterator[str]:
 
 
 def _of_boxes(film: VideoFile) -> Iterator[str]:
-    """Makers' own, which FFmpeg passes over."""
+    """Camera makers' own boxes, which FFmpeg skips."""
     with film.path.open("rb") as file:
         size, movie = size_of(file), movie_box(file)
         whole = [box for box in boxes(file, 0, size) if box.end <= size]

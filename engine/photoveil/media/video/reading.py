@@ -17,6 +17,7 @@ from av.video.reformatter import VideoReformatter
 
 from photoveil.errors import PhotoveilError
 from photoveil.media.image.limits import check_room
+from photoveil.media.mp4_boxes import size_of
 from photoveil.media.video import (
     HEAD_BYTES,
     MAX_SIDE,
@@ -27,7 +28,7 @@ from photoveil.media.video import (
     damaged,
     video_format,
 )
-from photoveil.media.video.structure import check_avi, check_matroska, movie_box, size_of
+from photoveil.media.video.structure import check_avi, check_matroska, movie_box
 from photoveil.report import VideoReport
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ _DEMUXERS = {"webm": "matroska", "mkv": "matroska", "avi": "avi"}
 _CHECKS = {"matroska": check_matroska, "avi": check_avi, "mov": movie_box}
 _STILLS = Disposition.attached_pic | Disposition.timed_thumbnails
 _UNTURNED = (65536, 0, 0, 0, 65536, 0, 0, 0, 1 << 30)
+_USUAL_RATE, _MAX_RATE = 30, 1000
+"""Frames a second. A browser's recording states no rate, and FFmpeg then gives that of its millisecond clock."""
 
 
 @contextmanager
@@ -47,7 +50,7 @@ def refusing_damage() -> Iterator[None]:
     except av.FFmpegError as error:
         if isinstance(error, MemoryError):  # A damaged index claims billions of frames, too.
             check_room(MAX_SIDE**2 // 2)
-        elif isinstance(error, OSError) and error.errno not in (errno.EPERM, errno.EIO):  # FFmpeg's for bad data.
+        elif isinstance(error, OSError) and error.errno not in (errno.EPERM, errno.EIO):  # These two mean bad data.
             raise
         raise damaged() from error
 
@@ -163,7 +166,7 @@ def read_header(path: Path) -> VideoFile:
         if (first := next(container.decode(stream), None)) is None:
             raise damaged()
         turn = first.side_data.get("DISPLAYMATRIX")
-        rate = Fraction(stream.average_rate or stream.guessed_rate or 30)
+        rate = Fraction(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
         return VideoFile(
             path=path,
             format=format,
@@ -171,8 +174,8 @@ def read_header(path: Path) -> VideoFile:
             size=(first.width, first.height),
             matrix=_UNTURNED if turn is None else struct.unpack("9i", bytes(turn)),
             seconds=seconds,
-            frames=stream.frames or round(seconds * rate) * (rate < 1000),
-            rate=rate if rate < 1000 else Fraction(30),  # A browser's recording has none, and that is its clock.
+            frames=stream.frames or round(seconds * rate) * (rate < _MAX_RATE),
+            rate=rate if rate < _MAX_RATE else Fraction(_USUAL_RATE),
             pixel_shape=stream.sample_aspect_ratio,
             sound=bool(container.streams.audio),
             first=first,
@@ -198,7 +201,7 @@ def with_frames_counted(film: VideoFile) -> VideoFile:
 
 
 def hides_frames(film: VideoFile) -> bool:
-    """Whether it holds frames that were trimmed off, which no search sees and a plain copy would carry along."""
+    """Whether it holds frames that were trimmed off, which the scan for faces does not see and a plain copy would carry along."""
     with film.open() as container:
         return any(entry.is_discard for entry in container.streams[film.stream].index_entries)
 

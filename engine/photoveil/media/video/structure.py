@@ -1,60 +1,16 @@
-"""Is the container whole? FFmpeg reads a cut-off or holed file as far as it can, and says nothing."""
+"""Is the container whole? FFmpeg reads a file that is cut off or has holes as far as it can, and says nothing."""
 
-import os
 import struct
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import BinaryIO
 
+from photoveil.media.mp4_boxes import Mp4Box, boxes, size_of
 from photoveil.media.video import damaged
 
 CUT_OFF = "cut off or incomplete"
 _SEGMENT, _CLUSTER = 0x18538067, 0x1F43B675
 
 
-@dataclass(frozen=True)
-class Box:
-    """Of an MP4 and its kin."""
-
-    kind: bytes
-    start: int
-    body: int
-    end: int
-
-
-def size_of(file: BinaryIO) -> int:
-    return file.seek(0, os.SEEK_END)
-
-
-def boxes(file: BinaryIO, start: int, end: int) -> Iterator[Box]:
-    """Those that begin in that range. The last may claim to end beyond it."""
-    while start + 8 <= end:
-        file.seek(start)
-        header = file.read(16)
-        size, body = int.from_bytes(header[:4]), start + 8
-        if size == 1:
-            size, body = int.from_bytes(header[8:]), start + 16
-        if not any(header[:8]) or 0 < size < body - start:
-            return
-        yield Box(header[4:8], start, body, start + size if size else end)
-        start = start + size if size else end
-
-
-def inside(file: BinaryIO, box: Box, *path: bytes) -> list[Box]:
-    """The boxes at that path of kinds under `box`; without a path, its children."""
-    children = [child for child in boxes(file, box.body, box.end) if child.end <= box.end]
-    if not path:
-        return children
-    found = [child for child in children if child.kind == path[0]]
-    return [leaf for child in found for leaf in inside(file, child, *path[1:])] if path[1:] else found
-
-
-def body_of(file: BinaryIO, box: Box) -> bytes:
-    file.seek(box.body)
-    return file.read(box.end - box.body)
-
-
-def movie_box(file: BinaryIO) -> Box:
+def movie_box(file: BinaryIO) -> Mp4Box:
     """The index, which a camera writes last: a recording that was broken off has none."""
     size, movie = size_of(file), None
     for box in boxes(file, 0, size):

@@ -15,7 +15,7 @@ from av.stream import Disposition
 
 from photoveil.errors import PhotoveilError
 from photoveil.media.video import check_seconds, damaged
-from photoveil.media.video.edits import Edit, read_edits, write_edits
+from photoveil.media.video.edits import EditListEntry, read_edits, write_edits
 from photoveil.media.video.reading import VideoFile, refusing_damage
 from photoveil.media.video.structure import CUT_OFF
 from photoveil.media.video.user_data import UNDERSTOOD, Scrubber
@@ -115,12 +115,12 @@ def _copies(
         tracks[stream.index] = track
         if codec.canonical_name not in UNDERSTOOD:
             written.warnings.append(f"The frames ({codec.long_name}) were copied whole, and may hold the date.")
-    voices = {stream.index: _copy_of(film, stream, output) for stream in (source.streams.audio if sound else ())}
-    if voices and not any(voices.values()):
+    sounds = {stream.index: _copy_of(film, stream, output) for stream in (source.streams.audio if sound else ())}
+    if sounds and not any(sounds.values()):
         raise PhotoveilError("unsupported_format", "This video's sound cannot be copied. Choose to drop the sound.")
-    if not all(voices.values()):
+    if not all(sounds.values()):
         written.warnings.append("A sound track that cannot be copied, such as spatial audio, was left out.")
-    return tracks | {index: track for index, track in voices.items() if track}
+    return tracks | {index: track for index, track in sounds.items() if track}
 
 
 def _scrubbed(packet: av.Packet, track: _Track) -> av.Packet:
@@ -153,7 +153,7 @@ def _amr_frames(packet: av.Packet) -> Iterator[av.Packet]:
 
 
 def _copied(film: VideoFile, source: InputContainer, tracks: Mapping[int, _Track], tick: Tick) -> Iterator[av.Packet]:
-    size, told, counts = film.path.stat().st_size, 0, Counter[int]()
+    size, next_tick, counts = film.path.stat().st_size, 0, Counter[int]()
     for packet in source.demux([source.streams[index] for index in tracks]) if tracks else ():
         if not packet.size:
             continue
@@ -161,9 +161,9 @@ def _copied(film: VideoFile, source: InputContainer, tracks: Mapping[int, _Track
             raise damaged(CUT_OFF)
         track, place = tracks[packet.stream_index], packet.pos or 0
         counts[packet.stream_index] += 1
-        if place >= told:
+        if place >= next_tick:
             tick(place / size)
-            told = place + _TICK_BYTES
+            next_tick = place + _TICK_BYTES
         if track.needed is None or place in track.needed:
             for part in _amr_frames(packet) if track.scrubber.codec == "amr_nb" else (packet,):
                 yield _scrubbed(part, track)
@@ -198,7 +198,7 @@ def _options(film: VideoFile) -> dict[str, str]:
     return options | ({"brand": "M4V "} if film.format == "m4v" else {})
 
 
-def _moment(packet: av.Packet) -> float:
+def _decode_time(packet: av.Packet) -> float:
     return float((packet.dts or 0) * packet.time_base)
 
 
@@ -218,7 +218,7 @@ def write(
         output.metadata.update(credit)
         new = picture.add_to(output) if picture else None
         copies = _copies(film, source, output, written, picture is None, sound)
-        lists: dict[int, list[Edit]] = {}
+        lists: dict[int, list[EditListEntry]] = {}
         for index, places in (_needed(film, written, picture is None) if edits else {}).items():
             if index in copies:
                 copies[index].needed = places
@@ -230,7 +230,9 @@ def write(
             new.codec_context.open()
             tracks[0] = _Track(new, Scrubber(new.codec_context.codec.canonical_name, new.codec_context.extradata))
             new.codec_context.extradata = tracks[0].scrubber.header
-            packets = heapq.merge((_scrubbed(packet, tracks[0]) for packet in picture.packets()), packets, key=_moment)
+            packets = heapq.merge(
+                (_scrubbed(packet, tracks[0]) for packet in picture.packets()), packets, key=_decode_time
+            )
         _mux(packets, output, tracks, written)
     if written.frames <= 0:
         raise damaged()

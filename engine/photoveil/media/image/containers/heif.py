@@ -1,5 +1,6 @@
 """Finds out from its boxes what a HEIC or AVIF holds. The decoder gets the whole file."""
 
+import io
 import re
 import struct
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from photoveil.media.image import limits
 from photoveil.media.image.containers import FILM_SIGNS, Block, Parts, directories, heif_index
 from photoveil.media.image.containers.heif_index import Index
 from photoveil.media.image.formats import damaged
+from photoveil.media.mp4_boxes import Mp4Box, boxes
 
 _SIGNS = {
     rb"thmb": "thumbnail",
@@ -18,22 +20,18 @@ _BOXES = {b"mpvd": "video", b"uuid": "other metadata", b"sefd": "other metadata"
 _PICTURE = {b"ftyp", b"meta", b"mdat", b"moov"}
 
 
-def _top(data: bytes) -> Iterator[tuple[bytes, int, int]]:
-    """Each outermost box's name, and where its body starts and ends."""
-    position = 0
-    while position + 16 <= len(data):
-        short, name, long = struct.unpack_from(">I4sQ", data, position)
-        length = {0: len(data) - position, 1: long}.get(short, short)
-        if position + length > len(data) and name in _PICTURE:
+def _outermost(data: bytes) -> Iterator[Mp4Box]:
+    """Up to where something else was appended to the file."""
+    for box in limits.counted(boxes(io.BytesIO(data), 0, len(data))):
+        if box.end > len(data) and box.kind in _PICTURE:
             raise damaged()
-        if length < 8 or position + length > len(data) or (position and name == b"ftyp"):
+        if box.end > len(data) or (box.start and box.kind == b"ftyp"):
             return
-        yield name, position + (16 if short == 1 else 8), position + length
-        position += length
+        yield box
 
 
-def body(data: bytes, name: bytes) -> bytes:
-    return next((data[start:end] for found, start, end in limits.counted(_top(data)) if found == name), b"")
+def body(data: bytes, kind: bytes) -> bytes:
+    return next((data[box.body : box.end] for box in _outermost(data) if box.kind == kind), b"")
 
 
 def _check_cost(index: Index, data: bytes) -> None:
@@ -59,16 +57,18 @@ def _check_cost(index: Index, data: bytes) -> None:
 
 def split(data: bytes) -> Parts:
     blocks: list[Block] = []
-    boxes = list(limits.counted(_top(data)))
-    for name, start, end in boxes:
-        samsungs = name == b"sefd" and any(data.find(sign, start, end) >= 0 for sign in FILM_SIGNS)
-        if samsungs or (name == b"moov" and data[8:12] != b"avis"):  # The decoder reads only a HEIC sequence's still.
+    outermost = list(_outermost(data))
+    for name, _, start, end in outermost:
+        samsung_video = name == b"sefd" and any(data.find(sign, start, end) >= 0 for sign in FILM_SIGNS)
+        if samsung_video or (
+            name == b"moov" and data[8:12] != b"avis"
+        ):  # The decoder reads only a HEIC sequence's still.
             blocks.append(("video", b""))
         elif name in _BOXES:
             blocks.append(("content credentials" if b"c2pa" in data[start : start + 248] else _BOXES[name], b""))
     meta = body(data, b"meta")
     blocks += [(word, b"") for sign, word in _SIGNS.items() if re.search(sign, meta, re.DOTALL)]
-    blocks.append(("trailer", data[boxes[-1][2] :]))
+    blocks.append(("trailer", data[outermost[-1].end :]))
     if not (index := heif_index.read(meta)):
         return Parts(data, blocks)
     _check_cost(index, data)

@@ -1,12 +1,12 @@
 """Reads the `meta` box of a HEIC or AVIF (ISO/IEC 23008-12): its items, their properties and where their bytes lie."""
 
 import io
-import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from photoveil.media.image.formats import damaged
 from photoveil.media.image.limits import check_parts, counted
+from photoveil.media.mp4_boxes import boxes
 
 Property = tuple[bytes, bytes, bool]
 """Name, body, and whether a reader must understand it."""
@@ -39,23 +39,16 @@ class _Fields(io.BytesIO):
             yield entry
 
 
-def _boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    position = 0
-    while position + 8 <= len(data):
-        (length, name), head = struct.unpack_from(">I4s", data, position), 8
-        if length == 1:
-            length, head = int.from_bytes(data[position + 8 : position + 16]), 16
-        if length < head:
-            return
-        yield name, data[position + head : position + length]
-        position += length
+def _boxes(data: bytes) -> list[tuple[bytes, bytes]]:
+    """Each one's name and body."""
+    return [(box.kind, data[box.body : box.end]) for box in counted(boxes(io.BytesIO(data), 0, len(data)))]
 
 
 def _kinds(iinf: bytes) -> dict[int, bytes]:
     entries = _Fields(iinf)
     entries.id(1)
     kinds = {}
-    for _, body in counted(_boxes(entries.read())):
+    for _, body in _boxes(entries.read()):
         entry = _Fields(body)
         item, _protection = entry.id(3), entry.number(2)
         kinds[item] = entry.read(4)
@@ -79,7 +72,7 @@ def _extents(iloc: bytes) -> dict[int, list[Extent]]:
 def _inputs(iref: bytes) -> dict[int, list[int]]:
     inputs: dict[int, list[int]] = {}
     total = 0
-    for name, body in counted(_boxes(iref[4:])):
+    for name, body in _boxes(iref[4:]):
         if name == b"dimg":
             reference = _Fields(iref[:4] + body)
             item, count = reference.id(1), reference.number(2)
@@ -89,10 +82,10 @@ def _inputs(iref: bytes) -> dict[int, list[int]]:
 
 
 def _properties(iprp: bytes) -> dict[int, list[Property]]:
-    boxes = list(counted(_boxes(iprp)))
-    shared = list(counted(_boxes(dict(boxes).get(b"ipco", b""))))
+    children = _boxes(iprp)
+    shared = _boxes(dict(children).get(b"ipco", b""))
     properties: dict[int, list[Property]] = {}
-    for table in (_Fields(body) for name, body in boxes if name == b"ipma"):
+    for table in (_Fields(body) for name, body in children if name == b"ipma"):
         size = 2 if table.flags & 1 else 1
         for _ in table.entries(table.number(4)):
             own = properties.setdefault(table.id(1), [])
@@ -131,14 +124,14 @@ class Index:
 
 def read(meta: bytes) -> Index | None:
     """From the box's body. None without a main image, as in some animations."""
-    boxes = dict(counted(_boxes(meta[4:])))
-    if b"pitm" not in boxes:
+    children = dict(_boxes(meta[4:]))
+    if b"pitm" not in children:
         return None
     return Index(
-        _Fields(boxes[b"pitm"]).id(1),
-        _kinds(boxes[b"iinf"]),
-        _properties(boxes.get(b"iprp", b"")),
-        _inputs(boxes.get(b"iref", b"")),
-        _extents(boxes[b"iloc"]),
-        boxes.get(b"idat", b""),
+        _Fields(children[b"pitm"]).id(1),
+        _kinds(children[b"iinf"]),
+        _properties(children.get(b"iprp", b"")),
+        _inputs(children.get(b"iref", b"")),
+        _extents(children[b"iloc"]),
+        children.get(b"idat", b""),
     )
