@@ -5,7 +5,7 @@ python installer/start.py test ...    run the tests; the other arguments go to p
 python installer/start.py ARGS...     run `photoveil ARGS...`
 """
 
-# Python 3.8 has to be able to run this file, which then finds a newer one.
+# Python 3.8 torch_version to be able to run this file, which then finds a newer one.
 from __future__ import annotations
 
 import hashlib
@@ -32,6 +32,10 @@ CONSTRAINTS = "installer/constraints.txt"
 TORCH_INDEX = "https://download.pytorch.org/whl"
 SMALL, LARGE = "about 0.4 GB", "about 3 GB"
 UV = "uv==0.13.15"
+# The lowest compute capability and driver version with which PyTorch's build for each CUDA runs.
+CUDA_12_CARD, CUDA_12_DRIVER = 5, 528
+CUDA_13_CARD, CUDA_13_DRIVER = 7.5, 580
+TOO_NEW_FOR_CUDA_12 = 10
 
 steps = Steps(ROOT, STATE / "log.txt")
 
@@ -40,28 +44,35 @@ def pip_install(*arguments: str, python: Path = PYTHON) -> bool:
     return steps.succeeds(python, "-m", "pip", "install", "--disable-pip-version-check", *arguments)
 
 
+def best_card(cards: str) -> tuple[float, int]:
+    """Its compute capability and its driver's version, from nvidia-smi's line for each card. Zeros without one."""
+    try:
+        return max((float(card.split(",")[0]), int(card.split(",")[1].split(".")[0])) for card in cards.splitlines())
+    except (ValueError, IndexError):
+        return 0, 0
+
+
+def needs_newer_driver(cards: str) -> bool:
+    """PyTorch supports the newest cards only with CUDA 13."""
+    capability, driver = best_card(cards)
+    return capability >= TOO_NEW_FOR_CUDA_12 and driver < CUDA_13_DRIVER
+
+
 def torch_builds(platform: str, cards: str) -> list[str]:
     """The builds on PyTorch's index that suit the hardware better than the plain package does, best first.
 
-    `cards` has nvidia-smi's compute capability and driver version, a line for each card. The plain package is for
-    CUDA 13 on Linux, for the CPU on Windows, and for Apple's GPU on macOS.
+    The plain package is for CUDA 13 on Linux, for the CPU on Windows, and for Apple's GPU on macOS. A card that
+    needs a newer driver gets the build that will use it then, and which runs on the CPU until then.
     """
-    try:
-        capability, driver = max(
-            (float(card.split(",")[0]), int(card.split(",")[1].split(".")[0])) for card in cards.splitlines()
-        )
-    except (ValueError, IndexError):
-        capability, driver = 0, 0
-    if capability >= 7.5 and driver >= 580:
+    capability, driver = best_card(cards)
+    if (capability >= CUDA_13_CARD and driver >= CUDA_13_DRIVER) or needs_newer_driver(cards):
         return ["cu132", "cu130"] if platform == "win32" else []
-    if capability >= 10:
-        return ["cu128"]
-    if capability >= 5 and driver >= 528:
+    if capability >= CUDA_12_CARD and driver >= CUDA_12_DRIVER:
         return ["cu126"]
     return ["cpu"] if platform == "linux" else []
 
 
-def answers(url: str) -> bool:
+def is_reachable(url: str) -> bool:
     """Asked before pip is, which would retry an unreachable index for minutes."""
     try:
         urllib.request.urlopen(url, timeout=5).close()
@@ -80,8 +91,13 @@ def install_torch() -> None:
     Only the two come from PyTorch's index: it lacks the tested versions of the rest, and older pips reject its copies.
     """
     cards = output_of("nvidia-smi", "--query-gpu=compute_cap,driver_version", "--format=csv,noheader")
+    if needs_newer_driver(cards):
+        say(
+            f"Your NVIDIA card needs driver {CUDA_13_DRIVER} or newer: get it from https://www.nvidia.com/drivers. "
+            "Until then Photoveil runs without the card, which is slower."
+        )
     for build in torch_builds(sys.platform, cards):
-        if answers(f"{TORCH_INDEX}/{build}/torch/"):
+        if is_reachable(f"{TORCH_INDEX}/{build}/torch/"):
             say(f"Installing with PyTorch's {build} build: a download of {SMALL if build == 'cpu' else LARGE}, once.")
             if pip_install(
                 "--no-deps", "--index-url", f"{TORCH_INDEX}/{build}", *map(pinned, ("torch", "torchvision"))
@@ -154,20 +170,20 @@ def install_packages(*, dev: bool) -> None:
     unfinished = STATE / "unfinished"
     receipts = [STATE / f"{kind}-{fingerprint('pyproject.toml', CONSTRAINTS)}" for kind in ("app", "dev")[: 1 + dev]]
     # pip takes a half-unpacked package for a whole one, so what an interrupted run left cannot be built on.
-    sound = not unfinished.exists() and output_of(PYTHON, "-I", "-c", "import pip; print('ok')") == "ok"
-    if sound and all(receipt.exists() for receipt in receipts):
+    usable = not unfinished.exists() and output_of(PYTHON, "-I", "-c", "import pip; print('ok')") == "ok"
+    if usable and all(receipt.exists() for receipt in receipts):
         return
     unfinished.touch()
     for stale in [*STATE.glob("app-*"), *STATE.glob("dev-*")]:
-        if not sound or stale not in receipts:
+        if not usable or stale not in receipts:
             stale.unlink()
     # An earlier set-up may have taken a Python for which there are no wheels of today's versions.
-    if sound and not first_that_suits([str(PYTHON)]):
-        sound = False
-    if not sound:
+    if usable and not first_that_suits([str(PYTHON)]):
+        usable = False
+    if not usable:
         make_venv()
-    has = output_of(PYTHON, "-I", "-c", "from importlib.metadata import version; print(version('torch'))")
-    if f"torch=={has.partition('+')[0]}" != pinned("torch"):
+    torch_version = output_of(PYTHON, "-I", "-c", "from importlib.metadata import version; print(version('torch'))")
+    if f"torch=={torch_version.partition('+')[0]}" != pinned("torch"):
         install_torch()
     else:
         say("Installing Photoveil's packages.")
@@ -176,7 +192,7 @@ def install_packages(*, dev: bool) -> None:
         for receipt in receipts:
             receipt.touch()
     # An update that pip gave up on, offline for example, is no reason to fetch everything again.
-    if installed or sound:
+    if installed or usable:
         unfinished.unlink()
     if not installed:
         sys.exit(steps.failure("Photoveil could not be installed."))
@@ -214,7 +230,7 @@ def install_browser() -> str:
 
 @contextmanager
 def only_one_set_up() -> Iterator[None]:
-    """SQLite has the standard library's one lock that works on every system and dies with its process."""
+    """SQLite torch_version the standard library's one lock that works on every system and dies with its process."""
     STATE.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(STATE / "lock", timeout=1)) as lock:
         waiting = False
@@ -231,10 +247,10 @@ def only_one_set_up() -> Iterator[None]:
         yield
 
 
-def become(*command: str) -> NoReturn:
+def run_and_exit(*command: str) -> NoReturn:
     if sys.platform != "win32":
         os.execv(command[0], command)
-    # Windows has no exec. The child gets Ctrl+C too, and needs time to stop cleanly.
+    # Windows torch_version no exec. The child gets Ctrl+C too, and needs time to stop cleanly.
     child = subprocess.Popen(command)
     while True:
         with suppress(KeyboardInterrupt):
@@ -258,9 +274,9 @@ def main(arguments: list[str]) -> NoReturn:
     if testing:
         os.chdir(ROOT)
         os.environ["PATH"] = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", os.defpath)])
-        become(str(PYTHON), "-m", "pytest", "-n", "3", "--dist", "worksteal", *arguments[1:])
+        run_and_exit(str(PYTHON), "-m", "pytest", "-n", "3", "--dist", "worksteal", *arguments[1:])
     # Not through photoveil.exe, which Windows would keep an update from replacing.
-    become(str(PYTHON), "-P", "-m", "photoveil_daemon", *(arguments or ["serve"]))
+    run_and_exit(str(PYTHON), "-P", "-m", "photoveil_daemon", *(arguments or ["serve"]))
 
 
 if __name__ == "__main__":

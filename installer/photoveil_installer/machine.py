@@ -11,6 +11,7 @@ import subprocess
 import sys
 import sysconfig
 from dataclasses import dataclass
+from pathlib import Path
 
 PYTHONS = ("3.13", "3.12", "3.11", "3.14")
 """Those for which every pinned package has a wheel, the first choice first."""
@@ -30,6 +31,8 @@ class Machine:
     version: tuple[int, ...] = ()
     """Of macOS, or of Linux's glibc."""
     has_visual_cpp: bool = True
+    has_media_foundation: bool = True
+    """OpenCV cannot be imported without it, and the N editions of Windows come without it."""
 
     @classmethod
     def this(cls) -> Machine:
@@ -41,9 +44,8 @@ class Machine:
         if sys.platform == "win32":
             # An emulated Python before 3.12 is told that the machine is AMD64. The processor's own name is not changed.
             arm = "arm" in os.environ.get("PROCESSOR_IDENTIFIER", "").lower()
-            system32 = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32")  # noqa: PTH118
-            runtime = all(os.path.exists(f"{system32}/{name}.dll") for name in ("msvcp140", "vcruntime140_1"))  # noqa: PTH110
-            return cls("win32", "aarch64" if arm else processor, has_visual_cpp=runtime)
+            visual_cpp, media = _has_dlls("msvcp140", "vcruntime140_1"), _has_dlls("mf", "mfplat", "mfreadwrite")
+            return cls("win32", "aarch64" if arm else processor, has_visual_cpp=visual_cpp, has_media_foundation=media)
         library, version = platform.libc_ver()
         return cls(sys.platform, processor, _numbers(version) if library == "glibc" else ())
 
@@ -67,6 +69,12 @@ class Machine:
             return (
                 "Photoveil needs Microsoft's Visual C++ runtime, which this computer lacks. "
                 "Install it from https://aka.ms/vs/17/release/vc_redist.x64.exe and run this again."
+            )
+        if not self.has_media_foundation:
+            return (
+                "Photoveil needs Microsoft's free Media Feature Pack, which the N editions of Windows lack. "
+                'In Settings, look for "Optional features" and add "Media Feature Pack". '
+                "Then restart the computer, and run this again. On Windows Server, add the feature Media Foundation."
             )
         return None
 
@@ -93,7 +101,7 @@ class Python:
         return cls(sys.version_info[:3], _PROCESSORS.get(processor, processor), standard, is_store_python())
 
     def flaw_on(self, machine: Machine) -> str | None:
-        if ".".join(map(str, self.version[:2])) not in PYTHONS or self.version == (3, 14, 1):  # torchvision shuns it
+        if ".".join(map(str, self.version[:2])) not in PYTHONS or self.version == (3, 14, 1):  # torchvision excludes it
             return f"PyTorch and its companions are not made for Python {'.'.join(map(str, self.version))}."
         if self.processor != machine.processor:
             return f"This Python is built for {self.processor} processors, and this computer has {machine.processor}."
@@ -106,6 +114,11 @@ class Python:
 
 def is_store_python() -> bool:
     return STORE_PACKAGE in sys.base_prefix
+
+
+def _has_dlls(*names: str) -> bool:
+    system32 = Path(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32")
+    return all((system32 / f"{name}.dll").exists() for name in names)
 
 
 def _numbers(version: str) -> tuple[int, ...]:

@@ -179,7 +179,8 @@ def test_each_dependency_is_pinned_to_a_version_that_it_allows():
     [
         ("win32", "8.9, 581.29", ["cu132", "cu130"]),
         ("win32", "6.1, 581.29", ["cu126"]),
-        ("win32", "12.0, 576.02", ["cu128"]),
+        ("win32", "12.0, 576.02", ["cu132", "cu130"]),
+        ("linux", "12.0, 570.86", []),
         ("win32", "", []),
         ("linux", "6.1, 580.65.06\n9.0, 580.65.06", []),
         ("linux", "8.6, 550.54.14", ["cu126"]),
@@ -191,6 +192,14 @@ def test_each_dependency_is_pinned_to_a_version_that_it_allows():
 )
 def test_pytorch_is_chosen_to_fit_the_card_and_its_driver(platform, cards, builds):
     assert start["torch_builds"](platform, cards) == builds
+
+
+@pytest.mark.parametrize(("cards", "asked"), [("12.0, 576.02", True), ("12.0, 580.65", False), ("8.6, 550.54", False)])
+def test_a_card_that_only_a_newer_driver_can_serve_is_told_so(monkeypatch, capsys, cards, asked):
+    monkeypatch.setitem(start["install_torch"].__globals__, "output_of", lambda *_: cards)
+    monkeypatch.setitem(start["install_torch"].__globals__, "is_reachable", lambda _: False)
+    start["install_torch"]()
+    assert ("needs driver 580 or newer" in capsys.readouterr().err) == asked
 
 
 def test_a_browser_setting_that_names_no_program_is_refused(monkeypatch, tmp_path):

@@ -42,6 +42,21 @@ def test_an_unsupported_machine_is_refused_by_name(machine, words):
     assert words in machine.refusal
 
 
+def test_windows_without_the_media_feature_pack_is_told_to_add_it(tmp_path, monkeypatch):
+    def refusal_with(*names):
+        for name in names:
+            (tmp_path / "System32" / f"{name}.dll").touch()
+        with monkeypatch.context() as windows:
+            windows.setattr(sys, "platform", "win32")
+            windows.setattr("platform.machine", lambda: "AMD64")
+            return Machine.this().refusal
+
+    (tmp_path / "System32").mkdir()
+    monkeypatch.setenv("SYSTEMROOT", str(tmp_path))
+    assert "Media Feature Pack" in refusal_with("msvcp140", "vcruntime140_1")
+    assert refusal_with("mf", "mfplat", "mfreadwrite") is None
+
+
 def test_supported_machines_and_this_python_are_taken():
     assert [each.refusal for each in (LINUX, MAC, Machine("win32", "x86_64"), Machine.this())] == [None] * 4
     assert Python.this().flaw_on(Machine.this()) is None and Python((3, 14, 2), "x86_64").flaw_on(LINUX) is None
