@@ -10,6 +10,9 @@ from PIL import Image, ImageFilter
 
 from training.celeba import HELD_OUT_EVERY
 
+_SHAPES = ((2.5, 1), (2.5, 1.2), (4, 1), (10, 1))
+"""The superellipses through which photos are pasted: each one's power, and how much narrower than high it is."""
+
 
 def photos_in(path: Path, folder: str = "", every: int = 1) -> dict[str, Image.Image]:
     with zipfile.ZipFile(path) as archive:
@@ -25,7 +28,7 @@ def training_faces(shared: Path) -> list[Image.Image]:
 
 
 def between(low: float, high: float) -> float:
-    """Even on a logarithmic scale."""
+    """A random number, uniform on a logarithmic scale."""
     return low * (high / low) ** random.random()
 
 
@@ -47,15 +50,12 @@ def _masks() -> list[Image.Image]:
     return [Image.fromarray(((1 - distance) * 8 * 255).clip(0, 255).astype(np.uint8)) for distance in distances]
 
 
-_SHAPES = ((2.5, 1), (2.5, 1.2), (4, 1), (10, 1))
-
-
 class Scenes:
     def __init__(self, shared: Path) -> None:
         photos = photos_in(shared / "data" / "retrieval.zip", "train/")
         # These show people, with their hands and clothes.
-        peopled = [photo for name, photo in photos.items() if name.split("/")[1] in ("fish", "french-horn")]
-        self._places, self._faces, self._masks = [*photos.values(), *peopled * 4], training_faces(shared), _masks()
+        with_people = [photo for name, photo in photos.items() if name.split("/")[1] in ("fish", "french-horn")]
+        self._places, self._faces, self._masks = [*photos.values(), *with_people * 4], training_faces(shared), _masks()
 
     def _paste(self, scene: Image.Image, photo: Image.Image, side: float, centre: complex, tilt: float = 0) -> None:
         size = (max(4, round(side * between(0.9, 1.1))), max(4, round(side)))

@@ -84,14 +84,10 @@ class _Finder(Detector):
     name = "photoveil-finder"
 
     def __init__(self, model: bytes) -> None:
-        from onnxruntime import RunOptions
-
-        self._session, self._release_memory = session_of(model), RunOptions()
-        # Otherwise the session would keep the 170 MB that its largest tile took.
-        self._release_memory.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        self._session = session_of(model, keep_memory=False)  # Its largest tile takes 170 MB.
 
     def _grids(self, pixels: np.ndarray) -> Grids:
-        outputs = iter(self._session.run(None, {"pixels": pixels}, self._release_memory))
+        outputs = iter(self._session.run(None, {"pixels": pixels}))
         return [(scores, offsets.T) for scores, offsets in zip(outputs, outputs, strict=True)]
 
 

@@ -23,7 +23,7 @@ SAID = ("Maria Lopez", "AB12 CDE", "https://x.example/secret", "T-4711")
 @pytest.fixture(scope="module", autouse=True)
 def at_their_own_size():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(texts, "_MOST_ENLARGED", 1)
+        patch.setattr(texts, "_MAX_ENLARGEMENT", 1)
         yield
 
 
@@ -104,7 +104,7 @@ def test_a_sliver_has_none(size):
 )
 def test_a_large_shape_is_not_painted_out_for_a_few_unsure_letters(monkeypatch, side, read, sure, kind):
     monkeypatch.setattr(texts, "_readings", lambda image, corners: [(read, sure)])
-    found = texts.text_at(Image.new("RGB", (600, 400)), side * np.array([0, 2, 2 + 1j, 1j]), 0.6, far=False)
+    found = texts.text_at(Image.new("RGB", (600, 400)), side * np.array([0, 2, 2 + 1j, 1j]), 0.6, coarse=False)
     assert (found and found[0]) == kind
 
 

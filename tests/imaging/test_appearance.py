@@ -271,7 +271,7 @@ def test_full_colour_resolution_stays(format):
     assert difference(seen(rebuilt(file(Image.fromarray(stripes), format, subsampling="4:4:4"))[0]), stripes) < 8
 
 
-@pytest.mark.parametrize(("size", "small"), [((1500, 1000), (1080, 720)), ((2, 5000), (1, 1080)), ((90, 60), (90, 60))])
+@pytest.mark.parametrize(("size", "small"), [((1500, 100), (1080, 72)), ((2, 5000), (1, 1080)), ((90, 60), (90, 60))])
 def test_shrinking_gives_a_new_array_of_area_averages(size, small):
     pixels = np.random.default_rng(0).integers(0, 255, (*size[::-1], 3), np.uint8)
     expected = pixels.astype(float)

@@ -104,7 +104,7 @@ class Detection:
 def suppress_overlaps(rows: np.ndarray, max_overlap: float) -> np.ndarray:
     """The rows, best first, but for those that a better one overlaps by more than that share of their union."""
     boxes = np.hstack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
-    return rows[list(cv2.dnn.NMSBoxes(boxes, rows[:, 14], 0, max_overlap))]
+    return rows[list(cv2.dnn.NMSBoxes(boxes.tolist(), rows[:, 14].tolist(), 0, max_overlap))]
 
 
 def _distinct(rows: np.ndarray, origin: complex, step: complex) -> list[Detection]:

@@ -13,11 +13,14 @@ from photoveil.find.details.outlines import grown, sides, straightened
 _TILTS = (30, 60)
 """A bar code is read only along rows and columns, give or take some 15 degrees."""
 _TILTED_SIDE = 2000
-_SAME_BARS = 0.5
+_SAME_BARS, _MAX_SLANT = 0.5, 4
+"""Two nearby rows cross the same bars if they correlate this much, when shifted by at most so many samples."""
+_BAR_MARGIN, _SQUARE_MARGIN = 0.04, 0.06
+"""Around a bar code and any other code, as shares of its length."""
 _SAMPLES = 400
 
 
-def _all_of_its_bars(grey: Image.Image, corners: np.ndarray) -> np.ndarray:
+def _extended_to_bar_ends(grey: Image.Image, corners: np.ndarray) -> np.ndarray:
     """A bar code is placed by the rows that were read, which may be few. This follows the bars to their ends."""
     start, end = (corners[0] + corners[3]) / 2, (corners[1] + corners[2]) / 2
     length = abs(end - start)
@@ -27,10 +30,10 @@ def _all_of_its_bars(grey: Image.Image, corners: np.ndarray) -> np.ndarray:
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-3
     reaches = []
     for side in (rows[_SAMPLES // 2 :: -1], rows[_SAMPLES // 2 :]):
-        # Slanted bars move a little from row to row.
-        alike = np.max([(side[2:] * np.roll(side[:-2], shift, 1)).sum(1) for shift in range(-4, 5)], 0)
+        shifts = range(-_MAX_SLANT, _MAX_SLANT + 1)
+        alike = np.max([(side[2:] * np.roll(side[:-2], shift, 1)).sum(1) for shift in shifts], 0)
         reaches.append(np.argmin([*(alike > _SAME_BARS), False]) * 2 * length / _SAMPLES)
-    least, margin = abs(sides(corners)[1]) / 2, 0.04 * length
+    least, margin = abs(sides(corners)[1]) / 2, _BAR_MARGIN * length
     above, below = (down / length * (max(reach, least) + margin) for reach in reaches)
     return grown(np.array([start - above, end - above, end + below, start + below]), margin, 0)
 
@@ -59,5 +62,5 @@ def find_codes(image: Image.Image) -> Iterator[np.ndarray]:
         for corners, bars in _read(turned, tilted=True):
             found.append(((corners - complex(*turned.size) / 2) * back + complex(*grey.size) / 2, bars))
     for corners, bars in found:
-        margin = 0.06 * max(map(abs, sides(corners)))
-        yield _all_of_its_bars(grey, corners) if bars else grown(corners, margin, margin)
+        margin = _SQUARE_MARGIN * max(map(abs, sides(corners)))
+        yield _extended_to_bar_ends(grey, corners) if bars else grown(corners, margin, margin)

@@ -10,9 +10,11 @@ from photoveil.find.region import Detail, window_of
 from photoveil.media.image import Frame
 from photoveil.report import DetailKind
 
-_KNOWN = 0.8
-"""A find that lies this much within earlier ones is no news."""
-_BEHIND = (160, 160, 160)
+_ALREADY_FOUND = 0.8
+"""An outline is dropped if this share of its core lies within earlier ones."""
+_RIM = 0.15
+"""What is not the core, as a share of the shorter side."""
+_BACKGROUND = (160, 160, 160)
 """Both black and white letters on transparency show against it."""
 
 
@@ -20,7 +22,7 @@ def _as_seen(frame: Frame) -> Image.Image:
     image = Image.fromarray(frame.pixels)
     if frame.alpha is None:
         return image
-    return Image.composite(image, Image.new("RGB", image.size, _BEHIND), Image.fromarray(frame.alpha))
+    return Image.composite(image, Image.new("RGB", image.size, _BACKGROUND), Image.fromarray(frame.alpha))
 
 
 def find_details(frame: Frame, known: Sequence[Detail] = ()) -> list[Detail]:
@@ -35,11 +37,11 @@ def find_details(frame: Frame, known: Sequence[Detail] = ()) -> list[Detail]:
         taken[window] |= detail.mask(window)
 
     def is_new(corners: np.ndarray) -> bool:
-        margin = -0.15 * min(map(abs, sides(corners)))
+        margin = -_RIM * min(map(abs, sides(corners)))
         core = detail_of("text", grown(corners, margin, margin), image.size)
         window = window_of(core.box, taken.shape)
         mask = core.mask(window)
-        return bool(taken[window][mask].sum() < _KNOWN * mask.sum())
+        return bool(taken[window][mask].sum() < _ALREADY_FOUND * mask.sum())
 
     def add(kind: DetailKind, corners: np.ndarray) -> None:
         found.append(detail_of(kind, corners, image.size))
@@ -50,10 +52,10 @@ def find_details(frame: Frame, known: Sequence[Detail] = ()) -> list[Detail]:
     for corners in find_codes(image):
         if is_new(corners):
             add("code", corners)
-    for far, lines in zip((False, True), find_lines(image), strict=True):
-        if far and lines:  # A sign is not found anew for the words on it that are known.
-            image.paste(_BEHIND, mask=Image.fromarray(taken))
+    for coarse, lines in zip((False, True), find_lines(image), strict=True):
+        if coarse and lines:  # Words that are already found are blanked, or their whole sign would be found too.
+            image.paste(_BACKGROUND, mask=Image.fromarray(taken))
         for corners, score in [line for line in lines if is_new(line[0])]:
-            if text := text_at(image, corners, score, far):
+            if text := text_at(image, corners, score, coarse):
                 add(*text)
     return sorted(found, key=lambda detail: detail.box[1::-1])

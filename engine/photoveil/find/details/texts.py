@@ -11,13 +11,22 @@ from photoveil.report import DetailKind
 from photoveil.runtime.parallel import side_by_side
 from photoveil_models.text_reader import LINE_HEIGHT, STRIDE, text_reader
 
-_LEAST_SHORT, _MOST_LONG, _MOST_ENLARGED = 736, 2000, 3
-_COARSE = 400
-"""The longer side of a second look, for letters that are too large for the first."""
+_MIN_SHORT_SIDE, _MAX_LONG_SIDE, _MAX_ENLARGEMENT = 736, 2000, 3
+_COARSE_SIDE, _MIN_COARSENESS = 400, 3
+"""A coarse scan finds letters that are too large for the fine one: at this length, and at least this much smaller."""
 _SURE_LINE, _SURE_WORD, _SURE_LETTER = 0.85, 0.5, 0.9
-_LARGE = 0.01
-"""Of the picture. Something is read into any car or house of this size, but seldom more than three letters."""
-_SHAPES = set("oO0Il1一二三口")
+_LARGE, _MAX_IMAGINED_LETTERS = 0.01, 3
+"""The reader sees letters in any car or house that fills this share of the picture, but seldom more than so many."""
+_MIN_LINE_ASPECT, _MAX_PLATE_ASPECT, _MAX_READ_ASPECT = 1.5, 8, 40
+"""Lengths, as multiples of the height. A longer line than the last is squeezed to be read."""
+_EDGE = 0.18
+"""The share of a line's height, at its top and its bottom, in which a plate may have smaller lines."""
+_MIN_READ_WIDTH, _READ_PADDING = 16, 24
+_MARGINS = {"plate": (0.3, 0.2), "text": (0.05, 0)}
+"""At the ends and at the top and bottom, as shares of the height. A plate has its country and its seals too."""
+_COARSE_EXCESS = (0.05, 0.1)
+"""By this much of those margins the coarse scan's outlines are too large already."""
+_SHAPE_LIKE = set("oO0Il1一二三口")
 """Wheels, posts, bars and windows are read as these."""
 _PLATE = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z\d]{5,8}")
 
@@ -29,48 +38,53 @@ def _lines(image: Image.Image, scale: float) -> list[tuple[np.ndarray, float]]:
     for points, score in text_reader().lines(np.asarray(resized)):
         corners = points[:, 0] * image.width / width + 1j * points[:, 1] * image.height / height
         across, down = map(abs, sides(corners))
-        lines.append((np.roll(corners, -1) if down > 1.5 * across else corners, score))
+        lines.append((np.roll(corners, -1) if down > _MIN_LINE_ASPECT * across else corners, score))
     return lines
 
 
 def find_lines(image: Image.Image) -> list[list[tuple[np.ndarray, float]]]:
-    """What may be text, from a close look and from a far one."""
-    fine = min(max(1, _LEAST_SHORT / min(image.size)), _MOST_LONG / max(image.size), _MOST_ENLARGED)
-    scales = [fine, min(_COARSE / max(image.size), fine / 3)]
-    text_reader()
+    """What may be text, from a fine scan and from a coarse one."""
+    fine = min(max(1, _MIN_SHORT_SIDE / min(image.size)), _MAX_LONG_SIDE / max(image.size), _MAX_ENLARGEMENT)
+    scales = [fine, min(_COARSE_SIDE / max(image.size), fine / _MIN_COARSENESS)]
+    text_reader()  # Loaded here, so that two threads do not both load it.
     return side_by_side(lambda scale, _: _lines(image, scale), scales, lambda _: None)
 
 
 def _readings(image: Image.Image, corners: np.ndarray) -> Iterator[tuple[str, float]]:
     """Either way up, and then without its upper and lower edges, where smaller lines may be."""
-    for outline in (corners, grown(corners, 0, -0.18 * abs(sides(corners)[1]))):
+    for outline in (corners, grown(corners, 0, -_EDGE * abs(sides(corners)[1]))):
         across, down = map(abs, sides(outline))
-        width = int(np.clip(LINE_HEIGHT * across / max(down, 1), 16, 40 * LINE_HEIGHT))
+        width = int(np.clip(LINE_HEIGHT * across / max(down, 1), _MIN_READ_WIDTH, _MAX_READ_ASPECT * LINE_HEIGHT))
         line = straightened(image, outline, (width, LINE_HEIGHT))
         for way_up in (line, line[::-1, ::-1]):
-            text, score = text_reader().read(np.pad(way_up, ((0, 0), (0, 24), (0, 0)), constant_values=128))
+            text, score = text_reader().read(np.pad(way_up, ((0, 0), (0, _READ_PADDING), (0, 0)), constant_values=128))
             yield "".join(filter(str.isalnum, text)), score
 
 
-def _kind(image: Image.Image, corners: np.ndarray, score: float, far: bool) -> DetailKind | None:
+def _kind(image: Image.Image, corners: np.ndarray, score: float, coarse: bool) -> DetailKind | None:
     across, down = map(abs, sides(corners))
-    plainly_a_line = score > _SURE_LINE and not far
-    if plainly_a_line and across > 8 * down:  # Too long for a plate, and a page has hundreds.
+    sure_line = score > _SURE_LINE and not coarse
+    if sure_line and across > _MAX_PLATE_ASPECT * down:  # Reading the hundreds on a page would be slow.
         return "text"
     large = area(corners) > _LARGE * image.width * image.height
-    for text, sure in _readings(image, corners):
+    for text, confidence in _readings(image, corners):
         if large and len(text) == 1 and not text.isdigit():  # A wheel, or a letter that names nobody.
             continue
-        telling = set(text) - _SHAPES or (text.isdigit() and len(text) > 1 and sure > _SURE_LETTER)
-        if telling and sure > (_SURE_WORD if len(text) > (3 if large else 1) and not far else _SURE_LETTER):
+        meaningful = set(text) - _SHAPE_LIKE or (text.isdigit() and len(text) > 1 and confidence > _SURE_LETTER)
+        if meaningful and confidence > (
+            _SURE_WORD if len(text) > (_MAX_IMAGINED_LETTERS if large else 1) and not coarse else _SURE_LETTER
+        ):
             return "plate" if _PLATE.fullmatch(text) else "text"
-    return "text" if plainly_a_line and across > 1.5 * down else None  # It may be in a script that we cannot read.
+    # It may be in a script that the reader does not know.
+    return "text" if sure_line and across > _MIN_LINE_ASPECT * down else None
 
 
-def text_at(image: Image.Image, corners: np.ndarray, score: float, far: bool) -> tuple[DetailKind, np.ndarray] | None:
-    """What a line is, and all that has to go with it. None if it is no text. From `far`, lines come out roomier."""
-    kind, height = _kind(image, corners, score, far), abs(sides(corners)[1])
+def text_at(
+    image: Image.Image, corners: np.ndarray, score: float, coarse: bool
+) -> tuple[DetailKind, np.ndarray] | None:
+    """What a line is, and the corners of what has to be covered. None if it is no text."""
+    kind, height = _kind(image, corners, score, coarse), abs(sides(corners)[1])
     if kind is None:
         return None
-    along, above = (0.3, 0.2) if kind == "plate" else (0.05, 0)  # A plate has its country and its seals too.
-    return kind, grown(corners, (along - 0.05 * far) * height + 1, (above - 0.1 * far) * height + 1)
+    along, above = (np.array(_MARGINS[kind]) - np.array(_COARSE_EXCESS) * coarse) * height + 1
+    return kind, grown(corners, along, above)

@@ -5,7 +5,7 @@ from photoveil.media.image.containers import heif_items, jpeg, png, webp
 from photoveil.media.image.decoding import read_pixels
 from photoveil.media.image.encoding import encode
 from photoveil.media.image.photo import Encoded
-from photoveil.media.image.source import Source, open_source, refusing_damage
+from photoveil.media.image.source import OpenedImage, open_source, refusing_damage
 from photoveil.options import OutputFormat
 
 
@@ -20,7 +20,7 @@ def _png_picture(picture: bytes, removed: set[str]) -> bytes | None:
     return picture
 
 
-def _copy(source: Source, keep_credit: bool) -> Encoded | None:
+def _copy(source: OpenedImage, keep_credit: bool) -> Encoded | None:
     """None if the file has to be rebuilt from its pixels."""
     format, picture = source.header.format, source.parts.picture
     if source.parts.missing_end:

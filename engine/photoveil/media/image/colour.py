@@ -67,7 +67,7 @@ def nearest_standard(profile: bytes) -> bytes:
     return min(_STANDARD, key=lambda standard: _differences(profile, standard).mean())
 
 
-@lru_cache(maxsize=4)  # Each of a thousand frames asks.
+@lru_cache(maxsize=4)  # It is called for each frame of an animation.
 def anonymous(profile: bytes) -> bytes | None:
     """Our own profile for a standard space, the bare numbers of any other, or None for a damaged one."""
     try:

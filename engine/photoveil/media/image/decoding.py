@@ -9,7 +9,7 @@ from photoveil.media.image import colour, hdr, jpeg_holes, metadata, png_samples
 from photoveil.media.image.containers import png
 from photoveil.media.image.limits import refusing_when_memory_ends
 from photoveil.media.image.photo import Compression, Photo, Timing
-from photoveil.media.image.source import SIDEWAYS, Source, open_source, refusing_damage
+from photoveil.media.image.source import SIDEWAYS, OpenedImage, open_source, refusing_damage
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -33,7 +33,7 @@ def upright(image: Image.Image, orientation: int) -> Image.Image:
     return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
 
 
-def _eight_bit(source: Source) -> Image.Image:
+def _eight_bit(source: OpenedImage) -> Image.Image:
     image = source.image
     image.load()
     if not image.mode.startswith("I"):
@@ -46,7 +46,7 @@ def _eight_bit(source: Source) -> Image.Image:
     return Image.fromarray(~grey if white_is_zero else grey)
 
 
-def _code_points(source: Source) -> tuple[int, int]:
+def _code_points(source: OpenedImage) -> tuple[int, int]:
     """The current frame's gamut and curve, by ITU-T H.273. Each image of a HEIC has its own."""
     if source.header.format == "heic" and source.image.tell() != source.frames[0]:
         own = source.image.info.get("nclx_profile", {})
@@ -56,7 +56,7 @@ def _code_points(source: Source) -> tuple[int, int]:
 
 
 def _frame(
-    source: Source, curve: int, profile: bytes | None, space: bytes | None
+    source: OpenedImage, curve: int, profile: bytes | None, space: bytes | None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     if source.header.format == "jpeg":
         as_stored = source.orientation == 1 and source.image.size == (source.header.width, source.header.height)
@@ -79,12 +79,12 @@ def _frame(
 
 
 def _is_grey(pixels: np.ndarray, tolerance: int) -> bool:
-    sample = pixels[::16, ::16]  # It settles nearly every colour photo.
+    sample = pixels[::16, ::16]  # Most colour photos show it here, which saves reading the rest.
     parts = (part.astype(np.int16) for part in (sample, *(pixels[band] for band in bands(*pixels.shape[1::-1]))))
     return all(np.abs(band[..., 1:] - band[..., :1]).max() <= tolerance for band in parts)
 
 
-def _compression(source: Source, file_size: int) -> Compression:
+def _compression(source: OpenedImage, file_size: int) -> Compression:
     image = source.image
     if not isinstance(image, JpegImageFile) or image.mode == "CMYK":
         full_chroma = source.parts.full_chroma or image.mode == "CMYK"
@@ -96,21 +96,21 @@ def _compression(source: Source, file_size: int) -> Compression:
     return Compression(file_size, False, tuple(table.T if sideways else table for table in tables), subsampling)
 
 
-def _plays(source: Source) -> int:
+def _plays(source: OpenedImage) -> int:
     loop = source.image.info.get("loop")
     if source.header.format != "gif":
         return loop or 0
     return 1 if loop is None else loop and loop + 1  # A GIF counts its repeats.
 
 
-def _dpi(source: Source) -> tuple[float, float] | None:
+def _dpi(source: OpenedImage) -> tuple[float, float] | None:
     across, down = (float(value) for value in source.image.info.get("dpi", (0, 0)))
     if not (1 < across < 65535 and 1 < down < 65535):
         return None
     return (down, across) if source.metadata.orientation in SIDEWAYS else (across, down)
 
 
-def _png_gamma(source: Source) -> tuple[bytes, bytes | None]:
+def _png_gamma(source: OpenedImage) -> tuple[bytes, bytes | None]:
     """The gamma chunks of a PNG that has no better description of its colours, and the profile that they mean."""
     if source.header.format != "png" or png.find(source.parts.picture, b"sRGB"):
         return b"", None
@@ -120,7 +120,7 @@ def _png_gamma(source: Source) -> tuple[bytes, bytes | None]:
 
 
 @refusing_when_memory_ends()
-def read_pixels(source: Source, file_size: int, count: int | None = None) -> Photo:
+def read_pixels(source: OpenedImage, file_size: int, count: int | None = None) -> Photo:
     """The photo, or its first `count` frames."""
     words = set(source.metadata.words)
     warnings = []

@@ -1,4 +1,4 @@
-"""From pixels to a new file. Each image starts as a bare array, so no metadata can ride along."""
+"""From pixels to a new file. Each image starts as a bare array, so no metadata is carried over."""
 
 import io
 from collections.abc import Callable, Iterator, Mapping
@@ -20,8 +20,8 @@ from photoveil.options import OutputFormat
 
 Credit = Mapping[str, str]
 
-_GROWTH = 1.3
-# The first quality is tried first. The last is the coarsest that leaves a cloak standing, whatever the size.
+_MAX_GROWTH = 1.3  # A copy that outgrows its original by more is tried again at the next quality.
+# The first quality is tried first. The last is the coarsest that a cloak survives, and is used whatever the size.
 _QUALITIES = {"jpeg": (93, 88, 80), "webp": (92, 86), "avif": (85, 75), "heic": (56,)}
 _CLEAR = 255  # The transparent entry of a GIF's palette.
 
@@ -62,7 +62,7 @@ def _profile(photo: Photo) -> bytes | None:
 def _within_budget(photo: Photo, format: str, write: Callable[[int], bytes]) -> bytes:
     for quality in _QUALITIES[format]:
         data = write(quality)
-        if format != photo.format or len(data) <= _GROWTH * photo.compression.file_size:
+        if format != photo.format or len(data) <= _MAX_GROWTH * photo.compression.file_size:
             break
     return data
 

@@ -37,7 +37,7 @@ PHOTO_SUFFIXES = frozenset(
     [suffix for format in FORMATS.values() for suffix in format.suffixes]
     + [f".{suffix}" for suffix in f"{_RAW_SUFFIXES} {_OTHER_SUFFIXES}".split()]
 )
-"""Names that promise a picture, readable or not: such a file is protected or refused, never passed over."""
+"""The endings of picture files, readable or not: such a file is protected or refused, never passed over."""
 
 RAW, VIDEO = "a camera RAW file", "a video"
 

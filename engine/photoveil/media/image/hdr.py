@@ -8,7 +8,7 @@ import pillow_heif
 from PIL import Image
 
 from photoveil.media.image import png_samples
-from photoveil.media.image.source import Source
+from photoveil.media.image.source import OpenedImage
 
 _PQ, _HLG = 16, 18  # Code points of ITU-T H.273.
 CURVES = (_PQ, _HLG)
@@ -30,7 +30,7 @@ def _levels(curve: int) -> np.ndarray:
     return np.round(255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)).astype("u1")
 
 
-def _evened(channel: Image.Image) -> np.ndarray:
+def _debanded(channel: Image.Image) -> np.ndarray:
     """16 bits from 8: where the picture is smooth, each sample moves towards its neighbours within its own rounding."""
     levels = channel.convert("F")
     small = levels.resize([-(-side // _BAND_WIDTH) for side in levels.size], Image.Resampling.BILINEAR)
@@ -39,7 +39,7 @@ def _evened(channel: Image.Image) -> np.ndarray:
     return (257 * (samples + pull.clip(-0.5, 0.5) * (2 - np.abs(pull)).clip(0, 1))).astype(np.uint16)
 
 
-def _signal(source: Source, frame: Image.Image) -> np.ndarray:
+def _signal(source: OpenedImage, frame: Image.Image) -> np.ndarray:
     """H x W x 3 samples of 16 bits. Pillow keeps 8, and is the only reader of AVIF and of animated PNG that we have."""
     deep = None
     if source.header.format == "heic":
@@ -48,11 +48,11 @@ def _signal(source: Source, frame: Image.Image) -> np.ndarray:
     elif source.is_still_png and source.parts.bits == 16:
         deep = png_samples.samples(source.parts.picture)
     if deep is None or deep.itemsize == 1:
-        return np.stack([_evened(channel) for channel in frame.convert("RGB").split()], axis=2)
+        return np.stack([_debanded(channel) for channel in frame.convert("RGB").split()], axis=2)
     return deep[..., :3] if deep.shape[2] >= 3 else deep[..., :1].repeat(3, axis=2)
 
 
-def tone_mapped(source: Source, frame: Image.Image, curve: int) -> Image.Image:
+def tone_mapped(source: OpenedImage, frame: Image.Image, curve: int) -> Image.Image:
     """The current frame, which Pillow read as `frame`, with sRGB's curve and its own gamut."""
     image = Image.fromarray(_levels(curve)[_signal(source, frame)])
     if frame.has_transparency_data:

@@ -1,4 +1,4 @@
-"""Where the pixels end in a JPEG that has no end marker. Nothing marks the place, so the decoder is asked."""
+"""Where the pixels end in a JPEG that has no end marker. It is found by decoding ever shorter parts."""
 
 import hashlib
 import io
@@ -10,8 +10,8 @@ from PIL.JpegImagePlugin import JpegImageFile
 from photoveil.media.image.containers import Parts, jpeg
 from photoveil.media.image.formats import damaged
 
-# Two ways to go on, unlike from their first bit. The restart markers let a decoder go on that is waiting for one.
-_SEQUELS = [
+# Two continuations that differ from their first bit. They hold each restart marker, in case the decoder needs one.
+_CONTINUATIONS = [
     b"".join(noise + bytes([0xFF, marker]) for marker in range(0xD0, 0xD8)) + noise + b"\xff\xd9"
     for noise in (b"\xb5" + hashlib.shake_128().digest(64).replace(b"\xff", b"\x7f"), bytes(64))
 ]
@@ -29,7 +29,7 @@ def ended(parts: Parts) -> Parts:
 
     def suffices(length: int) -> bool:
         """Whether the picture is whole, whatever follows these bytes."""
-        return all(_pixels(picture[:length].rstrip(b"\xff") + sequel) == whole for sequel in _SEQUELS)
+        return all(_pixels(picture[:length].rstrip(b"\xff") + continuation) == whole for continuation in _CONTINUATIONS)
 
     if not suffices(len(picture)):
         raise damaged()
@@ -38,7 +38,7 @@ def ended(parts: Parts) -> Parts:
     guesses = (len(picture) - trailer for trailer in _LIKELY_TRAILERS)
     start = next((guess for guess in guesses if guess > start and not suffices(guess)), start)
     end = bisect_left(range(len(picture)), True, start, key=suffices)
-    if jpeg.FILM.search(picture, scan, end):  # Pixels were missing, and the decoder took the film for them.
+    if jpeg.EMBEDDED_VIDEO.search(picture, scan, end):  # Pixels were missing, and the decoder took the video for them.
         raise damaged()
     *blocks, (_, rest) = parts.blocks
     trailer = (picture[end:] + rest).removeprefix(b"\xff" if rest == b"" else b"")  # Half an end marker is no trailer.

@@ -21,7 +21,7 @@ MAX_UNPACKED = 12_000_000
 POSTED_LONGEST = 1080
 """The longer side to which a site shrinks an upload."""
 
-# Only Python and NumPy raise MemoryError. These are the words of torch, ONNX Runtime, Pillow, libheif and the system.
+# Only Python and NumPy raise MemoryError. These are the messages of the native libraries and the system.
 _NO_MEMORY = re.compile(
     r"out of memory|can(no|')t allocate memory|failed to allocate|not enough memory|bad.alloc"
     r"|memory allocation error(?!: security limit|: invalid)|can't start new thread|failed to map segment",
@@ -61,7 +61,7 @@ def refusing_when_memory_ends() -> Iterator[None]:
 
 def check_room(pixels: int) -> None:
     """Raises MemoryError if a codec cannot have had room for them: libjpeg and libwebp report that as damage."""
-    bytes(_CODEC_BYTES * pixels)  # Zeros that nobody reads take no time.
+    bytes(_CODEC_BYTES * pixels)  # This takes no time: the pages are reserved, and never touched.
 
 
 def check_bytes(count: int) -> None:

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from PIL import ExifTags, Image
 
 from photoveil.media.image import spheres
-from photoveil.media.image.containers import FILM_SIGNS, OTHER, Block, directories
+from photoveil.media.image.containers import OTHER, VIDEO_SIGNATURES, Block, directories
 from photoveil.media.image.limits import MAX_PARTS
 
 # Pillow warns of each damaged EXIF tag that it skips. We drop them all anyway.
@@ -53,10 +53,10 @@ _NAMES = {
 }
 _IPTC = {25: "keywords", 55: "time", 80: "author", 90: "location", 92: "location", 101: "location"}
 _IPTC |= {110: "author", 116: "copyright", 120: "caption"}
-_EMBEDDED = {  # Plain bytes, which are found in a film many times as fast as a pattern is.
+_EMBEDDED = {  # Plain bytes, which are found in a video many times as fast as a pattern is.
     "gain map": (b"hdrgm:", b"HDRGainMap", b"hdrgainmap", b"iso:ts:21496"),
     "depth map": (b"GDepth:", b"depthData:", b"DepthMap", b'Semantic="Depth'),
-    "video": FILM_SIGNS,
+    "video": VIDEO_SIGNATURES,
 }
 # What any TIFF needs to lay out its pixels, and what we write ourselves.
 _LAYOUT_TAGS = {*range(254, 267), 273, 274, *range(277, 285), 292, 293, 296, 297, 317, 320, *range(322, 326)}

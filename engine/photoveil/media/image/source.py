@@ -41,7 +41,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
 
 
 @dataclass(frozen=True)
-class Source:
+class OpenedImage:
     header: Header
     parts: Parts
     image: ImageFile.ImageFile
@@ -126,7 +126,7 @@ def _open(format: str, data: bytes, for_pixels: bool) -> tuple[Parts, ImageFile.
     return replace(parts, blocks=[*parts.blocks, (OTHER, b"")]), reader(io.BytesIO(heif.without_exif(data)))
 
 
-def open_source(data: bytes, *, for_pixels: bool = True) -> Source:
+def open_source(data: bytes, *, for_pixels: bool = True) -> OpenedImage:
     limits.check_bytes(len(data))
     format = identify(data)
     with refusing_damage():
@@ -147,7 +147,9 @@ def open_source(data: bytes, *, for_pixels: bool = True) -> Source:
         found = metadata.read(blocks, image.getexif() if format == "tiff" else None)
     orientation = 1 if format in ("tiff", "heic") else found.orientation  # Their decoders turn the picture.
     width, height = image.size[::-1] if orientation in SIDEWAYS else image.size
-    return Source(Header(format, width, height, len(frames), pixels), parts, image, tuple(frames), found, orientation)
+    return OpenedImage(
+        Header(format, width, height, len(frames), pixels), parts, image, tuple(frames), found, orientation
+    )
 
 
 def inspect(data: bytes) -> Header:

@@ -91,7 +91,7 @@ def _track(
 
 
 def write_edits(path: Path, edits: Mapping[int, Sequence[EditListEntry]], start_times: Mapping[int, Fraction]) -> None:
-    """Into a file of ours, which ends with its index. Both are by stream; `start_times` is when its first sample was."""
+    """Into a file that we wrote, which ends with its index. Both mappings are by stream."""
     with path.open("r+b") as file:
         movie = movie_box(file)
         assert movie.end == size_of(file)

@@ -24,15 +24,15 @@ _TAGS = {
 }
 _WORDS = (*_TAGS, "thumbnail", "second picture", "timed metadata", "subtitles", "chapters", "attachments")
 _WORDS += (IN_THE_STREAM, "trailing bytes", OTHER)
-_LOSSES = {
+_LOSS_WARNINGS = {
     "second picture": "A second picture track was removed.",
     "subtitles": "The subtitles were removed: drones and dashcams keep their position in them.",
 }
 _KINDS = {"data": "timed metadata", "subtitle": "subtitles", "attachment": "attachments"}
-_OF_THE_FORMAT = re.compile(r"major_brand|minor_version|compatible_brands|language|duration|alpha_mode|vendor_id", re.I)
+_FORMAT_TAGS = re.compile(r"major_brand|minor_version|compatible_brands|language|duration|alpha_mode|vendor_id", re.I)
 _BLANK = re.compile(r"Lavf|(Video|Sound)Handler|")
-_PLAIN_BOXES = {b"ftyp", b"moov", b"mdat", b"free", b"skip", b"wide", b"moof", b"mfra", b"sidx", b"styp"}
-_PLAIN_BOXES |= {b"mvhd", b"trak", b"mvex", b"iods", b"udta", b"meta", b"tkhd", b"edts", b"mdia", b"tapt", b"tref"}
+_HARMLESS_BOXES = {b"ftyp", b"moov", b"mdat", b"free", b"skip", b"wide", b"moof", b"mfra", b"sidx", b"styp"}
+_HARMLESS_BOXES |= {b"mvhd", b"trak", b"mvex", b"iods", b"udta", b"meta", b"tkhd", b"edts", b"mdia", b"tapt", b"tref"}
 _CREDIT = {
     "artist": "author",
     "author": "author",
@@ -47,26 +47,26 @@ def _of_tags(tags: Mapping[str, str]) -> Iterator[str]:
         if key == "xmp":
             names = " ".join(re.findall(r"\w+:(\w+)", value))
             yield from (word for word, pattern in _TAGS.items() if re.search(pattern, names, re.I))
-        if not _OF_THE_FORMAT.fullmatch(key) and not _BLANK.fullmatch(value):
+        if not _FORMAT_TAGS.fullmatch(key) and not _BLANK.fullmatch(value):
             name = key.rpartition("quicktime.")[2]
             yield next((word for word, pattern in _TAGS.items() if re.search(pattern, name, re.I)), OTHER)
 
 
-def _of_boxes(film: VideoFile) -> Iterator[str]:
+def _of_boxes(video: VideoFile) -> Iterator[str]:
     """Camera makers' own boxes, which FFmpeg skips."""
-    with film.path.open("rb") as file:
+    with video.path.open("rb") as file:
         size, movie = size_of(file), movie_box(file)
         whole = [box for box in boxes(file, 0, size) if box.end <= size]
         if whole[-1].end < size:
             yield "trailing bytes"
         parents = [movie, *inside(file, movie, b"udta"), *inside(file, movie, b"trak")]
-        if {box.kind for box in whole + [box for parent in parents for box in inside(file, parent)]} - _PLAIN_BOXES:
+        if {box.kind for box in whole + [box for parent in parents for box in inside(file, parent)]} - _HARMLESS_BOXES:
             yield OTHER
 
 
-def _of_streams(film: VideoFile, container: InputContainer) -> Iterator[str]:
+def _of_streams(video: VideoFile, container: InputContainer) -> Iterator[str]:
     for stream in container.streams:
-        if stream.type == "audio" or stream.index == film.stream:
+        if stream.type == "audio" or stream.index == video.stream:
             yield from _of_tags(stream.metadata)
         elif stream.type == "video":
             still = stream.disposition & (Disposition.attached_pic | Disposition.timed_thumbnails)
@@ -75,17 +75,19 @@ def _of_streams(film: VideoFile, container: InputContainer) -> Iterator[str]:
             yield _KINDS.get(stream.type, OTHER)
 
 
-def survey(film: VideoFile) -> tuple[set[str], dict[str, str]]:
+def find_metadata(video: VideoFile) -> tuple[set[str], dict[str, str]]:
     """The kinds of metadata, and the tags that give credit."""
-    with film.open(**({"export_xmp": "1"} if film.boxed else {})) as container:
-        kinds = {*_of_tags(container.metadata), *_of_streams(film, container)}
+    with video.open(**({"export_xmp": "1"} if video.is_mp4 else {})) as container:
+        kinds = {*_of_tags(container.metadata), *_of_streams(video, container)}
         kinds |= {"chapters"} if container.chapters() else set()
         tags = {key.lower().rpartition("quicktime.")[2]: value for key, value in container.metadata.items()}
     credit = {key.replace("author", "artist"): value for key, value in tags.items() if key in _CREDIT}
-    return kinds | set(_of_boxes(film) if film.boxed else ()), credit
+    return kinds | set(_of_boxes(video) if video.is_mp4 else ()), credit
 
 
 def in_words(kinds: set[str], kept: Mapping[str, str]) -> tuple[tuple[str, ...], list[str]]:
     """What was removed, in order, and warnings of what a user may miss."""
     gone = kinds - {_CREDIT[key] for key in kept}
-    return tuple(word for word in _WORDS if word in gone), [text for word, text in _LOSSES.items() if word in gone]
+    return tuple(word for word in _WORDS if word in gone), [
+        text for word, text in _LOSS_WARNINGS.items() if word in gone
+    ]

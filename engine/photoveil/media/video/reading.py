@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 _DEMUXERS = {"webm": "matroska", "mkv": "matroska", "avi": "avi"}
-_CHECKS = {"matroska": check_matroska, "avi": check_avi, "mov": movie_box}
+_COMPLETENESS_CHECKS = {"matroska": check_matroska, "avi": check_avi, "mov": movie_box}
 _STILLS = Disposition.attached_pic | Disposition.timed_thumbnails
 _UNTURNED = (65536, 0, 0, 0, 65536, 0, 0, 0, 1 << 30)
 _USUAL_RATE, _MAX_RATE = 30, 1000
@@ -84,17 +84,17 @@ class VideoFile:
     first: av.VideoFrame = field(repr=False)
 
     @property
-    def boxed(self) -> bool:
+    def is_mp4(self) -> bool:
         """Whether it is an MP4, or of its kin."""
         return self.format not in _DEMUXERS
 
     @property
-    def lying(self) -> bool:
+    def is_sideways(self) -> bool:
         return abs(self.matrix[1]) > abs(self.matrix[0])
 
     @property
     def upright_size(self) -> tuple[int, int]:
-        return (self.size[1], self.size[0]) if self.lying else self.size
+        return (self.size[1], self.size[0]) if self.is_sideways else self.size
 
     def open(self, **options: str) -> InputContainer:
         return _open(self.path, self.format, **options)
@@ -102,7 +102,7 @@ class VideoFile:
     def upright(self, plane: "np.ndarray") -> "np.ndarray":
         """A view, through which the plane can be written too."""
         a, b, _, c, d = self.matrix[:5]
-        view, across, down = (plane.swapaxes(0, 1), c, b) if self.lying else (plane, a, d)
+        view, across, down = (plane.swapaxes(0, 1), c, b) if self.is_sideways else (plane, a, d)
         return view[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
 
     def decode(self, threads: int = 0) -> Generator[av.VideoFrame, None, None]:
@@ -184,26 +184,26 @@ def read_header(path: Path) -> VideoFile:
 
 def read(path: Path) -> VideoFile:
     """The header of a file whose container is whole."""
-    film = read_header(path)
+    video = read_header(path)
     with path.open("rb") as file:
-        _CHECKS[_DEMUXERS.get(film.format, "mov")](file)
-    return film
+        _COMPLETENESS_CHECKS[_DEMUXERS.get(video.format, "mov")](file)
+    return video
 
 
-def with_frames_counted(film: VideoFile) -> VideoFile:
+def with_frames_counted(video: VideoFile) -> VideoFile:
     """A browser's recording does not say how long it is."""
-    if film.frames:
-        return film
-    with film.open() as container:
+    if video.frames:
+        return video
+    with video.open() as container:
         return replace(
-            film, frames=sum(bool(packet.size) for packet in container.demux(container.streams[film.stream]))
+            video, frames=sum(bool(packet.size) for packet in container.demux(container.streams[video.stream]))
         )
 
 
-def hides_frames(film: VideoFile) -> bool:
-    """Whether it holds frames that were trimmed off, which the scan for faces does not see and a plain copy would carry along."""
-    with film.open() as container:
-        return any(entry.is_discard for entry in container.streams[film.stream].index_entries)
+def hides_frames(video: VideoFile) -> bool:
+    """Whether it holds trimmed-off frames, which are not scanned for faces but would be in a plain copy."""
+    with video.open() as container:
+        return any(entry.is_discard for entry in container.streams[video.stream].index_entries)
 
 
 def inspect(path: Path) -> VideoReport:
@@ -213,15 +213,15 @@ def inspect(path: Path) -> VideoReport:
 class Viewer:
     """Gives frames upright, with their longer side at most `longest`."""
 
-    def __init__(self, film: VideoFile, longest: int, format: str = "rgb24") -> None:
-        self._film, self._format, self._reformatter = film, format, VideoReformatter()
-        self.scale = min(1, longest / max(film.size))
-        self._size = [max(1, round(side * self.scale)) for side in film.size]
+    def __init__(self, video: VideoFile, longest: int, format: str = "rgb24") -> None:
+        self._video, self._format, self._reformatter = video, format, VideoReformatter()
+        self.scale = min(1, longest / max(video.size))
+        self._size = [max(1, round(side * self.scale)) for side in video.size]
 
     def __call__(self, frame: av.VideoFrame) -> "np.ndarray":
         width, height = self._size
         small = self._reformatter.reformat(frame, width, height, self._format, interpolation="AREA", threads=1)
-        return self._film.upright(small.to_ndarray()).copy()
+        return self._video.upright(small.to_ndarray()).copy()
 
 
 def as_jpeg(pixels: "np.ndarray") -> bytes:
@@ -233,6 +233,6 @@ def as_jpeg(pixels: "np.ndarray") -> bytes:
 
 def poster(path: Path, longest: int = 320) -> bytes:
     """The first frame, as a JPEG."""
-    film = read_header(path)
+    video = read_header(path)
     with refusing_damage():
-        return as_jpeg(Viewer(film, longest)(film.first))
+        return as_jpeg(Viewer(video, longest)(video.first))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from photoveil.errors import PhotoveilError
 from photoveil.media.video import damaged
-from photoveil.media.video.metadata import IN_THE_STREAM, in_words, survey
+from photoveil.media.video.metadata import IN_THE_STREAM, find_metadata, in_words
 from photoveil.media.video.reading import VideoFile, read_header, refusing_damage
 from photoveil.media.video.writing import Picture, Tick, write
 from photoveil.options import Options
@@ -32,38 +32,38 @@ def drafting(source: Path, target: Path) -> Iterator[Path]:
 
 
 def save(
-    film: VideoFile, target: Path, options: Options, tick: Tick, picture: Picture | None = None
+    video: VideoFile, target: Path, options: Options, tick: Tick, picture: Picture | None = None
 ) -> tuple[VideoFile, Report]:
-    """The copy, and a report that knows nothing of faces yet."""
+    """The copy, and its report, still without faces."""
     with refusing_damage():
-        kinds, credit = survey(film)
+        kinds, credit = find_metadata(video)
     credit = credit if options.keep_credit else {}
-    written = write(film, target, credit, tick, sound=options.sound == "keep", picture=picture)
+    written = write(video, target, credit, tick, sound=options.sound == "keep", picture=picture)
     copy = read_header(target)
-    if not picture and copy.size != film.size:
+    if not picture and copy.size != video.size:
         raise damaged()
     removed, warnings = in_words(kinds | ({IN_THE_STREAM} if written.user_data else set()), credit)
-    if copy.matrix[:5] != film.matrix[:5]:
+    if copy.matrix[:5] != video.matrix[:5]:
         warnings.append("The rotation could not be kept, so the copy may play turned.")
-    if abs(float(copy.pixel_shape or 1) - float(film.pixel_shape or 1)) > 0.01:
+    if abs(float(copy.pixel_shape or 1) - float(video.pixel_shape or 1)) > 0.01:
         warnings.append("The shape of its pixels could not be kept, so the copy may play squeezed.")
     notes = [Note("file_changed", warning) for warning in (*written.warnings, *warnings)]
     if options.details == "warn":
         notes.append(Note("details_not_searched", NO_DETAILS_IN_A_VIDEO))
     if options.retrieval == "hide":
         notes.append(Note("not_hidden_from_search", "A video is not hidden from image search."))
-    video = replace(
+    about_copy = replace(
         copy.report(),
         seconds=round(copy.seconds or written.seconds, 3),
         frames=written.frames,
-        sound="kept" if copy.sound else "dropped" if film.sound else "none",
+        sound="kept" if copy.sound else "dropped" if video.sound else "none",
         reencoded=picture is not None,
     )
-    report = Report(video=video, removed_metadata=removed, format=film.format, notes=tuple(notes))
+    report = Report(video=about_copy, removed_metadata=removed, format=video.format, notes=tuple(notes))
     return copy, report.with_reasons(["detail_still_readable"] if options.details == "cover" else [])
 
 
-def clean(film: VideoFile, target: Path, options: Options, progress: Progress, *, bare: bool) -> Report:
-    """`bare` says that something was asked for faces which a video cannot get."""
-    _, report = save(film, target, options, lambda share: progress("cleaning", share))
+def clean(video: VideoFile, target: Path, options: Options, progress: Progress, *, bare: bool) -> Report:
+    """`bare` means that the action chosen for faces does not work on a video, so they stay as they are."""
+    _, report = save(video, target, options, lambda share: progress("cleaning", share))
     return report.with_reasons(["faces_bare"] if bare else [])

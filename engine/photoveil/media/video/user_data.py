@@ -12,7 +12,7 @@ Data = bytes | memoryview
 
 UNDERSTOOD = frozenset(
     {"h264", "hevc", "av1", "mjpeg", "mpeg4", "mpeg2video", "mpeg1video"}
-    | {"vp8", "vp9", "h263", "prores", "rawvideo", "ffv1", "huffyuv", "msmpeg4v2", "msmpeg4v3"}  # These have no room.
+    | {"vp8", "vp9", "h263", "prores", "rawvideo", "ffv1", "huffyuv", "msmpeg4v2", "msmpeg4v3"}  # These hold no tags.
 )
 
 _SEI_KEPT = frozenset({0, 1, 2, 6, 19, 23, 45, 47, 129, 137, 141, 142, 144, 147, 148, 149, 150, 151, 154, 165, 176})
@@ -56,7 +56,7 @@ def _messages(unit: bytes, header: int) -> bytes:
     return unit[:header] + re.sub(rb"\0\0(?=[\0-\3])", b"\0\0\3", b"".join(kept) + b"\x80") if kept else b""
 
 
-def _sized(data: Data, width: int) -> Iterator[Data]:
+def _length_prefixed(data: Data, width: int) -> Iterator[Data]:
     place = 0
     while place + width < len(data):
         end = place + width + int.from_bytes(data[place : place + width])
@@ -81,14 +81,16 @@ class Scrubber:
 
     def __init__(self, codec: str, header: bytes | None) -> None:
         self.codec, self._width, self.found = codec, 0, False
-        ways: dict[str, Callable[[Data], Data]] = {"av1": self._obus, "mjpeg": self._segments}
-        ways |= dict.fromkeys(_UNITS, self._units) | dict.fromkeys(("mpeg4", "mpeg2video", "mpeg1video"), self._codes)
-        self._way = ways.get(codec)
+        scrubbers: dict[str, Callable[[Data], Data]] = {"av1": self._obus, "mjpeg": self._segments}
+        scrubbers |= dict.fromkeys(_UNITS, self._units) | dict.fromkeys(
+            ("mpeg4", "mpeg2video", "mpeg1video"), self._codes
+        )
+        self._scrub = scrubbers.get(codec)
         self.header = header and self._header(header)
 
     def __call__(self, data: Data) -> Data:
         """`data` itself if nothing has to go."""
-        return self._way(data) if self._way else data
+        return self._scrub(data) if self._scrub else data
 
     def _header(self, header: bytes) -> bytes:
         if self.codec == "h264" and header[0] == 1 and len(header) > 6:
@@ -104,7 +106,7 @@ class Scrubber:
             return bytes(self(header))
         return header
 
-    def _either(self, data: Data, parts: list[Data]) -> Data:
+    def _joined_if_changed(self, data: Data, parts: list[Data]) -> Data:
         if sum(map(len, parts)) == len(data):
             return data
         self.found = True
@@ -123,7 +125,7 @@ class Scrubber:
         if not self._width:
             units = [self._unit(unit) for part in bytes(data).split(_START)[1:] if (unit := part.rstrip(b"\0"))]
             return b"".join(b"\0" + _START + unit for unit in units if unit)
-        units = [clean for unit in _sized(data, self._width) if (clean := self._unit(unit))]
+        units = [clean for unit in _length_prefixed(data, self._width) if (clean := self._unit(unit))]
         if sum(self._width + len(unit) for unit in units) == len(data):
             return data
         return b"".join(part for unit in units for part in (len(unit).to_bytes(self._width), unit))
@@ -151,11 +153,11 @@ class Scrubber:
             size, body = _leb128(data, body) if data[place] & 2 else (len(data) - body, body)
             if not kind or body + size > len(data):
                 raise damaged()
-            about_light = (b"\1", b"\2", b"\3", *(b"\4" + code for code in _HDR_T35))
-            if kind in (1, 2, 3, 4, 6, 7, 8) or (kind == 5 and bytes(data[body : body + 9]).startswith(about_light)):
+            hdr_messages = (b"\1", b"\2", b"\3", *(b"\4" + code for code in _HDR_T35))
+            if kind in (1, 2, 3, 4, 6, 7, 8) or (kind == 5 and bytes(data[body : body + 9]).startswith(hdr_messages)):
                 kept.append(data[place : body + size])
             place = body + size
-        return self._either(data, kept)
+        return self._joined_if_changed(data, kept)
 
     def _codes(self, data: Data) -> Data:
         first, *rest = bytes(data).split(_START + b"\xb2")
@@ -164,7 +166,7 @@ class Scrubber:
             text, start, after = part.partition(_START)
             name = _OLD_ENCODERS.match(text)
             kept += [_START + b"\xb2" + name[0] if name else b"", start, after]
-        return self._either(data, kept)
+        return self._joined_if_changed(data, kept)
 
     def _segments(self, data: Data) -> Data:
         """A frame of Motion JPEG is a JPEG with its EXIF, or two of them for two fields."""

@@ -24,13 +24,13 @@ Tick = Callable[[float], None]
 
 _MUXERS = {"m4v": "mp4", "mkv": "matroska"}
 _TAGS_KEPT = ("hvc1", "hev1", "dvh1", "avc3", "apch", "apcn", "apcs", "apco", "ap4h", "ap4x")
-"""Apple plays HEVC only under the name that it gave it."""
+"""Codec tags that are copied: Apple's players refuse HEVC and ProRes under any other."""
 _AMR_SIZES = dict(enumerate((13, 14, 16, 18, 20, 21, 27, 32, 6)))
 _TICK_BYTES = 4_000_000
 
 
 class Picture(Protocol):
-    """A new picture in place of the film's own."""
+    """A new picture in place of the video's own."""
 
     def add_to(self, output: OutputContainer) -> av.VideoStream: ...
 
@@ -42,7 +42,7 @@ class Written:
     frames: int = 0
     seconds: float = 0
     user_data: bool = False
-    """Some was taken out of a stream that was copied."""
+    """Whether metadata was taken out of a stream that was copied."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -51,21 +51,21 @@ class _Track:
     stream: Any
     scrubber: Scrubber
     needed: set[int] | None = None
-    """Where the samples are that playing it takes, if it has others."""
+    """The file positions of the samples that are played, if an edit list hides the others."""
     first: Fraction | None = None
     last: int | None = None
 
 
-def _needed(film: VideoFile, written: Written, picture: bool) -> dict[int, set[int]]:
+def _needed(video: VideoFile, written: Written, picture: bool) -> dict[int, set[int]]:
     """By stream. What an edit list hides is left out, as far as the rest can be decoded without it."""
     needed = {}
-    with film.open() as container:
-        for stream in (*container.streams.audio, container.streams[film.stream]):
+    with video.open() as container:
+        for stream in (*container.streams.audio, container.streams[video.stream]):
             entries = stream.index_entries
             count = len(entries)
             while count and entries[count - 1].is_discard:
                 count -= 1
-            if stream.type == "audio":  # A sound's frames overlap.
+            if stream.type == "audio":  # Audio frames overlap, so decoding needs one more.
                 count = min(len(entries), count + 1)
             if count != stream.frames and not getattr(stream, "name", "").startswith("pcm"):
                 needed[stream.index] = {entries[index].pos for index in range(count)}
@@ -80,7 +80,7 @@ def _needed(film: VideoFile, written: Written, picture: bool) -> dict[int, set[i
     return needed
 
 
-def _copy_of(film: VideoFile, stream: Any, output: OutputContainer) -> _Track | None:
+def _copy_of(video: VideoFile, stream: Any, output: OutputContainer) -> _Track | None:
     """None if the container cannot be given that codec."""
     if (source := stream.codec_context) is None:
         return None
@@ -93,29 +93,29 @@ def _copy_of(film: VideoFile, stream: Any, output: OutputContainer) -> _Track | 
     copy.metadata.update({key: value for key, value in stream.metadata.items() if key.lower() == "alpha_mode"})
     if stream.type == "video":
         if stream.average_rate:
-            context.framerate = film.rate
-        if film.pixel_shape:
-            context.sample_aspect_ratio = film.pixel_shape
+            context.framerate = video.rate
+        if video.pixel_shape:
+            context.sample_aspect_ratio = video.pixel_shape
         with suppress(UnicodeDecodeError):
-            if (film.format == "avi" and source.codec_tag.isalnum()) or source.codec_tag in _TAGS_KEPT:
+            if (video.format == "avi" and source.codec_tag.isalnum()) or source.codec_tag in _TAGS_KEPT:
                 context.codec_tag = source.codec_tag
     return _Track(copy, scrubber)
 
 
 def _copies(
-    film: VideoFile, source: InputContainer, output: OutputContainer, written: Written, picture: bool, sound: bool
+    video: VideoFile, source: InputContainer, output: OutputContainer, written: Written, picture: bool, sound: bool
 ) -> dict[int, _Track]:
     tracks = {}
     if picture:
-        stream = source.streams[film.stream]
+        stream = source.streams[video.stream]
         codec = stream.codec_context.codec
-        if (track := _copy_of(film, stream, output)) is None:
+        if (track := _copy_of(video, stream, output)) is None:
             message = f"A video in {codec.long_name} cannot be copied. Export it as H.264 first."
             raise PhotoveilError("unsupported_format", message)
         tracks[stream.index] = track
         if codec.canonical_name not in UNDERSTOOD:
             written.warnings.append(f"The frames ({codec.long_name}) were copied whole, and may hold the date.")
-    sounds = {stream.index: _copy_of(film, stream, output) for stream in (source.streams.audio if sound else ())}
+    sounds = {stream.index: _copy_of(video, stream, output) for stream in (source.streams.audio if sound else ())}
     if sounds and not any(sounds.values()):
         raise PhotoveilError("unsupported_format", "This video's sound cannot be copied. Choose to drop the sound.")
     if not all(sounds.values()):
@@ -152,8 +152,8 @@ def _amr_frames(packet: av.Packet) -> Iterator[av.Packet]:
         yield frame
 
 
-def _copied(film: VideoFile, source: InputContainer, tracks: Mapping[int, _Track], tick: Tick) -> Iterator[av.Packet]:
-    size, next_tick, counts = film.path.stat().st_size, 0, Counter[int]()
+def _copied(video: VideoFile, source: InputContainer, tracks: Mapping[int, _Track], tick: Tick) -> Iterator[av.Packet]:
+    size, next_tick, counts = video.path.stat().st_size, 0, Counter[int]()
     for packet in source.demux([source.streams[index] for index in tracks]) if tracks else ():
         if not packet.size:
             continue
@@ -167,7 +167,11 @@ def _copied(film: VideoFile, source: InputContainer, tracks: Mapping[int, _Track
         if track.needed is None or place in track.needed:
             for part in _amr_frames(packet) if track.scrubber.codec == "amr_nb" else (packet,):
                 yield _scrubbed(part, track)
-    if film.boxed and film.stream in tracks and counts[film.stream] < len(source.streams[film.stream].index_entries):
+    if (
+        video.is_mp4
+        and video.stream in tracks
+        and counts[video.stream] < len(source.streams[video.stream].index_entries)
+    ):
         raise damaged(CUT_OFF)
 
 
@@ -193,9 +197,9 @@ def _mux(packets: Iterator[av.Packet], output: OutputContainer, tracks: Mapping[
         output.mux_one(packet)
 
 
-def _options(film: VideoFile) -> dict[str, str]:
-    options = {"fflags": "+bitexact", "strict": "unofficial"}  # No name of ours; Dolby Vision and spheres stay.
-    return options | ({"brand": "M4V "} if film.format == "m4v" else {})
+def _options(video: VideoFile) -> dict[str, str]:
+    options = {"fflags": "+bitexact", "strict": "unofficial"}  # No encoder's name; Dolby Vision and 360° stay.
+    return options | ({"brand": "M4V "} if video.format == "m4v" else {})
 
 
 def _decode_time(packet: av.Packet) -> float:
@@ -203,29 +207,35 @@ def _decode_time(packet: av.Packet) -> float:
 
 
 def write(
-    film: VideoFile, target: Path, credit: Mapping[str, str], tick: Tick, *, sound: bool, picture: Picture | None = None
+    video: VideoFile,
+    target: Path,
+    credit: Mapping[str, str],
+    tick: Tick,
+    *,
+    sound: bool,
+    picture: Picture | None = None,
 ) -> Written:
-    """Without a `picture` the film's own is copied."""
-    written, edits = Written(), read_edits(film.path) if film.boxed else None
-    options = _options(film) | ({"movie_timescale": "90000"} if film.boxed else {})
+    """Without a `picture` the video's own is copied."""
+    written, edits = Written(), read_edits(video.path) if video.is_mp4 else None
+    options = _options(video) | ({"movie_timescale": "90000"} if video.is_mp4 else {})
     with (
         refusing_damage(),
-        film.open(**({"ignore_editlist": "1"} if edits else {})) as source,
+        video.open(**({"ignore_editlist": "1"} if edits else {})) as source,
         av.open(
-            str(target.absolute()), "w", _MUXERS.get(film.format, film.format), container_options=options
+            str(target.absolute()), "w", _MUXERS.get(video.format, video.format), container_options=options
         ) as output,
     ):
         output.metadata.update(credit)
         new = picture.add_to(output) if picture else None
-        copies = _copies(film, source, output, written, picture is None, sound)
+        copies = _copies(video, source, output, written, picture is None, sound)
         lists: dict[int, list[EditListEntry]] = {}
-        for index, places in (_needed(film, written, picture is None) if edits else {}).items():
+        for index, places in (_needed(video, written, picture is None) if edits else {}).items():
             if index in copies:
                 copies[index].needed = places
         for index, track in copies.items():
             lists[track.stream.index] = (edits or {}).get(source.streams[index].id, [])
         tracks = {track.stream.index: track for track in copies.values()}
-        packets = _copied(film, source, copies, (lambda share: None) if picture else tick)
+        packets = _copied(video, source, copies, (lambda share: None) if picture else tick)
         if picture and new:
             new.codec_context.open()
             tracks[0] = _Track(new, Scrubber(new.codec_context.codec.canonical_name, new.codec_context.extradata))

@@ -11,7 +11,7 @@ Block = tuple[str, bytes]
 """Metadata: `exif`, `xmp`, `iptc`, `icc`, `cicp` or `trailer` with its bytes, or else the word that users see."""
 
 OTHER = "other metadata"
-FILM_SIGNS = (b"ftypmp4", b"ftypiso", b"ftypqt  ")
+VIDEO_SIGNATURES = (b"ftypmp4", b"ftypiso", b"ftypqt  ")
 
 
 @dataclass(frozen=True)

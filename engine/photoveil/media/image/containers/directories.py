@@ -1,4 +1,4 @@
-"""Weighs the tag directories of a TIFF or of EXIF before Pillow reads them: it copies whatever each tag points to."""
+"""Limits the tag directories of a TIFF or of EXIF before Pillow reads them: it copies all that a tag points to."""
 
 import re
 from collections.abc import Iterator

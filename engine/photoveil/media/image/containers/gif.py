@@ -30,7 +30,7 @@ def split(data: bytes) -> Parts:
     kept = [data[:position]]
     blocks: list[Block] = []
     frames = parts = 0
-    ended = data.endswith(b"\0" + _END)  # If not, what makes no sense is a trailer after a missing end.
+    ended = data.endswith(b"\0" + _END)  # Otherwise bytes that are no block are a trailer, after a missing end.
     while data[position : position + 1] not in (_END, b""):
         check_parts(parts := parts + 1)
         start = position

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 
 from photoveil.media.image import limits
-from photoveil.media.image.containers import FILM_SIGNS, Block, Parts, directories, heif_index
+from photoveil.media.image.containers import VIDEO_SIGNATURES, Block, Parts, directories, heif_index
 from photoveil.media.image.containers.heif_index import Index
 from photoveil.media.image.formats import damaged
 from photoveil.media.mp4_boxes import Mp4Box, boxes
@@ -59,7 +59,7 @@ def split(data: bytes) -> Parts:
     blocks: list[Block] = []
     outermost = list(_outermost(data))
     for name, _, start, end in outermost:
-        samsung_video = name == b"sefd" and any(data.find(sign, start, end) >= 0 for sign in FILM_SIGNS)
+        samsung_video = name == b"sefd" and any(data.find(sign, start, end) >= 0 for sign in VIDEO_SIGNATURES)
         if samsung_video or (
             name == b"moov" and data[8:12] != b"avis"
         ):  # The decoder reads only a HEIC sequence's still.

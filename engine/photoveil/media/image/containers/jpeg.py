@@ -5,7 +5,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from photoveil.media.image.containers import FILM_SIGNS, OTHER, Block, Parts
+from photoveil.media.image.containers import OTHER, VIDEO_SIGNATURES, Block, Parts
 from photoveil.media.image.formats import damaged, unsupported
 from photoveil.media.image.limits import check_scans, check_size, counted
 
@@ -16,7 +16,7 @@ _FRAMES = set(range(0xC0, 0xD0)) - _TABLES - {0xC8}
 _READABLE_FRAMES = {0xC0, 0xC1, 0xC2, 0xC9, 0xCA}
 _PROGRESSIVE_FRAMES = {0xC2, 0xCA}
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")  # Restart markers and stuffed bytes are part of a scan.
-FILM = re.compile(b"|".join(FILM_SIGNS))
+EMBEDDED_VIDEO = re.compile(b"|".join(VIDEO_SIGNATURES))
 _ICC_NAME = b"ICC_PROFILE\0"
 _XMP_NAME = b"http://ns.adobe.com/xap/1.0/\0"
 _ICC_PIECE = 65519
@@ -78,7 +78,7 @@ def _block(marker: int, body: bytes) -> Block:
 
 
 def _closing(segments: Iterator[tuple[int, bytes, memoryview]], scans: int) -> list[Block] | None:
-    """What follows the last scan. None unless it is a run of segments up to an end marker, as no film is."""
+    """What follows the last scan. None unless it is a run of segments up to an end marker, as no video is."""
     blocks: list[Block] = []
     for marker, body, after in segments:
         if marker == _END[1]:
@@ -127,8 +127,8 @@ def split(data: bytes) -> Parts:
         kept.append(after)
         unfinished -= _finished_by(body, frame in _PROGRESSIVE_FRAMES)
         if not unfinished:
-            # The first marker in a film may happen to be an end marker.
-            closing = None if FILM.search(after) else _closing(segments, scans)
+            # The first marker in a video may happen to be an end marker.
+            closing = None if EMBEDDED_VIDEO.search(after) else _closing(segments, scans)
             break
     else:
         raise damaged()

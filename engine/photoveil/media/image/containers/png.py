@@ -32,7 +32,7 @@ _KEYWORDS = {
     b"Source": "camera",
 }
 _LARGEST_INFLATED = 4_000_000
-_MOST_RATIO = 1032  # Deflate's.
+_MOST_RATIO = 1032  # Deflate's limit.
 
 
 def chunk(name: bytes, body: bytes | memoryview) -> bytes:
@@ -96,7 +96,7 @@ def split(data: bytes) -> Parts:
     check_size(width, height)
     kept = [SIGNATURE]
     blocks: list[Block] = []
-    sound, growth = 0, 0  # The end of the last sound chunk, and what unpacking has added.
+    sound, growth = 0, 0  # The end of the last intact chunk, and what unpacking has added.
     for name, body, end in counted(chunks(data)):
         if name == b"IEND":
             if not any(whole[4:8] == b"IDAT" for whole in kept):

@@ -23,10 +23,10 @@ __all__ = ["Fingerprint", "Kinship", "compare", "lookup_keys", "make"]
 VERSION = 1
 
 Kinship = Literal["output", "original", "edited", "other"]
-"""`edited` holds our change in places, or too faintly to vouch for. It is not protected."""
+"""`edited` holds our change in places, or too faintly to be sure of. It is not protected."""
 
 _COUNT = struct.Struct(">H")
-_FINEST_OF_OUTPUT, _FINEST_OF_ORIGINAL = 512, 128  # Cells along the longer side. Only the output is vouched for.
+_FINEST_OF_OUTPUT, _FINEST_OF_ORIGINAL = 512, 128  # Cells along the longer side. The output must match closely.
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def _changes(before: Image.Image, after: Image.Image, frame: int, report: Report
         if treated and (change := Change.of(before, after, face.box)).size:
             yield change
     hidden = report.retrieval is not None and report.retrieval.verdict in ("hidden", "still_matches")
-    if hidden and (change := Change.of(before, after, (0, 0, *after.size))).stands_out:
+    if hidden and (change := Change.of(before, after, (0, 0, *after.size))).exceeds_saving_noise:
         yield change
 
 

@@ -12,13 +12,13 @@ from photoveil.media.image.fingerprints.waves import Place, amplitudes, apart, w
 from photoveil.options import Box
 
 _BANDS = (5, 8, 13, 24)  # Half waves across the box. A copy shows a band if it has two pixels for each.
-_EACH = 12  # The waves kept of each band: those that the change moved most.
+_WAVES_PER_BAND = 12  # The waves kept of each band: those that the change moved most.
 _FADE = 0.25
 _PERIOD = 4.0  # Grey levels: several times a cloak's amplitudes, and less than a face's own.
-_MOST_ALONG, _MOST_ASIDE = 0.25, 0.9  # How far a copy may stray, in lengths of the change: along it, and at all.
-_MOST_NOISE = 0.45  # Grey levels. An unrelated picture is 1.15 away, as its remainders are random.
+_MAX_ALONG, _MAX_ASIDE = 0.25, 0.9  # How far a copy may stray, in lengths of the change: along it, and at all.
+_MAX_NOISE = 0.45  # Grey levels. An unrelated picture is 1.15 away, as its remainders are random.
 _FAINTEST = 0.03
-_COUNT = len(_BANDS) * _EACH
+_COUNT = len(_BANDS) * _WAVES_PER_BAND
 _LAYOUT = struct.Struct(f">4f{2 * _COUNT}s{_COUNT}s{_COUNT}s")
 
 
@@ -42,17 +42,17 @@ class Distances:
     def pooled(cls, parts: Sequence["Distances"]) -> "Distances":
         return cls(*map(_size, np.transpose([astuple(part) for part in parts])))
 
-    def _at_end(self, near: float, far: float) -> bool:
+    def _is_near_end(self, near: float, far: float) -> bool:
         along = near**2 - far**2 + self.between**2  # The law of cosines.
-        return along < 2 * _MOST_ALONG * self.between**2 and near < min(_MOST_ASIDE * self.between, _MOST_NOISE)
+        return along < 2 * _MAX_ALONG * self.between**2 and near < min(_MAX_ASIDE * self.between, _MAX_NOISE)
 
     @property
     def is_output(self) -> bool:
-        return self._at_end(self.to_output, self.to_original)
+        return self._is_near_end(self.to_output, self.to_original)
 
     @property
     def is_original(self) -> bool:
-        return self._at_end(self.to_original, self.to_output)
+        return self._is_near_end(self.to_original, self.to_output)
 
     @property
     def leans_to_output(self) -> bool:
@@ -76,7 +76,7 @@ class Change:
         order = np.argsort(-np.abs(apart(output, original, _PERIOD)), kind="stable")
         order = order[order > 0]  # The mean level is the first thing that a conversion of colours moves.
         bands = np.searchsorted(_BANDS, np.maximum(*np.divmod(order, _BANDS[-1])), side="right")
-        chosen = np.concatenate([order[bands == band][:_EACH] for band in range(len(_BANDS))])
+        chosen = np.concatenate([order[bands == band][:_WAVES_PER_BAND] for band in range(len(_BANDS))])
         return cls(place, chosen, output[chosen], original[chosen])
 
     @property
@@ -84,15 +84,15 @@ class Change:
         return _size(apart(self.output, self.original, _PERIOD))
 
     @property
-    def stands_out(self) -> bool:
-        """From what saving alone does to a whole picture."""
+    def exceeds_saving_noise(self) -> bool:
+        """Whether it is more than saving alone does to a whole picture."""
         return self.size > _FAINTEST
 
     def distances(self, grey: Image.Image) -> Distances | None:
         """None where the place is under ten pixels wide, too few for any recogniser."""
         left, top, right, bottom = self.place
         width, height = (right - left) * grey.width, (bottom - top) * grey.height
-        count = _EACH * sum(2 * band <= round(min(width, height)) for band in _BANDS)
+        count = _WAVES_PER_BAND * sum(2 * band <= round(min(width, height)) for band in _BANDS)
         if not count:
             return None
         chosen, output, original = self.chosen[:count], self.output[:count], self.original[:count]

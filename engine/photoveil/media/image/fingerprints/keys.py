@@ -11,7 +11,7 @@ from photoveil.media.image.fingerprints.waves import WHOLE, amplitudes
 _SIDE = 4
 _STEP = 3.0  # Grey levels.
 _DRIFT = 0.4  # How far saving and shrinking may move an amplitude.
-_MOST_DOUBTS = 6
+_MAX_UNSURE = 6
 _OFFSET = 0.5  # A flat or symmetric picture has amplitudes of nought, which must not lie on a boundary.
 
 
@@ -37,10 +37,10 @@ def near(grey: Image.Image) -> tuple[int, ...]:
     for turned, across, down in itertools.product((waves, waves.T), (1, mirror), (1, mirror[:, None])):
         steps = _steps(turned * across * down)
         cell, margins = np.floor(steps), np.abs(steps - np.round(steps))
-        doubts = [at for at in np.argsort(margins)[:_MOST_DOUBTS] if margins[at] < _DRIFT / _STEP]
+        unsure = [at for at in np.argsort(margins)[:_MAX_UNSURE] if margins[at] < _DRIFT / _STEP]
         neighbours = 2 * np.round(steps) - cell - 1
-        for crossed in itertools.product((False, True), repeat=len(doubts)):
+        for crossed in itertools.product((False, True), repeat=len(unsure)):
             other = cell.copy()
-            other[doubts] = np.where(crossed, neighbours[doubts], cell[doubts])
+            other[unsure] = np.where(crossed, neighbours[unsure], cell[unsure])
             keys.append(_key(other))
     return tuple(dict.fromkeys(keys))

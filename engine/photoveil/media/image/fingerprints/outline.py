@@ -14,7 +14,7 @@ from photoveil.media.image.fingerprints.waves import apart, wrapped
 _COARSEST, _CELL_PIXELS = 16, 3
 _BLOCK, _BLOCKS, _SUMS = 8, 4, 4  # A group is 4 blocks of 8 x 8 cells from all over the picture, and has 4 sums.
 _PERIOD = 24.0  # Grey levels. The sums themselves spread as widely as the picture's contrast.
-_MOST_NOISE = 2.2
+_MAX_NOISE = 2.2
 _AMPLE_SIDE = 1600  # Over three pixels to the finest cell. More of them would only take longer to add up.
 _LAYOUT = struct.Struct(">IIH")
 
@@ -66,7 +66,7 @@ class Outline:
         """On every grid that a copy of its size still shows."""
         grids = _grids(self.size, min(self.finest, max(grey.size) // _CELL_PIXELS))
         for cells, sums in zip(_cells(grey, grids), self.sums, strict=False):
-            if np.mean(apart(_sums(cells), sums, _PERIOD) ** 2, axis=1).max() > _MOST_NOISE**2:
+            if np.mean(apart(_sums(cells), sums, _PERIOD) ** 2, axis=1).max() > _MAX_NOISE**2:
                 return False
         return True
 
