@@ -11,8 +11,8 @@ import psutil
 from PIL import Image
 
 from photoveil_daemon.store.settings import Folder
+from photoveil_daemon.watching.records.store import Store
 from photoveil_daemon.watching.scan import scan
-from photoveil_daemon.watching.store import Store
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.photos import with_gps
 

@@ -11,7 +11,7 @@ from functools import partial
 from benchmarks.running_daemon import running_daemon, temporary_home, wait_until_warm
 from photoveil.options import Options
 from photoveil.report import FaceReport, ModelReport, Report, RetrievalReport
-from photoveil_daemon.jobs.history import Entry, History
+from photoveil_daemon.store.history import Entry, History
 from photoveil_daemon.store.home import Home
 
 MODELS = (

@@ -35,7 +35,11 @@ class DaemonProcess:
     def __init__(self, folder, **settings):
         self.home = Home(folder / "home")
         self.home.root.mkdir(parents=True)
-        self.home.settings.write_text(json.dumps({"defaults": METADATA_ONLY, "pack": False} | settings, default=str))
+        self.home.settings.write_text(
+            json.dumps(
+                {"version": 2, "defaults": METADATA_ONLY, "accepted_reasons": [], "pack": False} | settings, default=str
+            )
+        )
         self.port = 0
         self.process = None
         self.command = PHOTOVEIL

@@ -61,13 +61,17 @@ HTTP_STATUS: dict[str, int] = {
 
 
 class DaemonError(Exception):
-    """A refusal: `code` is for programs, and `message` for the user. `field` is the key whose value was refused."""
+    """A refusal: `code` is for programs, and `message` for the user.
 
-    def __init__(self, code: ErrorCode, message: str, field: str | None = None) -> None:
-        super().__init__(code, message, field)
+    `field` is the key whose value was refused. A `cause` narrows the code down, as it does in the engine.
+    """
+
+    def __init__(self, code: ErrorCode, message: str, field: str | None = None, cause: str | None = None) -> None:
+        super().__init__(code, message, field, cause)
         self.code = code
         self.message = message
         self.field = field
+        self.cause = cause
 
     def __str__(self) -> str:
         return self.message
@@ -75,10 +79,9 @@ class DaemonError(Exception):
 
 def explain(error: BaseException) -> dict[str, str]:
     """Any exception as the `code` and `message` of a report or an HTTP answer."""
-    if isinstance(error, DaemonError) and error.field:
-        return {"code": error.code, "message": error.message, "field": error.field}
     if isinstance(error, DaemonError | PhotoveilError):
-        return {"code": error.code, "message": error.message}
+        details = {name: value for name in ("field", "cause") if (value := getattr(error, name, None))}
+        return {"code": error.code, "message": error.message} | details
     if isinstance(error, ModelError):
         return {"code": "bad_model", "message": str(error)}
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # torch's, without importing it

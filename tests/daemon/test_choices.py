@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,11 +14,16 @@ from photoveil import DetailChoice, DetailReport, FaceChoice, FaceReport, Option
 from photoveil.find.survey import Find, _numbered
 from photoveil.report import RetrievalReport
 from photoveil_daemon.access.client import connect
-from photoveil_daemon.cli import app, results
-from photoveil_daemon.jobs.asked import Output, record_of
-from photoveil_daemon.jobs.reports import report_from
+from photoveil_daemon.api.protect import PhotoOptions
+from photoveil_daemon.cli import app
+from photoveil_daemon.cli.protecting.next_steps import next_steps
+from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.files.scratch import sweep_scratch
+from photoveil_daemon.jobs.already_done import Request, no_weaker, work_left
+from photoveil_daemon.store.history.outputs import Output
+from photoveil_daemon.store.reports import comparable, describe, report_from
 from photoveil_daemon.store.settings import Overrides, Settings, engine_options
-from photoveil_daemon.watching.wishes import Wishes
+from photoveil_daemon.watching.retry import Retry
 from tests import photos
 from tests.daemon.conftest import job_of, photo, refusal
 
@@ -35,6 +42,16 @@ def test_a_listed_face_is_numbered_on_a_picture_that_overwrites_nothing(home, tm
     assert source.read_bytes() == data
 
 
+def test_the_numbered_picture_is_private_and_does_not_stay(home, tmp_path, worker_calls):
+    (source := tmp_path / "a.png").write_bytes(photos.saved(photos.head(), "PNG"))
+    picture = Path(json.loads(CliRunner().invoke(app, ["faces", str(source), "--json"]).stdout)["preview"])
+    sweep_scratch(home.scratch)
+    assert picture.parent == home.scratch and Image.open(picture).format == "JPEG"
+    os.utime(picture, (0, 0))
+    sweep_scratch(home.scratch)
+    assert not picture.exists()
+
+
 def test_no_number_hides_another():
     def labelled(*boxes):
         finds = [Find(number, "face", box) for number, box in enumerate(boxes, 1)]
@@ -51,19 +68,29 @@ def test_a_video_is_told_where_its_faces_are_listed(home, tmp_path):
     assert "is a video" in CliRunner().invoke(app, ["faces", str(tmp_path / "a.mp4")]).exception.message
 
 
+CLOAK = {"asked": "cloak", "action": "cloak", "strength": "balanced"}
+FALLBACKS, ENROLL = ["--fallback soften", "--fallback cover"], "photoveil enroll NAME PHOTO PHOTO PHOTO"
+
+
 @pytest.mark.parametrize(
     ("faces", "flags"),
     [
-        ([{"asked": "cloak", "action": "keep"}], "--fallback cover, which covers just those"),
-        ([{"asked": "cloak", "action": "cover"}], "--cover solid"),
-        ([{}], "--face 1,2,30,40,cover"),
-        ([{}] * 4 + [{"chosen": OTHER}], "--faces cover --face 5,6,7,8,cover"),
-        ([{"frame": 3}], "--faces cover"),
+        ([CLOAK], ["--face 1,2,30,40,cloak,strong", "--face 1,2,30,40,anonymize", *FALLBACKS, ENROLL]),
+        ([CLOAK] * 4, ["--strength strong", "--faces anonymize", *FALLBACKS, ENROLL]),
+        (
+            [CLOAK | {"chosen": OTHER, "strength": "strong", "person": "Me"}],
+            [f"--face 5,6,7,8,{each}" for each in ("anonymize", "soften", "cover")],
+        ),
+        ([{"asked": "cloak", "action": "cover"}], ["--cover solid"]),
+        ([{}], ["--face 1,2,30,40,cover"]),
+        ([{}] * 4 + [{"chosen": OTHER}], ["--faces cover --face 5,6,7,8,cover"]),
+        ([{"frame": 3}], ["--faces cover"]),
     ],
 )
-def test_the_next_step_is_one_that_covers_what_failed(faces, flags):
+def test_the_next_steps_are_the_reports_remedies_in_order_with_their_flags(faces, flags):
     failed = {"box": BOX, "asked": "soften", "action": "soften", "verdict": "still_matches"}
-    assert results._making_safe([FaceReport(**failed | face) for face in faces]) == flags
+    _, *steps = next_steps(Report(faces=tuple(FaceReport(**failed | face) for face in faces)))
+    assert [step.rpartition(": ")[2] for step in steps] == flags
 
 
 def test_a_requests_places_add_to_those_of_the_settings(daemon):
@@ -79,15 +106,15 @@ def test_a_faces_number_in_place_of_its_box_is_told_how_to_write_it(home):
     assert done.exit_code == 2 and "written like 10,20,80,100,cover" in done.output
 
 
-def test_a_folders_wishes_keep_the_two_kinds_of_choice_apart_and_earlier_ones_open():
-    wishes = Wishes(choices=(FaceChoice(BOX, "cover"), DetailChoice(BOX), FaceChoice(OTHER, "ignore")))
-    assert Wishes.model_validate_json(wishes.model_dump_json(exclude_none=True)) == wishes
+def test_a_folders_retry_keeps_the_two_kinds_of_choice_apart_and_earlier_ones_open():
+    retry = Retry(choices=(FaceChoice(BOX, "cover"), DetailChoice(BOX), FaceChoice(OTHER, "ignore")))
+    assert Retry.model_validate_json(retry.model_dump_json(exclude_none=True)) == retry
     earlier = '{"options": {}, "choices": [{"box": [1, 2, 30, 40], "action": "cover"}]}'
-    assert Wishes.model_validate_json(earlier).choices == (FaceChoice(BOX, "cover"),)
+    assert Retry.model_validate_json(earlier).choices == (FaceChoice(BOX, "cover"),)
 
 
 def test_high_risk_settings_from_before_there_were_details_cover_them(home):
-    settings = Settings.model_validate({"version": 1, "preset": "high-risk", "defaults": {"faces": "cloak"}})
+    settings = Settings.model_validate({"preset": "high-risk", "defaults": {"faces": "cloak"}})
     assert engine_options(home, settings).details == "cover"
     assert engine_options(home, settings, Overrides(details="keep")).details == "keep"
     assert engine_options(home, Settings()).details == "keep"
@@ -114,7 +141,23 @@ def test_what_was_drawn_on_a_photo_is_kept_when_that_photo_is_done_again():
         details=(DetailReport(kind="box", box=BOX, verdict="hidden"),),
     )
     drawn = [FaceChoice(OTHER, "cover"), DetailChoice(BOX)]
-    output = Output("copy", record_of(Options(), drawn), report, origin="original")
-    assert output.at_least(Options(), "original").choices() == drawn
-    assert output.at_least(Options(), "another photo").choices() == []
-    assert "details" in output.unmet(Options(details="cover")) and "details" not in output.unmet(Options())
+    output = Output("copy", comparable(Options()), report, origin="original", chosen_by_hand=True)
+    assert no_weaker(Options(), output, "original").choices() == drawn
+    assert no_weaker(Options(), output, "another photo").choices() == []
+    assert "details" in work_left(output, Request("copy", Options(details="cover"))) and "details" not in work_left(
+        output, Request("copy", Options())
+    )
+
+
+def test_one_faces_strength_reaches_the_engine_from_a_query_a_retry_and_a_flag(home):
+    text, choice = "1,2,30,40,cloak,strong", FaceChoice(BOX, "cloak", strength="strong")
+    assert PhotoOptions(face=(text,)).choices == (choice,)
+    assert Retry.model_validate_json(Retry(choices=(choice,)).model_dump_json(exclude_none=True)).choices == (choice,)
+    options = engine_options(home, Settings(), Overrides(face=(text,)))
+    assert options.choices() == [choice] and describe(options)["face"] == (text,)
+
+
+def test_a_refusal_keeps_its_cause_from_the_worker_to_the_client(daemon):
+    with pytest.raises(DaemonError) as refused:
+        connect(daemon.home).protect(photo(), Overrides(box=("5000,5000,20,10",)))
+    assert (refused.value.code, refused.value.cause) == ("bad_option", "outside_photo")

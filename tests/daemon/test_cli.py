@@ -13,10 +13,11 @@ from typer.testing import CliRunner
 from photoveil import FaceReport
 from photoveil.report import Report, RetrievalReport
 from photoveil_daemon import VERSION
-from photoveil_daemon.cli import app, results
+from photoveil_daemon.cli import app
+from photoveil_daemon.cli.protecting import results
 from photoveil_daemon.files.replace import digest
-from photoveil_daemon.jobs.asked import Output
-from photoveil_daemon.jobs.history import History
+from photoveil_daemon.store.history import History
+from photoveil_daemon.store.history.outputs import Output
 from tests.daemon.conftest import frozen
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.photos import head, landscape, saved, with_gps

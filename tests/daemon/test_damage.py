@@ -6,9 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from photoveil.options import Person
+from photoveil_daemon.background.integrity import find_damage
 from photoveil_daemon.cli import app
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.integrity import find_damage
 from photoveil_daemon.store import people
 from photoveil_daemon.store.home import Home
 from photoveil_models.downloads import pack_files

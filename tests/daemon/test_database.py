@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from photoveil_daemon.damaged import set_aside_copies
-from photoveil_daemon.database import Database, verify
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.damaged import set_aside_copies
+from photoveil_daemon.store.databases import Database, verify
 
 FIRST = "CREATE TABLE notes (text); INSERT INTO notes VALUES ('first');"
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import sqlite3
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -8,14 +9,15 @@ from typing import get_args
 
 import pytest
 
-from photoveil.options import Attribute, FaceChoice, Options, Person
+from photoveil.options import Attribute, Options, Person
 from photoveil.report import AttributeReport, FaceReport, ModelReport, Report, RetrievalReport
-from photoveil_daemon.jobs import asked
-from photoveil_daemon.jobs.asked import Output, record_of
-from photoveil_daemon.jobs.export import as_csv
-from photoveil_daemon.jobs.history import Entry, Filter, History
-from photoveil_daemon.jobs.reports import failure
+from photoveil_daemon.jobs import already_done
+from photoveil_daemon.jobs.already_done import Request, no_weaker, work_left
+from photoveil_daemon.store.history import Entry, Filter, History
+from photoveil_daemon.store.history.export import as_csv
+from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.reports import comparable, failure
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import wait_for
 
@@ -60,6 +62,11 @@ def history(daemon):
         )
         history.record(Entry(source="folder", name="c.raw", created=NOW), None, failure(MemoryError()))
         yield history
+
+
+def left(output, accepted=(), **options):
+    """When the output is sent again."""
+    return work_left(output, Request(output.digest, Options(**options), accepted=accepted))
 
 
 def names(daemon, **query):
@@ -165,7 +172,7 @@ def test_jobs_past_the_retention_go(daemon, history):
 def test_no_embedding_is_stored(tmp_path):
     with closing(History(Home(tmp_path))) as history:
         job = history.record(Entry(source="cli"), Options(people=(ALICE,)), KEPT)
-        history.outputs.remember(Output("digest", record_of(Options(people=(ALICE,))), KEPT))
+        history.outputs.remember(Output("digest", comparable(Options(people=(ALICE,))), KEPT))
     assert job["options"]["people"] == {"Alice": "keep"}
     assert b"0.123456" not in Home(tmp_path).history.read_bytes()
 
@@ -183,6 +190,9 @@ def test_no_embedding_is_stored(tmp_path):
         ({}, CLOAKED, {"models": "other-models"}, False),
         ({}, CLOAKED, {"pack": "the-pack"}, False),
         ({}, PARTIAL, {}, False),
+        ({}, replace(CLOAKED, method_version=1), {}, False),
+        ({}, replace(CLOAKED, method_version=1), {"faces": "keep"}, False),
+        ({"faces": "cover"}, replace(COVERED, method_version=1), {}, True),
         ({"retrieval": "keep"}, replace(CLOAKED, retrieval=None), {}, False),
         ({}, replace(CLOAKED, retrieval=RetrievalReport(verdict="unavailable")), {}, False),
         ({"keep_credit": True}, CLOAKED, {}, False),
@@ -204,28 +214,47 @@ def test_no_embedding_is_stored(tmp_path):
     ],
 )
 def test_our_output_is_skipped_only_if_what_was_verified_meets_what_is_asked(then, report, now, skipped):
-    output = Output("digest", record_of(Options(**then)), report)
-    assert bool(output.unmet(Options(**now))) != skipped
+    output = Output("digest", comparable(Options(**then)), report)
+    assert bool(left(output, **now)) != skipped
 
 
 def test_an_accepted_reason_is_skipped_but_a_face_kept_by_hand_is_not():
-    assert not Output("partial", record_of(Options()), PARTIAL).unmet(Options(), ["face_still_matches"])
-    by_hand = record_of(Options(), [FaceChoice((1, 2, 3, 4), "keep")])
-    assert Output("kept", by_hand, KEPT).unmet(Options()) == {"faces"}
+    assert not left(Output("partial", comparable(Options()), PARTIAL), ["face_still_matches"])
+    assert left(Output("kept", comparable(Options()), KEPT, chosen_by_hand=True)) == {"faces"}
 
 
-def test_an_option_that_is_newer_than_an_output_redoes_it_only_when_it_asks_for_more():
-    released = {name: value for name, value in record_of(Options()).items() if name != "fallback"}
-    cloaked, partial = Output("a", released, CLOAKED), Output("b", released, PARTIAL)
+@pytest.mark.parametrize(
+    ("report", "now", "can_hide", "resumed"),
+    [
+        (CLOAKED, {"device": "cpu"}, True, True),
+        (CLOAKED, {"strength": "light"}, True, False),
+        (replace(COVERED, method_version=1), {}, True, False),
+        (replace(CLOAKED, reasons=("retrieval_unavailable",)), {}, False, True),
+        (replace(CLOAKED, reasons=("retrieval_unavailable",)), {}, True, False),
+    ],
+)
+def test_a_copy_is_resumed_only_if_it_would_be_made_again_today(report, now, can_hide, resumed):
+    request = Request("original", Options(**now), exact=True, can_hide=can_hide)
+    assert bool(work_left(Output("copy", comparable(Options()), report), request)) != resumed
+
+
+def test_an_option_that_is_newer_than_an_output_redoes_it_only_when_it_asks_for_more(tmp_path):
+    older = {name: value for name, value in comparable(Options()).items() if name != "fallback"}
+    with closing(History(Home(tmp_path))) as history, closing(sqlite3.connect(Home(tmp_path).history)) as sql, sql:
+        history.outputs.remember(Output("a", older, CLOAKED))
+        history.outputs.remember(Output("b", older, PARTIAL))
+        sql.execute("DELETE FROM known_options WHERE name = 'fallback'")
+    with closing(History(Home(tmp_path))) as history:
+        cloaked, partial = map(history.outputs.find, "ab")
     accepted = ["face_still_matches"]
-    assert cloaked.answers(Options(), "source") and not partial.unmet(Options(), accepted)
-    assert not cloaked.unmet(Options(fallback="cover")) and partial.unmet(Options(fallback="cover"), accepted)
+    assert not work_left(cloaked, Request("original", Options(), exact=True)) and not left(partial, accepted)
+    assert not left(cloaked, fallback="cover") and left(partial, accepted, fallback="cover")
 
 
 def test_an_option_that_has_no_rule_yet_is_never_taken_as_met(monkeypatch):
-    output = Output("digest", record_of(Options()), CLOAKED)
-    monkeypatch.delitem(asked._RULES, "strength")
-    assert output.unmet(Options(strength="light")) == {"other"} and not output.unmet(Options())
+    output = Output("digest", comparable(Options()), CLOAKED)
+    monkeypatch.delitem(already_done._ORDERS, "strength")
+    assert left(output, strength="light") == {"other"} and not left(output)
 
 
 @pytest.mark.parametrize(
@@ -233,6 +262,7 @@ def test_an_option_that_has_no_rule_yet_is_never_taken_as_met(monkeypatch):
     [
         ({"faces": "cover"}, COVERED, {"cover": "blur", "retrieval": "keep"}, {"faces": "cover"}),
         ({"strength": "strong"}, CLOAKED, {"faces": "keep", "strength": "light"}, {"strength": "strong"}),
+        ({}, replace(CLOAKED, faces=(replace(face(), strength="strong"),)), {}, {"strength": "strong"}),
         ({}, CLOAKED, {"faces": "cover", "format": "png"}, {"faces": "cover", "format": "png"}),
         ({"people": (replace(ALICE, action="cover"),)}, COVERED, {}, {"faces": "cover"}),
         ({"people": (ALICE,)}, KEPT, {"people": (ALICE,)}, {"people": (ALICE,)}),
@@ -245,4 +275,4 @@ def test_an_option_that_has_no_rule_yet_is_never_taken_as_met(monkeypatch):
     ],
 )
 def test_what_takes_an_outputs_place_is_no_weaker(then, report, now, raised):
-    assert Output("digest", record_of(Options(**then)), report).at_least(Options(**now)) == Options(**raised)
+    assert no_weaker(Options(**now), Output("digest", comparable(Options(**then)), report)) == Options(**raised)

@@ -27,7 +27,7 @@ def test_a_new_option_and_a_new_action_need_no_edit_outside_the_engine(home, tmp
         (
             "options.py",
             "    seed: int",
-            '    grain: Literal["fine", "coarse"] = "fine"\n    """Of film."""\n    seed: int',
+            '    grain: Literal["fine", "coarse"] = _option("fine", "Of film.")\n    seed: int',
         ),
         ("action_table.py", "_ROWS = (", '_ROWS = (Action("mask", 35, "Mask", "masked", "masking", "A mask."),'),
     ):
@@ -65,7 +65,7 @@ def test_flags_become_a_folders_options_and_the_rest_is_left_to_the_settings(hom
 
 def test_a_flag_is_held_to_the_engines_own_limits(home):
     done = CliRunner().invoke(app, ["protect", "a.jpg", "--closeness", "2"])
-    assert done.exit_code == 2 and "closeness cannot be 2.0: it must be from 0 to 1." in done.output
+    assert done.exit_code == 2 and "closeness must be from 0 to 1, not 2.0." in done.output
 
 
 @pytest.mark.parametrize("option", [option.name for option in CHOOSABLE])

@@ -9,14 +9,14 @@ from pathlib import Path
 import psutil
 import pytest
 
+from photoveil_daemon.background import upkeep
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
 from photoveil_daemon.files.replace import digest
-from photoveil_daemon.jobs import upkeep
-from photoveil_daemon.jobs.history import Entry, History
-from photoveil_daemon.jobs.once import Withdrawn
+from photoveil_daemon.jobs.protecting import Withdrawn
 from photoveil_daemon.jobs.queue import Order, Queue
 from photoveil_daemon.jobs.turns import MOST_BYTES, MOST_WAITING, Priority, Turns
+from photoveil_daemon.store.history import Entry, History
 from photoveil_daemon.store.home import Home
 from tests.daemon import faults
 from tests.daemon.conftest import frozen, photo, refusal, worker_of

@@ -53,7 +53,7 @@ def test_a_file_reads_the_same_however_an_editor_saved_it(home, encoding, newlin
         ('"cover",', '"cover"', "line 5: Expecting ','"),
         ('"cover"', "“cover”", "line 4: Expecting value"),
         ('"cover"', '"replace"', "line 4: defaults.faces cannot be 'replace'"),
-        ('"strength": "strong"', '"epsilon": Infinity', "line 5: defaults.epsilon cannot be inf"),
+        ('"strength": "strong"', '"epsilon": Infinity', "line 5: epsilon must be a number from 0 up"),
         ('"strength": "strong"', '"pinned": [\n"hair"]', "line 6: defaults.pinned.0 cannot be 'hair'"),
         ('"strength"', '"strenght"', "line 5: defaults.strenght is not a known name"),
         ('"strength": "strong"', '"faces": "keep"', "line 5: faces is given twice"),
@@ -64,7 +64,7 @@ def test_a_file_reads_the_same_however_an_editor_saved_it(home, encoding, newlin
         ('"face_still_matches"', '"all"', "line 15: accepted_reasons.1 cannot be 'all'"),
         ('"off"', '"never"', "line 7: sites"),
         ('"off"', '"off", "https://BÜCHER.example/": "ask"', "line 7: .*two rules"),
-        ('"version": 1', '"version": 2', "line 2: it was written by a newer Photoveil"),
+        ('"version": 1', '"version": 3', "line 2: it was written by a newer Photoveil"),
         (TEXT, "", "line 1"),
         (TEXT, "[]", "line 1"),
     ],
@@ -75,6 +75,30 @@ def test_a_broken_file_names_its_line_and_is_never_overwritten(home, old, new, m
     with pytest.raises(DaemonError, match=message):
         change_settings(home, lambda _: {"review": True})
     assert home.settings.read_bytes() == broken
+
+
+def test_a_file_of_version_1_is_rewritten_once_and_keeps_its_meaning(home, tmp_path):
+    home.settings.write_text(json.dumps({"folders": [{"path": str(tmp_path)}]}))
+    settings = load_settings(home)
+    assert (settings.accepted_reasons, settings.folders[0].videos) == ((), False)
+    assert json.loads(home.settings.read_text())["version"] == 2 and load_settings(home) == settings
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"defaults": {"epsilon": None}}, "epsilon cannot be empty: it must be a number."),
+        ({"retention_days": 1.5}, "retention days cannot be 1.5: it must be a whole number."),
+        ({"retention_days": 0}, "retention days cannot be 0: it must be at least 1."),
+        ({"review": "perhaps"}, "review cannot be 'perhaps': it must be true or false."),
+        ({"accepted_reasons": True}, "accepted reasons cannot be true: it must be a list."),
+        ({"device": ""}, "device cannot be empty: choose auto, cpu, mps, cuda, or a card by its number, like cuda:1."),
+    ],
+)
+def test_a_refusal_is_in_the_users_words(home, change, message):
+    with pytest.raises(DaemonError) as refused:
+        change_settings(home, lambda _: change)
+    assert refused.value.message == message
 
 
 def test_a_file_in_a_windows_code_page_is_refused_with_the_remedy(home):
@@ -138,7 +162,7 @@ def test_a_rule_that_no_site_can_match_is_refused(daemon, route):
 
 
 def test_stored_settings_that_cannot_work_still_open_and_can_be_changed(daemon, tmp_path):
-    stored = {"device": "cuda:99", "models": str(tmp_path / "gone"), "sites": {"https://my bank": "off"}}
+    stored = {"version": 2, "device": "cuda:99", "models": str(tmp_path / "gone"), "sites": {"https://my bank": "off"}}
     daemon.home.settings.write_text(json.dumps(json.loads(daemon.home.settings.read_text()) | stored))
     changed = daemon.api("GET", "/settings").json() | {"review": True}
     assert stored.items() <= changed.items() and daemon.api("PUT", "/settings", json=changed).json() == changed

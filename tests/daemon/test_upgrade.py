@@ -1,8 +1,8 @@
-"""A home with every format that the first release stored opens whole, and nothing in it is done again.
+"""A home of each released commit opens whole, and the upgrade alone does nothing again.
 
-That release wrote the archive under /tmp/pictures, with a models folder, a reference set, a split, two people and a
-paired extension. It has a folder that cloaks in place, an inbox, a held photo, a library and an upload. answers.json
-has what its API said.
+Each commit wrote its archive under /tmp/pictures, with two people and a paired extension. It has a folder that cloaks
+in place, an inbox, a held photo, a library and an upload. answers.json has what its API said. The first also has a
+models folder, a reference set and a split, and the second a Live Photo.
 """
 
 import json
@@ -17,10 +17,15 @@ import pytest
 from PIL import ImageOps
 
 from photoveil import Options, Protector
+from photoveil.report import METHOD_VERSION, Report
+from photoveil_daemon.background.integrity import find_damage
 from photoveil_daemon.files.replace import stamp_at
-from photoveil_daemon.integrity import find_damage
 from photoveil_daemon.store import people, validation
+from photoveil_daemon.store.history import Entry
 from photoveil_daemon.store.split import load_remote
+from photoveil_daemon.watching.records.states import TABLE
+from photoveil_daemon.watching.records.store import Store
+from tests.daemon.conftest import job_of, opened
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.photos import saved, two_people
 
@@ -47,23 +52,30 @@ def within(now, then):
     return now
 
 
-@pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    return tmp_path_factory.mktemp("upgrade").resolve()
+@pytest.fixture(scope="module", params=["dbc4ab8", "c2756ca"])
+def root(request, tmp_path_factory):
+    return tmp_path_factory.mktemp(request.param, numbered=False).resolve()
 
 
 @pytest.fixture(scope="module")
 def daemon(root):
     """Only what unpacking changes is put right: paths, dates, and the split's port."""
     daemon = DaemonProcess(root)
-    shutil.unpack_archive(Path(__file__).with_name("every-format-of-0.1.0.zip"), root)
+    shutil.unpack_archive(Path(__file__).with_name(f"home-{root.name}.zip"), root)
     then = json.loads((root / "answers.json").read_text())
     for name, date in then["modified_ns"].items():
         os.utime(root / name, ns=(date, date))
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        changes = {ROOT: root.as_posix(), load_remote(daemon.home).url: f"http://127.0.0.1:{deaf.getsockname()[1]}"}
-        for file in root / "answers.json", daemon.home.settings, daemon.home.split, *daemon.home.vault.rglob("*.json"):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        changes = {ROOT: root.as_posix()}
+        if remote := load_remote(daemon.home):
+            changes[remote.url] = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        for file in (
+            root / "answers.json",
+            daemon.home.settings,
+            *daemon.home.root.glob("split.json"),
+            *daemon.home.vault.rglob("*.json"),
+        ):
             for old, new in changes.items():
                 file.write_text(file.read_text().replace(old, new))
         with closing(sqlite3.connect(daemon.home.folders)) as sql, sql:
@@ -82,35 +94,71 @@ def daemon(root):
 
 
 def test_everything_opens_whole(daemon):
+    then = daemon.then | {"/settings": daemon.then["/settings"] | {"version": 2}}
     for route in ("/settings", "/people", "/pairings", "/jobs", "/vault"):
-        assert within(daemon.api("GET", route).json(), daemon.then[route]) == daemon.then[route]
-    assert daemon.api("GET", "/jobs", token=daemon.then["extension_token"]).json()["total"] == 1
-    folders = daemon.api("PUT", "/settings", json={"folders": daemon.then["/settings"]["folders"]}).json()["folders"]
-    assert folders and not any(folder["videos"] for folder in folders)
+        assert within(daemon.api("GET", route).json(), then[route]) == then[route]
+    assert daemon.api("GET", "/jobs", token=then["extension_token"]).json()["total"] == 1
+    folders = daemon.api("PUT", "/settings", json={}).json()["folders"]
+    assert [each["videos"] for each in folders] == [each.get("videos", False) for each in then["/settings"]["folders"]]
     assert find_damage(daemon.home, thorough=True) == []
-    assert {"name": "mine", "role": "check"}.items() <= daemon.api("GET", "/models").json()["models"][-1].items()
-    validation.load("index", daemon.home.index)
+    if then["/settings"]["models"]:
+        assert {"name": "mine", "role": "check"}.items() <= daemon.api("GET", "/models").json()["models"][-1].items()
+        validation.load("index", daemon.home.index)
 
 
-def test_nothing_is_done_again_and_what_waited_still_can_be_decided(daemon, root):
+def test_old_jobs_have_all_that_a_new_one_has(daemon):
+    jobs = {job["name"]: job for job in daemon.api("GET", "/jobs").json()["jobs"]}
+    for job in jobs.values():
+        assert job.keys() >= {*Report().to_dict(), *Entry(source="cli").to_dict()} and job["method_version"] == 1
+        assert job["summary"].endswith(job["detail"]) and [note["message"] for note in job["notes"]] == job["warnings"]
+        assert job in daemon.api("GET", "/jobs", outcome=job["outcome"]).json()["jobs"]
+    assert [jobs[name]["tone"] for name in ("covered.jpg", "cut.jpg")] == ["good", "bad"]
+    assert "can be reversed" in jobs["covered.jpg"]["notes"][0]["message"]
+    if live := jobs.get("a.jpg"):
+        assert [note["code"] for note in live["notes"]] == ["film"]
+        with closing(Store(daemon.home)) as store:
+            photo = store.of_job(live["id"])
+        assert (photo.message, photo.film_note) == (live["summary"], live["warnings"][0])
+
+
+def files_at_rest(daemon, root):
     def looked_at():
         with closing(sqlite3.connect(daemon.home.folders)) as sql:
             noted = sql.execute("SELECT path, stamp FROM files").fetchall()
         return all(stamp == stamp_at(Path(os.fsdecode(path))) for path, stamp in noted)
 
     wait_for(looked_at)
-    files = daemon.api("GET", "/folders/files", state=",".join(set(daemon.then["states"].values()))).json()["files"]
-    files = {Path(file["path"]).relative_to(root).as_posix(): file for file in files}
+    files = daemon.api("GET", "/folders/files", state=",".join(TABLE)).json()["files"]
+    return {Path(file["path"]).relative_to(root).as_posix(): file for file in files}
+
+
+def test_no_watched_photo_is_done_again_and_what_waited_still_can_be_decided(daemon, root):
+    files = files_at_rest(daemon, root)
     assert {name: file["state"] for name, file in files.items()} == daemon.then["states"]
-    assert json.loads(daemon.cli_here("protect", root / "library", "--faces", "cover", "--json").stdout)["resumed"]
     assert daemon.api("GET", "/jobs").json()["total"] == daemon.then["/jobs"]["total"]
     assert photos_in(root) == daemon.photos
-
-    upload = (root / "upload.jpg").read_bytes()
-    assert daemon.api("POST", "/protect", data=upload, faces="cover").content == upload
     daemon.api("POST", f"/folders/files/{files['review/held.jpg']['id']}/accept").raise_for_status()
     assert (root / "reviewed/held.jpg").read_bytes() in daemon.photos.values()
-    cloaked = files["in-place/cloaked.jpg"]
+
+
+def test_an_old_cover_is_passed_on_and_an_old_cloak_is_neither_cloaked_again_nor_called_protected(daemon, root):
+    upload, cloaked = (root / "upload.jpg").read_bytes(), (root / "in-place/cloaked.jpg").read_bytes()
+    assert daemon.api("POST", "/protect", data=upload, faces="cover").content == upload
+    for faces, outcome in ("cloak", "needs_a_look"), ("keep", "cleaned"), ("cloak", "needs_a_look"):
+        answer = daemon.api("POST", "/protect", data=cloaked, faces=faces)
+        job = job_of(daemon, answer)
+        assert opened(answer.content).tobytes() == opened(cloaked).tobytes()
+        assert (job["outcome"], job["faces"]) == (outcome, []) and "older_method" in [n["code"] for n in job["notes"]]
+
+
+def test_a_library_gets_new_copies_once_and_an_original_comes_back(daemon, root):
+    runs = [json.loads(daemon.cli_here("protect", root / "library", "--faces", "cover", "--json").stdout) for _ in "12"]
+    assert [(run["resumed"], run["method_version"]) for run in runs] == [
+        (False, METHOD_VERSION),
+        (True, METHOD_VERSION),
+    ]
+    assert len(list((root / "library").iterdir())) == 2
+    cloaked = files_at_rest(daemon, root)["in-place/cloaked.jpg"]
     daemon.api("POST", "/restore", json={"path": cloaked["path"], "job": cloaked["job"]}).raise_for_status()
     assert b"SecretCamera" in (root / "in-place/cloaked.jpg").read_bytes()
 

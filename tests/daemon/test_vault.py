@@ -13,16 +13,16 @@ import pytest
 from typer.testing import CliRunner
 
 from photoveil.report import Report
+from photoveil_daemon.background.integrity import find_damage
 from photoveil_daemon.cli import app
 from photoveil_daemon.delivery import move
 from photoveil_daemon.delivery.move import move_vault
-from photoveil_daemon.delivery.originals import Original, find_vault, name_for
 from photoveil_daemon.delivery.restore import restore, restore_job
+from photoveil_daemon.delivery.vault import VaultEntry, find_vault, name_for
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Attributes
-from photoveil_daemon.integrity import find_damage
-from photoveil_daemon.jobs.asked import Output
-from photoveil_daemon.jobs.history import History
+from photoveil_daemon.store.history import History
+from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.settings_file import change_settings
 
 _clock = itertools.count(1)
@@ -46,7 +46,9 @@ def protect(home, photos):
         path, protected = photos / name, b"protected " + data
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(data)
-        original = Original(name_for(path, sha256(data)), path, sha256(data), next(_clock), Attributes.of(path.stat()))
+        original = VaultEntry(
+            name_for(path, sha256(data)), path, sha256(data), next(_clock), Attributes.of(path.stat())
+        )
         original = replace(original, replaced_by=(sha256(protected),), **more)
         find_vault(home).store(original, data)
         path.write_bytes(protected)

@@ -11,8 +11,9 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from photoveil import Protector, imaging
+from photoveil import Protector
 from photoveil.errors import PhotoveilError
+from photoveil.media import image as imaging
 from photoveil.report import FaceReport, Report, Result, RetrievalReport
 from photoveil_daemon.files.replace import OnDisk
 from tests.photos import landscape, saved, with_gps

@@ -9,14 +9,14 @@ from types import SimpleNamespace
 from photoveil_daemon.delivery.restore import restore
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.events import Events
-from photoveil_daemon.jobs.history import Entry, Filter, History
 from photoveil_daemon.jobs.queue import Order, Queue
+from photoveil_daemon.store.history import Entry, Filter, History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.store.settings_file import change_settings, load_settings
 from photoveil_daemon.watching import decisions
+from photoveil_daemon.watching.records.states import TABLE
 from photoveil_daemon.watching.scan import scan
-from photoveil_daemon.watching.states import TABLE
 from photoveil_daemon.watching.watches import Watches
 from photoveil_daemon.watching.watchlist import add_folder, describe_folders, watched
 from photoveil_daemon.worker import engine_calls

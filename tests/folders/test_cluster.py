@@ -5,8 +5,8 @@ import subprocess
 import psutil
 import pytest
 
-from photoveil_daemon.batch.cluster import require_privacy
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.worker.cluster import require_privacy
 from tests.daemon_process import PHOTOVEIL
 from tests.folders.watched import files_in, is_clean, photo
 

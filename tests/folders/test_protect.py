@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from photoveil_daemon.jobs.history import Filter, History
+from photoveil_daemon.store.history import Filter, History
 from tests.daemon_process import PHOTOVEIL, wait_for
 from tests.folders.watched import files_in, is_clean, photo, portrait
 from tests.photos import saved
@@ -222,7 +222,7 @@ def test_the_options_of_a_replaced_face_reach_the_daemon_from_a_run_and_a_folder
 def test_a_real_cloak_is_not_cloaked_again_after_tagging_or_shrinking(shared_daemon, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     put({"me.jpg": portrait()})
-    cloak = ("--faces", "cloak", "--strength", "strong")  # a cloak that failed would be taken off
+    cloak = ("--faces", "cloak", "--strength", "strong")
     assert shared_daemon.cli_here("protect", "me.jpg", *cloak, "--seed", "0").returncode == 0
     cloaked = Path("me.protected.jpg").read_bytes()
     comment = b"\xff\xfe\x00\x0eSecretCamera"

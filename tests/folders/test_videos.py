@@ -12,22 +12,18 @@ import pytest
 
 from photoveil import FaceChoice, Options
 from photoveil.report import DetailReport, FaceReport, Report
-from photoveil_daemon.batch.engines import ThisMachine
 from photoveil_daemon.batch.library import Library, only_videos
 from photoveil_daemon.batch.run import Batch
+from photoveil_daemon.delivery.copies import Copies
 from photoveil_daemon.delivery.move import move_vault
 from photoveil_daemon.files.replace import Changed, OnDisk, write_file
-from photoveil_daemon.files.scratch import Scratch
-from photoveil_daemon.jobs.copies import Copies
 from photoveil_daemon.jobs.film import film_for
-from photoveil_daemon.jobs.history import Filter
-from photoveil_daemon.jobs.once import Once
+from photoveil_daemon.store.history import Filter
 from photoveil_daemon.store.settings import Overrides
 from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching import decisions
-from photoveil_daemon.watching.wishes import Wishes
+from photoveil_daemon.watching.retry import Retry
 from tests.folders import drawn
-from tests.folders.stepped import call_here
 from tests.folders.watched import files_in, photo
 from tests.phone_clips import clip, film, is_cleaned, too_long
 
@@ -131,7 +127,7 @@ def test_a_cloaked_photos_film_is_not_copied_until_the_photo_is_covered(stepped,
     stepped.watch(out=stepped.out)
     drop_live_photo(stepped, order)
     assert (files_in(stepped.out), stepped.states()["a.MOV"], film_of(stepped)) == (["a.jpg"], "left_out", "left_out")
-    decisions.retry(stepped.store, stepped.file("a.jpg"), Wishes(options=Overrides(faces="cover")))
+    decisions.retry(stepped.store, stepped.file("a.jpg"), Retry(options=Overrides(faces="cover")))
     stepped.settle()
     assert (stepped.out / "a.MOV").read_bytes().endswith(drawn.COVERED) and film_of(stepped) == "same"
 
@@ -206,18 +202,14 @@ def test_a_films_earlier_copy_goes_when_it_would_show_what_its_photo_now_hides(s
         (stepped / name).write_bytes(data)
 
     def run(faces):
-        copies, options = Copies(stepped.store.database), Options(faces=faces, retrieval="keep")
         (finished,) = Batch(
-            library=Library([stepped.path], stepped.out, copies),
-            options=options,
-            once=Once(stepped.history.outputs, call_here),
-            engine=ThisMachine(stepped.queue.worker, options, background=False),
+            home=stepped.home,
+            library=Library([stepped.path], stepped.out, Copies(stepped.store.database)),
+            options=Options(faces=faces, retrieval="keep"),
+            overrides=Overrides(),
             history=stepped.history,
-            copies=copies,
-            daemon=None,
-            asked=Overrides(),
-            scratch=Scratch(stepped.home.scratch),
-        )
+            queue=stepped.queue,
+        ).run()
         return " ".join(finished.report.warnings)
 
     assert "same treatment" in run("keep") and files_in(stepped.out) == ["a.jpg", "a.mov"]

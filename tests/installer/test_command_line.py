@@ -71,9 +71,12 @@ def test_a_copy_that_needs_a_look_or_is_worse_than_the_last_gets_a_loud_line(run
     run("protect a.png --faces cover")
     for again in False, True:
         done = run("protect a.png --strength light")
-        assert done.exit_code == 3 and f"!! {COPY} is NOT FULLY PROTECTED" in done.stderr
+        assert done.exit_code == 3 and "!! a.needs-a-look.png is NOT FULLY PROTECTED" in done.stderr
         assert f"Face 1 ({BOX[2]} x {BOX[3]} px, {BOX[0]} from the left" in done.stderr
         assert "--fallback cover" in done.stderr and ("better one" in done.stderr) != again
+        assert [path.name for path in Path().glob("a.*.png")] == ["a.needs-a-look.png"] and "post" not in done.output
+    run("protect a.png")
+    assert list(Path().glob("a.*.png")) == [COPY]
 
 
 def test_skipped_files_are_named(run):

@@ -24,11 +24,11 @@ from photoveil_daemon.api import (
     vault,
 )
 from photoveil_daemon.api.context import DAEMON, Daemon
+from photoveil_daemon.background.upkeep import Upkeep
 from photoveil_daemon.events import Events
 from photoveil_daemon.files.scratch import sweep_scratch
-from photoveil_daemon.jobs.history import History
 from photoveil_daemon.jobs.queue import Queue
-from photoveil_daemon.jobs.upkeep import Upkeep
+from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
 
 

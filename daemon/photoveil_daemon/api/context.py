@@ -10,11 +10,11 @@ from aiohttp import web
 
 from photoveil_daemon.access.opener import PageOpener
 from photoveil_daemon.access.tokens import Access
+from photoveil_daemon.background.upkeep import Upkeep
 from photoveil_daemon.errors import DaemonError, ErrorCode
 from photoveil_daemon.events import Events
-from photoveil_daemon.jobs.history import History
 from photoveil_daemon.jobs.queue import Queue
-from photoveil_daemon.jobs.upkeep import Upkeep
+from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import validate
 from photoveil_daemon.store.stored import Model

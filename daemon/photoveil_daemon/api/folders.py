@@ -10,18 +10,18 @@ from aiohttp import web
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from photoveil_daemon.api.context import DAEMON, WATCHES, body, query
-from photoveil_daemon.api.protect import Asking, as_preview
+from photoveil_daemon.api.protect import PhotoOptions, as_preview
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.picker import directories_in
 from photoveil_daemon.files.synced import inbox_for, sync_service
 from photoveil_daemon.files.walk import is_video, real
 from photoveil_daemon.store.settings import Folder, FullPath, Strict
 from photoveil_daemon.watching import decisions
-from photoveil_daemon.watching.states import NEEDS_ATTENTION, State
-from photoveil_daemon.watching.store import File
+from photoveil_daemon.watching.records.states import NEEDS_ATTENTION, State
+from photoveil_daemon.watching.records.store import File
+from photoveil_daemon.watching.retry import Retry
 from photoveil_daemon.watching.watches import Watches
 from photoveil_daemon.watching.watchlist import add_folder, count_in, describe_folders, remove_folder
-from photoveil_daemon.watching.wishes import Wishes
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
@@ -144,9 +144,9 @@ async def reject(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/folders/files/{id}/retry")
 async def retry(request: web.Request) -> web.StreamResponse:
-    asked = await body(request, Asking) if request.can_read_body else Asking()
-    wishes = Wishes(options=asked.overrides(), choices=asked.choices)
-    await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request), wishes)
+    asked = await body(request, PhotoOptions) if request.can_read_body else PhotoOptions()
+    retry = Retry(options=asked.overrides(), choices=asked.choices)
+    await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request), retry)
     request.app[WATCHES].rescan()
     return web.json_response({})
 

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from photoveil_daemon.api.context import DAEMON, OWNER, WATCHES, allow, query
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.jobs.export import as_csv, as_json
-from photoveil_daemon.jobs.history import Filter, Job
+from photoveil_daemon.store.history import Filter, Job
+from photoveil_daemon.store.history.export import as_csv, as_json
 from photoveil_daemon.watching import decisions
 from photoveil_daemon.watching.watches import Watches
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from aiohttp import web
 
 from photoveil_daemon.api.context import DAEMON, WATCHES, Daemon
-from photoveil_daemon.api.desktop import Desktop
+from photoveil_daemon.background.desktop import Desktop
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.watching.notices import Notice, folder_notices
-from photoveil_daemon.watching.states import NEEDS_ATTENTION, TABLE
-from photoveil_daemon.watching.store import File
+from photoveil_daemon.watching.records.states import NEEDS_ATTENTION, TABLE
+from photoveil_daemon.watching.records.store import File
 from photoveil_daemon.watching.watches import Watches
 from photoveil_daemon.watching.watchlist import describe_folders
 
@@ -39,9 +39,9 @@ class Notices:
     def _look(self) -> tuple[list[Notice], list[File]]:
         watches = self._watches
         folders = describe_folders(self._daemon.home, watches.store, watches.progress)
-        deaf = [folder["path"] for folder in folders if watches.is_deaf(Path(folder["path"]))]
+        without_events = [folder["path"] for folder in folders if watches.lacks_events(Path(folder["path"]))]
         files, _ = watches.store.listed(NEEDS_ATTENTION, None, _NEWEST, 0)
-        return list(folder_notices(folders, deaf)), [file for file in files if file.noted >= self._started]
+        return list(folder_notices(folders, without_events)), [file for file in files if file.noted >= self._started]
 
     async def follow(self) -> None:
         with self._daemon.events.listen() as changes:

@@ -9,15 +9,16 @@ from aiohttp import web
 from pydantic import Field
 
 from photoveil.media.video import VIDEO_FORMATS
-from photoveil.options import CHOICE_FORMATS, Choice, Options
+from photoveil.options import CHOICE_FORMATS, Choice
 from photoveil_daemon.api.bodies import Body, answer_with
 from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
 from photoveil_daemon.api.guard import error_response
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import OnDisk
-from photoveil_daemon.jobs.history import Entry
 from photoveil_daemon.jobs.queue import Order
 from photoveil_daemon.jobs.turns import Priority
+from photoveil_daemon.store.choosable import options_of
+from photoveil_daemon.store.history import Entry
 from photoveil_daemon.store.settings import Origin, Overrides, Strict, engine_options
 from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.worker import engine_calls
@@ -25,12 +26,12 @@ from photoveil_daemon.worker import engine_calls
 routes = web.RouteTableDef()
 
 
-class Asking(Overrides):
+class PhotoOptions(Overrides):
     """Options, and the choices for this one photo."""
 
     @property
     def choices(self) -> tuple[Choice, ...]:
-        return tuple(Options(**self.model_dump(include=set(CHOICE_FORMATS), exclude_none=True)).choices())
+        return tuple(options_of(self.model_dump(include=set(CHOICE_FORMATS), exclude_none=True)).choices())
 
     def overrides(self) -> Overrides:
         return Overrides(
@@ -38,7 +39,7 @@ class Asking(Overrides):
         )
 
 
-class ProtectQuery(Asking):
+class ProtectQuery(PhotoOptions):
     name: Annotated[str, Field(max_length=1024)] | None = None
     site: Origin | None = None
     source: Literal["upload", "page", "api", "cli"] | None = None
@@ -69,11 +70,12 @@ async def protect(request: web.Request) -> web.StreamResponse:
             read=partial(body.read, scratch, partial(daemon.queue.note, entry.id, "receiving")),
             scratch=scratch,
             live=asked.live,
+            background=source == "cli",
             overrides=asked.overrides(),
             choices=asked.choices,
         )
-        made = await daemon.queue.run(order)
-        report = made.report
+        result = await daemon.queue.run(order)
+        report = result.report
         headers = {"Photoveil-Job": entry.id, "Photoveil-Status": report.status}
         if report.error:
             response = error_response(report.error)
@@ -81,7 +83,7 @@ async def protect(request: web.Request) -> web.StreamResponse:
             return response
         kind = VIDEO_FORMATS[str(report.format)].media_type if report.video else f"image/{report.format}"
         return await answer_with(
-            request, made.data, headers | {"Content-Type": kind, "Photoveil-Hold": made.hold or "no"}
+            request, result.data, headers | {"Content-Type": kind, "Photoveil-Hold": result.hold or "no"}
         )
 
 

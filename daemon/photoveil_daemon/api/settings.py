@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any, Literal, get_args
 
 from aiohttp import web
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from photoveil.action_table import ACTIONS
 from photoveil.media.image import MAX_BYTES
@@ -39,7 +39,7 @@ async def put_settings(request: web.Request) -> web.Response:
 
     def change(current: Settings) -> dict[str, Any]:
         for key in "folders", "vault":  # their routes ask before photos are touched, and move the originals
-            if key in given and not _is_same(current, key, given[key]):
+            if key in given and given[key] != current.model_dump(mode="json")[key]:
                 raise DaemonError("bad_settings", f"{key} is changed through /api/v1/{key}, not here.", key)
         if isinstance(given.get("defaults"), dict):
             return given | {"defaults": dict(current.defaults) | given["defaults"]}
@@ -85,14 +85,6 @@ async def put_rules(request: web.Request) -> web.Response:
         return changes
 
     return _rules(await _change(request, change))
-
-
-def _is_same(current: Settings, key: str, value: object) -> bool:
-    """By its meaning, since an earlier release wrote it with fewer fields."""
-    try:
-        return Settings.model_validate({key: value}).model_dump(include={key}) == current.model_dump(include={key})
-    except ValidationError:
-        return False
 
 
 def _rules(settings: Settings) -> web.Response:

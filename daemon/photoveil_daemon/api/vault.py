@@ -10,10 +10,10 @@ from pydantic import Field
 from photoveil_daemon.api.context import DAEMON, WATCHES, body
 from photoveil_daemon.api.folders import Place
 from photoveil_daemon.delivery.move import move_vault
-from photoveil_daemon.delivery.originals import Vault, find_vault, open_vault
 from photoveil_daemon.delivery.restore import Restored, restore, restore_job
+from photoveil_daemon.delivery.vault import Vault, find_vault, open_vault
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.jobs.history import Filter, History
+from photoveil_daemon.store.history import Filter, History
 from photoveil_daemon.store.settings import Strict
 from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.watchlist import check_vault

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from photoveil_daemon.delivery.copies import Copies, Copy
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.live_photos import film_of, photo_of
 from photoveil_daemon.files.walk import (
@@ -18,36 +19,44 @@ from photoveil_daemon.files.walk import (
     real,
     walk,
 )
-from photoveil_daemon.jobs.copies import Copies
+
+_MARKS = (".protected", ".needs-a-look")
+"""In the name of a copy that lies beside its input."""
 
 
 @dataclass(frozen=True)
-class Photo:
+class LibraryFile:
     given: Path
     """As the user wrote it."""
-    place: Path
-    """Its copy's name, if that is free and the format stays."""
+    places: tuple[Path, ...]
+    """Its copy's name, if that is free and the format stays. The last is for a copy that needs a look."""
     problem: Exception | None = None
-    film: "Photo | None" = None
+    film: "LibraryFile | None" = None
     """If it is a Live Photo, and the run was given both of its files."""
+    has_video: bool = False
+    """It is a video, or has a film."""
+
+    @property
+    def place(self) -> Path:
+        return self.places[0]
 
 
 class Library:
     def __init__(self, paths: Sequence[Path], out: Path | None, copies: Copies, videos: bool = True) -> None:
         self._paths = list({located(path): path for path in paths}.values())
-        self._out, self._copies, self._videos = out, copies, videos
+        self._out, self.copies, self._videos = out, copies, videos
         self._real_out = real(out) if out else None
         self.folders = [real(path) for path in paths if os.path.isdir(path)]  # noqa: PTH112 (it never raises)
         self._files = {identity for path in paths if (identity := _identity(path))}
         self.left_out: defaultdict[str, list[str]] = defaultdict(list)
         """The `companions`, `links` to folders and `others` that the last pass met."""
 
-    def __iter__(self) -> Iterator[Photo]:
+    def __iter__(self) -> Iterator[LibraryFile]:
         """Videos come last, so that no photo waits for a long one. A Live Photo counts as one of them."""
         videos = []
         for each in self._files_given():
             if is_video(each.given) or film_of(each.given):
-                videos.append(each)
+                videos.append(replace(each, has_video=True))
             else:
                 yield each
         by_path = {located(each.given): each for each in videos}
@@ -55,7 +64,7 @@ class Library:
         taken = set(films.values())
         yield from (replace(each, film=films.get(path)) for path, each in by_path.items() if each not in taken)
 
-    def _files_given(self) -> Iterator[Photo]:
+    def _files_given(self) -> Iterator[LibraryFile]:
         self.left_out.clear()
         # What is named by itself has its own turn, and the output folder is no input.
         without = {self._real_out, *map(located, self._paths), *self.folders}
@@ -63,14 +72,24 @@ class Library:
             if real(path) in self.folders:
                 yield from self._below(path, without)
             else:
-                yield Photo(path, self._place(path, Path(path.name)))
+                yield LibraryFile(path, self._places(path, Path(path.name)))
+
+    def copies_of(self, file: LibraryFile) -> list[Copy]:
+        """From earlier runs into the same place."""
+        places = [located(place) for place in file.places]
+        return [copy for copy in self.copies.of_source(located(file.given)) if any(map(copy.stands_for, places))]
+
+    def is_input(self, target: Path, source: Path) -> bool:
+        identity = _identity(target)
+        return bool(identity) and (
+            identity in self._files or identity == _identity(source) or self._is_walked(real(target))
+        )
 
     def refuse_input(self, target: Path, source: Path) -> None:
-        identity = _identity(target)
-        if identity and (identity in self._files or identity == _identity(source) or self._is_walked(real(target))):
+        if self.is_input(target, source):
             raise DaemonError("conflict", f"Its copy would overwrite the input {target}. Choose another --out folder.")
 
-    def _below(self, folder: Path, without: set[Path | None]) -> Iterator[Photo]:
+    def _below(self, folder: Path, without: set[Path | None]) -> Iterator[LibraryFile]:
         root = real(folder)
         unreadable: list[tuple[Path, OSError]] = []
         for entry in walk(root, without=without, on_error=lambda *failed: unreadable.append(failed)):
@@ -82,19 +101,21 @@ class Library:
                 self.left_out["links"].append(str(folder / below))
             elif is_photo_or_video(path) and (self._videos or not is_video(path)):
                 away = DaemonError("file_error", ONLINE_ONLY) if online_only(path) else None
-                yield Photo(folder / below, self._place(folder / below, below), away)
+                yield LibraryFile(folder / below, self._places(folder / below, below), away)
             else:
                 self.left_out["companions" if companion_warning(path) or is_video(path) else "others"].append(
                     str(folder / below)
                 )
         for path, error in unreadable:
-            yield Photo(folder / path.relative_to(root), path, error)
+            yield LibraryFile(folder / path.relative_to(root), (path,), error)
 
-    def _place(self, path: Path, below: Path) -> Path:
-        return self._out / below if self._out else path.parent / f"{path.stem}.protected{path.suffix}"
+    def _places(self, path: Path, below: Path) -> tuple[Path, ...]:
+        if self._out:
+            return (self._out / below,)
+        return tuple(path.parent / f"{path.stem}{mark}{path.suffix}" for mark in _MARKS)
 
     def _is_earlier_copy(self, path: Path) -> bool:
-        return not self._out and ".protected" in path.name and self._copies.at(path) is not None
+        return not self._out and any(mark in path.name for mark in _MARKS) and self.copies.at(path) is not None
 
     def _is_walked(self, path: Path) -> bool:
         out = self._real_out

@@ -1,38 +1,37 @@
-"""One run over a library: a few photos in memory at a time, each saved as it ends, and none done again."""
+"""One run over a library: hands each file that has no copy yet to the queue, and gives the results in order."""
 
+import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Generator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from photoveil.media.image import FORMATS
 from photoveil.media.video import VIDEO_FORMATS
 from photoveil.options import Options
-from photoveil.report import Note, Report
+from photoveil.report import Report
 from photoveil_daemon.access.client import Client
-from photoveil_daemon.batch.engines import Engine
-from photoveil_daemon.batch.library import Library, Photo
-from photoveil_daemon.batch.replaced import warnings_on_replacing
+from photoveil_daemon.batch.library import Library, LibraryFile
+from photoveil_daemon.batch.saving import Saver
+from photoveil_daemon.delivery.copies import CopySource, name_as
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import OnDisk, digest, stamp_of
-from photoveil_daemon.files.scratch import Scratch, check_room
+from photoveil_daemon.files.replace import digest, digest_at, read_file, stamp_of
+from photoveil_daemon.files.scratch import check_room
 from photoveil_daemon.files.walk import check_readable, located, read_content, real
-from photoveil_daemon.jobs.copies import Copies, Copy, Source, name_as
-from photoveil_daemon.jobs.film import Fate, film_for
-from photoveil_daemon.jobs.history import Entry, History
-from photoveil_daemon.jobs.once import Made, Once, Work, failed, save
-from photoveil_daemon.jobs.reports import report_from
+from photoveil_daemon.jobs.already_done import Request, work_left
+from photoveil_daemon.jobs.film import film_for
+from photoveil_daemon.jobs.protecting import JobResult, failed, save
+from photoveil_daemon.jobs.queue import Order, Queue
+from photoveil_daemon.jobs.turns import Priority
+from photoveil_daemon.store.history import Entry, FilmFate, History
+from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.reports import report_from
 from photoveil_daemon.store.settings import Overrides
 from photoveil_daemon.worker import engine_calls
-from photoveil_models.downloads import can_hide
-
-_MOST_BYTES = 1_000_000_000
-"""Of photos on their way through a cluster."""
-_ALONE = _MOST_BYTES + 1
-"""What a video counts as, so that it has ended before the next is read."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Finished:
     """An earlier run made this copy."""
     skipped: bool = False
     """The input is Photoveil's own output, and was copied as it is."""
-    film: Fate | None = None
+    film: FilmFate | None = None
     film_result: "Finished | None" = None
     """Of a Live Photo: what became of its film, and the film's own result unless it was left out."""
 
@@ -53,160 +52,157 @@ class Finished:
         return [self, self.film_result] if self.film_result else [self]
 
 
-@dataclass(frozen=True)
-class _Started:
-    photo: Photo
-    finish: Callable[[], Finished]
-    size: int = 0
-
-
 @dataclass(kw_only=True)
 class Batch:
+    home: Home
     library: Library
     options: Options
-    once: Once
-    engine: Engine
-    history: History
-    copies: Copies
-    daemon: Client | None
-    """While it answers, its warm models do the work."""
-    asked: Overrides
+    overrides: Overrides
     """What makes the daemon arrive at `options`."""
-    scratch: Scratch
+    history: History
+    queue: Queue
+    daemon: Client | None = None
+    """While it answers, photos go to its queue instead, whose models are loaded already."""
+    can_hide: bool = False
     keep_dates: bool = False
     progress: Callable[[Path, str, float], None] = field(default=lambda video, stage, share: None)
 
-    def __iter__(self) -> Iterator[Finished]:
+    def __post_init__(self) -> None:
+        self._saver = Saver(self.library, self.options, self.history.outputs)
+        self._runner = asyncio.Runner()
+        self._pending: deque[asyncio.Future[Finished]] = deque()
+
+    def run(self) -> Generator[Finished, None, None]:
         """In the library's order, so that a clash of names ends the same way each time."""
-        started: deque[_Started] = deque()
-        for photo in self.library:
-            started.append(self._start(photo))
-            while started and (
-                self.daemon or len(started) >= self.engine.width() or sum(each.size for each in started) > _MOST_BYTES
-            ):
-                yield self._finish(started.popleft())
-        while started:
-            yield self._finish(started.popleft())
+        width = self.queue.turns.width
+        with self._runner:
+            self._runner.get_loop().set_default_executor(ThreadPoolExecutor(width + 1))
+            for file in self.library:
+                while self._pending and (len(self._pending) >= width or self.daemon or file.has_video):
+                    yield self._next()
+                self._start(file)
+                if file.film:
+                    yield self._with_film(self._next(), file.film)
+            while self._pending:
+                yield self._next()
 
-    def _start(self, photo: Photo) -> _Started:
+    def _next(self) -> Finished:
+        self._runner.run(asyncio.wait([self._pending[0]]))
+        return self._pending.popleft().result()
+
+    def _start(self, file: LibraryFile) -> None:
         try:
-            return self._submit(photo)
+            started = self._submit(file)
         except Exception as error:
-            return _Started(photo, partial(self._failed, photo, error))
+            started = self._finished(file, save(self.history, _entry(file), self.options, failed(error)))
+        self._pending.append(self._runner.get_loop().create_task(_in_turn(started, self._previous())))
 
-    def _finish(self, started: _Started) -> Finished:
-        try:
-            with self.scratch:  # videos end one at a time, and each one's files go with it
-                finished = started.finish()
-            if self.keep_dates and finished.output:
-                os.utime(finished.output, ns=(time.time_ns(), finished.input.stat().st_mtime_ns))
-        except Exception as error:
-            finished = self._failed(started.photo, error)
-        if not started.photo.film:
-            return finished
-        film = film_for(self.options, finished.report)
-        result = self._finish(self._start(started.photo.film)) if film.fate == "same" else None
-        report = finished.report if film.words in finished.report.warnings else film.told_in(finished.report)
-        if film.fate == "left_out" and finished.output:
-            report = report.with_notes(Note("other", w) for w in self._withdraw(started.photo.film))
-        return replace(finished, report=report, film=film.fate, film_result=result)
+    def _previous(self) -> "asyncio.Future[Finished] | None":
+        return self._pending[-1] if self._pending else None
 
-    def _withdraw(self, film: Photo) -> Iterator[str]:
-        """Its copy from a run with other options would lie beside the photo's, and might show what that hides."""
-        for copy in self.copies.of_source(located(film.given)):
-            if copy.stands_for(located(film.place)):
-                try:
-                    self.copies.withdraw(copy)
-                    yield f"Its earlier copy, {copy.target.name}, was removed."
-                except OSError as error:
-                    yield f"Its earlier copy, {copy.target.name}, is still there: {error.strerror}."
-
-    def _submit(self, photo: Photo) -> _Started:
-        if photo.problem:
-            raise photo.problem
-        stamp, path, name = stamp_of(photo.given.stat()), real(photo.given), located(photo.given)
+    def _submit(self, file: LibraryFile) -> Finished | Coroutine[Any, Any, Finished]:
+        if file.problem:
+            raise file.problem
+        status, path = file.given.stat(), real(file.given)
         if not path.is_file():
             raise DaemonError("file_error", "This is not an ordinary file.")
-        earlier = [copy for copy in self.copies.of_source(name) if copy.stands_for(located(photo.place))]
-        if resumed := self._resume(photo, [copy for copy in earlier if copy.source.stamp == stamp]):
+        stamp = stamp_of(status)
+        if resumed := self._resume(file, stamp):
             return resumed
-        was = check_readable(path)
-        if was in VIDEO_FORMATS:
-            self.progress(photo.given, "reading", 0.0)
-            self.once.call(engine_calls.admit_video, path)
-        data = read_content(path, stamp)
-        source = Source(name, digest(data), stamp)
-        if resumed := self._resume(photo, [copy for copy in earlier if copy.source.digest == source.digest]):
-            return resumed
+        format = check_readable(path)
+        video = format in VIDEO_FORMATS
+        keeps_name = video or self.options.format == "same"
+        self.library.refuse_input(file.place if keeps_name else name_as(file.place, self.options.format), path)
 
-        format = "same" if isinstance(data, OnDisk) else self.options.format
-        self.library.refuse_input(photo.place if format == "same" else name_as(photo.place, format), path)
-        once, by_daemon = self.once, None
-        if isinstance(data, OnDisk):  # always here, from file to file: sending it would only copy the original
-            check_room(len(data), self.scratch.root, located(photo.place).parent)  # before hours go into it
-            call = partial(
-                once.call, progress=partial(self.progress, photo.given), background=bool(self.library.folders)
-            )
-            once = replace(once, call=call, scratch=self.scratch)
-        else:
-            by_daemon = self._by_daemon(photo, data)
-        entry, wait = by_daemon or (_entry(photo), once.start(Work(data, self.options), self.engine.submit))
+        def deliver(result: JobResult) -> JobResult:
+            if video:
+                self.progress(file.given, "saving", 1.0)
+            return self._saver.write(file, CopySource(located(file.given), result.source, stamp), format, result)
 
-        def finish() -> Finished:
-            made = wait()
-            if not made.report.error:  # the daemon has recorded what it refused
-                made = made.with_film(film_for(self.options, made.report)) if photo.film else made
-                made = save(self.history, entry, self.options, made, partial(self._write, photo, source, was))
-            output = made.output and photo.place.with_name(made.output.name)
-            return Finished(photo.given, output, made.report, skipped=made.skipped)
+        order = Order(
+            entry=_entry(file),
+            size=0 if video else status.st_size,
+            read=partial(asyncio.to_thread, read_content, path, stamp),
+            live=bool(file.film),
+            overrides=self.overrides,
+            options=self.options,
+            deliver=deliver,
+            save_after=self._previous(),
+            resumable=True,
+            background=bool(self.library.folders),
+        )
+        if video:  # always here, from file to file: sending it would only copy the original
+            self.progress(file.given, "reading", 0.0)
+            self.queue.video_workers[Priority.SCRIPT].call(engine_calls.admit_video, path)
+            check_room(status.st_size, self.home.scratch, located(file.place).parent)  # before hours go into it
+            order = replace(order, progress=partial(self.progress, file.given))
+        elif self.daemon and (result := self._by_daemon(self.daemon, order, read_file(path, stamp))):
+            return self._finished(file, result)
+        return self._by_queue(file, order)
 
-        return _Started(photo, finish, _ALONE if isinstance(data, OnDisk) else len(data))
-
-    def _resume(self, photo: Photo, copies: list[Copy]) -> _Started | None:
-        for copy in copies:
+    def _resume(self, file: LibraryFile, stamp: str) -> Finished | None:
+        """The copy that an earlier run made, if this one would make it again."""
+        copies = self.library.copies_of(file)
+        unchanged = [copy for copy in copies if copy.source.stamp == stamp]
+        if copies and not unchanged:
+            content = digest_at(real(file.given))
+            unchanged = [copy for copy in copies if copy.source.digest == content]
+        for copy in unchanged:
             output = self.history.outputs.find(copy.digest)
-            if output and "retrieval_unavailable" in output.report.reasons and can_hide():
-                continue  # the model has arrived since
-            if output and output.answers(self.options, copy.source.digest):
+            request = Request(copy.source.digest, self.options, exact=True, can_hide=self.can_hide)
+            if output and not work_left(output, request):
                 self.history.confirm(copy.digest, copy.target, copy.source.path)
-                shown = photo.place.with_name(copy.target.name)
-                return _Started(photo, partial(Finished, photo.given, shown, output.report, resumed=True))
+                return replace(self._finished(file, JobResult(report=output.report, output=copy.target)), resumed=True)
         return None
 
-    def _by_daemon(self, photo: Photo, data: bytes) -> tuple[Entry, Callable[[], Made]] | None:
-        if not self.daemon:
-            return None
-        entry = _entry(photo)
+    async def _by_queue(self, file: LibraryFile, order: Order) -> Finished:
+        async with self.queue.scratch() as scratch:
+            result = await self.queue.run(replace(order, scratch=scratch))
+        return self._finished(file, result)
+
+    def _by_daemon(self, daemon: Client, order: Order, data: bytes) -> JobResult | None:
         try:
-            protected, job = self.daemon.protect(data, self.asked, photo.given.name)
-            made = Made(data=protected, report=report_from(job), skipped=job["skipped"])
-            entry = replace(entry, id=job["id"])
+            protected, job = daemon.protect(data, self.overrides, order.entry.name)
         except DaemonError as error:
-            if error.code in ("unreachable", "busy"):
-                self.daemon = None
-                return None
-            made = failed(error)
-        return entry, lambda: made
+            if error.code not in ("unreachable", "busy"):
+                return failed(error)  # the daemon has recorded what it refused
+            self.daemon = None
+            return None
+        result = JobResult(data=protected, report=report_from(job), source=digest(data), skipped=job["skipped"])
+        if order.live:
+            result = result.with_film(film_for(self.options, result.report))
+        return save(self.history, replace(order.entry, id=job["id"]), self.options, result, order.deliver)
 
-    def _write(self, photo: Photo, source: Source, was: str, made: Made) -> Made:
-        if made.report.video:
-            self.progress(photo.given, "saving", 1.0)
-        format = made.report.format or was
-        keeps_name = made.report.video or (self.options.format, format) == ("same", was)
-        wanted = photo.place if keeps_name else name_as(photo.place, format)
-        earlier = {copy.target: copy.digest for copy in self.copies.of_source(source.path)}
-        target = self.copies.write(
-            source, located(wanted), made.data, lambda target: self.library.refuse_input(target, source.path)
+    def _finished(self, file: LibraryFile, result: JobResult) -> Finished:
+        try:
+            if self.keep_dates and result.output:
+                os.utime(result.output, ns=(time.time_ns(), file.given.stat().st_mtime_ns))
+        except OSError as error:
+            result = save(self.history, _entry(file), self.options, failed(error))
+        output = result.output and file.place.with_name(result.output.name)
+        return Finished(file.given, output, result.report, skipped=result.skipped)
+
+    def _with_film(self, photo: Finished, film: LibraryFile) -> Finished:
+        decision = film_for(self.options, photo.report)
+        photo = replace(photo, report=decision.added_to(photo.report), film=decision.fate)
+        if decision.fate == "same":
+            self._start(film)
+            return replace(photo, film_result=self._next())
+        return (
+            replace(photo, report=photo.report.with_notes(self._saver.withdraw_film(film))) if photo.output else photo
         )
-        notes = [f"{wanted.name} was taken, so this copy is {target.name}."] if target.name != wanted.name else []
-        notes += warnings_on_replacing(self.history.outputs.find(earlier.get(target)), self.options, made.report)
-        if not made.report.video and target.suffix.lower() not in FORMATS[format].suffixes:
-            notes.append(f"This is a {FORMATS[format].title} file, though its name does not say so.")
-        return replace(made, output=target, report=made.report.with_notes(Note("other", w) for w in notes))
-
-    def _failed(self, photo: Photo, error: Exception) -> Finished:
-        return Finished(photo.given, None, save(self.history, _entry(photo), self.options, failed(error)).report)
 
 
-def _entry(photo: Photo) -> Entry:
-    return Entry(source="cli", name=photo.given.name, input=str(located(photo.given)))
+async def _in_turn(
+    started: Finished | Coroutine[Any, Any, Finished], previous: "asyncio.Future[Finished] | None"
+) -> Finished:
+    """A file that needs no job ends after the one before it too, since the next is saved after it."""
+    if not isinstance(started, Finished):
+        return await started
+    if previous:
+        await asyncio.wait([previous])
+    return started
+
+
+def _entry(file: LibraryFile) -> Entry:
+    return Entry(source="cli", name=file.given.name, input=str(located(file.given)))

@@ -10,24 +10,21 @@ from typer.core import TyperArgument, TyperGroup
 from photoveil.errors import PhotoveilError
 from photoveil_daemon import VERSION
 from photoveil_daemon.cli import (
-    autostart,
     check,
-    doctor,
     enroll,
-    extension,
     faces,
     folders,
     history,
     index,
     models,
-    protect,
     serve,
     split,
     status,
     uninstall,
-    update,
     vault,
 )
+from photoveil_daemon.cli.installation import autostart, doctor, extension, update
+from photoveil_daemon.cli.protecting import command as protect
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_models.errors import ModelError
 

@@ -38,7 +38,7 @@ def check(
 
     Exits with 0 if nothing gives it away, 3 if a face, image search or metadata does, and 1 if it cannot be measured.
     """
-    from photoveil_daemon.jobs.reports import failure
+    from photoveil_daemon.store.reports import failure
 
     try:
         report = _measure(Home.find(), _photo(original), _photo(protected), retrieval)
@@ -62,8 +62,8 @@ def _photo(path: Path) -> bytes:
 
 
 def _measure(home: Home, original: bytes, copy: bytes, retrieval: Retrieval | None) -> Report:
-    from photoveil_daemon.jobs.history import History
-    from photoveil_daemon.jobs.once import Once
+    from photoveil_daemon.jobs.protecting import FileProtector
+    from photoveil_daemon.store.history import History
     from photoveil_daemon.store.settings import engine_options
     from photoveil_daemon.store.settings_file import load_settings
     from photoveil_daemon.worker import engine_calls
@@ -72,7 +72,7 @@ def _measure(home: Home, original: bytes, copy: bytes, retrieval: Retrieval | No
     settings = load_settings(home)
     with Worker(home) as worker, closing(History(home)) as history:
         if retrieval is None:
-            ours, _ = Once(history.outputs, worker.call).recognise(copy)
+            ours, _ = FileProtector(history.outputs, worker.call).recognise(copy)
             retrieval = "hide" if ours and ours.hidden else "keep"
         fetch_needed(home, settings, hiding=retrieval == "hide")
         options = replace(engine_options(home, settings), retrieval=retrieval)

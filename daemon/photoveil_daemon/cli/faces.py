@@ -2,7 +2,6 @@
 
 import json
 import sys
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,7 +24,10 @@ _UNPROTECTED = "The picture is NOT protected: do not post it."
 def faces(
     photo: Annotated[Path, typer.Argument(metavar="PHOTO", dir_okay=False, exists=True)],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="The numbered JPEG. Default: a temporary file.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", dir_okay=False, help="The numbered JPEG. Default: a private one that is soon deleted."
+        ),
     ] = None,
     details: Annotated[bool, typer.Option("--details", help="List text, number plates and codes too.")] = False,
     detection: Annotated[Detection | None, typer.Option(help="As you will give it to `protect`.")] = None,
@@ -38,6 +40,7 @@ def faces(
     Each has its box, for `photoveil protect --face`. Nothing is protected or recorded.
     """
     from photoveil_daemon.files.replace import read_file, stamp_at
+    from photoveil_daemon.files.scratch import preview_place
     from photoveil_daemon.files.walk import check_readable, is_video
     from photoveil_daemon.store.settings import Overrides, engine_options
     from photoveil_daemon.store.settings_file import load_settings
@@ -60,15 +63,21 @@ def faces(
             survey, data, replace(options, models=models.resolve() if models else options.models)
         )
     # Not beside the photo: that folder may be synced, or be where the protected copies are picked from.
-    with out.open("xb") if out else tempfile.NamedTemporaryFile(prefix="faces-", suffix=".jpg", delete=False) as file:
+    path = out or preview_place(home.scratch)
+    with path.open("xb") as file:
         file.write(picture)
     if as_json:
-        typer.echo(json.dumps({"input": str(photo), "preview": file.name, "finds": finds}))
+        typer.echo(json.dumps({"input": str(photo), "preview": str(path), "finds": finds}))
         return
     _show(finds)
-    typer.echo(f"\nNumbered in {printable(file.name)}\n{_UNPROTECTED}")
+    typer.echo(f"\nNumbered in {printable(path)}\n{_UNPROTECTED}")
     if sys.stdout.isatty() and not no_open:
-        typer.launch(file.name)
+        typer.launch(str(path))
+        if not out and sys.stdin.isatty():
+            try:
+                typer.prompt("Press Enter to delete the picture", default="", show_default=False, prompt_suffix=".")
+            finally:
+                path.unlink(missing_ok=True)
 
 
 def _show(finds: list[dict[str, Any]]) -> None:

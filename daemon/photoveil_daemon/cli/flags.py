@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 from photoveil import options
-from photoveil_daemon.store.choosable import CHOOSABLE
+from photoveil_daemon.store.choosable import CHOOSABLE, as_typed
 
 _PRESET = typer.Option(
     metavar="standard|high-risk", help="high-risk covers every face, doubtful ones too, and text and codes."
@@ -41,13 +41,6 @@ def asked_for(context: typer.Context) -> dict[str, Any]:
     return {name: value for name, value in context.params.items() if name in Overrides.model_fields}
 
 
-def as_typed(value: object) -> object:
-    """An option's value as it is written after its flag."""
-    if not isinstance(value, list | tuple):
-        return value
-    return (" " if any("," in each for each in value) else ",").join(value) or "none"
-
-
 @functools.cache
 def _flags() -> dict[str, Any]:
     flags = {option.name: _flag(option, option.metadata["help"]) for option in CHOOSABLE}
@@ -58,6 +51,8 @@ def _flag(option: Field[Any], help: str) -> Any:
     if option.type is bool:
         return Annotated[bool | None, typer.Option(help=help)]
     if metavar := options.CHOICE_FORMATS.get(option.name):
+        if option.name == "face":
+            help += " After cloak, that face's strength may follow: X,Y,W,H,cloak,strong."
         help += " It can be repeated. `photoveil faces PHOTO` lists the boxes."
         flag = typer.Option(metavar=metavar, help=help, callback=lambda given: given or None)
         return Annotated[list[str] | None, flag]

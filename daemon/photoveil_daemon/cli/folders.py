@@ -12,11 +12,12 @@ import typer
 from photoveil_daemon.cli import flags
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.choosable import as_typed
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.watching.states import NEEDS_ATTENTION, TABLE, WAITING, State
+from photoveil_daemon.watching.records.states import NEEDS_ATTENTION, TABLE, WAITING, State
 
 if TYPE_CHECKING:
-    from photoveil_daemon.watching.store import File, Store
+    from photoveil_daemon.watching.records.store import File, Store
 
 app = typer.Typer(
     name="folders", help="Watch folders, and protect each photo and video saved into them.", no_args_is_help=True
@@ -47,12 +48,12 @@ def add(
 
     Without --out, each photo of a new folder is replaced in place, and its original goes to the vault.
     """
-    from photoveil_daemon.cli.heeding import heeded
-    from photoveil_daemon.delivery.originals import PLAIN, find_vault
+    from photoveil_daemon.cli.unused_flags import options_from_flags
+    from photoveil_daemon.delivery.vault import PLAIN, find_vault
     from photoveil_daemon.files.walk import real
     from photoveil_daemon.store.settings import Folder, validate
     from photoveil_daemon.store.settings_file import load_settings
-    from photoveil_daemon.watching.store import Store
+    from photoveil_daemon.watching.records.store import Store
     from photoveil_daemon.watching.watchlist import add_folder, check_folder, count_in, merged, watched
 
     home = Home.find()
@@ -66,7 +67,7 @@ def add(
     options = {name: value for name, value in flags.asked_for(context).items() if value is not None}
     if options or reset:
         kept = {} if reset else merged(settings, validate(Folder, asked)).options.model_dump(exclude_none=True)
-        asked["options"] = heeded(home, settings, options, kept)
+        asked["options"] = options_from_flags(home, settings, options, kept)
     folder = merged(settings, validate(Folder, asked))
     check_folder(home, settings, folder)
     if inbox := _offer_inbox(folder.path, folder.out):
@@ -106,7 +107,7 @@ def list_(
 ) -> None:
     """Show the watched folders, and the files that need your attention."""
     from photoveil_daemon.access.client import connect
-    from photoveil_daemon.watching.store import Store
+    from photoveil_daemon.watching.records.store import Store
     from photoveil_daemon.watching.watchlist import describe_folders
 
     home = Home.find()
@@ -121,7 +122,7 @@ def list_(
                 continue
             counts = [f"{folder['counts'][s]:,} {row.words}" for s, row in TABLE.items() if s in folder["counts"]]
             notes = [
-                ", ".join(f"{name} {flags.as_typed(value)}" for name, value in folder["options"].items()),
+                ", ".join(f"{name} {as_typed(value)}" for name, value in folder["options"].items()),
                 not folder["videos"] and "Videos are left alone.",
                 folder["state"] == "paused" and "Paused.",
                 folder["problem"] and folder["problem"]["message"],
@@ -129,7 +130,7 @@ def list_(
                 "; ".join(counts + [f"{folder['waiting']:,} to do"] * bool(folder["waiting"])),
             ]
             for file in files:
-                notes += [f"{file.path.relative_to(file.folder)}: {TABLE[file.state].words}", f"  {file.message}"]
+                notes += [f"{file.path.relative_to(file.folder)}: {TABLE[file.state].words}", f"  {file.full_message}"]
                 notes += [file.held and f"  Held at {store.held / file.held}"]
             notes += [total > len(files) and f"And {total - len(files):,} more. --all lists them."]
             notes += [files and "Decide with `photoveil folders accept`, `reject` or `retry`."]
@@ -143,7 +144,7 @@ def list_(
 def remove(directory: Directory) -> None:
     """Stop watching a folder. Its photos and the vault stay, and its held results go."""
     from photoveil_daemon.files.walk import real
-    from photoveil_daemon.watching.store import Store
+    from photoveil_daemon.watching.records.store import Store
     from photoveil_daemon.watching.watchlist import remove_folder
 
     home = Home.find()
@@ -156,7 +157,7 @@ def remove(directory: Directory) -> None:
 @app.command()
 def accept(path: Listed) -> None:
     """Release a result that waits, or take a warning off the list."""
-    from photoveil_daemon.jobs.history import History
+    from photoveil_daemon.store.history import History
     from photoveil_daemon.watching import decisions
 
     home = Home.find()
@@ -182,7 +183,7 @@ def retry(path: Listed) -> None:
 
 def _decide(given: Path, states: Collection[State], done: str, decide: Callable[["Store", "File"], None]) -> None:
     from photoveil_daemon.files.walk import located, real
-    from photoveil_daemon.watching.store import Store
+    from photoveil_daemon.watching.records.store import Store
 
     home = Home.find()
     with closing(Store(home)) as store:

@@ -40,8 +40,8 @@ def history(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before deleting.")] = False,
 ) -> None:
     """List, export or clear past jobs."""
-    from photoveil_daemon.jobs.export import as_csv, as_json
-    from photoveil_daemon.jobs.history import Filter, History
+    from photoveil_daemon.store.history import Filter, History
+    from photoveil_daemon.store.history.export import as_csv, as_json
     from photoveil_daemon.store.settings import validate
     from photoveil_daemon.store.settings_file import load_settings
 

@@ -20,7 +20,7 @@ def uninstall(
     delete_vault: Annotated[bool, typer.Option("--delete-vault", help="Delete the originals too, for good.")] = False,
 ) -> None:
     """Remove Photoveil's own data. Your photos and the vault stay."""
-    from photoveil_daemon.delivery.originals import open_vault
+    from photoveil_daemon.delivery.vault import open_vault
     from photoveil_daemon.store.settings_file import load_settings
     from photoveil_installer import extension
     from photoveil_installer.autostart import login_item

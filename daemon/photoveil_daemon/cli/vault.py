@@ -21,7 +21,7 @@ def restore(
     """Bring back the originals of photos that were replaced in place."""
     from photoveil_daemon.delivery.restore import restore
     from photoveil_daemon.files.walk import real
-    from photoveil_daemon.watching.store import Store
+    from photoveil_daemon.watching.records.store import Store
 
     home = Home.find()
 
@@ -51,7 +51,7 @@ def show(context: typer.Context) -> None:
 def move(directory: Annotated[Path, typer.Argument(metavar="DIR", help="New, empty, or another vault.")]) -> None:
     """Move the vault, as to a larger or an encrypted drive."""
     from photoveil_daemon.delivery.move import move_vault
-    from photoveil_daemon.delivery.originals import Vault
+    from photoveil_daemon.delivery.vault import Vault
     from photoveil_daemon.files.walk import real
     from photoveil_daemon.store.settings_file import load_settings
     from photoveil_daemon.watching.watchlist import check_vault
@@ -74,7 +74,7 @@ def empty(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Delete originals for good."""
-    from photoveil_daemon.delivery.originals import open_vault
+    from photoveil_daemon.delivery.vault import open_vault
 
     if not yes:
         _show()
@@ -87,7 +87,7 @@ def empty(
 def _show() -> None:
     from rich.filesize import decimal
 
-    from photoveil_daemon.delivery.originals import PLAIN, find_vault
+    from photoveil_daemon.delivery.vault import PLAIN, find_vault
 
     size = find_vault(Home.find()).size()
     count = f"{size['originals']:,} original{'' if size['originals'] == 1 else 's'}"

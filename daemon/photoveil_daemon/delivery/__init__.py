@@ -1,1 +1,1 @@
-"""The originals of photos that were replaced in place: storing, replacing and restoring."""
+"""Where results go: copies, replacing in place, the vault of originals, and restoring from it."""

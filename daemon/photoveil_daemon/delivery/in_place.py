@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from photoveil_daemon.database import Database, path_from
-from photoveil_daemon.delivery.originals import Original, name_for, open_vault
+from photoveil_daemon.delivery.vault import VaultEntry, name_for, open_vault
 from photoveil_daemon.files.replace import (
     PIECE_BYTES,
     Attributes,
@@ -23,6 +22,7 @@ from photoveil_daemon.files.replace import (
     write_file,
 )
 from photoveil_daemon.files.scratch import Scratch
+from photoveil_daemon.store.databases import Database, path_from
 from photoveil_daemon.store.home import Home
 
 _HEAD = 4096
@@ -34,7 +34,7 @@ class Unprotected:
     """What is to be protected."""
 
     data: Content = field(repr=False)
-    stored: Original | None = None
+    stored: VaultEntry | None = None
     """Its entry, if it came from the vault."""
     completes: tuple[str, ...] = ()
     copy_of: str | None = None
@@ -130,9 +130,9 @@ class Replacements:
                 raise
 
 
-def _original(path: Path, photo: Unprotected) -> Original:
+def _original(path: Path, photo: Unprotected) -> VaultEntry:
     content, attributes = digest(photo.data), Attributes.of(path.lstat())
-    return photo.stored or Original(
+    return photo.stored or VaultEntry(
         name_for(path, content), path, content, time.time(), attributes, copy_of=photo.copy_of, new_photo=photo.new
     )
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from photoveil_daemon.delivery.originals import Vault, vault_lock
+from photoveil_daemon.delivery.vault import Vault, vault_lock
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Attributes, OnDisk, digest_at, draft_name, stamp_at, write_file
 from photoveil_daemon.store.home import Home

@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from photoveil_daemon.delivery.originals import Original, Vault, kin_of, name_for, open_vault
+from photoveil_daemon.delivery.copies import content_of
+from photoveil_daemon.delivery.vault import Vault, VaultEntry, kin_of, name_for, open_vault
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.live_photos import film_of
 from photoveil_daemon.files.replace import digest_at, stamp_at, write_file
 from photoveil_daemon.files.walk import is_photo, is_video, online_only, walk
-from photoveil_daemon.jobs.copies import content_of
-from photoveil_daemon.jobs.history import History
-from photoveil_daemon.jobs.outputs import Outputs
+from photoveil_daemon.store.history import History
+from photoveil_daemon.store.history.outputs import Outputs
 from photoveil_daemon.store.home import Home
 
 Spare = Callable[[Path, str], None]
@@ -50,7 +50,8 @@ def restore(home: Home, path: Path, spare: Spare, earlier_ones: bool = True, del
 def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = math.inf) -> list[Restored]:
     """Restore only the photo that one job replaced, which is or was at `path`.
 
-    A record of the first release names no job. It is the last one of that path `before` the path's next job began.
+    A record may name no job, as when it was lost and made again. Then the job's is the last one of that path
+    `before` the path's next job began.
     """
     with _restoring(home, spare, [path]) as restoring:
         candidates = [stored for stored in restoring.originals if job in stored.jobs] or [
@@ -90,7 +91,7 @@ class _Restoring:
         self.originals.sort(key=lambda original: original.stored)
         self.by_content = {original.sha256: original for original in self.originals}
         self.first_at = {original.path: original for original in reversed(self.originals)}
-        self.behind: defaultdict[str, list[Original]] = defaultdict(list)
+        self.behind: defaultdict[str, list[VaultEntry]] = defaultdict(list)
         for original in self.originals:
             for digest in original.replaced_by:
                 self.behind[digest].append(original)
@@ -129,7 +130,7 @@ class _Restoring:
             except (OSError, DaemonError) as error:
                 yield _failed(file, error)
 
-    def take_in(self, original: Original) -> None:
+    def take_in(self, original: VaultEntry) -> None:
         self.originals.append(original)
         del self.unlisted[original.name]
 
@@ -148,7 +149,7 @@ class _Restoring:
             raise DaemonError("not_found", f"The vault lists no original of {path}.{_UNLISTED * bool(self.unlisted)}")
         return results
 
-    def in_place(self, file: Path, only: Original | None = None) -> Restored | None:
+    def in_place(self, file: Path, only: VaultEntry | None = None) -> Restored | None:
         """If the file is still as Photoveil left it, under whatever name."""
         try:
             stamp = stamp_at(file)
@@ -164,7 +165,7 @@ class _Restoring:
             if original.sha256 == digest:
                 return self.unchanged(original, file)
             self.write(original, file, stamp)
-            return self.told(original, Restored(file, "restored", "Restored."))
+            return self.with_caveat(original, Restored(file, "restored", "Restored."))
         except (OSError, DaemonError) as error:
             return _failed(file, error)
 
@@ -192,17 +193,17 @@ class _Restoring:
                     yield self.beside(original, place)
             gone[place] |= stored.new_photo
 
-    def earliest(self, stored: Original) -> Original:
+    def earliest(self, stored: VaultEntry) -> VaultEntry:
         return (
             self.first_original(stored.copy_of or stored.sha256, stored.path, stored.attributes.modified_ns) or stored
         )
 
-    def first_original(self, digest: str, path: Path, modified_ns: int) -> Original | None:
+    def first_original(self, digest: str, path: Path, modified_ns: int) -> VaultEntry | None:
         """What the protected version `digest` was made from, even if that was protected before.
 
         Photos that differ only in their metadata are cleaned to the same bytes. Their dates and names tell them apart.
         """
-        chain: list[Original] = []
+        chain: list[VaultEntry] = []
         while candidates := [original for original in self.behind.get(digest, ()) if original not in chain]:
             chain.append(
                 max(
@@ -213,7 +214,7 @@ class _Restoring:
             digest = chain[-1].copy_of or chain[-1].sha256
         return chain[-1] if chain else None
 
-    def beside(self, original: Original, path: Path) -> Restored:
+    def beside(self, original: VaultEntry, path: Path) -> Restored:
         """At `path` if that is free."""
         numbered = (f"{path.stem}.original-{number}" for number in itertools.count(2))
         try:
@@ -229,27 +230,29 @@ class _Restoring:
             return _failed(path, error)
         if target == path:
             how = "left out of its Live Photo" if original.film_of else "moved or deleted"
-            return self.told(original, Restored(target, "restored", f"Restored. It had been {how}."))
+            return self.with_caveat(original, Restored(target, "restored", f"Restored. It had been {how}."))
         cause = "has changed since" if original.replaced_by or original.film_of else "had lost its record in the vault"
-        return self.told(original, Restored(target, "beside", f"{path.name} {cause}, so this is restored next to it."))
+        return self.with_caveat(
+            original, Restored(target, "beside", f"{path.name} {cause}, so this is restored next to it.")
+        )
 
-    def write(self, original: Original, target: Path, over: str | None) -> None:
+    def write(self, original: VaultEntry, target: Path, over: str | None) -> None:
         data = self.vault.read(original)
         with suppress(DaemonError):  # without the folders' database, nothing is watched either
             self.spare(target, original.sha256)
         write_file(target, data, over=over, attributes=original.attributes)
         self.back_at |= dict.fromkeys(original.replaced_by, target)
 
-    def unchanged(self, original: Original, path: Path) -> Restored:
-        return self.told(original, Restored(path, "unchanged", "It is restored already."))
+    def unchanged(self, original: VaultEntry, path: Path) -> Restored:
+        return self.with_caveat(original, Restored(path, "unchanged", "It is restored already."))
 
-    def is_output(self, original: Original) -> bool:
-        """The first release put protected photos into the vault unmarked."""
+    def is_output(self, original: VaultEntry) -> bool:
+        """A record need not say so, as when it was lost and made again."""
         with suppress(DaemonError):
             return bool(self.outputs and self.outputs.find(original.sha256, changed=True))
         return False
 
-    def told(self, original: Original, restored: Restored) -> Restored:
+    def with_caveat(self, original: VaultEntry, restored: Restored) -> Restored:
         """With what the user must know, if what came back is not surely the photo as it was taken."""
         if original.copy_of or self.is_output(original):
             return Restored(restored.path, "not_original", _NOT_ORIGINAL + _UNLISTED * bool(self.unlisted))

@@ -4,11 +4,15 @@ import errno
 import os
 import secrets
 import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from filelock import FileLock
+
+_PREVIEW = "faces.jpg"
+_SECONDS_OF_A_PREVIEW = 600
 
 
 class Scratch:
@@ -45,8 +49,18 @@ class Scratch:
             self._lock = None
 
 
+def preview_place(root: Path) -> Path:
+    """A free name for a picture that shows an original. It lasts until the next one, or until a sweep finds it old."""
+    root.mkdir(mode=0o700, exist_ok=True)
+    (root / _PREVIEW).unlink(missing_ok=True)
+    return root / _PREVIEW
+
+
 def sweep_scratch(root: Path, patience: float = 0) -> None:
     """Delete what killed jobs left. `patience` is the seconds that a dying process gets to let go of its lock."""
+    with suppress(OSError):
+        if (root / _PREVIEW).stat().st_mtime < time.time() - _SECONDS_OF_A_PREVIEW:
+            (root / _PREVIEW).unlink()
     for folder in {entry.with_suffix("") for entry in root.glob("[0-9a-f]" * 24 + "*")}:
         with suppress(OSError):  # a lock's timeout is one
             lock = _lock_of(folder)

@@ -1,1 +1,1 @@
-"""The queue, known outputs and copies, the history and upkeep."""
+"""The one queue, and the one rule for "is this done already?"."""

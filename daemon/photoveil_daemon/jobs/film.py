@@ -1,31 +1,31 @@
 """What becomes of a Live Photo's film. It gets its photo's treatment, or it would give away what that hides."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 from photoveil.options import Options
 from photoveil.report import Note, Report
-from photoveil_daemon.jobs.asked import SUBTLE
+from photoveil_daemon.jobs.already_done import SUBTLE
+from photoveil_daemon.store.history import FilmFate
 
-Fate = Literal["same", "left_out"]
-
-ITS_FILM = "This Live Photo's film"
+_ITS_FILM = "This Live Photo's film"
 
 
 @dataclass(frozen=True)
-class Film:
-    fate: Fate
+class FilmDecision:
+    fate: FilmFate
     words: str
 
-    def told_in(self, report: Report) -> Report:
-        return report.with_notes([Note("film", self.words)])
+    def added_to(self, report: Report) -> Report:
+        """In place of what the report said of the film before."""
+        others = (note for note in report.notes if note.code != "film")
+        return replace(report, notes=(*others, Note("film", self.words)))
 
 
-def left_out(because: str) -> Film:
-    return Film("left_out", f"{ITS_FILM} is left out, since {because}.")
+def left_out(because: str) -> FilmDecision:
+    return FilmDecision("left_out", f"{_ITS_FILM} is left out, since {because}.")
 
 
-def film_for(options: Options, photo: Report) -> Film:
+def film_for(options: Options, photo: Report) -> FilmDecision:
     if photo.error:
         return left_out("its photo could not be protected")
     if {options.faces, *(person.action for person in options.people)} & {*SUBTLE}:
@@ -35,4 +35,4 @@ def film_for(options: Options, photo: Report) -> Film:
     if any(detail.verdict in ("hidden", "still_readable") for detail in photo.details):
         return left_out("it would show what is covered in the photo")
     but = ", but is not hidden from image search" if options.retrieval == "hide" else ""
-    return Film("same", f"{ITS_FILM} gets the same treatment{but}.")
+    return FilmDecision("same", f"{_ITS_FILM} gets the same treatment{but}.")

@@ -1,4 +1,4 @@
-"""The one queue for uploads, folders and the API: a file's way from its bytes to the history."""
+"""The one queue for uploads, folders, libraries and the API: a file's way from its bytes to the history."""
 
 import asyncio
 import threading
@@ -13,17 +13,17 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.events import Events
 from photoveil_daemon.files.replace import Changed, Content, OnDisk, digest
 from photoveil_daemon.files.scratch import Scratch
-from photoveil_daemon.jobs.asked import Output
+from photoveil_daemon.jobs.already_done import Request, no_weaker
 from photoveil_daemon.jobs.film import film_for
-from photoveil_daemon.jobs.history import Entry, History, Job
-from photoveil_daemon.jobs.once import Made, Once, Withdrawn, Work, failed, save
-from photoveil_daemon.jobs.reports import describe
+from photoveil_daemon.jobs.protecting import FileProtector, JobResult, Withdrawn, failed, save
 from photoveil_daemon.jobs.track_pictures import TrackPictures
 from photoveil_daemon.jobs.turns import Priority, Ticket, Turns
+from photoveil_daemon.store.history import Entry, History, Job
+from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.reports import describe
 from photoveil_daemon.store.settings import Overrides, engine_options
 from photoveil_daemon.store.settings_file import load_settings
-from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Progress, Worker, cancellation
 
 T = TypeVar("T")
@@ -43,23 +43,32 @@ class Order:
     live: bool = False
     """It is the photo of a Live Photo."""
     overrides: Overrides | None = None
+    options: Options | None = None
+    """In place of those of the settings. Whoever gives them takes each result as it is, so none is held."""
     choices: Sequence[Choice] = ()
     at_least: Sequence[Output] = ()
     """Outputs whose place the result takes, and which it must be no weaker than."""
     saved_over: Output | None = None
     """The output that had the file's name until now."""
-    deliver: Callable[[Made], Made] | None = None
+    deliver: Callable[[JobResult], JobResult] | None = None
     """Saves a result, in a thread. Once begun, it is not interrupted."""
+    save_after: "asyncio.Future[Any] | None" = None
+    """The result is not saved before this has ended."""
+    resumable: bool = False
+    """A later run will find the file again, so a job that is interrupted leaves no record."""
+    background: bool = False
+    """Its work gives way to other programs."""
+    progress: Progress = lambda stage, share: None
 
 
 @dataclass(eq=False)
-class _Live:
+class _Unfinished:
     order: Order
     ticket: Ticket
     options: Options | None = None
     stage: str = "waiting"
     progress: float = 0.0
-    work: "asyncio.Task[Made] | None" = None
+    work: "asyncio.Task[JobResult] | None" = None
 
     def to_dict(self) -> Job:
         return self.order.entry.to_dict() | {
@@ -72,35 +81,36 @@ class _Live:
 
 
 class Queue:
-    def __init__(self, home: Home, history: History, events: Events) -> None:
+    def __init__(self, home: Home, history: History, events: Events, worker: Worker | None = None) -> None:
+        """`worker` does the photos, as many at once as its width."""
         self._home, self._history, self._events = home, history, events
-        self._live: dict[str, _Live] = {}
-        self.worker = Worker(home)
+        self._unfinished: dict[str, _Unfinished] = {}
+        self.worker = worker or Worker(home)
         self.video_workers = {priority: Worker(home) for priority in Priority}
-        self._resting: dict[Priority, asyncio.TimerHandle] = {}
+        self._idle_timers: dict[Priority, asyncio.TimerHandle] = {}
         self.pictures = TrackPictures()
         self.before_job: Callable[[Order, Progress], Awaitable[None]] | None = None
         """What a job waits for before it asks for its turn, such as a model's download."""
-        self.turns = Turns(paused=home.paused.exists())
+        self.turns = Turns(paused=home.paused.exists(), width=self.worker.width)
 
     def jobs(self, owner: str | None = None) -> list[Job]:
         """The unfinished jobs, in the order that they will end."""
-        visible = [job for job in self._live.values() if owner in (None, job.order.entry.owner)]
+        visible = [job for job in self._unfinished.values() if owner in (None, job.order.entry.owner)]
         visible.sort(key=lambda job: (not job.ticket.called.is_set(), job.ticket.priority))
         return [job.to_dict() for job in visible]
 
     def get(self, id: str, owner: str | None = None) -> Job | None:
-        job = self._live.get(id)
+        job = self._unfinished.get(id)
         return job.to_dict() if job and owner in (None, job.order.entry.owner) else None
 
     def cancel(self, id: str) -> bool:
         """False when it is too late."""
-        job = self._live.get(id)
+        job = self._unfinished.get(id)
         return bool(job and job.work and job.work.cancel())
 
     def note(self, id: str, stage: str, progress: float) -> None:
         """How far a job is. For the event loop only."""
-        if (job := self._live.get(id)) and (stage, round(progress, 3)) != (job.stage, round(job.progress, 3)):
+        if (job := self._unfinished.get(id)) and (stage, round(progress, 3)) != (job.stage, round(job.progress, 3)):
             job.stage, job.progress = stage, progress
             self._events.publish("queue")
 
@@ -126,23 +136,25 @@ class Queue:
         self.turns.pause(paused)
         self._events.publish("queue", "status", "folders")
 
-    async def run(self, order: Order) -> Made:
+    async def run(self, order: Order) -> JobResult:
         """Protect one photo or video. A failure is an answer too, and cancelling the caller cancels the job."""
         id = order.entry.id
-        if id in self._live:
+        if id in self._unfinished:
             raise DaemonError("conflict", "Another job has this id.")
         with self.turns.ticket(_PRIORITY.get(order.entry.source, Priority.SCRIPT), order.size) as ticket:
-            job = self._live[id] = _Live(order, ticket)
+            job = self._unfinished[id] = _Unfinished(order, ticket)
             self._events.publish("queue")
             try:
-                return await _uninterrupted(self._finish(job, await self._attempt(job)))
+                result = await self._attempt(job)
+                if order.save_after:
+                    await asyncio.wait([order.save_after])
+                return await _uninterrupted(self._finish(job, result))
             except asyncio.CancelledError:
-                # A client that hung up has cancelled. A folder's file is only put off until the next start.
-                if job.stage != "saving" and order.entry.source != "folder":
+                if job.stage != "saving" and not order.resumable:  # a client has hung up
                     await _uninterrupted(self._finish(job, failed(cancellation())))
                 raise
             finally:
-                del self._live[id]
+                del self._unfinished[id]
                 self._events.publish("queue", "jobs")
 
     async def call(self, function: Callable[..., T], *args: Any, ticket: Ticket | None = None) -> T:
@@ -151,7 +163,7 @@ class Queue:
             async with self.turns.turn(place):
                 return await _cancellable(lambda cancel: self.worker.call(function, *args, cancel=cancel))
 
-    async def _attempt(self, job: _Live) -> Made:
+    async def _attempt(self, job: _Unfinished) -> JobResult:
         job.work = asyncio.create_task(self._protect(job))
         try:
             return await job.work
@@ -167,11 +179,12 @@ class Queue:
                 raise Withdrawn from None
             return failed(error)
 
-    async def _protect(self, job: _Live) -> Made:
+    async def _protect(self, job: _Unfinished) -> JobResult:
         loop = asyncio.get_running_loop()
 
         def note(stage: str, progress: float) -> None:
             job.stage, job.progress = stage, progress
+            job.order.progress(stage, progress)
             loop.call_soon_threadsafe(self._events.publish, "queue")
 
         await job.ticket.admitted.wait()
@@ -181,35 +194,39 @@ class Queue:
             note("waiting", 0.0)
             async with self._video_turn(job.ticket):
                 note("starting", 0.0)
-                made = await _cancellable(partial(self._make, job, data, note))
-            self.pictures.keep(job.order.entry.id, made.pictures)
-            return made
+                result = await _cancellable(partial(self._protect_in_thread, job, data, note))
+            self.pictures.keep(job.order.entry.id, result.pictures)
+            return result
         job.ticket.size = len(data)
         if self.before_job:
             await self.before_job(job.order, note)
         async with self.turns.turn(job.ticket):
             note("starting", 0.0)
-            return await _cancellable(partial(self._make, job, data, note))
+            return await _cancellable(partial(self._protect_in_thread, job, data, note))
 
     @asynccontextmanager
     async def _video_turn(self, ticket: Ticket) -> AsyncIterator[None]:
         """Its worker ends, and gives back its memory, unless another video follows soon."""
-        lane = ticket.priority
+        video_priority = ticket.priority
         async with self.turns.turn(ticket):
-            if resting := self._resting.pop(lane, None):
-                resting.cancel()
+            if timer := self._idle_timers.pop(video_priority, None):
+                timer.cancel()
             try:
                 yield
             finally:
-                stop = self.video_workers[lane].stop
-                self._resting[lane] = asyncio.get_running_loop().call_later(_SECONDS_FOR_THE_NEXT_VIDEO, stop)
+                stop = self.video_workers[video_priority].stop
+                self._idle_timers[video_priority] = asyncio.get_running_loop().call_later(
+                    _SECONDS_FOR_THE_NEXT_VIDEO, stop
+                )
 
-    def _make(self, job: _Live, data: Content, progress: Progress, cancel: threading.Event) -> Made:
+    def _protect_in_thread(
+        self, job: _Unfinished, data: Content, progress: Progress, cancel: threading.Event
+    ) -> JobResult:
         order, settings = job.order, load_settings(self._home)
-        options = engine_options(self._home, settings, order.overrides)
+        options, source = order.options or engine_options(self._home, settings, order.overrides), digest(data)
         for output in order.at_least:
-            options = output.at_least(options, digest(data))
-        job.options, source = options, order.entry.source
+            options = no_weaker(options, output, source)
+        job.options = options
         worker = self.video_workers[job.ticket.priority] if job.ticket.video else self.worker
 
         def follow(stage: str, share: float) -> None:
@@ -217,20 +234,20 @@ class Queue:
                 cancel.set()  # or hours might go into a video that was edited or deleted
             progress(stage, share)
 
-        call = partial(worker.call, progress=follow, cancel=cancel, background=source in ("folder", "cli"))
-        made = Once(self._history.outputs, call, settings.accepted(order.overrides), order.scratch).start(
-            Work(data, options, order.choices),
-            lambda work: partial(call, engine_calls.protect, work.data, work.options, work.choices),
-            always_recognise=source == "folder",  # or the vault would take our own picture for an original
+        call = partial(worker.call, progress=follow, cancel=cancel, background=order.background)
+        result = FileProtector(self._history.outputs, call, order.scratch).protect(
+            data,
+            Request(source, options, order.choices, settings.accepted(order.overrides)),
+            always_recognise=order.entry.source == "folder",  # or the vault would take our own picture for an original
             saved_over=order.saved_over,
-        )()
-        if order.live and not made.report.video:
-            made = made.with_film(film_for(options, made.report))
-        return replace(made, hold=settings.hold(made.report, order.overrides))
+        )
+        if order.live and not result.report.video:
+            result = result.with_film(film_for(options, result.report))
+        return result if order.options else replace(result, hold=settings.hold(result.report, order.overrides))
 
-    async def _finish(self, job: _Live, made: Made) -> Made:
+    async def _finish(self, job: _Unfinished, result: JobResult) -> JobResult:
         job.stage, job.progress = "saving", 1.0
-        return await asyncio.to_thread(save, self._history, job.order.entry, job.options, made, job.order.deliver)
+        return await asyncio.to_thread(save, self._history, job.order.entry, job.options, result, job.order.deliver)
 
 
 async def _cancellable(work: Callable[[threading.Event], T]) -> T:

@@ -31,16 +31,17 @@ class Ticket:
     called: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
-    def lane(self) -> Priority | None:
+    def video_priority(self) -> Priority | None:
         """Photos share one worker. A video may take hours, so it holds up only later videos of its own priority."""
         return self.priority if self.video else None
 
 
 class Turns:
-    def __init__(self, paused: bool = False) -> None:
-        self.paused = paused
+    def __init__(self, paused: bool = False, width: int = 1) -> None:
+        """`width` is how many photos may have their turn at once."""
+        self.paused, self.width = paused, width
         self._tickets: list[Ticket] = []
-        self._current: dict[Priority | None, Ticket] = {}
+        self._current: list[Ticket] = []
 
     def __len__(self) -> int:
         return len(self._tickets)
@@ -72,8 +73,8 @@ class Turns:
             yield
         finally:
             ticket.ready = False
-            if self._current.get(ticket.lane) is ticket:
-                del self._current[ticket.lane]
+            if ticket in self._current:
+                self._current.remove(ticket)
             self._advance()
 
     def _advance(self) -> None:
@@ -84,6 +85,10 @@ class Turns:
             if not ahead[ticket.priority] or ahead[ticket.priority] + ticket.size <= MOST_BYTES:
                 ticket.admitted.set()
             ahead[ticket.priority] += ticket.size
-            if ticket.ready and ticket.lane not in self._current:
-                self._current[ticket.lane] = ticket
+            if ticket.ready and ticket not in self._current and self._has_room_for(ticket):
+                self._current.append(ticket)
                 ticket.called.set()
+
+    def _has_room_for(self, ticket: Ticket) -> bool:
+        taken = sum(other.video_priority == ticket.video_priority for other in self._current)
+        return taken < (1 if ticket.video else self.width)

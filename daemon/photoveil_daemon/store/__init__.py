@@ -1,1 +1,1 @@
-"""The home folder, the settings, enrolled people and starting at login."""
+"""The home folder, the settings, enrolled people, the history, and the databases with their migrations."""

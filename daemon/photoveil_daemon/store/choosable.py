@@ -1,10 +1,48 @@
 """The engine's options that a user chooses. Settings, overrides, query fields and flags are all made from this list."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
+from typing import Any, get_args
 
-from photoveil.options import Options
+from photoveil.options import CHOICE_FORMATS, FaceChoice, Options, Strength, written
 
 _SUPPLIED = ("people", "models", "pack", "index", "split", "device", "seed", "preset")
 """These come from the home and the machine, from one run alone (the seed), or stand apart (the preset)."""
 
 CHOOSABLE = [field for field in fields(Options) if field.name not in _SUPPLIED]
+
+
+def read_face(text: str) -> FaceChoice | str:
+    """A value of `face` for the engine. `X,Y,W,H,cloak` may go on with that cloak's strength, as in `,strong`."""
+    place, _, strength = text.rpartition(",")
+    if strength not in get_args(Strength) or not place.endswith(",cloak"):
+        return text
+    choice: Any = Options(face=(place,)).choices()[0]
+    return replace(choice, strength=strength)
+
+
+def write_face(choice: FaceChoice | str) -> str:
+    """The reverse of `read_face`."""
+    if isinstance(choice, str):
+        return choice
+    strength = f",{choice.strength}" if choice.strength and choice.action == "cloak" else ""
+    return written(choice.box, choice.action) + strength
+
+
+def options_of(values: dict[str, Any]) -> Options:
+    """The engine's options, from values as the settings, a query or the flags give them."""
+    return Options(**values | {"face": tuple(map(read_face, values.get("face", ())))})
+
+
+def as_typed(value: object) -> object:
+    """An option's value as it is written after its flag."""
+    if not isinstance(value, list | tuple):
+        return value
+    return (" " if any("," in each for each in value) else ",").join(value) or "none"
+
+
+def as_flag(name: str, value: Any) -> str:
+    """The flag, or the repeated flag, that gives an option this value."""
+    flag = name.replace("_", "-")
+    if name in CHOICE_FORMATS:
+        return " ".join(f"--{flag} {write_face(place)}" for place in value)
+    return f"--{'' if value else 'no-'}{flag}" if isinstance(value, bool) else f"--{flag} {as_typed(value)}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from photoveil_daemon import damaged
+from photoveil_daemon.store import damaged
 from photoveil_installer.machine import STORE_PACKAGE, is_store_python
 
 DEFAULT_PORT = 7345

@@ -18,6 +18,7 @@ from pydantic import (
     create_model,
     field_validator,
 )
+from pydantic_core import PydanticCustomError
 from yarl import URL
 
 from photoveil.action_table import ACTIONS
@@ -26,7 +27,8 @@ from photoveil.options import CHOICE_FORMATS, PRESETS, Options, Preset
 from photoveil.report import Reason, Report
 from photoveil_daemon.errors import DaemonError, ErrorCode
 from photoveil_daemon.store import people
-from photoveil_daemon.store.choosable import CHOOSABLE
+from photoveil_daemon.store.choosable import CHOOSABLE, options_of
+from photoveil_daemon.store.complaints import FROM_THE_ENGINE, complaint, key_of
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.split import load_remote
 from photoveil_daemon.store.stored import Model
@@ -86,9 +88,9 @@ def _checked(option: dataclasses.Field[Any]) -> Any:
 
     def check(value: Any) -> Any:
         try:
-            Options(**{option.name: (value,) if option.name in CHOICE_FORMATS else value})  # type: ignore[arg-type]
+            options_of({option.name: (value,) if option.name in CHOICE_FORMATS else value})
         except PhotoveilError as error:
-            raise ValueError("it" + error.message.removeprefix(option.name).partition(", not ")[0]) from None
+            raise PydanticCustomError(FROM_THE_ENGINE, "{message}", {"message": error.message}) from None
         return tuple(sorted(set(value))) if isinstance(value, tuple) else value
 
     if option.name in CHOICE_FORMATS:
@@ -127,12 +129,11 @@ class Folder(Strict):
     options: Overrides = Field(default_factory=Overrides)
     settle: Annotated[float, Field(gt=0, le=3600)] = 2.0
     """For how many seconds a file must stay unchanged before it counts as written."""
-    videos: bool = False
-    """Off for a folder that was stored without it. Adding a new folder turns it on."""
+    videos: bool = True
 
 
 class Settings(Strict):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     defaults: Defaults = Field(default_factory=Defaults)
     strength_chosen: bool = False
     """The user has picked `defaults.strength` on the first run."""
@@ -142,7 +143,8 @@ class Settings(Strict):
     """When a video waits whose faces stay bare, since they cannot be cloaked or replaced."""
     neutral_names: bool = False
     sites: dict[Origin, SiteRule] = {}
-    accepted_reasons: tuple[Reason, ...] = ()
+    accepted_reasons: tuple[Reason, ...] = ("retrieval_still_matches", "retrieval_unavailable")
+    """So that hiding alone holds no photo."""
     folders: tuple[Folder, ...] = ()
     vault: FullPath | None = None
     retention_days: Annotated[int, Field(ge=1, le=36500, strict=True)] | None = 365
@@ -190,8 +192,8 @@ def engine_options(home: Home, settings: Settings, overrides: Overrides | None =
         split = load_remote(home)
     except DaemonError:  # this machine's own cloaks are no weaker
         split = None
-    return Options(
-        **chosen,
+    return dataclasses.replace(
+        options_of(chosen),
         people=people.for_engine(home, chosen["faces"] if named else None),
         models=settings.models,
         pack=home.pack if settings.pack and pack_cards(home.pack) else None,
@@ -201,30 +203,8 @@ def engine_options(home: Home, settings: Settings, overrides: Overrides | None =
     )
 
 
-def _key(error: ValidationError) -> str:
-    keys = error.errors()[0]["loc"]
-    return ".".join(map(str, keys[:-2] if keys[-1:] == ("[key]",) else keys))
-
-
-def complaint(error: ValidationError) -> str:
-    """The first thing wrong, in one sentence that names the key and the value."""
-    first = error.errors()[0]
-    key = _key(error)
-    if first["type"] == "extra_forbidden":
-        return f"{key} is not a known name."
-    cause = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    cause = cause.replace("String should", "it should")
-    if first["type"] == "missing":
-        return f"{key} is missing."
-    if first["loc"][-1:] == ("[key]",):
-        return f"{first['input']!r:.80} cannot be used: {cause}."
-    if key and isinstance(first["input"], dict):
-        return f"{key}: {cause}."
-    return f"{key or 'The content'} cannot be {first['input']!r:.80}: {cause}."
-
-
 def validate(model: type[Model], values: Mapping[str, Any], code: ErrorCode = "bad_request") -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        raise DaemonError(code, complaint(error), _key(error) or None) from None
+        raise DaemonError(code, complaint(error), key_of(error) or None) from None

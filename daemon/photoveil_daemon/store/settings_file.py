@@ -2,23 +2,25 @@
 
 import json
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from filelock import FileLock
 from pydantic import ValidationError
 
-from photoveil.report import Reason
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import write_private
+from photoveil_daemon.files.replace import Attributes, stamp_at, write_file, write_private
+from photoveil_daemon.files.walk import real
+from photoveil_daemon.store.complaints import complaint
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.store.settings import Settings, complaint, validate
+from photoveil_daemon.store.settings import Settings, validate
 from photoveil_daemon.store.vault_places import load_places, note_place
 
 Keys = tuple[str | int, ...]
-_ACCEPTED_IN_A_NEW_HOME: tuple[Reason, ...] = ("retrieval_still_matches", "retrieval_unavailable")
-"""So that hiding alone holds no photo. A file that does not name this setting has always meant none, and still does."""
+_VERSION = Settings.model_fields["version"].default
 
 
 def load_settings(home: Home) -> Settings:
@@ -33,10 +35,10 @@ def load_settings(home: Home) -> Settings:
 
 def _read(home: Home) -> Settings:
     try:
-        content = home.settings.read_bytes()
+        stamp, content = stamp_at(real(home.settings)), home.settings.read_bytes()
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not home.settings.is_symlink():
-            return Settings(accepted_reasons=_ACCEPTED_IN_A_NEW_HOME)
+            return Settings()
         raise _broken(home, None, f"{error.strerror}.") from None
 
     try:
@@ -52,24 +54,48 @@ def _read(home: Home) -> Settings:
         if keys in lines:  # JSON would quietly take the last
             raise _broken(home, line, f"{keys[-1]} is given twice.")
         lines[keys] = line
+    current = _from_version_1(values) if isinstance(values, dict) and values.get("version", 1) == 1 else values
     try:
-        return Settings.model_validate(values)
+        settings = Settings.model_validate(current)
     except ValidationError as error:
         keys = error.errors()[0]["loc"]
-        newer = keys == ("version",) and isinstance(values["version"], int) and values["version"] > 1
+        newer = keys == ("version",) and isinstance(values["version"], int) and values["version"] > _VERSION
         while keys not in lines:
             keys = keys[:-1]
         raise _broken(
-            home, lines[keys], "it was written by a newer Photoveil." if newer else complaint(error)
+            home, lines[keys], "it was written by a newer Photoveil." if newer else complaint(error, in_a_file=True)
         ) from None
+    if current is not values:
+        with suppress(OSError, DaemonError), _lock(home):  # it is read-only, or was edited meanwhile
+            path = real(home.settings)
+            attributes = replace(Attributes.of(path.stat()), modified_ns=time.time_ns())
+            write_file(path, _as_text(current).encode(), over=stamp, attributes=attributes)
+    return settings
+
+
+def _from_version_1(values: dict[str, Any]) -> dict[str, Any]:
+    """There, a key that was left out meant that no reason is accepted, and that a folder leaves videos alone."""
+    migrated = {"version": 2, "accepted_reasons": []} | values | {"version": 2}
+    if isinstance(folders := values.get("folders"), list):
+        migrated["folders"] = [{"videos": False} | each if isinstance(each, dict) else each for each in folders]
+    return migrated
+
+
+def _lock(home: Home) -> FileLock:
+    """One thread may take it twice."""
+    return FileLock(home.settings.with_suffix(".lock"), is_singleton=True)
+
+
+def _as_text(values: dict[str, Any]) -> str:
+    return json.dumps(values, indent=2) + "\n"
 
 
 def change_settings(home: Home, change: Callable[[Settings], Mapping[str, Any]]) -> Settings:
     """Replace the keys that `change` returns for the current settings, under a lock."""
-    with FileLock(home.settings.with_suffix(".lock")):
+    with _lock(home):
         current = load_settings(home)
         changed = validate(Settings, {**dict(current), **change(current)}, "bad_settings")
-        write_private(home.settings, json.dumps(changed.model_dump(mode="json"), indent=2) + "\n")
+        write_private(home.settings, _as_text(changed.model_dump(mode="json")))
         return load_settings(home)
 
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from photoveil.errors import PhotoveilError
 from photoveil.media.video import VIDEO_FORMATS
+from photoveil_daemon.delivery.copies import Copies, CopySource
 from photoveil_daemon.delivery.in_place import Replacement, Replacements
-from photoveil_daemon.delivery.originals import find_vault
+from photoveil_daemon.delivery.outbox import Outbox
+from photoveil_daemon.delivery.vault import find_vault
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.replace import Changed, being_written, digest_at, stamp_at, stamp_of
 from photoveil_daemon.files.scratch import check_room
@@ -24,18 +26,17 @@ from photoveil_daemon.files.walk import (
     named_as_video,
     online_only,
 )
-from photoveil_daemon.jobs.asked import ANY_REASON, Output
-from photoveil_daemon.jobs.copies import Copies
-from photoveil_daemon.jobs.history import History
+from photoveil_daemon.jobs.already_done import Request, no_weaker, work_left
+from photoveil_daemon.store.history import History
+from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder, Settings, engine_options
 from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.films import Films
-from photoveil_daemon.watching.outbox import Outbox
-from photoveil_daemon.watching.states import UNSETTLED
-from photoveil_daemon.watching.store import File, Store
+from photoveil_daemon.watching.records.states import UNSETTLED
+from photoveil_daemon.watching.records.store import File, Store
+from photoveil_daemon.watching.retry import Retry
 from photoveil_daemon.watching.watchlist import watched
-from photoveil_daemon.watching.wishes import Wishes
 
 _LINK = "This is a link. What it points to is left alone."
 _VIDEO = (
@@ -55,7 +56,7 @@ class Arrival:
     """No result has had its name before."""
     linked: bool
     """Its original has, or had, other names."""
-    wishes: Wishes
+    retry: Retry
     replacement: Replacement | None
     """It is ours, so the job starts from its original."""
     saved_over: Output | None
@@ -85,8 +86,8 @@ class Arrivals:
         except (OSError, DaemonError, PhotoveilError) as error:
             before = self._store.at(path) or file
             found = failed(replace(file, result=before.result), explain(error))
-            if before.wishes and found.state == "failed":
-                found = replace(found, digest=before.digest, wishes=before.wishes)
+            if before.retry and found.state == "failed":
+                found = replace(found, digest=before.digest, retry=before.retry)
         if isinstance(found, Arrival):
             return found
         self._store.save(found)
@@ -139,18 +140,18 @@ class Arrivals:
         # In place, other content is another photo, or an edit that still holds its protection.
         earlier = [before if self._outbox else unchanged, *twins]
         result = next((each.result for each in earlier if each and each.result), None)
-        file = replace(file, result=result, wishes=unchanged.wishes if unchanged else None)
+        file = replace(file, result=result, retry=unchanged.retry if unchanged else None)
         replacement = self._replacements.at_start_of(file.path, file.folder)
         arrival = Arrival(
             file=file,
             format=format,
             new=not (before and before.result),
             linked=status.st_nlink > 1 or bool(replacement and before and before.code == "hard_link"),
-            wishes=Wishes.model_validate_json(file.wishes or "{}"),
+            retry=Retry.model_validate_json(file.retry or "{}"),
             replacement=replacement,
             saved_over=self._history.outputs.find(before.digest, changed=True) if before and not replacement else None,
         )
-        found = arrival if file.wishes else self._unless_met(arrival, unchanged, photo, settings)
+        found = arrival if file.retry else self._unless_met(arrival, unchanged, photo, settings)
         if isinstance(found, Arrival):
             # Found now, a full disk or a read-only folder costs no job each time that it is tried again.
             places = [self._folder.out] if self._folder.out else [file.path.parent, find_vault(self._home).root]
@@ -165,22 +166,24 @@ class Arrivals:
         `photo` is the one whose film it is.
         """
         file, replacement, outputs = arrival.file, arrival.replacement, self._history.outputs
+        assert file.digest
         options, job = engine_options(self._home, settings, self._folder.options), before.job if before else None
         still = photo and self._films.follow(file, photo, options, replacement)
         if isinstance(still, File):
             return still
-        options = still.at_least(options) if still else options
+        options = no_weaker(options, still) if still else options
         own = outputs.find(replacement.digest if replacement else file.digest)
         if replacement and not own:
             return unprotected(file, "forgotten", _FORGOTTEN)
-        copy = self._outbox.made_from(file, outputs) if self._outbox else None
+        copy = self._outbox.made_from(CopySource(file.path, file.digest), outputs) if self._outbox else None
         copied = outputs.find(copy.digest) if copy else None
-        format = arrival.format if options.format == "same" or arrival.format in VIDEO_FORMATS else options.format
-        if copy and copied and copied.report.format == format and not copied.unmet(options, ANY_REASON):
+        request = Request(file.digest, options, source_format=arrival.format)
+        if copy and copied and not work_left(copied, request):
             job = self._history.confirm(copy.digest, copy.target, file.path) or job
             return replace(file, output=copy.target, result=copy.digest, job=job, message=copied.report.summary)
-        accepted = ANY_REASON if replacement else settings.accepted(self._folder.options)
-        if own and own.digest == file.digest and not own.unmet(options, accepted):
+        if not replacement:  # an output from elsewhere, whose reasons the user has not seen here
+            request = replace(request, accepted=settings.accepted(self._folder.options))
+        if own and own.digest == file.digest and not work_left(own, request):
             if not self._outbox:
                 was_done = before is not None and before.state == "due" and before.output == file.path
                 hold = None if was_done else settings.hold(own.report, self._folder.options)

@@ -3,21 +3,21 @@
 from dataclasses import replace
 from pathlib import Path
 
+from photoveil_daemon.delivery.copies import Copies, CopySource, content_of
+from photoveil_daemon.delivery.outbox import Outbox
 from photoveil_daemon.delivery.restore import restore
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.live_photos import film_of
 from photoveil_daemon.files.replace import OnDisk, stamp_at
-from photoveil_daemon.jobs.copies import Copies, Source, content_of
-from photoveil_daemon.jobs.history import History
+from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.delivery import with_its_links
 from photoveil_daemon.watching.films import reopen
-from photoveil_daemon.watching.outbox import Outbox
-from photoveil_daemon.watching.states import WAITING
-from photoveil_daemon.watching.store import File, Store
+from photoveil_daemon.watching.records.states import WAITING
+from photoveil_daemon.watching.records.store import File, Store
+from photoveil_daemon.watching.retry import Retry
 from photoveil_daemon.watching.watchlist import watched
-from photoveil_daemon.watching.wishes import Wishes
 
 
 def result_of(store: Store, file: File) -> Path:
@@ -57,11 +57,11 @@ def reject(home: Home, store: Store, file: File) -> None:
     store.save(replace(rejected, state="restored", digest=content_of(file.path), result=None, code=None))
 
 
-def retry(store: Store, file: File, wishes: Wishes | None = None) -> None:
+def retry(store: Store, file: File, retry: Retry | None = None) -> None:
     if stamp_at(file.path) is None:
         raise DaemonError("not_found", f"{file.path} is gone.")
-    asked = (wishes or Wishes()).model_dump_json(exclude_none=True)
-    store.save(replace(file.after("retry"), wishes=asked, digest=content_of(file.path)))
+    asked = (retry or Retry()).model_dump_json(exclude_none=True)
+    store.save(replace(file.after("retry"), retry=asked, digest=content_of(file.path)))
 
 
 def _release(home: Home, store: Store, file: File) -> Path:
@@ -70,4 +70,4 @@ def _release(home: Home, store: Store, file: File) -> Path:
     if not out or not file.output.is_relative_to(out):
         raise DaemonError("conflict", f"The results of {file.folder} go elsewhere now, so this one will be made again.")
     outbox = Outbox(file.folder, out, Copies(store.database))
-    return outbox.publish(Source(file.path, file.digest), file.output, OnDisk.of(result_of(store, file)))
+    return outbox.publish(CopySource(file.path, file.digest), file.output, OnDisk.of(result_of(store, file)))

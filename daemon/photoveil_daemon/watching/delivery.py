@@ -3,17 +3,17 @@
 import secrets
 from dataclasses import replace
 
+from photoveil_daemon.delivery.copies import Copies, CopySource, name_as
 from photoveil_daemon.delivery.in_place import Replacements, Unprotected
+from photoveil_daemon.delivery.outbox import Outbox
 from photoveil_daemon.files.replace import Changed, digest, stamp_at, write_file
 from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.files.walk import read_content
-from photoveil_daemon.jobs.copies import Copies, Source, name_as
-from photoveil_daemon.jobs.once import Made
+from photoveil_daemon.jobs.protecting import JobResult
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.watching.arrivals import Arrival, failed, unprotected
-from photoveil_daemon.watching.outbox import Outbox
-from photoveil_daemon.watching.store import File, Store
+from photoveil_daemon.watching.records.store import File, Store
 
 _HARD_LINK = "It had other names (hard links). Outside this folder they still hold the original."
 
@@ -28,18 +28,18 @@ class Delivery:
         data = read_content(file.path, file.stamp, file.digest)
         return self._replacements.unprotected(data, replacement, scratch) if replacement else Unprotected(data)
 
-    def deliver(self, arrival: Arrival, photo: Unprotected, job: str, made: Made) -> Made:
+    def deliver(self, arrival: Arrival, photo: Unprotected, job: str, result: JobResult) -> JobResult:
         file = arrival.file
         if stamp_at(file.path) != file.stamp:
             raise Changed(file.path)
-        file = replace(file, state=made.hold or "done", job=job, message=made.report.summary)
-        file = replace(file, result=digest(made.data), wishes=None)
+        file = replace(file, state=result.hold or "done", job=job, message=result.report.summary)
+        file = replace(file, result=digest(result.data), retry=None)
         if self._outbox:
-            file = self._copy(file, self._outbox, arrival.format, made)
+            file = self._copy(file, self._outbox, arrival.format, result)
         else:
-            file = self._replace(file, arrival, photo, made)
+            file = self._replace(file, arrival, photo, result)
         self._store.save(file)
-        return replace(made, output=None if file.held else file.output)
+        return replace(result, output=None if file.held else file.output)
 
     def fail(self, arrival: Arrival, error: dict[str, str], job: str) -> None:
         file = replace(failed(arrival.file, error), job=job)
@@ -48,26 +48,30 @@ class Delivery:
             file = replace(file, message=f"{file.message} An earlier copy is still at {copy.target}.")
         self._store.save(file)
 
-    def _copy(self, file: File, outbox: Outbox, was: str, made: Made) -> File:
+    def _copy(self, file: File, outbox: Outbox, was: str, result: JobResult) -> File:
         assert file.digest
-        source, place, format = Source(file.path, file.digest), outbox.place_of(file.path), made.report.format or was
-        wanted = place if format == was or made.report.video else name_as(place, format)
-        if not made.hold:
-            return replace(file, output=outbox.publish(source, wanted, made.data))
+        source, place, format = (
+            CopySource(file.path, file.digest),
+            outbox.place_of(file.path),
+            result.report.format or was,
+        )
+        wanted = place if format == was or result.report.video else name_as(place, format)
+        if not result.hold:
+            return replace(file, output=outbox.publish(source, wanted, result.data))
         name = secrets.token_hex(12) + wanted.suffix[:10].encode("ascii", "ignore").decode()
         self._store.held.mkdir(mode=0o700, exist_ok=True)
-        write_file(self._store.held / name, made.data, over=None)
+        write_file(self._store.held / name, result.data, over=None)
         outbox.withdraw_outdated(source)
         return replace(file, output=wanted, held=name)
 
-    def _replace(self, file: File, arrival: Arrival, photo: Unprotected, made: Made) -> File:
+    def _replace(self, file: File, arrival: Arrival, photo: Unprotected, result: JobResult) -> File:
         assert file.job
         # Our own picture, saved again, gets a record even if it is clean: that is what leads back to its original.
-        descends = made.earlier not in (None, file.digest) and not photo.stored
+        descends = result.earlier not in (None, file.digest) and not photo.stored
         if file.result != file.digest or descends:
-            photo = replace(photo, copy_of=made.earlier, new=arrival.new and not photo.completes)
-            stamp = self._replacements.replace(file.path, file.stamp, photo, made.data, file.job)
-            file = replace(file, stamp=stamp, size=len(made.data), digest=file.result)
+            photo = replace(photo, copy_of=result.earlier, new=arrival.new and not photo.completes)
+            stamp = self._replacements.replace(file.path, file.stamp, photo, result.data, file.job)
+            file = replace(file, stamp=stamp, size=len(result.data), digest=file.result)
         elif not arrival.replacement:
             return replace(file, output=file.path)
         file = replace(file, output=file.path)

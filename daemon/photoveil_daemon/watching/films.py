@@ -5,14 +5,16 @@ from pathlib import Path
 
 from photoveil.options import Options
 from photoveil_daemon.delivery.in_place import Replacement, Replacements, Unprotected
+from photoveil_daemon.delivery.outbox import Outbox
 from photoveil_daemon.files.live_photos import photo_of
 from photoveil_daemon.files.replace import Changed, stamp_at
 from photoveil_daemon.files.walk import read_content
-from photoveil_daemon.jobs.asked import Output
-from photoveil_daemon.jobs.film import ITS_FILM, Film, film_for, left_out
-from photoveil_daemon.jobs.history import History
-from photoveil_daemon.watching.outbox import Outbox
-from photoveil_daemon.watching.store import File, Store
+from photoveil_daemon.jobs.already_done import no_weaker
+from photoveil_daemon.jobs.film import FilmDecision, film_for, left_out
+from photoveil_daemon.store.history import History
+from photoveil_daemon.store.history.outputs import Output
+from photoveil_daemon.store.reports import report_from
+from photoveil_daemon.watching.records.store import File, Store
 
 _IN_THE_VAULT = "It is in the vault, and comes back when the photo is restored."
 
@@ -46,11 +48,11 @@ class Films:
         if self._outbox and photo.state in ("failed", "dismissed"):
             film = left_out("its photo has no copy")
         elif output:
-            film = film_for(output.at_least(options), output.report)
+            film = film_for(no_weaker(options, output), output.report)
         else:
             return None
         if film.fate == "same":
-            self._tell(photo, film)
+            self._record(photo, film)
             return output
         if self._outbox:
             self._outbox.withdraw(file.path)
@@ -59,12 +61,12 @@ class Films:
             original = self._replacements.behind(replacement) if replacement and replacement.size == file.size else None
             self._replacements.take_away(file.path, file.stamp, original or Unprotected(content), photo.result)
             film = replace(film, words=f"{film.words} {_IN_THE_VAULT}")
-        self._tell(photo, film)
+        self._record(photo, film)
         return replace(file, state="left_out", message=film.words)
 
-    def _tell(self, photo: File, film: Film) -> None:
+    def _record(self, photo: File, film: FilmDecision) -> None:
         """In the photo's note and its job, in place of what they said of the film before."""
-        self._store.reword(photo, f"{(photo.message or '').partition(ITS_FILM)[0].rstrip()} {film.words}".lstrip())
+        self._store.note_film(photo, film.words)
         if photo.job and (job := self._history.get(photo.job)):
-            others = [warning for warning in job["warnings"] if not warning.startswith(ITS_FILM)]
-            self._history.amend(photo.job, film=film.fate, warnings=[*others, film.words])
+            report = film.added_to(report_from(job)).to_dict()
+            self._history.amend(photo.job, film=film.fate, notes=report["notes"], warnings=report["warnings"])

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from photoveil_daemon.watching.states import NEEDS_ATTENTION
+from photoveil_daemon.watching.records.states import NEEDS_ATTENTION
 from photoveil_installer.autostart import grant_advice
 
 _MORE_WATCHES = (
@@ -24,13 +24,13 @@ class Notice:
     mend: str = ""
 
 
-def folder_notices(folders: Sequence[dict[str, Any]], deaf: Collection[str] = ()) -> Iterator[Notice]:
-    """Of `describe_folders`. The system gives no news of the `deaf` ones."""
+def folder_notices(folders: Sequence[dict[str, Any]], without_events: Collection[str] = ()) -> Iterator[Notice]:
+    """Of `describe_folders`. The system gives no news of the `without_events` ones."""
     for folder in folders:
         path = folder["path"]
         if problem := folder["problem"]:
             yield Notice("not_watched", path, f"New photos may go unprotected. {problem['message']}", _mend(problem))
-        elif path in deaf:
+        elif path in without_events:
             message = f"The system gives no news of {path}, so a new photo lies there unprotected until the next scan."
             yield Notice("slow", path, message, _MORE_WATCHES if sys.platform == "linux" else "")
         if count := sum(folder["counts"].get(state, 0) for state in NEEDS_ATTENTION):

@@ -5,11 +5,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from photoveil_daemon.database import path_from
 from photoveil_daemon.files.replace import stamp_at, stamp_of
 from photoveil_daemon.files.walk import walk
+from photoveil_daemon.store.databases import path_from
 from photoveil_daemon.store.settings import Folder
-from photoveil_daemon.watching.store import Store
+from photoveil_daemon.watching.records.store import Store
 
 
 @dataclass(frozen=True)

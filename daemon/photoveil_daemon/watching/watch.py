@@ -19,9 +19,9 @@ from photoveil_daemon.events import Events
 from photoveil_daemon.files.live_photos import film_of
 from photoveil_daemon.files.replace import Changed, Content, stamp_at
 from photoveil_daemon.files.walk import is_video
-from photoveil_daemon.jobs.history import Entry, History
-from photoveil_daemon.jobs.once import Made, Withdrawn
+from photoveil_daemon.jobs.protecting import JobResult, Withdrawn
 from photoveil_daemon.jobs.queue import Order, Queue
+from photoveil_daemon.store.history import Entry, History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.store.settings_file import load_settings
@@ -30,8 +30,8 @@ from photoveil_daemon.watching.claim import Claim
 from photoveil_daemon.watching.delivery import Delivery
 from photoveil_daemon.watching.file_events import FileEvents
 from photoveil_daemon.watching.films import reopen
+from photoveil_daemon.watching.records.store import File, Store
 from photoveil_daemon.watching.scan import Scan, scan
-from photoveil_daemon.watching.store import File, Store
 from photoveil_daemon.watching.watchlist import begin, check_folder, redirect
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ class Watch:
         self._arrivals = Arrivals(daemon.home, store, daemon.history, folder)
         self._delivery, self._claim = Delivery(daemon.home, store, folder), Claim(folder.path)
         self._loop = asyncio.get_running_loop()
-        self._events = FileEvents(folder, lambda *names: self._loop.call_soon_threadsafe(self._heard, *names))
+        self._events = FileEvents(folder, lambda *names: self._loop.call_soon_threadsafe(self._note_change, *names))
         self._fresh: _Line = OrderedDict()
         self._backlog: _Line = OrderedDict()  # what scans found; a photo saved just now goes ahead of it
         self._videos: _Line = OrderedDict()  # those that have rested
@@ -81,7 +81,7 @@ class Watch:
         self._work, self._video_work, self._rescan = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._missing: set[Path] = set()
         self._listening_to: tuple[int, int] | None = None
-        self._deaf, self._distrust_until = False, 0.0
+        self._lacks_events, self._distrust_until = False, 0.0
         self._scan_problem: dict[str, str] | None = None
         self._put_off: dict[str, str] | None = None
 
@@ -94,13 +94,13 @@ class Watch:
         return len(self._fresh) + len(self._backlog) + len(self._videos) + len(self._current)
 
     @property
-    def deaf(self) -> bool:
+    def lacks_events(self) -> bool:
         """The system would not report this folder's changes, so only scans find them."""
-        return self._deaf
+        return self._lacks_events
 
     @property
     def _polling(self) -> bool:
-        return self._deaf or time.monotonic() < self._distrust_until
+        return self._lacks_events or time.monotonic() < self._distrust_until
 
     def rescan(self) -> None:
         self._rescan.set()
@@ -108,7 +108,7 @@ class Watch:
     async def try_failures_again(self) -> None:
         for file in await asyncio.to_thread(self._store.in_states, self._folder.path, ["failed"]):
             if _may_pass(file):
-                self._heard(file.path)
+                self._note_change(file.path)
 
     async def run(self) -> None:
         try:
@@ -124,7 +124,7 @@ class Watch:
     def _has(self, path: Path) -> bool:
         return any(path in line for line in (self._fresh, self._backlog, self._videos, self._current))
 
-    def _heard(self, path: Path | None, moved_from: Path | None = None) -> None:
+    def _note_change(self, path: Path | None, moved_from: Path | None = None) -> None:
         if path and moved_from:
             self._moved_from[path] = self._moved_from.pop(moved_from, moved_from)
         if path is None:
@@ -135,7 +135,7 @@ class Watch:
             self._work.set()
 
     async def _keep_scanning(self) -> None:
-        first, asked, deaf = True, False, False
+        first, asked, without_events = True, False, False
         while True:
             self._rescan.clear()
             cost, problem = 0.0, None
@@ -148,8 +148,8 @@ class Watch:
                 first = False
             except Exception as error:
                 problem, self._listening_to = explain(error), None
-            if (problem, self._deaf) != (self._scan_problem, deaf):
-                self._scan_problem, deaf = problem, self._deaf
+            if (problem, self._lacks_events) != (self._scan_problem, without_events):
+                self._scan_problem, without_events = problem, self._lacks_events
                 self._daemon.events.publish("folders")
             pause = max(5 * self._folder.settle, cost * (_PAUSE_WITHOUT if self._polling else _PAUSE_WITH_EVENTS))
             least = min(pause, max(self._folder.settle, cost * _LEAST_PAUSE))
@@ -167,16 +167,16 @@ class Watch:
         status = folder.path.stat()
         if self._listening_to != (status.st_dev, status.st_ino):
             self._listening_to = (status.st_dev, status.st_ino)
-            self._deaf = not self._events.start()
+            self._lacks_events = not self._events.start()
         return scan(store, folder)
 
     async def _take_in(self, found: Scan, expected: bool) -> None:
         due = time.monotonic() + self._folder.settle
         if not found.changed:
             self._put_off = None
-        unheard = {path: (stamp, due) for path, stamp in found.changed.items() if not self._has(path)}
-        if unheard:
-            self._backlog.update(unheard)
+        unreported = {path: (stamp, due) for path, stamp in found.changed.items() if not self._has(path)}
+        if unreported:
+            self._backlog.update(unreported)
             self._work.set()
             self._daemon.events.publish("folders")
             if not expected:
@@ -204,7 +204,7 @@ class Watch:
             path, (stamp, _) = line.popitem(last=False)
             self._current.append(path)
             try:
-                await self._attend(path, stamp, line)
+                await self._handle(path, stamp, line)
             except FileNotFoundError:
                 pass
             except Exception as error:  # not even its failure could be noted; the next scan brings the file back
@@ -216,7 +216,7 @@ class Watch:
                 if not self._has(path):
                     self._moved_from.pop(path, None)
 
-    async def _attend(self, path: Path, last_stamp: str | None, line: _Line) -> None:
+    async def _handle(self, path: Path, last_stamp: str | None, line: _Line) -> None:
         if line is self._videos and path in self._films:
             self._films.remove(path)
             await asyncio.to_thread(reopen, self._store, path)
@@ -229,12 +229,12 @@ class Watch:
             if stamp != last_stamp:
                 raise Changed(path)
             if line is not self._videos and await asyncio.to_thread(is_video, path):
-                return self._line_up_video(path, stamp)
+                return self._queue_video(path, stamp)
             arrival = await asyncio.to_thread(self._examine, path, stamp, self._moved_from.get(path))
             self._moved_from.pop(path, None)  # its note has this name now
             if arrival:
                 await self._protect(arrival)
-                await self._call_up_film(path)
+                await self._queue_film(path)
         except (Changed, Withdrawn):
             if path not in self._fresh:
                 back = self._backlog if line is self._videos else line
@@ -249,18 +249,18 @@ class Watch:
         pause = self._retry_after.pop(path, _FIRST_RETRY * self._folder.settle)
         if known and _may_pass(known):
             self._retry_after[path] = min(2 * pause, _LONGEST_RETRY_SECONDS)
-            self._loop.call_later(pause, self._heard, path)
+            self._loop.call_later(pause, self._note_change, path)
 
-    def _line_up_video(self, path: Path, stamp: str | None) -> None:
+    def _queue_video(self, path: Path, stamp: str | None) -> None:
         self._videos[path] = (stamp, 0.0)
         self._video_work.set()
 
-    async def _call_up_film(self, photo: Path) -> None:
+    async def _queue_film(self, photo: Path) -> None:
         """A film that came before its photo, or whose photo was done again, may have gone another way than that."""
         film = await asyncio.to_thread(film_of, photo) if self._folder.videos else None
         if film and ((known := await asyncio.to_thread(self._store.at, film)) or film in self._current):
             self._films.add(film)
-            self._line_up_video(film, known.stamp if known else None)
+            self._queue_video(film, known.stamp if known else None)
 
     def _examine(self, path: Path, stamp: str, moved_from: Path | None) -> Arrival | None:
         self._claim.check()
@@ -275,26 +275,28 @@ class Watch:
             photo = await asyncio.to_thread(self._delivery.read, arrival, scratch)
             return photo.data
 
-        def deliver(made: Made) -> Made:
+        def deliver(result: JobResult) -> JobResult:
             with _withdrawn_if_changed():
-                return self._delivery.deliver(arrival, photo, entry.id, made)
+                return self._delivery.deliver(arrival, photo, entry.id, result)
 
         async with self._daemon.queue.scratch() as scratch:
-            made = await self._daemon.queue.run(
+            result = await self._daemon.queue.run(
                 Order(
                     entry=entry,
                     size=0 if arrival.format in VIDEO_FORMATS else file.size or 0,
                     read=read,
                     scratch=scratch,
-                    overrides=arrival.wishes.over(self._folder),
-                    choices=arrival.wishes.choices,
+                    overrides=arrival.retry.over(self._folder),
+                    choices=arrival.retry.choices,
                     at_least=arrival.at_least,
                     saved_over=arrival.saved_over,
                     deliver=deliver,
+                    resumable=True,
+                    background=True,
                 )
             )
-        if made.report.error:
-            await asyncio.to_thread(self._delivery.fail, arrival, made.report.error, entry.id)
+        if result.report.error:
+            await asyncio.to_thread(self._delivery.fail, arrival, result.report.error, entry.id)
         elif not self._folder.out:
             self._daemon.events.publish("vault")
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from photoveil_daemon.delivery.originals import open_vault
+from photoveil_daemon.delivery.vault import open_vault
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.store.settings_file import load_settings
-from photoveil_daemon.watching.store import Store
+from photoveil_daemon.watching.records.store import Store
 from photoveil_daemon.watching.watch import Daemon, Watch
 from photoveil_daemon.watching.watchlist import watched
 
@@ -32,8 +32,8 @@ class Watches:
         watch = self._of(path)
         return (watch.waiting, watch.problem) if watch else (0, None)
 
-    def is_deaf(self, path: Path) -> bool:
-        return bool((watch := self._of(path)) and watch.deaf)
+    def lacks_events(self, path: Path) -> bool:
+        return bool((watch := self._of(path)) and watch.lacks_events)
 
     def _of(self, path: Path) -> Watch | None:
         return next((watch for folder, (watch, _) in list(self._running.items()) if folder.path == path), None)

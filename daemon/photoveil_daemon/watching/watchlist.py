@@ -14,9 +14,9 @@ from photoveil_daemon.files.walk import is_photo, is_photo_or_video, is_video, n
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder, Settings
 from photoveil_daemon.store.settings_file import change_settings, load_settings
-from photoveil_daemon.watching.left_alone import LeftAlone
-from photoveil_daemon.watching.states import allowing
-from photoveil_daemon.watching.store import File, Store
+from photoveil_daemon.watching.records.left_alone import LeftAlone
+from photoveil_daemon.watching.records.states import allowing
+from photoveil_daemon.watching.records.store import File, Store
 
 Progress = Callable[[Path], tuple[int, dict[str, str] | None]]
 """What only a running daemon knows of a folder: how many files wait, and what stands in their way."""
@@ -76,8 +76,7 @@ def count_in(path: Path, out: Path | None = None) -> dict[str, int]:
 def merged(settings: Settings, asked: Folder) -> Folder:
     """Adding a watched folder again changes only what was given."""
     given = {name: getattr(asked, name) for name in asked.model_fields_set}
-    new = asked.model_copy(update={"videos": True})
-    earlier = next((folder for folder in settings.folders if real(folder.path) == real(asked.path)), new)
+    earlier = next((folder for folder in settings.folders if real(folder.path) == real(asked.path)), asked)
     folder = earlier.model_copy(update=given)
     if not folder.out and folder.options.format not in (None, "same"):
         if "options" in given:

@@ -40,6 +40,9 @@ class _DiedOnGpu(Exception):
 class Worker:
     """Starts with its first call, and again after a crash. One call at a time."""
 
+    width = 1
+    """How many photos to hand it at once. One that takes more may be called from that many threads."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._process: subprocess.Popen[bytes] | None = None

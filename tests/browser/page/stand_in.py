@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from photoveil import Options
 from photoveil.report import DetailReport, FaceReport, Report, RetrievalReport
-from photoveil_daemon.jobs.reports import describe
+from photoveil_daemon.store.reports import describe
 
 _ANSWER_ONLY = ("job", "source", "name")
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from photoveil import Options
 from photoveil.report import FaceReport, HashReport, ModelReport, Report, RetrievalReport
-from photoveil_daemon.jobs.history import Entry, History
+from photoveil_daemon.store.history import Entry, History
 from tests import photos
 from tests.browser.page.visit import MARKUP
 from tests.daemon.test_history import ATTRIBUTES

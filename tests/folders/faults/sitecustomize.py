@@ -61,7 +61,7 @@ def break_daemon():
 
     BaseObserver.start, BaseObserver.dispatch_events = start_unless_out_of_watches, drop_events
 
-    from photoveil_daemon.jobs.history import History
+    from photoveil_daemon.store.history import History
 
     record = History.record
     History.record = lambda *args: record(*args) if armed("kill-before-record") is None else kill()

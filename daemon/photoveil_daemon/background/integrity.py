@@ -5,20 +5,19 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from photoveil_daemon import database
 from photoveil_daemon.access.tokens import load_pairings, read_secret
-from photoveil_daemon.damaged import set_aside_copies
-from photoveil_daemon.delivery.originals import Vault, find_vault
+from photoveil_daemon.delivery.vault import Vault, find_vault
 from photoveil_daemon.errors import DaemonError, explain
-from photoveil_daemon.jobs.history import History
-from photoveil_daemon.store import validation
+from photoveil_daemon.store import databases, validation
+from photoveil_daemon.store.damaged import set_aside_copies
+from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.people import load_people
 from photoveil_daemon.store.settings import Settings
 from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.store.split import load_remote
 from photoveil_daemon.store.vault_places import load_places
-from photoveil_daemon.watching.store import Store
+from photoveil_daemon.watching.records.store import Store
 from photoveil_models.downloads import pack_files
 from photoveil_models.errors import ModelError
 
@@ -63,7 +62,7 @@ def _checks(home: Home, thorough: bool) -> Iterator[Check]:
 
 
 def _database(path: Path, open_and_close: Callable[[], None], cost: str) -> None:
-    database.verify(path)
+    databases.verify(path)
     if path.exists():
         open_and_close()
     for copy in set_aside_copies(path):

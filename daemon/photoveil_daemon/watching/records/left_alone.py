@@ -6,7 +6,7 @@ from pathlib import Path
 
 from photoveil_daemon.files.replace import digest, write_private
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.watching.store import File
+from photoveil_daemon.watching.records.store import File
 
 VERSION = 1
 

@@ -10,9 +10,10 @@ from photoveil.options import Options
 from photoveil.report import ModelReport
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.events import Events
-from photoveil_daemon.jobs.history import History
+from photoveil_daemon.files.scratch import sweep_scratch
 from photoveil_daemon.jobs.queue import Queue
 from photoveil_daemon.jobs.turns import Priority
+from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import engine_options
 from photoveil_daemon.store.settings_file import load_settings
@@ -73,6 +74,7 @@ class Upkeep:
 
     async def _apply_settings(self) -> None:
         try:
+            await asyncio.to_thread(sweep_scratch, self._home.scratch)
             settings = await asyncio.to_thread(load_settings, self._home)
             if await asyncio.to_thread(self._history.prune, settings.retention_days):
                 self._events.publish("jobs")

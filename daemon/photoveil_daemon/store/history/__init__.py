@@ -15,14 +15,14 @@ from pydantic import AfterValidator, Field
 
 from photoveil.options import FaceAction, Options
 from photoveil.report import Outcome, Report, Status
-from photoveil_daemon.jobs.film import Fate
-from photoveil_daemon.jobs.history_database import open_history
-from photoveil_daemon.jobs.outputs import Outputs
-from photoveil_daemon.jobs.reports import describe, report_from
+from photoveil_daemon.store.databases.history import open_history
+from photoveil_daemon.store.history.outputs import Outputs
 from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.reports import describe
 from photoveil_daemon.store.settings import Hold, Origin, Strict
 
-Source = Literal["upload", "page", "api", "cli", "folder"]
+FilmFate = Literal["same", "left_out"]
+JobSource = Literal["upload", "page", "api", "cli", "folder"]
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.astimezone())]
 """Local time, unless it names its zone."""
 Job = dict[str, Any]
@@ -38,7 +38,7 @@ _HAS_A_FACE_WITH_ACTION = (
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    source: Source
+    source: JobSource
     id: str = field(default_factory=lambda: secrets.token_hex(12))
     created: float = field(default_factory=time.time)
     name: str | None = None
@@ -47,7 +47,7 @@ class Entry:
     output: str | None = None
     hold: Hold | None = None
     skipped: bool = False
-    film: Fate | None = None
+    film: FilmFate | None = None
     owner: str | None = None
     """The pairing that may see this job."""
 
@@ -58,7 +58,7 @@ class Entry:
 class Filter(Strict):
     status: Status | None = None
     outcome: Outcome | None = None
-    source: Source | None = None
+    source: JobSource | None = None
     faces: FaceAction | None = None
     site: Origin | None = None
     search: Annotated[str, Field(min_length=1)] | None = None
@@ -101,7 +101,7 @@ class History:
         """
         with self._database.transaction() as sql:
             for (text,) in sql.execute("SELECT job FROM announced WHERE digest = ?", (digest,)).fetchall():
-                job: Job = _stored(text) | {"output": output and str(output)}
+                job: Job = json.loads(text) | {"output": output and str(output)}
                 if source is None or job["input"] == str(source):
                     _add(sql, job, None)
                     return job["id"]
@@ -121,7 +121,7 @@ class History:
         with self._database.transaction() as sql:
             query = f"SELECT job FROM jobs NATURAL JOIN details WHERE id = ? AND {where}"
             row = sql.execute(query, (id, *values)).fetchone()
-        return row and _stored(row["job"])
+        return row and json.loads(row["job"])
 
     def count(self, filter: Filter, owner: str | None = None) -> int:
         where, values = _where(filter, owner)
@@ -162,7 +162,7 @@ class History:
         oldest = time.time() - retention_days * 86400
         return self._delete("created < ?", [oldest], announced_before=oldest)
 
-    def sources_that_worked(self) -> set[Source]:
+    def sources_that_worked(self) -> set[JobSource]:
         """Those from which a photo has ever been protected. Clearing the history does not touch this."""
         return {source for (source,) in self._database.query("SELECT source FROM worked")}
 
@@ -190,7 +190,7 @@ class History:
         query = f"SELECT number, job FROM details WHERE number IN ({', '.join('?' * len(numbers))})"
         with self._database.transaction() as sql:
             found = dict(sql.execute(query, numbers).fetchall())
-        return [_stored(found[number]) for number in numbers if number in found]
+        return [json.loads(found[number]) for number in numbers if number in found]
 
 
 def scores(job: Mapping[str, Any]) -> dict[str, float | None]:
@@ -217,16 +217,6 @@ def _add(sql: sqlite3.Connection, job: Job, owner: str | None) -> None:
     sql.execute("DELETE FROM announced WHERE id = ?", (job["id"],))
     if job["status"] != "failed":
         sql.execute("INSERT OR IGNORE INTO worked VALUES (?)", (job["source"],))
-
-
-def _stored(text: str) -> Job:
-    job = json.loads(text)
-    if job.get("retrieval") and "summary" not in job["retrieval"]:
-        job["retrieval"] = report_from(job).to_dict()["retrieval"]
-    if "detail" in job:
-        return job
-    detail = job["summary"] if job.get("error") else job["summary"].partition(". ")[2]
-    return job | {"outcome": report_from(job).outcome, "detail": detail}
 
 
 def _fold(text: str) -> str:

@@ -12,21 +12,16 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
 from photoveil.options import written
-from photoveil.report import DETAIL_WORDS, REASON_WORDS, FaceReport, Report
-from photoveil_daemon.batch.replaced import WORSE
+from photoveil.report import DETAIL_WORDS, REASON_WORDS, Headline, Report
 from photoveil_daemon.batch.run import Batch, Finished
+from photoveil_daemon.batch.saving import REPLACED_BETTER
 from photoveil_daemon.cli.check import EXIT_CODES
+from photoveil_daemon.cli.protecting.next_steps import next_steps
 from photoveil_daemon.cli.terminal import printable, roughly
 from photoveil_daemon.files.walk import is_video
 
-_COLOURS = {
-    "protected": "green",
-    "done": "cyan",
-    "cleaned": "cyan",
-    "as asked": "cyan",
-    "partial": "yellow",
-    "failed": "red",
-}
+_COLOURS = {"good": "green", "plain": "cyan", "warn": "yellow", "bad": "red"}
+"""By a headline's tone, from the best to the worst."""
 _HEADING = "Result     Faces   SSIM  Seconds  Photo"
 _LEFT_OUT = {
     "companions": "Sidecar files, and videos of a kind that is unsupported or not asked for. These may hold the place",
@@ -36,18 +31,15 @@ _LEFT_OUT = {
 _ENDS_THE_RUN = ("bad_model", "bad_option", "unreachable")
 """Every later photo would fail in the same way."""
 _INTERRUPTED = 130
-_MOST_FACES, _MOST_NAMED = 10, 3
+_MOST_FACES = 10
+_OF_SINGLE_FACES = ("face_still_matches", "face_too_small")
 _COUNT_THEM = "Check the count of faces: one that was not found is not protected. `photoveil faces PHOTO` shows them."
-_NEXT = {
-    "detail_still_readable": "Next: look for it, and cover it with --box X,Y,W,H.",
-    "retrieval_still_matches": "Next: try --strength strong, or crop it, or post it knowing that.",
-    "retrieval_unavailable": "Next: run `photoveil models get`, and then this again.",
-}
 
 
 def show(batch: Batch, as_json: bool) -> int:
     """Returns the exit code."""
     screen, words, resumed = Console(stderr=True), Counter[str](), 0
+    severities, statuses = dict[str, int](), set[str]()
     library, kinds, counted, voices = batch.library, set[str](), False, False
     live = screen.is_terminal
     # On one screen, the rows must go through the bar's console to appear above it.
@@ -65,8 +57,9 @@ def show(batch: Batch, as_json: bool) -> int:
             bar.update(video, completed=share, description=f"{printable(path.name)}: {stage}", visible=True)
 
         batch.progress = follow
+        results = batch.run()
         try:
-            for finished in batch:
+            for finished in results:
                 bar.reset(video, visible=False)
                 if as_json and table is not screen:
                     typer.echo(_line(finished))
@@ -78,7 +71,10 @@ def show(batch: Batch, as_json: bool) -> int:
                     )
                 for line in (line for part in finished.parts for line in _alarms(part)):
                     screen.print(Text(f"!! {printable(line)}", "bold red"), soft_wrap=True)
-                words[max(map(_word, finished.parts), key=list(_COLOURS).index)] += 1
+                worst = max((part.report.headline for part in finished.parts), key=_severity)
+                words[worst.word] += 1
+                severities[worst.word] = _severity(worst)
+                statuses |= {part.report.status for part in finished.parts}
                 kinds.add("videos" if is_video(finished.input) else "photos")
                 voices |= any(part.report.video and part.report.video.sound == "kept" for part in finished.parts)
                 counted |= finished.report.faces_searched and not finished.report.video
@@ -93,6 +89,8 @@ def show(batch: Batch, as_json: bool) -> int:
         except KeyboardInterrupt:
             screen.print(f"Stopped after {words.total():,}. Run the same command to go on.")
             return _INTERRUPTED
+        finally:
+            results.close()  # cancels the jobs that are under way
 
     for kind, names in library.left_out.items():
         listed = "".join(f"\n  {printable(name)}" for name in names)
@@ -100,52 +98,34 @@ def show(batch: Batch, as_json: bool) -> int:
     if not words:
         screen.print("No photos were found.")
     elif words.total() > 1 and not as_json:
-        counts = ", ".join(f"{words[word]:,} {word}" for word in _COLOURS if words[word])
+        counts = ", ".join(f"{words[word]:,} {word}" for word in sorted(words, key=severities.__getitem__))
         earlier = f" An earlier run had done {resumed:,} of them." if resumed else ""
         table.print(Text(f"\n{words.total():,} {' and '.join(sorted(kinds))}: {counts}.{earlier}"), soft_wrap=True)
     if counted and not as_json:
         screen.print(_COUNT_THEM, soft_wrap=True)
     if voices and not as_json:
         screen.print("To remove the voices, run this again with --sound drop.")
-    return EXIT_CODES["failed" if words["failed"] else "partial" if words["partial"] else "protected"]
+    return EXIT_CODES["failed" if "failed" in statuses else "partial" if "partial" in statuses else "protected"]
+
+
+def _severity(headline: Headline) -> int:
+    return list(_COLOURS).index(headline.tone)
 
 
 def _alarms(finished: Finished) -> Iterator[str]:
-    """What a copy's name does not say."""
     report = finished.report
-    yield from (f"{finished.output}: {warning}" for warning in report.warnings if warning.startswith(WORSE))
+    yield from (f"{finished.output}: {note.message}" for note in report.notes if note.code == REPLACED_BETTER)
     if report.outcome != "needs_a_look":
         return
-    yield f"{finished.output} is NOT FULLY PROTECTED. Look at it before you post it."
-    if "faces_bare" in report.reasons:
-        yield "Its faces are bare. Next: run this again with --faces cover or --faces soften."
-    bare = [(n, face) for n, face in enumerate(report.faces, 1) if face.verdict in ("still_matches", "too_small")]
-    for number, face in bare[:_MOST_FACES]:
+    yield f"{finished.output} is NOT FULLY PROTECTED."
+    exposed = [(number, face) for number, face in enumerate(report.faces, 1) if face.exposed and not report.video]
+    for number, face in exposed[:_MOST_FACES]:
         x, y, width, height = face.box
         yield f"Face {number} ({width} x {height} px, {x} from the left and {y} from the top) may still be recognised."
-    if bare[_MOST_FACES:]:
-        yield f"So may {len(bare) - _MOST_FACES:,} more."
-    if bare:
-        yield f"Next: run this again with {_making_safe([face for _, face in bare])}."
-    yield from (f"{REASON_WORDS[reason]} {_NEXT.get(reason, '')}" for reason in report.reasons if "face" not in reason)
-
-
-def _making_safe(bare: list[FaceReport]) -> str:
-    """The flags that cover these faces, and no others if that can be said briefly."""
-    solid = ["--cover solid"] if any(face.action == "cover" for face in bare) else []  # a mosaic or a blur failed
-    left = [face for face in bare if face.action != "cover"]
-    if left and all(face.asked == "cloak" for face in left):
-        return f"{' '.join(['--fallback cover', *solid])}, which covers just those"
-    # A face's own choice outranks --faces, and names it by its box in the first frame.
-    named = [face for face in left if not face.frame and (face.chosen or not left[_MOST_NAMED:])]
-    flags = [f"--face {written(face.chosen or face.box, 'cover')}" for face in named]
-    return " ".join([*(["--faces cover"] if named != left else []), *flags, *solid])
-
-
-def _word(finished: Finished) -> str:
-    if finished.report.outcome == "protected" and not finished.report.hides_someone:
-        return "done"
-    return {"as_asked": "as asked", "needs_a_look": "partial"}.get(finished.report.outcome, finished.report.outcome)
+    if exposed[_MOST_FACES:]:
+        yield f"So may {len(exposed) - _MOST_FACES:,} more."
+    yield from (REASON_WORDS[reason] for reason in report.reasons if not (exposed and reason in _OF_SINGLE_FACES))
+    yield from next_steps(report)
 
 
 def _line(finished: Finished) -> str:
@@ -175,13 +155,15 @@ def _places(report: Report) -> Iterator[str]:
 
 
 def _row(finished: Finished) -> Text:
-    report, word = finished.report, _word(finished)
+    report, headline = finished.report, finished.report.headline
     faces = sum(not face.passed_over for face in report.faces) if report.faces_searched else "-"
     ssim = "-" if report.ssim is None else f"{report.ssim:.3f}"
     seconds = "-" if report.error or finished.resumed or finished.skipped else f"{report.seconds:.1f}"
     names = f"{finished.input} -> {finished.output}" if finished.output else finished.input
     earlier = "Done earlier. " if finished.resumed else "Photoveil made this file. " if finished.skipped else ""
-    warnings = [warning for warning in report.warnings if not warning.startswith(WORSE)]
+    warnings = [note.message for note in report.notes if note.code != REPLACED_BETTER]
     lines = (earlier + report.summary, *_chance(report), *_places(report), *warnings)
     notes = "".join(f"\n{'':11}{printable(note)}" for note in lines)
-    return Text.assemble((f"{word:<9}", _COLOURS[word]), f"{faces:>7}{ssim:>7}{seconds:>9}  {printable(names)}", notes)
+    return Text.assemble(
+        (f"{headline.word:<9}", _COLOURS[headline.tone]), f"{faces:>7}{ssim:>7}{seconds:>9}  {printable(names)}", notes
+    )

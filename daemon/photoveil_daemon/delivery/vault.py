@@ -46,7 +46,7 @@ the JSON file next to it says where it came from.
 
 
 @dataclass(frozen=True)
-class Original:
+class VaultEntry:
     name: str
     """Its file, below the vault."""
     path: Path
@@ -135,14 +135,14 @@ class Vault:
             sync_directory(self.root)
         return file
 
-    def store(self, original: Original, data: Content) -> None:
+    def store(self, original: VaultEntry, data: Content) -> None:
         """Storing the same photo from the same place again adds to its record."""
         file = self.make_room(original.name)
         self.write_record(original)  # first: a kill then never leaves an original that nothing lists
         if not file.exists() or digest_at(file) != original.sha256:
             write_file(file, data, over=stamp_at(file), attributes=replace(original.attributes, mode=0o600))
 
-    def write_record(self, original: Original) -> None:
+    def write_record(self, original: VaultEntry) -> None:
         with suppress(Unlisted):
             if earlier := self.find(original.name):
                 replaced_by, jobs = {*earlier.replaced_by, *original.replaced_by}, {*earlier.jobs, *original.jobs}
@@ -155,7 +155,7 @@ class Vault:
     def record_of(self, name: str) -> Path:
         return self.root / (name + _RECORD)
 
-    def find(self, name: str) -> Original | None:
+    def find(self, name: str) -> VaultEntry | None:
         """None if there is no such original. Raises if there is one, and its record cannot be read."""
         if not (self.root / name).exists():
             return None
@@ -163,7 +163,7 @@ class Vault:
             fields = json.loads(self.record_of(name).read_bytes())
             if fields["version"] > VERSION:
                 raise DaemonError("bad_store", f"{self.record_of(name)} was written by a newer Photoveil.")
-            return Original(
+            return VaultEntry(
                 name,
                 Path(fields["path"]),
                 bytes.fromhex(fields["sha256"]).hex(),
@@ -188,7 +188,7 @@ class Vault:
             if name + _RECORD in files or _NAME.fullmatch(name) or (named_as_photo(Path(name)) and "/." not in name)
         )
 
-    def contents(self) -> tuple[list[Original], dict[str, DaemonError]]:
+    def contents(self) -> tuple[list[VaultEntry], dict[str, DaemonError]]:
         """The originals whose records can be read; and by name, what is wrong with those of the others."""
         originals, unlisted = [], {}
         for name in self.names():
@@ -199,13 +199,15 @@ class Vault:
                 unlisted[name] = error
         return originals, unlisted
 
-    def relist(self, name: str, path: Path, sha256: str, replaced_by: tuple[str, ...] = ()) -> Original:
+    def relist(self, name: str, path: Path, sha256: str, replaced_by: tuple[str, ...] = ()) -> VaultEntry:
         """Give an original a new record."""
         status = (self.root / name).stat()
-        self.write_record(original := Original(name, path, sha256, status.st_ctime, Attributes.of(status), replaced_by))
+        self.write_record(
+            original := VaultEntry(name, path, sha256, status.st_ctime, Attributes.of(status), replaced_by)
+        )
         return original
 
-    def read(self, original: Original) -> Content:
+    def read(self, original: VaultEntry) -> Content:
         file = self.root / original.name
         data = OnDisk.of(file) if is_video(file) else file.read_bytes()
         if digest(data) != original.sha256:
@@ -213,7 +215,7 @@ class Vault:
             raise DaemonError("bad_store", f"{file} is no longer as it was stored. {advice}")
         return data
 
-    def discard(self, original: Original) -> None:
+    def discard(self, original: VaultEntry) -> None:
         self.delete(original.name)
 
     def delete(self, name: str) -> None:

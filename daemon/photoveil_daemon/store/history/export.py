@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from photoveil_daemon.jobs.history import Job, scores
+from photoveil_daemon.store.history import Job, scores
 
 _COLUMNS = (
     *("id", "time", "source", "site", "name", "input", "output", "status", "reasons", "hold", "skipped"),

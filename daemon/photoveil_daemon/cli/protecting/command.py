@@ -31,29 +31,32 @@ def protect(
 ) -> None:
     """Save a protected copy of each photo and video.
 
-    Without --out, the copy is NAME.protected.EXT beside the photo. Run it again to go on where it stopped.
+    Without --out, the copy is NAME.protected.EXT beside the photo, or NAME.needs-a-look.EXT if it is not fully
+    protected. Run it again to go on where it stopped.
     Exits with 0 if all are protected, 3 if some are only partly protected, and 1 if any failed.
     """
     from photoveil_daemon.access.client import connect
-    from photoveil_daemon.batch.cluster import cluster_at
-    from photoveil_daemon.batch.engines import Engine, ThisMachine
     from photoveil_daemon.batch.library import Library, only_videos
     from photoveil_daemon.batch.run import Batch
-    from photoveil_daemon.cli.heeding import heeded
-    from photoveil_daemon.cli.results import show
-    from photoveil_daemon.files.scratch import Scratch
-    from photoveil_daemon.jobs.copies import Copies
-    from photoveil_daemon.jobs.folders_database import open_folders
-    from photoveil_daemon.jobs.history import History
-    from photoveil_daemon.jobs.once import Once
+    from photoveil_daemon.cli.protecting.results import show
+    from photoveil_daemon.cli.unused_flags import options_from_flags
+    from photoveil_daemon.delivery.copies import Copies
+    from photoveil_daemon.events import Events
+    from photoveil_daemon.files.scratch import sweep_scratch
+    from photoveil_daemon.jobs.queue import Queue
+    from photoveil_daemon.store.databases.folders import open_folders
+    from photoveil_daemon.store.history import History
     from photoveil_daemon.store.settings import Overrides, Settings, engine_options, validate
     from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.worker.cluster import cluster_at
+    from photoveil_daemon.worker.side_by_side import SideBySide
     from photoveil_daemon.worker.supervisor import Worker
+    from photoveil_models.downloads import can_hide
 
     home = Home.find()
     settings = load_settings(home)
     try:
-        overrides = validate(Overrides, heeded(home, settings, context.params))
+        overrides = validate(Overrides, options_from_flags(home, settings, context.params))
         usual = engine_options(home, settings, overrides)
         device = validate(Settings, {"device": device or usual.device}).device
     except DaemonError as error:
@@ -67,25 +70,31 @@ def protect(
         usual = engine_options(home, settings, overrides)
     options = replace(usual, device=device, models=models.resolve() if models else usual.models)
 
+    sweep_scratch(home.scratch)
     with ExitStack() as stack:
         history = stack.enter_context(closing(History(home)))
         copies = Copies(stack.enter_context(closing(open_folders(home))))
-        scratch = stack.enter_context(Scratch(home.scratch))
-        library, worker = Library(paths, out, copies, videos), stack.enter_context(Worker(home))
-        engine: Engine = ThisMachine(worker, options, background=bool(library.folders))
+        library = Library(paths, out, copies, videos)
+        worker: Worker
+        if scheduler:
+            worker = stack.enter_context(cluster_at(home, scheduler))
+        else:
+            several = (library.folders or paths[1:]) and not options.only_cleans()
+            worker = SideBySide(home, options) if several else Worker(home)
+        queue = Queue(home, history, Events(), worker)
+        stack.callback(queue.stop_workers)
         batch = Batch(
+            home=home,
             library=library,
             options=options,
-            once=Once(history.outputs, worker.call, settings.accepted(overrides)),
-            engine=stack.enter_context(cluster_at(scheduler)) if scheduler else engine,
+            overrides=overrides,
             history=history,
-            copies=copies,
+            queue=queue,
             daemon=connect(home) if options == usual and not scheduler else None,  # it has the settings' models
-            asked=overrides,
-            scratch=scratch,
+            can_hide=can_hide(),
             keep_dates=keep_dates,
         )
         code = show(batch, as_json)
     if settings.high_risk(overrides):
-        typer.echo("Look at each copy before you post it: a face that was not found is not covered.", err=True)
+        typer.echo("Look at each copy yourself: a face that was not found is not covered.", err=True)
     raise typer.Exit(code)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from photoveil_daemon.damaged import set_aside
 from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.store.damaged import set_aside
 
 Migration = str | Callable[[sqlite3.Connection], None]
 """An SQL script, or a function. The Nth takes version N - 1 to N, all or nothing. A released one never changes."""

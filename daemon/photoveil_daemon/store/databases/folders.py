@@ -1,6 +1,6 @@
-"""`folders.sqlite`. `watching.store`, `vault.in_place` and `jobs.copies` each own some of its tables."""
+"""`folders.sqlite`. `watching.records`, `delivery.in_place` and `delivery.copies` each own some of its tables."""
 
-from photoveil_daemon.database import Database
+from photoveil_daemon.store.databases import Database
 from photoveil_daemon.store.home import Home
 
 # Paths are stored as bytes, since a file's name need not be valid Unicode.
@@ -37,6 +37,14 @@ _MIGRATIONS = (
     UPDATE files SET result = iif(output = path, digest, (SELECT digest FROM copies WHERE target = output))
     WHERE held IS NULL AND state != 'restored';
     UPDATE files SET wishes = '{}' WHERE state = 'again';
+    """,
+    """
+    ALTER TABLE files RENAME COLUMN wishes TO retry;
+    ALTER TABLE files ADD COLUMN film_note TEXT;
+    UPDATE files SET
+        film_note = CAST(substr(message, instr(message, CAST('This Live Photo''s film' AS BLOB))) AS TEXT),
+        message = CAST(rtrim(substr(message, 1, instr(message, CAST('This Live Photo''s film' AS BLOB)) - 1)) AS BLOB)
+    WHERE state != 'left_out' AND instr(message, CAST('This Live Photo''s film' AS BLOB));
     """,
 )
 

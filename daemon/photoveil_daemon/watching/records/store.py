@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from photoveil_daemon.database import path_from
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import stamp_of
-from photoveil_daemon.jobs.folders_database import open_folders
+from photoveil_daemon.store.databases import path_from
+from photoveil_daemon.store.databases.folders import open_folders
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.watching.states import TABLE, Event, State, allowing
+from photoveil_daemon.watching.records.states import TABLE, Event, State, allowing
 
 
 def _new_id() -> str:
@@ -33,13 +33,15 @@ class File:
     digest: str | None = None
     code: str | None = None
     message: str | None = None
+    film_note: str | None = None
+    """Of a Live Photo: what became of its film, in words."""
     job: str | None = None
     output: Path | None = None
     held: str | None = None
     """The name of its result among the held ones."""
     result: str | None = None
     """The digest of the last result made of it, which the next must be no weaker than."""
-    wishes: str | None = None
+    retry: str | None = None
     """Until a retry has worked: what the user asked for with it, as JSON."""
     away: bool = False
     """It went with all of its folder, so its drive may only be unplugged. It is kept, and not shown."""
@@ -61,9 +63,14 @@ class File:
             return replace(self, state=state, stamp=None, held=None, id=_new_id())
         return replace(self, state=state, held=None)
 
+    @property
+    def full_message(self) -> str | None:
+        return " ".join(filter(None, [self.message, self.film_note])) or None
+
     def to_dict(self) -> dict[str, str | None]:
-        shown = ("id", "folder", "path", "state", "message", "code", "job", "output")
-        return {name: None if (value := getattr(self, name)) is None else str(value) for name in shown}
+        shown = ("id", "folder", "path", "state", "code", "job", "output")
+        values = {name: None if (value := getattr(self, name)) is None else str(value) for name in shown}
+        return values | {"message": self.full_message}
 
 
 _COLUMNS = [column.name for column in fields(File)]
@@ -135,12 +142,12 @@ class Store:
                 query = "DELETE FROM files WHERE path = ? OR id = ? RETURNING held"
                 dropped += [row for row in sql.execute(query, (bytes(file.path), file.id)) if row["held"] != file.held]
                 sql.execute(_SAVE, _row(file))
-                if file.state in ("restored", "again"):  # the mark has been heeded, or overruled
+                if file.state in ("restored", "again"):  # the mark has served, or was overruled
                     sql.execute("DELETE FROM restored WHERE path = ?", [bytes(file.path)])
         self._drop_held(dropped)
 
-    def reword(self, file: File, message: str) -> None:
-        self.database.query("UPDATE files SET message = ? WHERE id = ?", os.fsencode(message), file.id)
+    def note_film(self, photo: File, words: str) -> None:
+        self.database.query("UPDATE files SET film_note = ? WHERE id = ?", words, photo.id)
 
     def apply(self, event: Event, folder: Path) -> None:
         """To all of a folder's files that it concerns."""

@@ -1,52 +1,67 @@
-"""A run spread over a dask.distributed cluster. Only this machine reads and writes the files."""
+"""A dask.distributed cluster as the queue's worker. Only this machine reads and writes the files."""
 
 import ipaddress
+import math
 import secrets
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
+from photoveil.options import Choice, Options
 from photoveil.report import Result
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.jobs.once import Work
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker import engine_calls
-from photoveil_daemon.worker.supervisor import Worker
+from photoveil_daemon.worker.shared import SharedWorker
+from photoveil_daemon.worker.supervisor import Worker, cancellation
 from photoveil_models.downloads import backbone_files, download, lacking
 from photoveil_models.errors import ModelError
 
 _SECONDS_FOR_A_WORKER = 120
+_NO_WORKERS = "The cluster has no workers."
+_PHOTOS_A_WORKER, _LEAST_PHOTOS, _MOST_PHOTOS = 3, 16, 200
+"""Under way at once. The least leaves work for workers that join later, and the most fits the queue."""
 _one_at_a_time = threading.Lock()
 
 
-class Cluster:
-    def __init__(self, client: Any) -> None:
+class Cluster(SharedWorker):
+    def __init__(self, home: Home, client: Any) -> None:
+        super().__init__(home)
         self._client = client
+        self.width = min(max(_PHOTOS_A_WORKER * len(client.nthreads()), _LEAST_PHOTOS), _MOST_PHOTOS)
 
-    def width(self) -> int:
+    def protect(self, data: bytes, options: Options, choices: Any, **how: Any) -> Result:
         with _reaching():
-            return 3 * max(1, len(self._client.nthreads()))
-
-    def submit(self, work: Work[bytes]) -> Callable[[], Result]:
-        # The photo travels inside the task, so that the scheduler can hand it out again when a worker dies.
-        with _reaching():
-            future = self._client.submit(_protect, work, key=f"photoveil-{secrets.token_hex(12)}")
-        return lambda: self._result(future)
-
-    def _result(self, future: Any) -> Result:
-        with _reaching():
+            # The photo travels inside the task, so that the scheduler can hand it out again when a worker dies.
+            task = _Task(data, options, choices)
+            future, deadline = self._client.submit(_protect, task, key=f"photoveil-{secrets.token_hex(12)}"), math.inf
             while not future.done():
+                if how["cancel"].is_set():
+                    raise cancellation()
                 try:
-                    future.exception(timeout=10)
+                    future.exception(timeout=1)
                 except TimeoutError:
-                    _wait_for_a_worker(self._client)
+                    deadline = (
+                        math.inf if self._client.nthreads() else min(deadline, time.monotonic() + _SECONDS_FOR_A_WORKER)
+                    )
+                    if time.monotonic() > deadline:
+                        raise DaemonError("unreachable", _NO_WORKERS) from None
             result: Result | DaemonError = future.result()
         if isinstance(result, DaemonError):
             raise result
         return result
+
+
+@dataclass(frozen=True)
+class _Task:
+    data: bytes = field(repr=False)
+    options: Options
+    choices: Sequence[Choice]
 
 
 @contextmanager
@@ -64,7 +79,7 @@ def _reaching() -> Iterator[None]:
 
 
 @contextmanager
-def cluster_at(address: str) -> Iterator[Cluster]:
+def cluster_at(home: Home, address: str) -> Iterator[Cluster]:
     require_privacy(address)
     try:
         import dask
@@ -85,7 +100,8 @@ def cluster_at(address: str) -> Iterator[Cluster]:
             # Reached through loopback, a cluster may still pass photos on in the clear.
             for member in (client.scheduler_info()["address"], *client.nthreads()):
                 require_privacy(member)
-            yield Cluster(client)
+            with Cluster(home, client) as cluster:
+                yield cluster
 
 
 def require_privacy(address: str) -> None:
@@ -104,10 +120,10 @@ def _wait_for_a_worker(client: Any) -> None:
     try:
         client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
     except TimeoutError:
-        raise DaemonError("unreachable", "The cluster has no workers.") from None
+        raise DaemonError("unreachable", _NO_WORKERS) from None
 
 
-def _protect(work: Work[bytes]) -> Result | DaemonError:
+def _protect(work: _Task) -> Result | DaemonError:
     """Runs on the cluster. A refusal is returned, since dask would log a raised one with the photo's bytes."""
     try:
         with _one_at_a_time:
@@ -115,7 +131,7 @@ def _protect(work: Work[bytes]) -> Result | DaemonError:
                 download(lacking(backbone_files() if work.options.retrieval == "hide" else ()))
             return _worker().call(engine_calls.protect, work.data, work.options, work.choices)
     except DaemonError as error:
-        return DaemonError(error.code, error.message)
+        return DaemonError(error.code, error.message, error.field, error.cause)
 
 
 @cache

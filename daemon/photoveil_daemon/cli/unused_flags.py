@@ -1,4 +1,4 @@
-"""No flag goes unheeded: one that would have no effect gets the action that it is for, or is said to have none."""
+"""A flag that would have no effect gets the action that it is for, or is said to have none."""
 
 from typing import Any
 
@@ -18,7 +18,9 @@ _FOR_AN_ACTION = {
 _FOR_ANY_MODEL = ("detection", "models", "device", "seed")
 
 
-def heeded(home: Home, settings: Settings, given: dict[str, Any], kept: dict[str, Any] | None = None) -> dict[str, Any]:
+def options_from_flags(
+    home: Home, settings: Settings, given: dict[str, Any], kept: dict[str, Any] | None = None
+) -> dict[str, Any]:
     """The options among the flags that were `given`, over those `kept` from before."""
     given = {name: value for name, value in given.items() if value is not None}
     asked = (kept or {}) | {name: value for name, value in given.items() if name in Overrides.model_fields}
@@ -30,22 +32,22 @@ def heeded(home: Home, settings: Settings, given: dict[str, Any], kept: dict[str
         actions.add("cover")
     if "cover" in given and "cover" not in actions and "faces" not in given:
         typer.echo("--cover is for covered faces, so every face is covered, as with --faces cover.", err=True)
-        return heeded(home, settings, given | {"faces": "cover"}, kept)
+        return options_from_flags(home, settings, given | {"faces": "cover"}, kept)
 
-    idle = {name: f"--faces {action}" for name, action in _FOR_AN_ACTION.items() if action not in actions}
+    unused = {name: f"--faces {action}" for name, action in _FOR_AN_ACTION.items() if action not in actions}
     if not subtle:
-        idle["fallback"] = "--faces cloak or anonymize"
+        unused["fallback"] = "--faces cloak or anonymize"
     if "anonymize" in actions and not options.people:
-        idle["stand_in"] = "someone enrolled"
+        unused["stand_in"] = "someone enrolled"
     if options.retrieval == "keep" and not subtle:
-        idle["strength"] = "--faces cloak or anonymize, or --retrieval hide"
+        unused["strength"] = "--faces cloak or anonymize, or --retrieval hide"
     if "cover" not in actions or options.cover not in ("mosaic", "blur"):
-        idle["coarseness"] = "--cover mosaic or blur"
+        unused["coarseness"] = "--cover mosaic or blur"
     if options.details == "keep" and not all(each.endswith(",cover") for each in given.get("detail", ())):
-        idle["detail"] = "--details warn or cover"
+        unused["detail"] = "--details warn or cover"
     if options.only_cleans():
-        idle |= dict.fromkeys(_FOR_ANY_MODEL, "an action on faces, or --retrieval hide")
-    for name in filter(given.__contains__, idle):
+        unused |= dict.fromkeys(_FOR_ANY_MODEL, "an action on faces, or --retrieval hide")
+    for name in filter(given.__contains__, unused):
         flag = name.replace("_", "-")
-        typer.secho(f"--{flag} has no effect here: it needs {idle[name]}.", err=True, fg="yellow", bold=True)
+        typer.secho(f"--{flag} has no effect here: it needs {unused[name]}.", err=True, fg="yellow", bold=True)
     return asked

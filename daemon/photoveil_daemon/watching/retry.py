@@ -1,10 +1,10 @@
-"""What the user asks for one file, over its folder's options."""
+"""What the user asks for when one file is tried again, over its folder's options."""
 
 from photoveil.options import Choice
 from photoveil_daemon.store.settings import Folder, Overrides, Strict
 
 
-class Wishes(Strict):
+class Retry(Strict):
     options: Overrides = Overrides()
     choices: tuple[Choice, ...] = ()
 

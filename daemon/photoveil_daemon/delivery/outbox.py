@@ -4,10 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from photoveil.media.image import FORMATS
+from photoveil_daemon.delivery.copies import Copies, Copy, CopySource, content_of, name_as, with_suffix
 from photoveil_daemon.files.replace import Content, OnDisk, stamp_at
-from photoveil_daemon.jobs.copies import Copies, Copy, Source, content_of, name_as, with_suffix
-from photoveil_daemon.jobs.outputs import Outputs
-from photoveil_daemon.watching.store import File
+from photoveil_daemon.store.history.outputs import Outputs
 
 
 class Outbox:
@@ -25,7 +24,7 @@ class Outbox:
     def of(self, source: Path) -> list[Copy]:
         return [copy for copy in self._copies.of_source(source) if copy.target.is_relative_to(self._out)]
 
-    def publish(self, source: Source, wanted: Path, data: Content) -> Path:
+    def publish(self, source: CopySource, wanted: Path, data: Content) -> Path:
         """The source's other copies go, such as one in an earlier format."""
         target = self._copies.write(source, wanted, data)
         self._withdraw([copy for copy in self.of(source.path) if copy.target != target])
@@ -34,7 +33,7 @@ class Outbox:
     def withdraw(self, source: Path) -> None:
         self._withdraw(self.of(source))
 
-    def withdraw_outdated(self, source: Source) -> None:
+    def withdraw_outdated(self, source: CopySource) -> None:
         self._withdraw([copy for copy in self.of(source.path) if copy.source.digest != source.digest])
 
     def follow(self, old: Path, new: Path) -> Path | None:
@@ -44,11 +43,10 @@ class Outbox:
         if copy is None:
             return None
         wanted = self.renamed(copy.target, old, new)
-        return self.publish(Source(new, copy.source.digest), wanted, OnDisk.of(copy.target))
+        return self.publish(CopySource(new, copy.source.digest), wanted, OnDisk.of(copy.target))
 
-    def made_from(self, file: File, outputs: Outputs) -> Copy | None:
+    def made_from(self, file: CopySource, outputs: Outputs) -> Copy | None:
         """A copy of this very photo that no note leads to, after a kill or the loss of the database."""
-        assert file.digest
         for copy in self._copies.of_content(file.digest):
             source = copy.source.path
             if copy.target.is_relative_to(self._out) and (source == file.path or stamp_at(source) is None):
@@ -57,7 +55,7 @@ class Outbox:
         for target in dict.fromkeys([place, *(name_as(place, format) for format in FORMATS)]):
             output = outputs.find(content_of(target))
             if output and file.digest in (output.origin, output.digest) and not self._copies.at(target):
-                self._copies.note(copy := Copy(target, output.digest, Source(file.path, file.digest)))
+                self._copies.note(copy := Copy(target, output.digest, file))
                 return copy
         return None
 

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from photoveil.media.image import FORMATS
-from photoveil_daemon.database import Database, path_from
 from photoveil_daemon.files.replace import Changed, Content, digest, digest_at, stamp_at, sweep, write_file
 from photoveil_daemon.files.walk import make_folders, named_as_photo
+from photoveil_daemon.store.databases import Database, path_from
 
 _TRIES = 5
 
 
 @dataclass(frozen=True)
-class Source:
+class CopySource:
     path: Path
     digest: str
     stamp: str | None = None
@@ -28,7 +28,7 @@ class Source:
 class Copy:
     target: Path
     digest: str
-    source: Source
+    source: CopySource
 
     def stands_for(self, place: Path) -> bool:
         """Whether this is the name `place`, but for a number or a format."""
@@ -68,7 +68,7 @@ class Copies:
         self._database.query("DELETE FROM copies WHERE target = ?", copy.target)
 
     def write(
-        self, source: Source, wanted: Path, data: Content, check: Callable[[Path], None] = lambda _: None
+        self, source: CopySource, wanted: Path, data: Content, check: Callable[[Path], None] = lambda _: None
     ) -> Path:
         """Overwrites only the copy of the same source, and otherwise takes a number. `check` may refuse the name."""
         for _ in range(_TRIES - 1):
@@ -76,7 +76,7 @@ class Copies:
                 return self._write(source, wanted, data, check)
         return self._write(source, wanted, data, check)
 
-    def _write(self, source: Source, wanted: Path, data: Content, check: Callable[[Path], None]) -> Path:
+    def _write(self, source: CopySource, wanted: Path, data: Content, check: Callable[[Path], None]) -> Path:
         self._prepare(wanted.parent)
         check(wanted)
         written = digest(data)
@@ -101,7 +101,7 @@ class Copies:
                 for entry in entries:
                     sweep(entry)
 
-    def _is_own(self, target: Path, source: Source, written: str) -> bool:
+    def _is_own(self, target: Path, source: CopySource, written: str) -> bool:
         copy = self.at(target)
         return copy.source.path == source.path if copy else content_of(target) == written
 
@@ -127,5 +127,7 @@ def content_of(path: Path) -> str | None:
 def _if_intact(row: sqlite3.Row) -> Copy | None:
     target = path_from(row["target"])
     if (row["stamp"] and stamp_at(target) == row["stamp"]) or content_of(target) == row["digest"]:
-        return Copy(target, row["digest"], Source(path_from(row["source"]), row["source_digest"], row["source_stamp"]))
+        return Copy(
+            target, row["digest"], CopySource(path_from(row["source"]), row["source_digest"], row["source_stamp"])
+        )
     return None

@@ -1,0 +1,1 @@
+"""What the daemon does unasked: upkeep, looking for damaged stores, and notifications."""

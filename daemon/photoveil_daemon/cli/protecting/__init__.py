@@ -1,0 +1,1 @@
+"""`photoveil protect`: the command, and what it prints."""

@@ -1,0 +1,41 @@
+"""A report's remedies, each with the flags or the command that carry it out."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from photoveil.options import FaceChoice, Fallback
+from photoveil.report import FaceReport, Remedy, Report
+from photoveil_daemon.store.choosable import as_flag
+
+_MOST_NAMED = 3
+"""More faces than this are not listed by their boxes."""
+_FIXED = {
+    "solid_cover": "--cover solid",
+    "cover_detail": "--box X,Y,W,H",
+    "enroll": "photoveil enroll NAME PHOTO PHOTO PHOTO",
+    "get_models": "photoveil models get",
+}
+
+
+def next_steps(report: Report) -> Iterator[str]:
+    if report.remedies:
+        yield "Next, run this again with one of these:"
+    for remedy in report.remedies:
+        yield f"  {remedy.label}: {_FIXED.get(remedy.code) or _flags(remedy, report)}"
+
+
+def _is_plain_cloak(face: FaceReport) -> bool:
+    return face.asked == "cloak" and not face.chosen
+
+
+def _flags(remedy: Remedy, report: Report) -> str:
+    faces = [report.faces[row] for row in remedy.faces]
+    for_all = as_flag("strength", remedy.strength) if remedy.strength else as_flag("faces", remedy.action)
+    if not faces or not remedy.action:
+        return for_all
+    if remedy.action in get_args(Fallback) and not report.video and all(map(_is_plain_cloak, faces)):
+        return as_flag("fallback", remedy.action)  # it reaches just those, in any photo
+    # A face's own choice outranks the flag for all, and names it by its box in the first frame.
+    named = [face for face in faces if not face.frame and (face.chosen or len(faces) <= _MOST_NAMED)]
+    choices = [FaceChoice(face.chosen or face.box, remedy.action, strength=remedy.strength) for face in named]
+    return " ".join(filter(None, [for_all if named != faces else "", as_flag("face", choices)]))

@@ -1,0 +1,53 @@
+"""Reports and options as the daemon makes and stores them."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from photoveil.options import Options
+from photoveil.report import Report
+from photoveil_daemon.errors import explain
+from photoveil_daemon.files.replace import digest
+from photoveil_daemon.store.choosable import write_face
+
+
+def failure(error: BaseException) -> Report:
+    return Report(error=explain(error))
+
+
+def report_from(fields: Mapping[str, Any]) -> Report:
+    """The report inside a job, or the reverse of `Report.to_dict`."""
+    return _adapter().validate_python(fields)
+
+
+@cache
+def _adapter() -> TypeAdapter[Report]:
+    return TypeAdapter(Report)
+
+
+def describe(options: Options) -> dict[str, Any]:
+    """The options as JSON. Of enrolled people it holds the name and the action, and never an embedding."""
+    folders = {name: str(path) for name in ("models", "pack", "index") if (path := getattr(options, name))}
+    people = {person.name: person.action for person in options.people}
+    faces = tuple(map(write_face, options.face))
+    return vars(options) | folders | {"face": faces, "people": people, "split": options.split is not None}
+
+
+def comparable(options: Options) -> dict[str, Any]:
+    """The options as they are stored with an output. People, models and the index are reduced to digests."""
+    people = sorted((person.action, sorted(person.embeddings.items())) for person in options.people)
+    inputs = {"people": people} | {name: _listing(getattr(options, name)) for name in ("models", "pack", "index")}
+    digests = {name: digest(json.dumps(value).encode()) for name, value in inputs.items()}
+    return json.loads(json.dumps(describe(options) | digests))
+
+
+def _listing(place: Path | str | None) -> list[tuple[str, int]] | None:
+    """Tells one set of models from another, wherever it is kept, without reading it."""
+    if place is None:
+        return None
+    files = [Path(place), *Path(place).glob("*")]
+    return sorted((file.name, file.stat().st_size) for file in files if file.is_file())
