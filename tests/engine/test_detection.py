@@ -105,6 +105,7 @@ def test_faces_are_found_without_pytorch_or_the_onnx_package():
     script = """
 import sys
 sys.modules["torch"] = sys.modules["onnx"] = None
+import photoveil.find.details.reading, photoveil.find.follow, photoveil.find.video.motion
 from photoveil.find.detect import find_faces
 from photoveil.media import image
 from photoveil_models.catalogue import WEIGHTS, catalogue

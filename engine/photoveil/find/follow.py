@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from photoveil.find.detect import overlap
-from photoveil.find.plan import Plan
 from photoveil.options import Box, Choice, FaceChoice
 from photoveil_models.opencv import cv2
+
+if TYPE_CHECKING:
+    from photoveil.find.plan import Plan
 
 _SIDE = 16
 """A box is compared at this many cells across and down."""
@@ -52,7 +55,7 @@ class Follower:
             self._choices = [replace(choice, box=_moved(choice.box, patch, grey)) for choice, patch in pairs]
         return [*self._choices, *self._fixed]
 
-    def settle(self, pixels: np.ndarray, plan: Plan) -> None:
+    def settle(self, pixels: np.ndarray, plan: "Plan") -> None:
         """Each choice takes the box of the face that it fell on, so that it grows and shrinks with it."""
         if self._choices:
             grey = Image.fromarray(pixels).convert("L")
