@@ -27,6 +27,8 @@ def session_of(
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Other work needs the cores next.
     options.enable_cpu_mem_arena = options.enable_mem_pattern = keep_memory
     if weights:
+        # Rewriting the graph would copy them: for the hash models, 180 MB more to save 10 ms a run.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
         options.add_external_initializers(list(weights), values)
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
