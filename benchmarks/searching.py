@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from photoveil.protections.hiding.codes import expected_queries, hamming_distance
-from photoveil.report.retrieval import FEW
+from photoveil.report.retrieval import SAFE_SHARE
 from photoveil_models.hash_models import Head
 from photoveil_models.nets.backbone import Backbone, load_exact
 from training.hashnet import train_head
@@ -67,7 +67,7 @@ class Adversary:
     def safe_share(self, codes: Tensor) -> float:
         """The paper's black-box success rate."""
         found = (self._compare(codes)[0] <= self.head.threshold).sum(1)
-        return float((found < FEW * len(self.query_codes)).float().mean())
+        return float((found < SAFE_SHARE * len(self.query_codes)).float().mean())
 
 
 def row(*cells: object) -> None:

@@ -59,7 +59,7 @@ def backbone_graph(name: str, card: BackboneCard) -> bytes:
 
 def product_graph(rows: int, columns: int) -> bytes:
     model, vector = onnx.parser.parse_model(_PRODUCT), np.zeros(columns, np.float32)
-    weights = {"matrix": np.zeros((rows, columns), np.int8), "scales": vector, "bias": vector}
+    weights: dict[str, np.ndarray] = {"matrix": np.zeros((rows, columns), np.int8), "scales": vector, "bias": vector}
     model.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in weights.items())
     return _without_weights(model, weights)
 

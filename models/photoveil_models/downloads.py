@@ -4,12 +4,13 @@ The hub's client makes the connections. Its `hf_hub_download` is not used, as it
 and tells the hub which programs run on the computer.
 """
 
+import builtins
 import hashlib
 import json
 import shutil
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -128,46 +129,48 @@ class HubFile:
 
     def _append_to(self, part: Path, on_bytes: OnBytes) -> bool:
         """Say whether the hub has sent all. A connection that breaks is a failure only if it brought nothing new."""
+        with part.open("ab") as stream, closing(self._receive(had := stream.tell())) as pieces:
+            try:
+                for offset, piece in pieces:
+                    stream.truncate(offset)
+                    stream.write(piece)
+                    stream.flush()
+                    on_bytes(offset + len(piece))
+            except _Unreachable as error:
+                if part.stat().st_size > had:
+                    return False
+                self._failed(error)
+                raise
+        return True
+
+    def _receive(self, start: int) -> Generator[tuple[int, builtins.bytes], None, None]:
+        """The file in pieces, each with its offset: from `start`, or from 0 if the hub sends only whole files."""
         from huggingface_hub import constants, get_session
         from huggingface_hub.utils import httpx
 
         if constants.HF_HUB_OFFLINE:
             raise HubError("The model hub was not asked, as HF_HUB_OFFLINE is set.")
-        try:
-            client = get_session()
-        except (ImportError, ValueError, httpx.InvalidURL) as error:  # It reads the proxy variables as it starts.
-            message = "Photoveil cannot download through this computer's proxy: it needs an http:// or socks5:// one."
-            raise self._failed(_Unreachable(message)) from error
         timeout = httpx.Timeout(max(SECONDS_OF_SILENCE, constants.HF_HUB_DOWNLOAD_TIMEOUT), connect=SECONDS_TO_CONNECT)
-        with part.open("ab") as stream:
-            had = stream.tell()
-            headers = _HEADERS | ({"Range": f"bytes={had}-"} if had else {})
-            try:
-                with client.stream("GET", self.url, headers=headers, timeout=timeout) as answer:
-                    status = answer.status_code
-                    if had and status == 416:  # Nothing is left to send.
-                        return True
-                    if status not in (200, 206):
-                        wait = SECONDS_AFTER_A_REFUSAL if status in (401, 403, 404) else SECONDS_AFTER_OTHER_FAILURES
-                        raise self._failed(HubError(f"The model hub refused {self.card.repo} (HTTP {status})."), wait)
-                    if status == 200:  # It sends the whole file, whatever range was asked for.
-                        stream.truncate(0)
-                        stream.seek(0)
-                    for chunk in answer.iter_bytes():
-                        stream.write(chunk)
-                        stream.flush()
-                        on_bytes(stream.tell())
-            except httpx.HTTPError as error:
-                if stream.tell() > had:
-                    return False
-                raise self._failed(_Unreachable(_why_unreachable(error))) from error
-        return True
+        headers = _HEADERS | ({"Range": f"bytes={start}-"} if start else {})
+        try:
+            with get_session().stream("GET", self.url, headers=headers, timeout=timeout) as answer:
+                if (status := answer.status_code) in (200, 206):
+                    offset = start if status == 206 else 0
+                    for piece in answer.iter_bytes():
+                        yield offset, piece
+                        offset += len(piece)
+                    return
+        except Exception as error:  # The errors of the client, of its proxy settings and of SOCKS share no class.
+            raise _Unreachable(_why_unreachable(error)) from error
+        if not (start and status == 416):  # That one says that nothing is left to send.
+            seconds = SECONDS_AFTER_A_REFUSAL if status in (401, 403, 404) else SECONDS_AFTER_OTHER_FAILURES
+            raise self._failed(HubError(f"The model hub refused {self.card.repo} (HTTP {status})."), seconds)
 
 
 def _why_unreachable(error: Exception) -> str:
     if "certificate" in str(error).lower():
         return "This computer does not trust the model hub's certificate: check its clock, and any proxy."
-    return "The model hub could not be reached: check the internet connection, and any proxy."
+    return "The model hub could not be reached: check the internet connection, and any proxy (HTTP or SOCKS5)."
 
 
 def pack_files(folder: Path) -> list[HubFile]:

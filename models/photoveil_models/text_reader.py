@@ -16,8 +16,8 @@ from photoveil_models.sessions import session_of
 STRIDE = 32
 """The sides of a picture in which lines are looked for are multiples of this."""
 LINE_HEIGHT = 48
-_OUTLINES = {"box_thresh": 0.45, "max_candidates": 10_000, "unclip_ratio": 1.6, "use_dilation": True}
-"""How lines are outlined: the least score of one, the most of them, and how far an outline is widened."""
+_LEAST_SCORE, _MOST_LINES, _WIDENING = 0.45, 10_000, 1.6
+"""Of what is taken for a line. The net marks a line's core, so its outline is widened."""
 
 
 def _session(name: str) -> onnxruntime.InferenceSession:
@@ -41,7 +41,9 @@ class TextReader:
     def lines(self, pixels: np.ndarray) -> list[tuple[np.ndarray, float]]:
         """What looks like a line of text in any script: its 4 x 2 corners from the top left, and a score."""
         (chances,) = self._finder.run(None, {"x": _batch(pixels)})
-        outline = DBPostProcess(**_OUTLINES)
+        outline = DBPostProcess(
+            box_thresh=_LEAST_SCORE, max_candidates=_MOST_LINES, unclip_ratio=_WIDENING, use_dilation=True
+        )
         return list(zip(*outline(chances, (pixels.shape[0], pixels.shape[1])), strict=True))
 
     def read(self, line: np.ndarray) -> tuple[str, float]:

@@ -8,7 +8,7 @@ from photoveil.options import Strength
 SearchVerdict = Literal["hidden", "weakened", "still_matches"]
 Cause = Literal["too_plain", "mostly_face"]
 
-FEW = 100 / 50_000
+SAFE_SHARE = 100 / 50_000
 """The CWDM paper calls a photo safe when no more than this share of all photos retrieve it."""
 
 _HEADLINES: dict[SearchVerdict, str] = {
@@ -41,9 +41,9 @@ class HashReport:
 
     @property
     def verdict(self) -> SearchVerdict:
-        """`hidden` is from the original and from other photos alike, and `weakened` from one of the two."""
+        """`hidden` when searches with the original and with other photos both fail, and `weakened` when one does."""
         lost, halved = self.hamming_distance > self.threshold, 2 * self.retrieved_after <= self.retrieved_before
-        few = self.retrieved_after <= FEW * self.references
+        few = self.retrieved_after <= SAFE_SHARE * self.references
         if lost and (few or halved) and self.nearest_cluster > self.threshold:
             return "hidden"
         if lost:

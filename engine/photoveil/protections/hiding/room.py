@@ -106,8 +106,8 @@ def room_in(pixels: np.ndarray, spare: np.ndarray | None, limits: Limits) -> Roo
     image, texture = resized(pixels, height, width), _texture(pixels, height, width)
     smooth = SMOOTH + (SMOOTH_SKIN - SMOOTH) * _blurred(_skin(image), 1.0)
     by_texture = (limits.gain * texture * ((texture / smooth - 1) / 2).clip(0, 1)).clip(max=limits.most)
-    spared = np.zeros((1, 1), np.float32) if spare is None else spare.astype(np.float32)
-    spared = cv2.resize(spared, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    mask = np.zeros((1, 1), np.float32) if spare is None else spare.astype(np.float32)
+    spared = cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     free = 1 - cv2.dilate(spared, np.ones((STRETCH_WINDOW,) * 2, np.uint8))
     sky = ((image[..., 2] - image[..., 0]) / SKY_BLUE - 1).clip(0, 1)
     bounds = (
