@@ -2,7 +2,7 @@
 
 type Job = import("./shared/types.js").Job;
 type Problem = import("./shared/types.js").Problem;
-type Wish = import("./shared/editor/wish.js").Wish;
+type Edits = import("./shared/editor/edits.js").Edits;
 type DaemonRules = import("./shared/types.js").Rules & {
   actions: import("./shared/types.js").Action[];
 };
@@ -23,13 +23,13 @@ type UploadAnswer = { blob?: Blob; name: string; leftOut?: boolean };
 type UploadNews = { type: "arrived" | "missed" | "cancel"; resendable?: boolean };
 
 /** It is `done` only once the page has the photos. If the page had moved on, it is `missed`. */
-type UploadState = "asking" | "working" | "held" | "review" | "sending" | "missed" | "done" | "cancelled";
+type UploadState = "question" | "working" | "held" | "review" | "sending" | "missed" | "done" | "cancelled";
 
 type UploadChoice =
   | { type: "protect" | "metadata" | "original" | "retry" | "review" | "approve" | "rest" | "again" | "cancel" }
   | { type: "send"; forGood?: boolean }
   /** Runs these photos, by their index, again. */
-  | { type: "wish"; wishes: [index: number, wish: Wish][] };
+  | { type: "edit"; changed: [index: number, edits: Edits][] };
 
 /** From one of the extension's own pages to the worker. */
 type ScreenRequest =
@@ -37,7 +37,7 @@ type ScreenRequest =
   | { type: "dismiss" | "photo"; id: string; index?: number }
   | { type: "skip" | "attend"; on: boolean }
   | { type: "size"; height: number }
-  | { type: "popOut" | "connect" };
+  | { type: "popOut" | "connect" | "enroll" };
 
 interface PhotoView {
   name: string;
@@ -51,7 +51,7 @@ interface PhotoView {
   /** It is why the upload waits. */
   held: boolean;
   leftOut: boolean;
-  wish: Wish;
+  edits: Edits;
 }
 
 interface UploadView {

@@ -86,6 +86,9 @@ export async function connect() {
   return new Daemon(daemonUrl, token.trim());
 }
 
+/** A screen of the daemon's own page, once the listener has proved itself. @param {string} screen */
+export const pageAddress = async (screen) => new URL(screen, (await connect()).url).href;
+
 /**
  * Reads the daemon's rules and its table of actions, after changing them if asked, and notes for the content scripts where they are off.
  * @param {{sites?: Record<string, string | null>, accepted_reasons?: string[], hold_bare_faces?: "always"}} [change]

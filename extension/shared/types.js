@@ -6,7 +6,9 @@
  * @typedef {Record<string, string | number | boolean | string[] | null>} Options
  * @typedef {{name: string, role: string, threshold: number}} Recogniser
  *
- * @typedef {{name: string, rank: number, label: string, done: string, hint: string}} Action
+ * @typedef {{name: string, rank: number, label: string, done: string, hint: string, in_video: boolean}} Action
+ * @typedef {{code: string, label: string, faces: number[], action: string | null, strength: string | null}} Remedy
+ * @typedef {{photo: number, matches: boolean, matched_before: boolean}} Match
  *
  * @typedef {object} Face The optional fields are absent from older jobs.
  * @property {Box} box
@@ -24,6 +26,9 @@
  * @property {boolean} [added]
  * @property {boolean} [under_cover]
  * @property {"drawn" | "warped" | null} [method]
+ * @property {string | null} [strength] of its cloak
+ * @property {"age" | "expression" | null} [held_back] what a stronger cloak would change
+ * @property {Match[]} [against] from `POST /check`
  * @property {number | null} [start] seconds into a video
  * @property {number | null} [end]
  *
@@ -62,6 +67,8 @@
  * @property {"protected" | "cleaned" | "as_asked" | "needs_a_look" | "failed"} outcome
  * @property {"partial" | "review" | null} hold
  * @property {boolean} skipped
+ * @property {string} headline
+ * @property {import("./words.js").Tone} tone
  * @property {string} summary
  * @property {string} detail
  * @property {string[]} reasons
@@ -77,7 +84,8 @@
  * @property {string | null} format
  * @property {number | null} ssim
  * @property {number | null} psnr
- * @property {string[]} warnings
+ * @property {{code: string, message: string}[]} notes
+ * @property {Remedy[]} remedies
  * @property {Problem | null} error
  *
  * @typedef {object} Rules

@@ -22,6 +22,7 @@ export const actionNamed = (name) =>
     label: `${name}`,
     done: `${name}`,
     hint: "",
+    in_video: false,
   };
 
 /** @param {(action: Action) => string} [wordsFor] @returns {Names} */
@@ -31,8 +32,7 @@ export const actionLabels = (wordsFor = (action) => action.label) =>
 /** @type {Names} From the faintest to the strongest. */
 export const STRENGTHS = { light: "Light", balanced: "Balanced", strong: "Strong" };
 
-/** @type {Names} Those that are actions are also offered for a face whose cloak failed. */
-export const FALLBACKS = { auto: "Soften small faces", soften: "Soften it", cover: "Cover it", none: "Leave it" };
+export const LIGHT_OFTEN_FAILS = "Light often fails: a face search may well still find the person.";
 
 /** @type {Names} */
 export const SITE_RULES = { protect: "Protect", metadata: "Metadata only", ask: "Ask", off: "Off" };
@@ -47,26 +47,14 @@ export const REPLACEMENT_LIMITS =
   "A replaced face is a different one. Hair, body, clothes and place stay, so someone who knows the person may still " +
   "tell. A cover is the safe choice.";
 
-/** @type {Record<Job["outcome"], [Tone, string]>} */
-export const OUTCOMES = {
-  protected: ["good", "Protected"],
-  cleaned: ["plain", "Cleaned"],
-  as_asked: ["plain", "Done as asked"],
-  needs_a_look: ["warn", "Not fully protected"],
-  failed: ["bad", "Failed"],
-};
-
-/** A photo that was only hidden from image search is not shown as green. @param {Job} job @returns {[Tone, string]} */
-export function outcomeOf(job) {
-  if (job.error?.code === "cancelled") return ["plain", "Cancelled"];
-  if (job.reasons?.includes("faces_bare")) return ["warn", "Faces are bare"];
-  if (job.outcome !== "protected") return OUTCOMES[job.outcome];
-  if ([...job.faces, ...(job.details ?? [])].some(({ verdict }) => verdict === "hidden")) return OUTCOMES.protected;
-  return ["plain", job.faces_searched && !faceCount(job) ? "No face found" : "Done"];
-}
+/** @param {Job} job @returns {[Tone, string]} */
+export const headlineOf = ({ tone, headline }) => [tone, headline];
 
 /** It was to be hidden, and is not. @param {Face} face */
 export const isExposed = (face) => ["still_matches", "too_small", "bare"].includes(face.verdict);
+
+/** Its cloak fell short because it was kept faint for the sake of the look. @param {Face} face */
+export const isHeldBack = (face) => isExposed(face) && face.action === "cloak" && Boolean(face.held_back);
 
 /** It may be no face, and was left for the user to judge. @param {Face} face */
 export const isDoubt = (face) => Boolean(face.doubtful) && face.verdict === "kept";
@@ -107,20 +95,26 @@ export function fallbackOf(face) {
   return `It could not be ${actionNamed(face.asked).done} well enough, so it was ${instead}.`;
 }
 
-/** @type {[below: number, words: string][]} */
+/** The engine calls a face hidden up to this chance. */
+const HIDDEN_CHANCE = 0.15;
+/** The measurements cannot show a smaller chance than this. */
+const LEAST_CHANCE = 0.05;
+
+/** @type {[most: number, words: string][]} */
 const CHANCES = [
-  [0.05, "is very unlikely to"],
-  [0.25, "is unlikely to"],
+  [HIDDEN_CHANCE, "is unlikely to"],
   [0.6, "may"],
   [0.9, "is likely to"],
   [Infinity, "is very likely to"],
 ];
 
-/** The figure is a rough one, so it is given in steps of five and never as a certainty. @param {Face} face */
-export function chanceOf({ chance, person }) {
+/** The chance is a rough figure, so it is rounded up to a step of 5%. @param {Face} face */
+export function chanceOf({ chance, person, action }) {
   if (typeof chance !== "number") return "";
-  const words = CHANCES.find(([below]) => chance < below)?.[1];
-  const figure = chance < 0.05 ? "under 5%" : chance > 0.95 ? "over 95%" : `about ${Math.round(chance * 20) * 5}%`;
+  if (chance === 0 && action === "cover") return "Nothing of the face is left for a face search.";
+  const words = CHANCES.find(([most]) => chance <= most)?.[1];
+  const percent = 5 * Math.ceil(Number((chance * 20).toFixed(6)));
+  const figure = chance <= LEAST_CHANCE ? "about 5% or less" : percent > 95 ? "over 95%" : `about ${percent}%`;
   return `A face search ${words} find ${person ?? "this person"}: ${figure}.`;
 }
 
@@ -134,9 +128,10 @@ export function notesOn(face) {
   if (isDoubt(face)) return "";
   const notes = [
     face.doubtful && "This may not be a face.",
-    face.under_cover && "It was to stay visible, but a cover hides a part of it. Move that one, or make it smaller.",
+    face.under_cover && "It was to stay visible, but a cover hides a part of it.",
     face.method && METHODS[face.method],
     fallbackOf(face),
+    isHeldBack(face) && `Its cloak was kept faint, as a stronger one would change its ${face.held_back}.`,
     chanceOf(face),
   ];
   return notes.filter(Boolean).join(" ");
@@ -152,9 +147,6 @@ export function faceName(face, index) {
   return [`Face ${index + 1}`, person, when].filter(Boolean).join(", ");
 }
 
-/** What a face in a video can be given. */
-export const VIDEO_ACTIONS = ["soften", "cover", "keep"];
-
 /** @type {Names} */
 export const DETAIL_MODES = { keep: "Don’t look", warn: "List them", cover: "Cover them" };
 
@@ -169,7 +161,7 @@ export const DETAIL_VERDICTS = {
   kept: ["plain", "Kept as it is"],
 };
 
-/** What a job is at, for one that takes long. @param {string | null} [stage] the daemon's @param {number} [share] */
+/** The stage of a long job, in words. @param {string | null} [stage] the daemon's @param {number} [share] */
 export function stageOf(stage, share) {
   /** @type {Names} */
   const stages = { receiving: "reading the file", fetching: "saving", waiting: "waiting its turn" };

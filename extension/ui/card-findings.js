@@ -4,53 +4,54 @@ import { problemOf, syncRules } from "../lib/daemon.js";
 import { optionsOf } from "../lib/sites.js";
 import { badge, button, folded } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
+import { NO_EDITS, sameEdits } from "../shared/editor/edits.js";
 import { marksOf } from "../shared/editor/marks.js";
-import { remediesFor } from "../shared/editor/remedies.js";
-import { NO_WISH, sameWish } from "../shared/editor/wish.js";
-import { count, notesOn, VIDEO_ACTIONS } from "../shared/words.js";
+import { offersFor } from "../shared/editor/remedies.js";
+import { actionNamed, count, isExposed, isHeldBack, notesOn } from "../shared/words.js";
 import { send } from "./screen-port.js";
 
 /** @import {Mark} from "../shared/editor/marks.js" */
 
 const FACES_SHOWN = 2;
+const SUGGESTED = "primary wide";
 /** Problems that covering, which is much less work than cloaking, may get past. */
-const HEAVY = ["timeout", "out_of_memory", "worker_crashed"];
+const OVERLOADS = ["timeout", "out_of_memory", "worker_crashed"];
 
 /**
- * A button that runs again each file for which it has a new wish, if there is one.
- * @param {UploadView} upload @param {string} label @param {(photo: PhotoView) => Wish | false | undefined} wishFor
- * @param {boolean} [safe]
+ * A button that runs again each file whose edits it changes. There is none if it changes nothing.
+ * @param {UploadView} upload @param {string} label @param {(photo: PhotoView) => Edits | false | undefined} editsFor
+ * @param {boolean} [suggested]
  */
-function offer({ id, photos }, label, wishFor, safe) {
-  /** @type {[number, Wish][]} */
-  const wishes = photos.flatMap((photo, index) => {
-    const wish = !photo.leftOut && wishFor(photo);
-    return wish && !sameWish(wish, photo.wish) ? [[index, wish]] : [];
+function offer({ id, photos }, label, editsFor, suggested) {
+  /** @type {[number, Edits][]} */
+  const changed = photos.flatMap((photo, index) => {
+    const edits = !photo.leftOut && editsFor(photo);
+    return edits && !sameEdits(edits, photo.edits) ? [[index, edits]] : [];
   });
-  return wishes.length
-    ? button(label, () => send({ id, type: "wish", wishes }), { class: safe && "primary safe" })
+  return changed.length
+    ? button(label, () => send({ id, type: "edit", changed }), { class: suggested && SUGGESTED })
     : [];
 }
 
 /** @param {UploadView} upload */
 const soundButton = (upload) =>
-  offer(upload, "Drop the sound", ({ video, job, wish }) => {
+  offer(upload, "Drop the sound", ({ video, job, edits }) => {
     const heard = job ? job.video?.sound === "kept" : video && upload.rules?.defaults.sound === "keep";
-    return heard && { ...wish, sound: "drop" };
+    return heard && { ...edits, sound: "drop" };
   });
 
 /** For videos that are still being worked on. @param {UploadView} upload */
 export function videoButtons(upload) {
   const usual = optionsOf(upload.rule).faces ?? upload.rules?.defaults.faces;
-  /** @param {string} faces @returns {(photo: PhotoView) => Wish | false} */
+  /** @param {string} faces @returns {(photo: PhotoView) => Edits | false} */
   const ifBare =
     (faces) =>
-    ({ video, filmOf, wish }) =>
-      video && filmOf === undefined && !VIDEO_ACTIONS.includes(String(wish.faces ?? usual)) && { ...wish, faces };
+    ({ video, filmOf, edits }) =>
+      video && filmOf === undefined && !actionNamed(edits.faces ?? usual).in_video && { ...edits, faces };
   if (!usual) return [];
   return [
-    offer(upload, "Cover the faces", ifBare("cover")),
     offer(upload, "Soften the faces", ifBare("soften")),
+    offer(upload, "Cover the faces", ifBare("cover")),
     soundButton(upload),
   ].flat();
 }
@@ -79,7 +80,7 @@ export function holdNextTime(photos) {
 /** Faces and details, with those that failed first. @param {PhotoView[]} photos @param {(mark: Mark) => unknown} [wanted] */
 export function marksIn(photos, wanted = () => true) {
   const marks = photos.flatMap(({ name, job }) =>
-    (job ? marksOf(job, NO_WISH) : []).filter(wanted).map((mark) => ({ ...mark, of: name })),
+    (job ? marksOf(job, NO_EDITS) : []).filter(wanted).map((mark) => ({ ...mark, of: name })),
   );
   const lines = marks
     .toSorted((a, b) => Number(b.verdict[0] === "warn") - Number(a.verdict[0] === "warn"))
@@ -92,22 +93,31 @@ export function marksIn(photos, wanted = () => true) {
   return lines.length > FACES_SHOWN ? folded(`Each of ${things}`, list) : lines.length > 0 && list;
 }
 
-/** No score tells of a face that was not found. @param {PhotoView[]} photos */
-export const lookAgain = (photos) =>
-  photos.some(({ job }) => job?.faces_searched && !job.video) &&
-  h("p.hint", "Count the faces before you post. If one was missed, add the file again and choose Review first.");
+/** What to check in photos that have gone to the site. @param {PhotoView[]} photos */
+export function lookAgain(photos) {
+  const jobs = photos.flatMap(({ job }) => (job?.faces_searched && !job.video ? job : []));
+  const words = jobs.some(({ faces }) => faces.some(isExposed))
+    ? "A face can still be recognised. To hide it, remove the photo from the site, add it again and choose Review first."
+    : "Count the faces before you post. If one was missed, add the file again and choose Review first.";
+  return jobs.length > 0 && h("p.hint", words);
+}
 
 /** What one click can do for the held photos. @param {UploadView} upload */
 export function remedyButtons(upload) {
-  const remedies = remediesFor(upload.photos.flatMap(({ held, job }) => (held && job) || []));
+  const jobs = upload.photos.flatMap(({ held, job }) => (held && job) || []);
+  const changesALook = jobs.some(({ faces }) => faces.some(isHeldBack));
   return [
-    ...remedies.map(({ label, apply, safe }) =>
-      offer(upload, label, ({ held, job, wish }) => held && job && apply(wish, job), safe),
-    ),
+    ...offersFor(jobs).map(({ code, label, apply }, index) => {
+      if (code === "enroll") return button(label, () => send({ type: "enroll" }), { class: "wide" });
+      // Only the review is large enough to show what a stronger cloak does to the look.
+      if (code === "stronger" && changesALook)
+        return button(`${label}: compare first`, () => send({ id: upload.id, type: "review" }), { class: SUGGESTED });
+      return offer(upload, label, ({ held, job, edits }) => held && job && apply(edits, job), !index);
+    }),
     offer(
       upload,
       "Cover the faces",
-      ({ held, problem, wish }) => held && problem && HEAVY.includes(problem.code) && { ...wish, faces: "cover" },
+      ({ held, problem, edits }) => held && problem && OVERLOADS.includes(problem.code) && { ...edits, faces: "cover" },
       true,
     ),
     soundButton(upload),

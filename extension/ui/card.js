@@ -4,9 +4,9 @@ import { NOT_CONNECTED } from "../lib/daemon.js";
 import { optionsOf, siteName } from "../lib/sites.js";
 import { button, folded, iconButton, TONE_ICONS } from "../shared/controls.js";
 import { byId, h, update } from "../shared/dom.js";
-import { NO_WISH, sameWish } from "../shared/editor/wish.js";
+import { NO_EDITS, sameEdits } from "../shared/editor/edits.js";
 import { icon } from "../shared/icons.js";
-import { count, learnActions, stageOf, VIDEO_ACTIONS } from "../shared/words.js";
+import { actionNamed, count, learnActions, stageOf } from "../shared/words.js";
 import { holdNextTime, lookAgain, marksIn, remedyButtons, videoButtons } from "./card-findings.js";
 import { rearm, releaseButton } from "./release.js";
 import { inOwnWindow, onMessage, send } from "./screen-port.js";
@@ -51,7 +51,7 @@ const keyHint = () => !inOwnWindow && h("p.hint", "F6 brings the keyboard here."
 
 /** @type {Record<Exclude<UploadState, "cancelled" | "sending">, (upload: UploadView, view: ScreenView) => Content>} */
 const CONTENTS = {
-  asking(upload) {
+  question(upload) {
     const { id, rules } = upload;
     return {
       emblem: "shield",
@@ -72,8 +72,8 @@ const CONTENTS = {
   working(upload) {
     const { id, photos, rules, rule } = upload;
     const usual = optionsOf(rule).faces ?? rules?.defaults.faces;
-    const keepsFaces = photos.every(({ video, wish: { faces = usual } }) => {
-      return faces === "keep" || (video && !VIDEO_ACTIONS.includes(String(faces)));
+    const keepsFaces = photos.every(({ video, edits: { faces = usual } }) => {
+      return faces === "keep" || (video && !actionNamed(faces).in_video);
     });
     const offers = upload.reviewing ? [] : videoButtons(upload);
     return {
@@ -109,7 +109,7 @@ const CONTENTS = {
     const review = (!codes.length || upload.reviewing) && button("Review", () => send({ id, type: "review" }));
     const mustConnect = codes.some((code) => NOT_CONNECTED.includes(code));
     const rest = photos.filter((photo) => !photo.held && !photo.leftOut).length + upload.others;
-    const chosen = held.some(({ wish }) => !sameWish(wish, NO_WISH));
+    const chosen = held.some(({ edits }) => !sameEdits(edits, NO_EDITS));
     const forGood = () => /** @type {HTMLInputElement | null} */ (byId(`for good ${id}`))?.checked;
     return {
       tone: "warn",
@@ -134,7 +134,7 @@ const CONTENTS = {
           "p.hint",
           codes.length
             ? `“Send as it is” gives the site the original, with its faces and its metadata${chosen ? ", and with none of your choices" : ""}.`
-            : "“Send as it is” sends the partly protected copy, without metadata.",
+            : "“Send as it is” is not advised: it sends a copy that is not fully protected, though without metadata.",
         ),
         reasons.length > 0 &&
           h(
@@ -185,7 +185,7 @@ const CONTENTS = {
     const { tone, title, text } = allSentAs(photos);
     const isBrief = upload !== uploads.at(-1) && tone !== "warn" && !leftOut.length && !notices.length;
     if (isBrief) return { tone, emblem: TONE_ICONS[tone], title, body: [] };
-    const warnings = new Set(photos.flatMap(({ job }) => job?.warnings ?? []));
+    const warnings = new Set(photos.flatMap(({ job }) => job?.notes.map(({ message }) => message) ?? []));
     const lines = photos.map(({ name, job }) =>
       h("li", h("p.clip", name), h("p.hint", job?.summary ?? sentAs(job).text)),
     );
@@ -202,7 +202,7 @@ const CONTENTS = {
         marksIn(photos),
         lookAgain(photos),
         ...[...notices.map((notice) => NOTICES[notice].text), ...warnings].map((words) => h("p.note.warn", words)),
-        tone !== "warn" && photos.every(({ wish }) => sameWish(wish, NO_WISH)) && introduction(upload),
+        tone !== "warn" && photos.every(({ edits }) => sameEdits(edits, NO_EDITS)) && introduction(upload),
         photos.some(({ job }) => job) && !skipping && h("p.hint", "Passport or ID? ", skip),
       ],
     };
@@ -239,7 +239,7 @@ function uploadCard(upload, view) {
     subject: `${first}${more} · ${siteName(site)}`,
     closing: state === "done" || state === "missed" ? "Close" : "Cancel the upload",
     close: { id, type: state === "done" ? "dismiss" : "cancel" },
-    asks: ["asking", "held", "missed"].includes(state),
+    asks: ["question", "held", "missed"].includes(state),
   });
 }
 
@@ -270,10 +270,10 @@ let drawn = "";
 function show(view) {
   const { uploads, notices, skipping } = view;
   learnActions(uploads.find(({ rules }) => rules)?.rules?.actions ?? []);
-  // Progress alone redraws nothing, or the releasing buttons would never come to rest.
+  // Progress alone redraws nothing, since each redraw disables the release buttons for a moment.
   const outline = uploads.map(({ id, state, reviewing, rules, rule, miss, photos }) => [
     [id, state, reviewing, Boolean(rules), rule, miss],
-    photos.map(({ wish }) => wish),
+    photos.map(({ edits }) => edits),
   ]);
   const next = JSON.stringify([outline, notices, skipping]);
   if (next !== drawn) {

@@ -4,7 +4,7 @@ import { connect, NOT_CONNECTED, problemOf, syncRules } from "../lib/daemon.js";
 import { isSkipping, pausedUntil, setSkip, siteName, siteOf } from "../lib/sites.js";
 import { badge, button, segmented } from "../shared/controls.js";
 import { byId, h, update } from "../shared/dom.js";
-import { faceRules, learnActions, nameOf, outcomeOf, SITE_RULES } from "../shared/words.js";
+import { faceRules, headlineOf, learnActions, nameOf, SITE_RULES } from "../shared/words.js";
 import { NOTICES, treatment } from "./words.js";
 
 /** @import {Child} from "../shared/dom.js" */
@@ -117,7 +117,7 @@ function jobRow(job) {
     "li",
     { class: "inline", title: job.summary },
     h("div.grow", h("p.clip", nameOf(job)), h("p.hint.clip", job.site && `${siteName(job.site)} · `, when)),
-    badge(...outcomeOf(job)),
+    badge(...headlineOf(job)),
   );
 }
 

@@ -1,13 +1,15 @@
 // The review: each photo or video of an upload in the editor, before the site gets it.
 
 import { connect, problemOf } from "../lib/daemon.js";
-import { siteName } from "../lib/sites.js";
+import { optionsOf, siteName } from "../lib/sites.js";
 import { badge, button, iconButton, notice } from "../shared/controls.js";
 import { byId, h, keepingFocus, update } from "../shared/dom.js";
 import { Editor } from "../shared/editor/editor.js";
+import { queryOf } from "../shared/editor/edits.js";
 import { pictureOf } from "../shared/editor/pictures.js";
 import { cautions, outcome } from "../shared/editor/verdict.js";
-import { count, learnActions, outcomeOf, stageOf } from "../shared/words.js";
+import { count, headlineOf, learnActions, stageOf } from "../shared/words.js";
+import { runJob } from "../worker/job.js";
 import { closeWindow, uploadId as id, onMessage, send } from "./screen-port.js";
 import { kindOf } from "./words.js";
 
@@ -17,19 +19,35 @@ let upload;
 const steps = [];
 
 /** What is shown of one photo. Its last result stays, greyed, while the next is being made. @param {number} index */
-function showing(index) {
-  /** @param {Wish} wish */
-  function run(wish) {
-    send({ id, type: "wish", wishes: [[index, wish]] });
+function openPhoto(index) {
+  /** @param {Edits} edits */
+  function run(edits) {
+    send({ id, type: "edit", changed: [[index, edits]] });
     draw();
   }
   steps[index] ??= { past: [], future: [] };
-  const editor = new Editor(run, steps[index]);
+  /** @param {Edits} edits @param {AbortSignal} signal */
+  async function preview(edits, signal) {
+    const { job, blob } = await runJob(
+      shown.original,
+      { ...optionsOf(upload.rule), ...queryOf(edits) },
+      signal,
+      () => {},
+    );
+    return { job, picture: await picture(blob) };
+  }
+  function enroll() {
+    send({ type: "enroll" });
+    shown.enrolling = true;
+    draw();
+  }
+  const retry = () => run(editor.edits);
+  const editor = new Editor({ run, retry, preview, enroll, draw }, steps[index]);
   byId("stage").replaceChildren(editor.stage);
   /** `pictured` is the job whose picture is in the editor. */
-  return { index, editor, pictured: "", problem: "" };
+  return { index, editor, retry, original: new Blob(), pictured: "", problem: "", enrolling: false };
 }
-/** @type {ReturnType<typeof showing>} */
+/** @type {ReturnType<typeof openPhoto>} */
 let shown;
 
 /** @param {Blob} body */
@@ -42,41 +60,43 @@ const picture = (body) =>
 async function showPictures({ job, before, after, pictures = [] }) {
   const mine = shown;
   const { editor } = mine;
-  const wanted = () => mine === shown && job === editor.made?.job.id;
+  const wanted = () => mine === shown && job === editor.latest?.job.id;
   if (!wanted() || !after) return;
   try {
-    if (editor.made?.job.video) editor.showVideo(after, editor.made.job.faces, pictures);
+    if (editor.latest?.job.video) editor.showVideo(after, editor.latest.job.faces, pictures);
     else {
       const [original, result] = await Promise.all([!editor.hasOriginal && picture(before), picture(after)]);
       if (!wanted()) return;
       if (original) editor.showOriginal(original);
       editor.showPhoto(result);
     }
-    Object.assign(mine, { pictured: job, problem: "" });
+    const first = !mine.pictured;
+    Object.assign(mine, { original: before, pictured: job, problem: "" });
+    if (first) editor.offerLooks();
   } catch (error) {
     mine.problem = `The pictures cannot be shown. ${problemOf(error).message}`;
   }
   draw();
 }
 
-/** Those that are sent, by their index. */
+/** The indexes of the photos that will be sent. */
 const pages = () => upload.photos.flatMap(({ leftOut }, index) => (leftOut ? [] : index));
 
 /** @param {number} step */
 function turn(step) {
   const all = pages();
   shown.editor.close();
-  shown = showing(Number(all.at((all.indexOf(shown.index) + step) % all.length)));
+  shown = openPhoto(Number(all.at((all.indexOf(shown.index) + step) % all.length)));
   follow();
 }
 
-/** Takes the wish and the result from the worker, which keeps them also while this window is closed. */
+/** Takes the edits and the result from the worker, which keeps them also while this window is closed. */
 function follow() {
   const { index, editor } = shown;
-  const { job, wish } = upload.photos[index];
-  editor.wish = wish;
-  if (job && job.id !== editor.made?.job.id) {
-    editor.made = { job, wish };
+  const { job, edits } = upload.photos[index];
+  editor.edits = edits;
+  if (job && job.id !== editor.latest?.job.id) {
+    editor.latest = { job, edits };
     send({ id, type: "photo", index });
   }
   draw();
@@ -93,17 +113,17 @@ function footer(job) {
     shown.editor.undoButtons(),
     upload.state === "held" && button("Retry", () => send({ id, type: "retry" })),
     button("Cancel the upload", () => send({ id, type: "cancel" })),
-    job && badge(...outcomeOf(job)),
+    shown.editor.sizing ? badge("warn", "Size the box first") : job && badge(...headlineOf(job)),
     button(weak ? `${sending} anyway` : sending, () => send({ id, type: "approve" }), {
       class: !weak && "primary",
-      disabled: upload.state !== "review" || (!job && !upload.photos[shown.index].problem),
+      disabled: upload.state !== "review" || shown.editor.sizing || (!job && !upload.photos[shown.index].problem),
     }),
   ];
 }
 
 /** @param {PhotoView} photo */
 function withoutResult({ problem, stage }) {
-  const kept = shown.editor.made ? " Your choices are kept, and Retry runs them again." : "";
+  const kept = shown.editor.latest ? " Your choices are kept, and Retry runs them again." : "";
   if (problem) return notice("bad", `Not protected. ${problem.message}${kept}`);
   return h(
     "div.stack.working",
@@ -115,7 +135,7 @@ function withoutResult({ problem, stage }) {
 
 function draw() {
   const { index, editor } = shown;
-  const [photo, all, last] = [upload.photos[index], pages(), editor.made?.job];
+  const [photo, all, last] = [upload.photos[index], pages(), editor.latest?.job];
   const job = editor.applied ? photo.job : undefined;
   const { next, findings } = editor.draw();
   editor.stage.classList.toggle("outdated", job?.id !== shown.pictured);
@@ -134,6 +154,9 @@ function draw() {
         "div.verdict",
         h("div", { role: "status" }, job ? outcome(job) : withoutResult(photo)),
         shown.problem && notice("warn", shown.problem),
+        job?.remedies.some(({ code }) => code === "enroll") &&
+          shown.enrolling &&
+          notice("plain", "Add the photos on Photoveil’s page, and then come back.", button("Try again", shown.retry)),
         job && next,
       ),
       last && h(job ? "div.scores" : "div.scores.stale", cautions(last), findings),
@@ -149,7 +172,7 @@ onMessage.addListener(
     if (!mine) return closeWindow();
     upload = mine;
     learnActions(upload.rules?.actions ?? []);
-    shown ??= showing(pages().find((index) => mine.photos[index].job?.outcome === "needs_a_look") ?? pages()[0]);
+    shown ??= openPhoto(pages().find((index) => mine.photos[index].job?.outcome === "needs_a_look") ?? pages()[0]);
     follow();
   },
 );

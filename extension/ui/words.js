@@ -1,7 +1,7 @@
 // The words that only the extension needs. A verdict is always the daemon's own.
 
 import { optionsOf } from "../lib/sites.js";
-import { actionNamed, count, faceCount, outcomeOf, REPLACEMENT_LIMITS, VIDEO_ACTIONS } from "../shared/words.js";
+import { actionNamed, count, faceCount, REPLACEMENT_LIMITS } from "../shared/words.js";
 
 /** @type {Record<Notice, {title: string, text: string}>} */
 export const NOTICES = {
@@ -32,19 +32,17 @@ const ORIGINAL = "Not protected: the site has the original, with its metadata.";
  * @returns {{tone: import("../shared/words.js").Tone, title: string, text: string}} */
 export function sentAs(job) {
   if (!job) return { tone: "warn", title: "Sent as it is", text: ORIGINAL };
-  const [tone, title] = outcomeOf(job);
-  return { tone, title, text: job.detail };
+  return { tone: job.tone, title: job.headline, text: job.detail };
 }
 
-const TEXT_IN_A_VIDEO = "Text, plates and codes are not looked for in a video. In the review you can cover any.";
-
-/** Why it is held. Hiding's own words also say what can be done. @param {Job} job @param {DaemonRules} [rules] */
-export function causeOf({ reasons, retrieval, video, options }, rules) {
+/** Why it is held. @param {Job} job @param {DaemonRules} [rules] */
+export function causeOf({ reasons, retrieval, notes }, rules) {
+  const unsearched = notes.find(({ code }) => code === "details_not_searched");
   /** @type {Record<string, string | undefined>} */
   const words = {
     ...rules?.reasons,
     ...(retrieval && { retrieval_still_matches: retrieval.summary, retrieval_unavailable: retrieval.summary }),
-    ...(video && options.details === "cover" && { detail_still_readable: TEXT_IN_A_VIDEO }),
+    ...(unsearched && { detail_still_readable: `${unsearched.message} In the review you can cover any.` }),
   };
   return reasons.map((reason) => words[reason] ?? reason).join(" ");
 }
@@ -82,15 +80,15 @@ export function allSentAs(photos) {
   };
 }
 
-/** The same for a video.
+/** What is done to a video under these rules.
  * @param {DaemonRules} rules
  * @param {string} [rule] */
 export function videoTreatment({ defaults }, rule) {
   const { faces } = { ...defaults, ...optionsOf(rule) };
-  const { done } = actionNamed(faces);
+  const { done, in_video } = actionNamed(faces);
   return [
     faces !== "keep" &&
-      (VIDEO_ACTIONS.includes(String(faces))
+      (in_video
         ? `Faces in a video are ${done}.`
         : `Faces in a video cannot be ${done}, and stay bare unless you cover or soften them.`),
     defaults.sound === "drop" ? "The sound is dropped." : "Voices are untouched.",

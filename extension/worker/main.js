@@ -23,7 +23,7 @@ function acceptUpload(port) {
   let upload;
   let connected = true;
   port.onMessage.addListener((message) => {
-    if (upload) upload.hear(message);
+    if (upload) upload.receive(message);
     else upload = screenOf(from.tabId).add(message, from, (answer) => connected && port.postMessage(answer));
   });
   port.onDisconnect.addListener(() => {

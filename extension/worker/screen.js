@@ -1,5 +1,6 @@
 // What the user sees of one tab's uploads: the card over the page, and the windows that it opens.
 
+import { pageAddress } from "../lib/daemon.js";
 import { armedSkip, setSkip } from "../lib/sites.js";
 import { picturesOf } from "./job.js";
 import { Upload } from "./upload.js";
@@ -8,7 +9,7 @@ import { Upload } from "./upload.js";
 const TICK_MS = 300;
 const VERDICT_MS = 8000;
 const FIRST_VERDICT_MS = 20_000;
-/** Bad news waits for a user who has walked away. */
+/** How long bad news stays, for a user who has walked away. */
 const MISSED_MS = 60 * 60_000;
 const LASTING_NOTICES = ["changed", "enter", "unplaced", "unreadable"];
 /** A page that cannot show the card, or keeps it from loading, gets a window instead. */
@@ -54,10 +55,10 @@ class TabScreen {
   /**
    * @param {UploadRequest} request
    * @param {Upload["from"]} from
-   * @param {Upload["tell"]} tell
+   * @param {Upload["post"]} post
    */
-  add(request, from, tell) {
-    const upload = new Upload(request, from, tell, () => this.#changed(upload));
+  add(request, from, post) {
+    const upload = new Upload(request, from, post, () => this.#changed(upload));
     this.uploads.set(upload, Infinity);
     this.#site = from.site;
     for (const old of this.#notices.keys()) if (!old.typed) this.#notices.delete(old);
@@ -137,6 +138,8 @@ class TabScreen {
         return this.open("card");
       case "connect":
         return chrome.runtime.openOptionsPage();
+      case "enroll":
+        return chrome.tabs.create({ url: await pageAddress("#/settings?add-person") });
       case "skip":
         return setSkip(this.tabId, this.#site, request.on);
       case "dismiss":

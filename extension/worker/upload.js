@@ -2,26 +2,26 @@
 
 import { connect, NOT_CONNECTED, problemOf, syncRules } from "../lib/daemon.js";
 import { isFirstUpload, optionsOf, pausedUntil, takeSkip } from "../lib/sites.js";
-import { NO_WISH, queryOf } from "../shared/editor/wish.js";
+import { NO_EDITS, queryOf } from "../shared/editor/edits.js";
 import { refuseTooLarge } from "../shared/limits.js";
 import { filmsAmong } from "../shared/live.js";
 import { clearShelf } from "../shared/spool.js";
 import { runJob } from "./job.js";
 import { outgoingName } from "./names.js";
 
-/** The daemon runs one photo at a time. A second lane keeps the next one ready. */
-const LANES = 2;
+/** The daemon runs one photo at a time. A second request keeps the next one ready. */
+const PARALLEL_JOBS = 2;
 const WATCH_MS = 1500;
-/** So that a photo that breaks the connection every time ends up with the user. */
+/** How often an upload resumes by itself, so that a photo that breaks every connection is not tried for ever. */
 const RESUMES = 3;
 const DAEMON_AWAY = ["unreachable", "timeout", ...NOT_CONNECTED];
 
 /** A click that was meant for an earlier state must do nothing. @type {Record<UploadState, UploadChoice["type"][]>} */
 const CHOICES = {
-  asking: ["protect", "metadata", "review", "original", "cancel"],
-  working: ["review", "wish", "original", "cancel"],
-  held: ["retry", "review", "wish", "send", "rest", "cancel"],
-  review: ["review", "wish", "approve", "cancel"],
+  question: ["protect", "metadata", "review", "original", "cancel"],
+  working: ["review", "edit", "original", "cancel"],
+  held: ["retry", "review", "edit", "send", "rest", "cancel"],
+  review: ["review", "edit", "approve", "cancel"],
   sending: [],
   missed: ["again", "cancel"],
   done: [],
@@ -36,7 +36,7 @@ const CHOICES = {
  * @property {number} [filmOf] The index of its photo, if it is a Live Photo's film.
  * @property {number} progress
  * @property {string} [stage]
- * @property {Wish} wish
+ * @property {Edits} edits
  * @property {boolean} [allowed] The user chose to send it in spite of its problem or its verdict.
  * @property {boolean} [leftOut] The user chose to send the others without it.
  * @property {{blob: Blob, job: Job}} [result]
@@ -66,21 +66,21 @@ export class Upload {
   /**
    * @param {UploadRequest} request
    * @param {{tabId: number, site: string, incognito: boolean}} from
-   * @param {(message: {answers: UploadAnswer[] | null} | {again: true}) => void} tell Speaks to the content script.
+   * @param {(message: {answers: UploadAnswer[] | null} | {again: true}) => void} post Speaks to the content script.
    * @param {() => void} changed
    */
-  constructor({ photos, others, notices }, from, tell, changed) {
+  constructor({ photos, others, notices }, from, post, changed) {
     /** @type {Photo[]} */
-    this.photos = photos.map(({ blob, name, video }) => ({ blob, name, video, progress: 0, wish: NO_WISH }));
+    this.photos = photos.map(({ blob, name, video }) => ({ blob, name, video, progress: 0, edits: NO_EDITS }));
     this.notices = notices;
     this.from = from;
     this.others = others;
-    this.tell = tell;
+    this.post = post;
     this.changed = changed;
   }
 
   get waitsForUser() {
-    return ["asking", "held", "review", "missed"].includes(this.state);
+    return ["question", "held", "review", "missed"].includes(this.state);
   }
 
   get pageWaits() {
@@ -99,7 +99,7 @@ export class Upload {
   }
 
   /** @param {UploadNews} news */
-  hear({ type, resendable }) {
+  receive({ type, resendable }) {
     if (type === "cancel") return this.pageWaits && this.#cancel();
     if (this.state !== "sending") return;
     this.#miss = this.#miss ? { why: "gone", resendable: true } : { why: "changed", resendable: Boolean(resendable) };
@@ -123,7 +123,7 @@ export class Upload {
         return this.#cancel();
       case "again":
         if (!this.#miss?.resendable) return;
-        this.tell({ again: true });
+        this.post({ again: true });
         return this.#enter("sending");
       case "rest":
         for (const photo of held) photo.leftOut = true;
@@ -141,7 +141,7 @@ export class Upload {
       case "review":
         this.reviewing = true;
         if (this.state === "held") return this.#settle();
-        if (this.state !== "asking") return this.changed();
+        if (this.state !== "question") return this.changed();
         this.#rule = this.#answered = "protect";
         break;
       case "protect":
@@ -152,9 +152,9 @@ export class Upload {
         for (const photo of held) photo.result = undefined;
         this.#ruleIsDue = true;
         break;
-      case "wish":
-        for (const [index, wish] of choice.wishes) {
-          Object.assign(this.photos[index], { result: undefined, allowed: false, wish });
+      case "edit":
+        for (const [index, edits] of choice.changed) {
+          Object.assign(this.photos[index], { result: undefined, allowed: false, edits });
           for (const film of this.photos) if (film.filmOf === index) film.result = undefined;
         }
     }
@@ -187,7 +187,7 @@ export class Upload {
         problem: photo.problem,
         held: this.#isHeld(photo),
         leftOut: this.#isLeftOut(photo),
-        wish: photo.wish,
+        edits: photo.edits,
       })),
     };
   }
@@ -209,7 +209,7 @@ export class Upload {
 
   #cancel() {
     clearShelf(this.#shelf);
-    this.tell({ answers: null });
+    this.post({ answers: null });
     this.#enter("cancelled");
   }
 
@@ -220,7 +220,7 @@ export class Upload {
     return !allowed && !this.#isLeftOut(photo) && (!result || (result.job.hold === "partial" && !this.reviewing));
   }
 
-  /** As one does whose text, plates or codes were only listed. @param {Photo} photo */
+  /** For example, because its text, plates or codes were only listed. @param {Photo} photo */
   #wantsALook(photo) {
     return photo.result?.job.hold === "review" && !this.#isLeftOut(photo);
   }
@@ -242,11 +242,10 @@ export class Upload {
     );
   }
 
-  /** @param {string} rule The site's. */
-  #follow(rule) {
+  /** The user's edits outlive a change of rule. @param {string} rule The site's. */
+  #setRule(rule) {
     const next = rule === "ask" ? (this.#answered ?? rule) : rule;
-    if (next !== this.#rule)
-      for (const photo of this.photos) Object.assign(photo, { result: undefined, wish: NO_WISH });
+    if (next !== this.#rule) for (const photo of this.photos) photo.result = undefined;
     [this.#rule, this.#ruleIsDue] = [next, false];
   }
 
@@ -257,7 +256,7 @@ export class Upload {
       const paused = this.#ruleIsDue && (await pausedUntil());
       if (!paused) this.#rules = await syncRules();
       if (signal.aborted) return;
-      if (this.#ruleIsDue) this.#follow(paused ? "off" : (this.#rules?.sites[this.from.site] ?? "protect"));
+      if (this.#ruleIsDue) this.#setRule(paused ? "off" : (this.#rules?.sites[this.from.site] ?? "protect"));
     } catch (error) {
       if (signal.aborted) return;
       for (const photo of todo) Object.assign(photo, { problem: problemOf(error) });
@@ -265,15 +264,15 @@ export class Upload {
     }
     this.reviewing ||= Boolean(this.#rules?.review);
     if (this.#rule === "off") return this.#deliver();
-    if (this.#rule === "ask") return this.#enter("asking");
+    if (this.#rule === "ask") return this.#enter("question");
     const due = this.#todo();
     this.changed();
-    const lane = async (/** @type {Iterable<Photo>} */ queue) => {
+    const runAll = async (/** @type {Iterable<Photo>} */ queue) => {
       for (const photo of queue) if (!signal.aborted && !this.#isLeftOut(photo)) await this.#protect(photo, signal);
     };
     const stills = due.filter(({ video }) => !video).values();
-    await Promise.all(Array.from({ length: LANES }, () => lane(stills)));
-    await lane(due.filter(({ video }) => video)); // one copy on the disk at a time, and each film after its photo
+    await Promise.all(Array.from({ length: PARALLEL_JOBS }, () => runAll(stills)));
+    await runAll(due.filter(({ video }) => video)); // one copy on the disk at a time, and each film after its photo
     if (!signal.aborted) this.#settle();
   }
 
@@ -285,8 +284,8 @@ export class Upload {
     const { site, incognito } = this.from;
     const options = {
       ...optionsOf(this.#rule),
-      ...(photo.filmOf !== undefined && queryOf({ ...this.photos[photo.filmOf].wish, choices: [] })),
-      ...queryOf(photo.wish),
+      ...(photo.filmOf !== undefined && queryOf({ ...this.photos[photo.filmOf].edits, choices: [] })),
+      ...queryOf(photo.edits),
       ...(this.photos.some(({ filmOf }) => this.photos[filmOf ?? -1] === photo) && { live: true }),
       ...(!incognito && { name: photo.name, site: site || null }),
     };
@@ -344,7 +343,7 @@ export class Upload {
   /** A photo that has no result by now goes as the original. */
   #deliver() {
     if (!this.pageWaits) return;
-    this.tell({
+    this.post({
       answers: this.photos.map((photo, index) => ({
         leftOut: this.#isLeftOut(photo),
         blob: photo.result?.blob,

@@ -4,7 +4,7 @@ import { accepted, knowsToken, Refusal, route } from "./shared/daemon.js";
 
 /**
  * @import {Query} from "./shared/daemon.js"
- * @typedef {{query?: Query, json?: unknown, body?: Blob, signal?: AbortSignal}} Call
+ * @typedef {{query?: Query, json?: unknown, body?: Blob | FormData, signal?: AbortSignal}} Call
  */
 
 const TOKEN = "photoveil.token";
@@ -35,8 +35,28 @@ export const get = async (path, query) => (await send("GET", path, { query })).j
 /** @param {string} path @param {unknown} [json] @returns {Promise<any>} */
 export const post = async (path, json = {}) => (await send("POST", path, { json })).json();
 
-/** @param {string} path @param {unknown} json */
-export const put = (path, json) => send("PUT", path, { json });
+/** @type {Promise<unknown>} Settles when every change that was queued so far has been answered. */
+let changes = Promise.resolve();
+
+/** Sends changes one at a time, so that the daemon gets them in the order of the clicks. @template T @param {() => Promise<T>} change */
+export function queueChange(change) {
+  const answer = changes.then(change);
+  changes = answer.catch(() => {});
+  return answer;
+}
+
+/** Reads again if a change was queued meanwhile: an older answer would put its control back. @template T @param {() => Promise<T>} read */
+export async function afterChanges(read) {
+  for (;;) {
+    const before = changes;
+    const answer = await before.then(read);
+    if (before === changes) return answer;
+  }
+}
+
+/** @param {string} path @param {unknown} json or, for a change that builds on what is saved, a function that gives it when its turn comes */
+export const put = (path, json) =>
+  queueChange(async () => send("PUT", path, { json: typeof json === "function" ? await json() : json }));
 
 /** @param {string} path @param {Query} [query] */
 export const remove = (path, query) => send("DELETE", path, { query });

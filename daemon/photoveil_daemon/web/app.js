@@ -3,7 +3,7 @@
 import { get, onSignInElsewhere, post, session, signIn } from "./api.js";
 import { follow, listen, live } from "./live.js";
 import { downloadNotice } from "./parts/models.js";
-import { standingNotices } from "./parts/notices.js";
+import { statusNotices } from "./parts/notices.js";
 import { watchPairings } from "./parts/pairing.js";
 import { foldersScreen } from "./screens/folders.js";
 import { historyScreen } from "./screens/history.js";
@@ -71,7 +71,7 @@ function showShell(until) {
     return [
       status.problem && notice("bad", status.problem.message),
       status.damage.map(({ message }) => notice("warn", message)),
-      standingNotices(status.notices, address() === "#/folders"),
+      statusNotices(status.notices, address() === "#/folders"),
     ];
   });
   document.body.replaceChildren(
@@ -81,7 +81,7 @@ function showShell(until) {
         "aside",
         h("div.brand", logo(28), "Photoveil"),
         h("nav", { "aria-label": "Screens" }, links),
-        h("div.standing", state, h("p.hint", "Your originals stay with you.")),
+        h("div.daemon-state", state, h("p.hint", "Your originals stay with you.")),
       ),
       h("main", offline, problem, downloadNotice(until), screen, toasts),
     ),

@@ -1,6 +1,6 @@
 /** Keeps what is on the screen current, from the daemon's stream of changes. */
 
-import { send, session } from "./api.js";
+import { afterChanges, send, session } from "./api.js";
 import { notice } from "./shared/controls.js";
 import { Refusal } from "./shared/daemon.js";
 import { h, update } from "./shared/dom.js";
@@ -58,7 +58,7 @@ export function live(until, topics, render) {
   const element = h("div.live");
   const refresh = follow(until, topics, async () => {
     try {
-      update(element, await render());
+      update(element, await afterChanges(render));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (error.code !== "unreachable") update(element, notice("bad", error.message));

@@ -4,7 +4,6 @@ import { get } from "./api.js";
 import { notice } from "./shared/controls.js";
 import { Refusal, sha256 } from "./shared/daemon.js";
 import { inputOf, update } from "./shared/dom.js";
-import { outcomeOf } from "./shared/words.js";
 
 let since = Date.now() / 1000;
 
@@ -14,10 +13,7 @@ async function judge(file) {
   const { jobs } = await get("/jobs", { source: "upload", site: location.origin, since, limit: 1 });
   since = Date.now() / 1000;
   return made && jobs.length
-    ? notice(
-        outcomeOf(jobs[0])[0],
-        `It works: this page was given Photoveil's copy, not your original. ${jobs[0].summary}`,
-      )
+    ? notice(jobs[0].tone, `It works: this page was given Photoveil's copy, not your original. ${jobs[0].summary}`)
     : notice(
         "bad",
         "This page was given the file just as you chose it. Check that the extension is added to this browser, paired and not paused, then reload this page.",

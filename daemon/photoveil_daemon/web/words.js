@@ -3,6 +3,15 @@
 /** @type {Record<string, string>} */
 export const SOURCES = { upload: "Upload", folder: "Folder", page: "This page", cli: "Command line", api: "API" };
 
+/** For filters. A job has its own headline. @type {Record<import("./shared/types.js").Job["outcome"], string>} */
+export const OUTCOMES = {
+  protected: "Protected",
+  cleaned: "Cleaned",
+  as_asked: "Done as asked",
+  needs_a_look: "Not fully protected",
+  failed: "Failed",
+};
+
 export const PAUSED = "Folders are paused: new photos in them are not protected.";
 
 export const LIMITS =

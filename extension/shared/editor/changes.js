@@ -1,24 +1,25 @@
 /** What can be done to one mark, in its row and in its menu. */
 
 import { button } from "../controls.js";
-import { actionLabels, VIDEO_ACTIONS } from "../words.js";
-import { withAction, withMarks, withRemoved } from "./wish.js";
+import { actionLabels, actionNamed } from "../words.js";
+import { withAction, withMarks, withRemoved } from "./edits.js";
 
 /**
- * @import {Job} from "../types.js"
+ * @import {Face, Job} from "../types.js"
  * @import {Mark} from "./marks.js"
- * @import {Wish} from "./wish.js"
+ * @import {Edits} from "./edits.js"
  *
  * @typedef {object} Editing
  * @property {Job} job the latest result
- * @property {Wish} wish which is newer than the job while the next result is being made
+ * @property {Edits} edits which is newer than the job while the next result is being made
  * @property {Mark[]} marks
- * @property {(wish: Wish) => unknown} ask
+ * @property {(edits: Edits) => unknown} setEdits
+ * @property {(faces: Face[]) => void} strengthen
  */
 
 /** @param {Job} job */
 export const faceActions = (job) =>
-  Object.fromEntries(Object.entries(actionLabels()).filter(([name]) => !job.video || VIDEO_ACTIONS.includes(name)));
+  Object.fromEntries(Object.entries(actionLabels()).filter(([name]) => !job.video || actionNamed(name).in_video));
 
 /** @param {Mark} mark @param {Job} job @returns {Record<string, string>} */
 export const actionsFor = ({ on }, job) =>
@@ -28,15 +29,15 @@ export const actionsFor = ({ on }, job) =>
 export const actionOf = ({ doubt, choice, action }) => (doubt && !choice ? undefined : action);
 
 /** @param {Mark} mark @param {Editing} editing */
-export function removal(mark, { wish, ask }) {
+export function removal(mark, { edits, setEdits }) {
   const dismiss = mark.on === "face" ? "Not a face" : "Nothing to hide";
-  const label = mark.choice?.from ? "Put the box back" : mark.choice?.drawn ? "Remove this box" : dismiss;
-  return button(label, () => ask(withRemoved(wish, mark)), { class: "quiet" });
+  const label = mark.choice?.drawn ? "Remove this box" : dismiss;
+  return button(label, () => setEdits(withRemoved(edits, mark)), { class: "quiet" });
 }
 
 /** For a crowd with one speaker. A doubtful find is covered too, as it may be somebody. @param {Mark} mark @param {Editing} editing */
-export function onlyThis(mark, { wish, marks, ask }) {
+export function onlyThis(mark, { edits, marks, setEdits }) {
   const others = marks.filter((other) => other.on === "face" && other !== mark);
-  const keep = () => ask(withAction(withMarks(wish, others, "cover"), [mark], "keep"));
+  const keep = () => setEdits(withAction(withMarks(edits, others, "cover"), [mark], "keep"));
   return mark.on === "face" && others.length > 0 && button("Show only this face, and cover the rest", keep);
 }

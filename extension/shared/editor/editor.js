@@ -1,55 +1,72 @@
-/** One photo or video under the user's hands: the wish, its undo, and all that shows it. The page and the review run it. */
+/** The editor of one photo or video: the user's edits, undo, and the parts that show them. The page and the review use it. */
 
 import { iconButton } from "../controls.js";
 import { h } from "../dom.js";
+import { isHeldBack } from "../words.js";
+import { keyOf, NO_EDITS, sameEdits, withDrawn, withMoved, withRemoved, withStrength } from "./edits.js";
 import { findings } from "./findings.js";
+import { chooseLooks } from "./held-back.js";
 import { marksOf } from "./marks.js";
 import { Menu } from "./menu.js";
 import { thumbnailStyle } from "./pictures.js";
 import { Player } from "./player.js";
+import { withRemedy } from "./remedies.js";
 import { headCount, remedies } from "./verdict.js";
 import { Viewer } from "./viewer.js";
-import { keyOf, NO_WISH, sameWish, withDrawn, withMoved, withRemoved } from "./wish.js";
 
 /**
  * @import {Face, Job} from "../types.js"
  * @import {Editing} from "./changes.js"
- * @import {Showing} from "./findings.js"
+ * @import {Display} from "./findings.js"
  * @import {Mark} from "./marks.js"
- * @import {Hands} from "./outlines.js"
+ * @import {Handlers} from "./outlines.js"
  * @import {Picture} from "./pictures.js"
- * @import {Place, Wish} from "./wish.js"
- * @typedef {{past: Wish[], future: Wish[]}} Steps
+ * @import {Place, Edits} from "./edits.js"
+ * @typedef {{past: Edits[], future: Edits[]}} Steps
+ *
+ * @typedef {object} Host What the page or the review does for the editor.
+ * @property {(edits: Edits) => void} run makes the result for these edits
+ * @property {() => void} retry makes the present result again
+ * @property {(edits: Edits, signal: AbortSignal) => Promise<import("./held-back.js").Sample>} preview makes a result that is only looked at
+ * @property {() => void} enroll
+ * @property {() => void} draw
  */
 
 export class Editor {
-  /** @type {Wish} All that the user has chosen, whether or not a result holds it yet. */
-  wish = NO_WISH;
-  /** @type {{job: Job, wish: Wish} | undefined} The latest result, and what it was made with. */
-  made;
+  /** @type {Edits} All that the user has chosen, whether or not a result holds it yet. */
+  edits = NO_EDITS;
+  /** @type {{job: Job, edits: Edits} | undefined} The latest result, and what it was made with. */
+  latest;
   /** @type {Viewer | undefined} */
   #viewer;
   /** @type {Player | undefined} */
   #player;
   /** @type {Picture | undefined} */
   #original;
+  /** @type {Picture | undefined} */
+  #result;
   /** Addresses of the original, the video and each track's picture. @type {Map<string, string>} */
   #urls = new Map();
   #menu = new Menu();
   #picture = h("div.live", h("div.frame"));
   stage = h("div.picture", { onpointerdown: this.#leaveMenu.bind(this) }, this.#picture, this.#menu.element);
-  #run;
+  #host;
   #steps;
 
-  /** @param {(wish: Wish) => void} run has the result for a wish made @param {Steps} [steps] */
-  constructor(run, steps = { past: [], future: [] }) {
-    this.#run = run;
+  /** @param {Host} host @param {Steps} [steps] */
+  constructor(host, steps = { past: [], future: [] }) {
+    this.#host = host;
     this.#steps = steps;
   }
 
   /** Whether the result holds exactly the choices that are shown. */
   get applied() {
-    return this.made !== undefined && sameWish(this.wish, this.made.wish);
+    return this.latest !== undefined && sameEdits(this.edits, this.latest.edits);
+  }
+
+  /** Whether a new box waits for its size. The file lacks that box, so it must not be handed on. */
+  get sizing() {
+    return Boolean(this.#outlines?.sketch.sizing);
   }
 
   get hasOriginal() {
@@ -69,7 +86,31 @@ export class Editor {
 
   /** @param {Picture} result */
   showPhoto(result) {
+    this.#result = result;
     this.#viewer?.compareWith(result);
+  }
+
+  /** After a photo's first result: shows each cloak that was kept faint beside the strong one. */
+  offerLooks() {
+    const faces = this.latest?.job.faces.filter(isHeldBack) ?? [];
+    const untouched = !this.#steps.past.length && !this.#outlines?.sketch.active;
+    if (untouched && this.stage.isConnected && !document.querySelector("dialog")) this.#strengthen(faces);
+  }
+
+  /** Gives these faces their `stronger` remedy. Where that would change a face's look, the user sees it first. @param {Face[]} faces */
+  async #strengthen(faces) {
+    const [job, picture] = [this.latest?.job, this.#result];
+    if (!job) return;
+    const heldBack = faces.filter((face) => picture && isHeldBack(face) && !face.frame);
+    const atOnce = (/** @type {number} */ index) =>
+      faces.includes(job.faces[index]) && !heldBack.includes(job.faces[index]);
+    const raised = job.remedies
+      .filter(({ code }) => code === "stronger")
+      .reduce((next, remedy) => withRemedy(next, job, { ...remedy, faces: remedy.faces.filter(atOnce) }), this.edits);
+    const preview = (/** @type {AbortSignal} */ signal) =>
+      this.#host.preview(withStrength(raised, heldBack, "strong"), signal);
+    const chosen = picture && heldBack.length ? await chooseLooks(heldBack, { job, picture }, preview) : [];
+    this.setEdits(withStrength(raised, chosen, "strong"));
   }
 
   /** @param {Blob} result @param {Face[]} tracks @param {(Blob | null)[]} pictures one for each of them */
@@ -85,17 +126,18 @@ export class Editor {
     for (const url of this.#urls.values()) URL.revokeObjectURL(url);
   }
 
-  /** @param {Wish} wish */
-  ask(wish) {
-    if (sameWish(wish, this.wish)) return;
-    this.#steps.past.push(this.wish);
+  /** @param {Edits} edits */
+  setEdits(edits) {
+    if (sameEdits(edits, this.edits)) return;
+    this.#steps.past.push(this.edits);
     this.#steps.future.length = 0;
-    this.#go(wish);
+    this.#go(edits);
   }
 
   /** Ctrl+Z, and Ctrl+Shift+Z or Ctrl+Y. @param {KeyboardEvent} event */
   key(event) {
     const key = event.key.toLowerCase();
+    if (!this.stage.isConnected || document.querySelector("dialog")) return;
     if (!(event.ctrlKey || event.metaKey) || event.altKey || (key !== "z" && key !== "y")) return;
     event.preventDefault();
     this.#step(key === "z" && !event.shiftKey ? "past" : "future");
@@ -111,42 +153,46 @@ export class Editor {
     );
   }
 
-  /** Brings the marks in the photo up to date, and gives the parts that go beside it. @param {Showing["more"]} [more] */
+  /** Brings the marks in the photo up to date, and gives the parts that go beside it. @param {Display["more"]} [more] */
   draw(more) {
-    if (!this.made) return {};
-    const view = { ...this.#view(this.made), more };
-    /** @type {Hands} */
-    const hands = {
+    if (!this.latest) return {};
+    const view = { ...this.#view(this.latest), more };
+    /** @type {Handlers} */
+    const handlers = {
       open: (mark, anchor) => this.#open(mark, anchor),
-      add: (place) => this.ask(withDrawn(this.wish, place)),
-      move: (mark, box) => this.ask(withMoved(this.wish, mark, box)),
-      remove: (mark) => this.ask(withRemoved(this.wish, mark)),
+      add: (place) => this.setEdits(withDrawn(this.edits, place)),
+      move: (mark, box) => this.setEdits(withMoved(this.edits, mark, box)),
+      remove: (mark) => this.setEdits(withRemoved(this.edits, mark)),
+      sizingChanged: this.#host.draw,
     };
     const outlines = this.#viewer?.outlines;
-    this.#viewer?.mark(view.marks, hands);
-    if (view.job.video) this.#player?.mark(view.marks, hands, view.job.video);
+    this.#viewer?.mark(view.marks, handlers);
+    if (view.job.video) this.#player?.mark(view.marks, handlers, view.job.video);
     const mark = outlines && ((/** @type {Event} */ click) => outlines.startNew("face", click));
-    return { next: [remedies(view), headCount(view.job, mark)], findings: findings(view) };
+    const { enroll, retry } = this.#host;
+    const offers = remedies(view, { stronger: () => this.#strengthen(view.job.faces), enroll, get_models: retry });
+    return { next: [offers, headCount(view.job, mark)], findings: findings(view) };
   }
 
-  /** @param {{job: Job, wish: Wish}} made @returns {Editing & Showing} */
-  #view({ job, wish }) {
+  /** @param {{job: Job, edits: Edits}} made @returns {Editing & Display} */
+  #view({ job, edits }) {
     const viewer = this.#viewer;
     return {
       job,
-      wish: this.wish,
-      marks: marksOf(job, this.wish, wish),
-      ask: (wish) => this.ask(wish),
+      edits: this.edits,
+      marks: marksOf(job, this.edits, edits),
+      setEdits: (edits) => this.setEdits(edits),
+      strengthen: (faces) => this.#strengthen(faces),
       thumbnail: (place) => this.#thumbnail(place),
       reveal: (mark) => (viewer ? viewer.zoomTo(mark) : this.#player?.seek(middleOf(mark))),
-      adjust: (mark) => this.#outlines?.startMoving(mark),
+      adjust: (mark) => this.#outlines?.adjust(mark),
       open: (mark, anchor) => this.#open(mark, anchor),
     };
   }
 
   /** @param {Mark} clicked @param {HTMLElement} anchor */
   #open(clicked, anchor) {
-    const view = this.made && this.#view(this.made);
+    const view = this.latest && this.#view(this.latest);
     const mark = view?.marks.find((one) => !one.later && keyOf(one) === keyOf(clicked));
     if (!view || !mark) return;
     this.#outlines?.select(mark);
@@ -176,18 +222,18 @@ export class Editor {
 
   /** @param {keyof Steps} way */
   #step(way) {
-    const wish = this.#steps[way].pop();
-    if (!wish) return;
-    this.#steps[way === "past" ? "future" : "past"].push(this.wish);
+    const edits = this.#steps[way].pop();
+    if (!edits) return;
+    this.#steps[way === "past" ? "future" : "past"].push(this.edits);
     this.#outlines?.sketch.stop();
-    this.#go(wish);
+    this.#go(edits);
   }
 
-  /** @param {Wish} wish */
-  #go(wish) {
-    this.wish = wish;
+  /** @param {Edits} edits */
+  #go(edits) {
+    this.edits = edits;
     this.#menu.close();
-    this.#run(wish);
+    this.#host.run(edits);
   }
 }
 

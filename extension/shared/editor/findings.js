@@ -3,19 +3,19 @@
 import { badge, button, folded, segmented } from "../controls.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
-import { count, DETAIL_MODES, notesOn, STRENGTHS } from "../words.js";
+import { count, DETAIL_MODES, LIGHT_OFTEN_FAILS, notesOn, STRENGTHS } from "../words.js";
 import { actionOf, actionsFor, faceActions, removal } from "./changes.js";
+import { IGNORE, keyOf, NO_EDITS, sameEdits, withAction, withMarks, without } from "./edits.js";
 import { foundFaces } from "./marks.js";
-import { IGNORE, keyOf, NO_WISH, sameWish, withAction, withMarks, without } from "./wish.js";
 
 /**
  * @import {Child} from "../dom.js"
  * @import {Face, Job} from "../types.js"
  * @import {Editing} from "./changes.js"
  * @import {Mark} from "./marks.js"
- * @import {Place} from "./wish.js"
+ * @import {Place} from "./edits.js"
  *
- * @typedef {object} Showing
+ * @typedef {object} Display
  * @property {Job} job
  * @property {Mark[]} marks
  * @property {(place: Place & {face?: Face}) => Child} [thumbnail] as it was
@@ -24,14 +24,14 @@ import { IGNORE, keyOf, NO_WISH, sameWish, withAction, withMarks, without } from
  * @property {(mark: Mark, anchor: HTMLElement) => void} [open]
  * @property {(face: Face) => Child} [more]
  *
- * @typedef {Showing | (Showing & Editing)} View
+ * @typedef {Display | (Display & Editing)} View
  */
 
 /** More marks than this are shown as a sheet of thumbnails. */
 const FEW = 4;
 const SOUNDS = { keep: "Keep the voices", drop: "Drop the sound" };
 
-/** @param {Mark} mark @param {Showing} showing @param {Child} title */
+/** @param {Mark} mark @param {Display} showing @param {Child} title */
 export const markTitle = (mark, { thumbnail }, title) =>
   h("div.inline.mark-title", !mark.later && thumbnail?.(mark), h("h3.grow", title), badge(...mark.verdict));
 
@@ -47,12 +47,12 @@ function row(mark, view) {
     { key: `${keyOf(mark)} ${name}`, "data-mark": keyOf(mark) },
     markTitle(mark, view, link || name),
     notes && h("p.hint", notes),
-    "ask" in view &&
+    "setEdits" in view &&
       !later &&
       h(
         "div.choices",
         mark.on !== "box" &&
-          segmented(label, choices, actionOf(mark), (action) => view.ask(withAction(view.wish, [mark], action))),
+          segmented(label, choices, actionOf(mark), (action) => view.setEdits(withAction(view.edits, [mark], action))),
         removal(mark, view),
       ),
     face && view.more?.(face),
@@ -92,70 +92,77 @@ function group(title, marks, view, controls) {
 }
 
 /** @param {Mark[]} doubts @param {Editing} editing */
-const doubtControls = (doubts, { wish, ask }) =>
+const doubtControls = (doubts, { edits, setEdits }) =>
   doubts.length > 1 &&
   h(
     "div.actions",
-    button(`Cover all ${doubts.length}`, () => ask(withMarks(wish, doubts, "cover"))),
-    button("None is a face", () => ask(withAction(wish, doubts, IGNORE))),
+    button(`Cover all ${doubts.length}`, () => setEdits(withMarks(edits, doubts, "cover"))),
+    button("None is a face", () => setEdits(withAction(edits, doubts, IGNORE))),
   );
 
 /** So that a crowd need not be clicked face by face. @param {Editing} editing */
-function allFaces({ job, wish, marks, ask }) {
+function allFaces({ job, edits, marks, setEdits }) {
   const faces = foundFaces(marks);
   if (job.faces_searched && faces.length < 2) return null;
-  const [first = wish.faces ?? job.options.faces, ...others] = faces.map(({ action }) => action);
+  const [first = edits.faces ?? job.options.faces, ...others] = faces.map(({ action }) => action);
   const common = others.every((action) => action === first) && first;
   return segmented("Action for all faces", faceActions(job), common, (action) =>
-    ask(faces.length ? withMarks(wish, faces, action) : { ...wish, faces: action }),
+    setEdits(faces.length ? withMarks(edits, faces, action) : { ...edits, faces: action }),
   );
 }
 
-/** @param {Editing} editing */
-const detailMode = ({ job, wish, ask }) =>
+/** A cover that the user put on a detail stays, whatever is looked for. @param {Editing} editing */
+const detailMode = ({ job, edits, setEdits }) =>
   !job.video &&
-  segmented("What to do with text, plates and codes", DETAIL_MODES, wish.details ?? job.options.details, (details) =>
-    ask({ ...wish, details, choices: wish.choices.filter(({ on, action }) => on !== "detail" || action === IGNORE) }),
+  segmented("What to do with text, plates and codes", DETAIL_MODES, edits.details ?? job.options.details, (details) =>
+    setEdits({
+      ...edits,
+      details,
+      choices: edits.choices.filter(({ on, action }) => on !== "detail" || action !== "keep"),
+    }),
   );
 
-/** @param {Editing & Showing} editing */
-function dismissed({ wish, ask, thumbnail }) {
-  const lines = wish.choices
+/** @param {Editing & Display} editing */
+function dismissed({ edits, setEdits, thumbnail }) {
+  const lines = edits.choices
     .filter(({ action }) => action === IGNORE)
     .map((choice, index) =>
       h(
         "div.inline.mark-title",
         thumbnail?.(choice),
         h("p.grow", choice.on === "face" ? "Not a face" : "Nothing to hide"),
-        button("Bring back", () => ask(without(wish, choice)), { "aria-label": `Bring back find ${index + 1}` }),
+        button("Bring back", () => setEdits(without(edits, choice)), { "aria-label": `Bring back find ${index + 1}` }),
       ),
     );
   const summary = `${count(lines.length, "find")} dismissed`;
   return lines.length > 0 && h("section.score", { key: "dismissed" }, folded(summary, h("div.stack", lines)));
 }
 
-/** @param {Omit<Editing, "marks">} editing */
-export const soundChoice = ({ job, wish, ask }) =>
+/** @param {Pick<Editing, "job" | "edits" | "setEdits">} editing */
+export const soundChoice = ({ job, edits, setEdits }) =>
   job.video?.sound !== "none" &&
-  segmented("Sound", SOUNDS, wish.sound ?? job.options.sound, (sound) => ask({ ...wish, sound }));
+  segmented("Sound", SOUNDS, edits.sound ?? job.options.sound, (sound) => setEdits({ ...edits, sound }));
 
 /** What holds for the whole file. @param {Editing} editing */
 function wholeFile(editing) {
-  const { job, wish, ask } = editing;
+  const { job, edits, setEdits } = editing;
+  const strength = edits.strength ?? job.options.strength;
+  const choices = edits.choices.map((choice) => ({ ...choice, strength: undefined }));
   const setting = job.video
     ? soundChoice(editing)
-    : segmented("Strength", STRENGTHS, wish.strength ?? job.options.strength, (strength) => ask({ ...wish, strength }));
-  const fresh = { ...(wish.strength && { strength: wish.strength }), ...NO_WISH };
+    : segmented("Strength", STRENGTHS, strength, (strength) => setEdits({ ...edits, strength, choices }));
+  const fresh = { ...(edits.strength && { strength: edits.strength }), ...NO_EDITS };
   const controls = [
     setting && [h("h3", job.video ? "Sound" : "Strength"), setting],
-    !sameWish(wish, fresh) && button("Undo all my choices", () => ask(fresh), { class: "quiet" }),
+    !job.video && strength === "light" && h("p.hint", LIGHT_OFTEN_FAILS),
+    !sameEdits(edits, fresh) && button("Undo all my choices", () => setEdits(fresh), { class: "quiet" }),
   ];
   return controls.some(Boolean) && h("section.score", { key: "whole" }, ...controls);
 }
 
 /** @param {View} view */
 export function findings(view) {
-  const editing = "ask" in view && view;
+  const editing = "setEdits" in view && view;
   const forAll = editing && allFaces(editing);
   const {
     failing = [],

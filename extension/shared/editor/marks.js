@@ -1,12 +1,12 @@
-/** All that is marked in a photo or video: the last result's faces and details, as the newest wish has them. */
+/** All that is marked in a photo or video: the last result's faces and details, with the newest edits. */
 
 import { askedOf, DETAIL_KINDS, DETAIL_VERDICTS, faceName, isDoubt, isExposed, isTrack, verdictOf } from "../words.js";
-import { choiceAt, IGNORE, inReach, keyOf, placeOf } from "./wish.js";
+import { choiceAt, IGNORE, inReach, placeOf } from "./edits.js";
 
 /**
  * @import {Detail, Face, Job} from "../types.js"
  * @import {Tone} from "../words.js"
- * @import {Choice, Place, Wish} from "./wish.js"
+ * @import {Choice, Place, Edits} from "./edits.js"
  *
  * @typedef {object} Marked
  * @property {string} name
@@ -25,27 +25,27 @@ import { choiceAt, IGNORE, inReach, keyOf, placeOf } from "./wish.js";
 /** @type {[Tone, string]} */
 const PENDING = ["plain", "Not in the file yet"];
 
-/** @param {Wish} wish @param {Place} place */
-const isDismissed = (wish, place) =>
-  choiceAt(wish, place)?.action === IGNORE || wish.choices.some(({ from }) => from && keyOf(from) === keyOf(place));
+/** @param {Edits} edits @param {Place} place */
+const isDismissed = (edits, place) => choiceAt(edits, place)?.action === IGNORE;
 
-/** @param {Job} job @param {Wish} wish @param {Wish} made @returns {Mark[]} */
-function faceMarks(job, wish, made) {
+/** @param {Job} job @param {Edits} edits @param {Edits} made @returns {Mark[]} */
+function faceMarks(job, edits, made) {
   return job.faces.flatMap((face, index) => {
     /** @type {Place} */
     const found = { on: "face", box: face.box };
     const later = !inReach(face);
-    const [choice, before] = [wish, made].map((one) =>
+    const [choice, before] = [edits, made].map((one) =>
       later ? undefined : (choiceAt(one, found) ?? choiceAt(one, placeOf(face))),
     );
-    if ((!later && isDismissed(wish, found)) || (face.added && before && !choice)) return [];
-    const pending = choice?.action !== before?.action || (!choice && !isDoubt(face) && wish.faces !== made.faces);
+    if ((!later && isDismissed(edits, found)) || (face.added && before && !choice)) return [];
+    const changed = choice?.action !== before?.action || choice?.strength !== before?.strength;
+    const pending = changed || (!choice && !isDoubt(face) && edits.faces !== made.faces);
     return {
       on: "face",
       box: (choice ?? found).box,
       name: faceName(face, index),
       short: String(index + 1),
-      action: choice?.action ?? (pending ? (wish.faces ?? String(job.options.faces)) : askedOf(face)),
+      action: choice?.action ?? (pending ? (edits.faces ?? String(job.options.faces)) : askedOf(face)),
       verdict: pending ? PENDING : verdictOf(face),
       failing: isExposed(face) || face.under_cover,
       doubt: isDoubt(face),
@@ -56,13 +56,13 @@ function faceMarks(job, wish, made) {
   });
 }
 
-/** @param {Detail[]} details @param {Wish} wish @param {Wish} made @returns {Mark[]} */
-function detailMarks(details, wish, made) {
+/** @param {Detail[]} details @param {Edits} edits @param {Edits} made @returns {Mark[]} */
+function detailMarks(details, edits, made) {
   return details.flatMap(({ kind, box, verdict, frame }, index) => {
     /** @type {Place} A box that the user did not draw is from the settings, and is dismissed as a find is. */
     const place = { on: kind === "box" && choiceAt(made, { on: "box", box }) ? "box" : "detail", box };
-    const choice = choiceAt(wish, place);
-    if (isDismissed(wish, place) || (place.on === "box" && (!choice || frame))) return [];
+    const choice = choiceAt(edits, place);
+    if (isDismissed(edits, place) || (place.on === "box" && (!choice || frame))) return [];
     const pending = choice?.action !== choiceAt(made, place)?.action;
     const name = `${DETAIL_KINDS[kind]} ${details.slice(0, index + 1).filter((one) => one.kind === kind).length}`;
     return {
@@ -78,10 +78,10 @@ function detailMarks(details, wish, made) {
   });
 }
 
-/** @param {Job} job @param {Wish} wish @param {Wish} [made] what the job was made with, if the wish is newer */
-export function marksOf(job, wish, made = wish) {
-  const reported = [...faceMarks(job, wish, made), ...detailMarks(job.details ?? [], wish, made)];
-  const unreported = wish.choices.filter((choice) => choice.drawn && !reported.some((mark) => mark.choice === choice));
+/** @param {Job} job @param {Edits} edits @param {Edits} [made] what the job was made with, if the edits are newer */
+export function marksOf(job, edits, made = edits) {
+  const reported = [...faceMarks(job, edits, made), ...detailMarks(job.details ?? [], edits, made)];
+  const unreported = edits.choices.filter((choice) => choice.drawn && !reported.some((mark) => mark.choice === choice));
   return reported.concat(
     unreported.map((choice) => {
       const [name, failing] = [choice.on === "face" ? "New face" : "New box", Boolean(choiceAt(made, choice))];
@@ -94,8 +94,7 @@ export function marksOf(job, wish, made = wish) {
 
 /** The faces that the user did not draw, but for those that may be none. @param {Mark[]} marks */
 export const foundFaces = (marks) =>
-  marks.filter(({ on, choice, doubt }) => on === "face" && (choice ? !choice.drawn || choice.from : !doubt));
+  marks.filter(({ on, choice, doubt }) => on === "face" && (choice ? !choice.drawn : !doubt));
 
-/** There is nothing to move where nothing is done, nor along a track. @param {Mark} mark */
-export const isMovable = ({ choice, action, later, face }) =>
-  !later && !(face && isTrack(face)) && Boolean(choice?.drawn || action !== "keep");
+/** The box of a find stays on what was found. @param {Mark} mark */
+export const isMovable = ({ choice, later, face }) => !later && !(face && isTrack(face)) && Boolean(choice?.drawn);

@@ -4,15 +4,15 @@ import { button } from "../controls.js";
 import { h } from "../dom.js";
 import { actionNamed } from "../words.js";
 import { actionOf, actionsFor, onlyThis, removal } from "./changes.js";
+import { withAction } from "./edits.js";
 import { markTitle } from "./findings.js";
-import { ARROWS, clamp } from "./lens.js";
 import { isMovable } from "./marks.js";
-import { STRONGER, strongerFor } from "./remedies.js";
-import { withAction } from "./wish.js";
+import { facesFor } from "./remedies.js";
+import { ARROWS, clamp } from "./viewport.js";
 
 /**
  * @import {Editing} from "./changes.js"
- * @import {Showing} from "./findings.js"
+ * @import {Display} from "./findings.js"
  * @import {Mark} from "./marks.js"
  */
 
@@ -20,12 +20,14 @@ const MARGIN = 8;
 /** Clear of the mark's corners and label. */
 const GAP = 38;
 
-/** @param {Mark} mark @param {Editing & Showing} editing */
+/** @param {Mark} mark @param {Editing & Display} editing */
 function items(mark, editing) {
-  const { job, wish, ask, reveal, adjust } = editing;
+  const { job, edits, setEdits, reveal, adjust, strengthen } = editing;
+  const { face } = mark;
+  const stronger = face && job.remedies.find((one) => one.code === "stronger" && facesFor(job, one).includes(face));
   const quiet = { class: "quiet" };
   const actions = Object.entries(actionsFor(mark, job)).map(([name, label]) =>
-    button(label, () => ask(withAction(wish, [mark], name)), {
+    button(label, () => setEdits(withAction(edits, [mark], name)), {
       ...quiet,
       title: mark.on === "face" && actionNamed(name).hint,
       "aria-pressed": String(name === actionOf(mark)),
@@ -33,15 +35,14 @@ function items(mark, editing) {
   );
   return [
     markTitle(mark, editing, mark.name),
-    h(
-      "div.actions",
-      actions,
-      mark.face && strongerFor(job, mark.face) && button(STRONGER.label, () => ask(STRONGER.apply(wish, job)), quiet),
-    ),
+    stronger && button(stronger.label, () => strengthen([face])),
+    h("div.actions", actions),
     onlyThis(mark, editing),
     h(
       "div.actions",
-      adjust && isMovable(mark) && button("Move or resize", () => adjust(mark), quiet),
+      adjust &&
+        !(job.video && face) &&
+        button(isMovable(mark) ? "Move or resize" : "Cover a larger area", () => adjust(mark), quiet),
       reveal && (!job.video || mark.face) && button(job.video ? "Go to it" : "Zoom", () => reveal(mark), quiet),
       removal(mark, editing),
     ),
@@ -58,7 +59,7 @@ export class Menu {
     this.element.addEventListener("click", (click) => this.#leave(click), { capture: true });
   }
 
-  /** @param {Mark} mark @param {Editing & Showing} editing @param {HTMLElement} anchor */
+  /** @param {Mark} mark @param {Editing & Display} editing @param {HTMLElement} anchor */
   open(mark, editing, anchor) {
     const menu = this.element;
     menu.ariaLabel = mark.name;

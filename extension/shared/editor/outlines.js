@@ -3,22 +3,24 @@
 import { button } from "../controls.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
+import { keyOf } from "./edits.js";
 import { isMovable } from "./marks.js";
+import { widened } from "./remedies.js";
 import { Sketch } from "./sketch.js";
-import { keyOf, movedPlace } from "./wish.js";
 
 /**
  * @import {Box} from "../types.js"
- * @import {Lens} from "./lens.js"
+ * @import {Viewport} from "./viewport.js"
  * @import {Mark} from "./marks.js"
  * @import {Tool} from "./sketch.js"
- * @import {Place} from "./wish.js"
+ * @import {Place} from "./edits.js"
  *
- * @typedef {object} Hands What the user's steps ask for.
+ * @typedef {object} Handlers What the user's steps ask for.
  * @property {(mark: Mark, anchor: HTMLElement) => void} open
  * @property {(place: Place) => void} add
  * @property {(mark: Mark, box: Box) => void} move
  * @property {(mark: Mark) => void} remove
+ * @property {() => void} sizingChanged
  */
 
 const LEAST_LABELLED = 90;
@@ -34,35 +36,36 @@ const areaOf = ({ box }) => box[2] * box[3];
 export class Outlines {
   /** @type {Mark[]} From left to right. */
   #marks = [];
-  /** @type {Hands | undefined} Without them, a click on a mark only zooms to it. */
-  #hands;
+  /** @type {Handlers | undefined} Without them, a click on a mark only zooms to it. */
+  #handlers;
   #selected = "";
   #frame;
-  #lens;
+  #viewport;
   #draw;
 
-  /** @param {HTMLElement} frame @param {Lens} lens @param {() => void} draw */
-  constructor(frame, lens, draw) {
+  /** @param {HTMLElement} frame @param {Viewport} viewport @param {() => void} draw */
+  constructor(frame, viewport, draw) {
     this.#frame = frame;
-    this.#lens = lens;
+    this.#viewport = viewport;
     this.#draw = draw;
-    this.sketch = new Sketch(lens, {
+    this.sketch = new Sketch(viewport, {
       draw,
-      add: (on, box) => this.#then({ on, box }, () => this.#hands?.add({ on, box })),
-      move: (mark, box) => this.#then(movedPlace(mark, box), () => this.#hands?.move(mark, box)),
+      sizingChanged: () => this.#handlers?.sizingChanged(),
+      add: (on, box) => this.#then({ on, box }, () => this.#handlers?.add({ on, box })),
+      move: (mark, box) => this.#then({ on: mark.on, box }, () => this.#handlers?.move(mark, box)),
     });
   }
 
-  /** @param {Mark[]} marks @param {Hands} [hands] */
-  set(marks, hands) {
+  /** @param {Mark[]} marks @param {Handlers} [handlers] */
+  set(marks, handlers) {
     this.#marks = marks.filter(({ later }) => !later).toSorted((a, b) => a.box[0] - b.box[0]);
-    this.#hands = hands;
+    this.#handlers = handlers;
   }
 
   /** @param {Place} [place] */
   select(place) {
     this.#selected = place ? keyOf(place) : "";
-    if (place) this.#lens.reveal(place.box);
+    if (place) this.#viewport.reveal(place.box);
     this.#draw();
   }
 
@@ -83,50 +86,49 @@ export class Outlines {
     return button([icon(emblem), label], toggle, { class: "tool", "aria-pressed": String(on) });
   }
 
-  /** So that no box is on the screen, and not in the file, when Download is reached. @param {HTMLElement} element */
+  /** A moved box must be in the file by the time the keyboard reaches Download. @param {HTMLElement} element */
   finishOnLeaving(element) {
     element.addEventListener("focusout", ({ relatedTarget }) => {
-      if (relatedTarget && !element.contains(/** @type {Node} */ (relatedTarget))) this.sketch.finish();
+      if (relatedTarget && !element.contains(/** @type {Node} */ (relatedTarget))) this.sketch.leave();
     });
   }
 
-  /** @param {Mark} mark */
-  startMoving(mark) {
+  /** Moves a drawn box. A find keeps what it has, and gets a new cover around it. @param {Mark} mark */
+  adjust(mark) {
     this.#frame.focus();
     this.select(mark);
-    this.sketch.startMoving(mark);
+    if (isMovable(mark)) this.sketch.startMoving(mark);
+    else this.sketch.startFrom(widened(mark.box));
   }
 
-  /**
-   * A find is moved only once it is selected, so that a drag across a crowd takes no cover off its face.
-   * @param {PointerEvent} down @returns {boolean} whether the press is for a box
-   */
+  /** @param {PointerEvent} down @returns {boolean} whether the press is for a box, and not for moving the view */
   press(down) {
     const { sketch } = this;
     const target = /** @type {HTMLElement} */ (down.target);
-    const mark = target.closest(".draft") ? sketch.mark : this.#markAt(target);
-    if (sketch.tool) sketch.press(down);
-    else if (mark && this.#isGrabbable(mark)) {
-      if (mark !== sketch.mark) sketch.finish();
-      sketch.grab(down, mark, target.dataset.corner);
-    } else {
+    const [{ corner }, mark] = [target.dataset, this.#markAt(target)];
+    if (target.closest(".help")) return true;
+    if (target.closest(".draft")) sketch.grab(down, sketch.mark, corner);
+    else if (sketch.tool) sketch.press(down);
+    else {
       sketch.finish();
       if (!mark) this.select();
-      return false;
+      if (!mark || !(corner || this.#isDraggable(mark))) return false;
+      sketch.grab(down, mark, corner);
     }
     return true;
   }
 
   /** @param {KeyboardEvent} event @returns {boolean} whether the key was for a box */
   key(event) {
-    if (this.sketch.active) return this.sketch.key(event);
-    const mark = this.#markAt(/** @type {HTMLElement} */ (event.target));
+    const target = /** @type {HTMLElement} */ (event.target);
+    if (this.sketch.active) return !(event.key === "Enter" && target.closest(".help")) && this.sketch.key(event);
+    const mark = this.#markAt(target);
     if (!mark) return false;
     const index = this.#marks.indexOf(mark);
     const next = { ArrowLeft: index - 1, ArrowRight: (index + 1) % this.#marks.length, Home: 0, End: -1 }[event.key];
     if (next !== undefined) this.#then(this.#marks.at(next));
-    else if (this.#hands && ["Delete", "Backspace"].includes(event.key)) {
-      this.#hands.remove(mark);
+    else if (this.#handlers && ["Delete", "Backspace"].includes(event.key)) {
+      this.#handlers.remove(mark);
       this.#frame.focus();
     } else return false;
     return true;
@@ -134,7 +136,7 @@ export class Outlines {
 
   /** @param {(box: Box) => string} place */
   render(place) {
-    const { scale } = this.#lens;
+    const { scale } = this.#viewport;
     const stop = this.#marks.find((mark) => keyOf(mark) === this.#selected) ?? this.#marks[0];
     const moving = this.sketch.mark && keyOf(this.sketch.mark);
     // The smaller lie on top, so that a face inside a drawn box can still be clicked.
@@ -142,7 +144,8 @@ export class Outlines {
       .toSorted((a, b) => areaOf(b) - areaOf(a))
       .map((mark) => {
         const [[tone, words], key] = [mark.verdict, keyOf(mark)];
-        const [selected, grabbable] = [key === this.#selected, this.#isGrabbable(mark)];
+        const selected = key === this.#selected;
+        const resizable = selected && this.#handlers && isMovable(mark);
         const small = mark.box[2] * scale < LEAST_LABELLED || this.#marks.length > CROWD;
         /** @type {Record<string, unknown>} */
         const looks = {
@@ -151,35 +154,36 @@ export class Outlines {
           bare: small && tone === "good" && (this.#marks.length > CROWD || mark.on !== "face"),
           doubtful: mark.face?.doubtful,
           selected,
-          grabbable,
+          resizable,
+          draggable: this.#isDraggable(mark),
           moving: key === moving,
         };
         const said = [mark.face?.person, words].filter(Boolean).join(" · ");
         const short = mark.doubt ? `${mark.short}?` : mark.short;
         const sign = !mark.doubt && (tone === "warn" ? icon("alert") : mark.action === "keep" && icon("eye"));
         const tag = h("span.tag", sign, short, h("span", ` · ${said}`));
-        return button([tag, selected && grabbable && corners()], (event) => this.#click(mark, event), {
+        return button([tag, resizable && corners()], (event) => this.#click(mark, event), {
           key,
           class: ["outline", ...Object.keys(looks).filter((name) => looks[name])].join(" "),
           style: place(mark.box),
           tabindex: mark === stop ? 0 : -1,
           "data-mark": key,
           "aria-label": `${mark.name}: ${words}`,
-          "aria-haspopup": this.#hands && "true",
+          "aria-haspopup": this.#handlers && "true",
         });
       });
-    const { help } = this.sketch;
+    const { help, inLowerHalf } = this.sketch;
     return [
       h("div.live", outlines),
       this.sketch.outline(place, corners()),
-      h("div.live", { role: "status" }, help && h("p.caption.help", help)),
-      this.#hands && h("p.caption.help.keys", KEYS),
+      h("div.live", { role: "status" }, help && h(inLowerHalf ? "p.caption.help.top" : "p.caption.help", help)),
+      this.#handlers && h("p.caption.help.keys", KEYS),
     ];
   }
 
-  /** @param {Mark} mark */
-  #isGrabbable(mark) {
-    return this.#hands && isMovable(mark) && (mark.choice?.drawn || keyOf(mark) === this.#selected);
+  /** While the photo is zoomed, a drag moves the view, even one that starts on a box. @param {Mark} mark */
+  #isDraggable(mark) {
+    return this.#handlers && isMovable(mark) && this.#viewport.zoom === 1;
   }
 
   /** @param {HTMLElement} target */
@@ -191,12 +195,12 @@ export class Outlines {
   /** @param {Mark} mark @param {Event} click */
   #click(mark, click) {
     const outline = /** @type {HTMLElement} */ (click.currentTarget);
-    if (!this.#hands) this.#lens.zoomTo(mark.box);
+    if (!this.#handlers) this.#viewport.zoomTo(mark.box);
     this.select(mark);
-    this.#hands?.open(mark, outline);
+    this.#handlers?.open(mark, outline);
   }
 
-  /** Takes a step, and leaves the keyboard on the mark that it leads to. @param {Place | undefined} place @param {() => void} [step] */
+  /** Runs `step`, then selects the mark at `place` and gives it the keyboard. @param {Place | undefined} place @param {() => void} [step] */
   #then(place, step) {
     const had = this.#frame.matches(":focus-within");
     step?.();

@@ -1,5 +1,7 @@
 /** Turns files into something that the viewer can show. */
 
+import { h } from "../dom.js";
+
 /** @import {Box} from "../types.js" */
 
 /** @typedef {{bitmap: ImageBitmap, blob: Blob, width: number, height: number}} Picture the size is the photo's own, upright */
@@ -42,8 +44,12 @@ export function paint(canvas, { bitmap, width, height }) {
   return context;
 }
 
-/** A square around the face, as far as the photo reaches. @param {HTMLCanvasElement} canvas @param {Picture} picture @param {Box} box */
-export function paintFace(canvas, { bitmap, width, height }, [x, y, wide, tall]) {
+/** A square around the face, as far as the photo reaches. @param {Picture} picture @param {Box} box @param {string} label */
+export function portrait({ bitmap, width, height }, box, label) {
+  const [x, y, wide, tall] = box;
+  const canvas = /** @type {HTMLCanvasElement} */ (
+    h("canvas", { key: `${label} ${box}`, role: "img", "aria-label": label })
+  );
   const side = Math.min(1.3 * Math.max(wide, tall), width, height);
   const left = Math.min(Math.max(0, x + (wide - side) / 2), width - side);
   const top = Math.min(Math.max(0, y + (tall - side) / 2), height - side);

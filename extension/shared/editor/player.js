@@ -1,13 +1,13 @@
 /** Plays a video's result, with the boxes that stay in one place for all of it. */
 
 import { h, keepingFocus, update } from "../dom.js";
-import { Lens } from "./lens.js";
 import { Outlines } from "./outlines.js";
+import { Viewport } from "./viewport.js";
 
 /**
  * @import {Video} from "../types.js"
  * @import {Mark} from "./marks.js"
- * @import {Hands} from "./outlines.js"
+ * @import {Handlers} from "./outlines.js"
  */
 
 const UNPLAYABLE = "This browser cannot play this kind of video, so look at the result in a video player.";
@@ -16,13 +16,13 @@ export class Player {
   #video = /** @type {HTMLVideoElement} */ (
     h("video", { controls: true, playsinline: true, preload: "auto", "aria-label": "The result" })
   );
-  #excuse = h("p.caption.help", { hidden: true }, UNPLAYABLE);
+  #cannotPlay = h("p.caption.help", { hidden: true }, UNPLAYABLE);
   #overlay = h("div.overlay");
-  #frame = h("div.frame", { tabindex: -1 }, this.#video, this.#excuse, this.#overlay);
+  #frame = h("div.frame", { tabindex: -1 }, this.#video, this.#cannotPlay, this.#overlay);
   #tools = h("div.tools", { hidden: true });
   element = h("div.viewer.player", this.#frame, this.#tools);
-  #lens = new Lens(this.#frame, [1, 1]);
-  outlines = new Outlines(this.#frame, this.#lens, () => this.#draw());
+  #viewport = new Viewport(this.#frame, [1, 1]);
+  outlines = new Outlines(this.#frame, this.#viewport, () => this.#draw());
   /** @type {Mark[] | undefined} None where it is only played. */
   #boxes;
 
@@ -30,8 +30,8 @@ export class Player {
     const [video, frame] = [this.#video, this.#frame];
     video.onerror = video.onloadeddata = () => {
       // With a codec that it lacks, a browser may play the sound alone and raise no error.
-      this.#excuse.hidden = !video.error && video.videoWidth > 0;
-      video.hidden = !this.#excuse.hidden;
+      this.#cannotPlay.hidden = !video.error && video.videoWidth > 0;
+      video.hidden = !this.#cannotPlay.hidden;
       if (video.videoWidth) this.element.style.setProperty("--ratio", String(video.videoWidth / video.videoHeight));
       this.#draw();
     };
@@ -54,20 +54,20 @@ export class Player {
     this.#video.scrollIntoView({ block: "nearest" });
   }
 
-  /** A face moves, so it has no outline here. @param {Mark[]} marks @param {Hands} hands @param {Video} video */
-  mark(marks, hands, { width, height }) {
+  /** A face moves, so it has no outline here. @param {Mark[]} marks @param {Handlers} handlers @param {Video} video */
+  mark(marks, handlers, { width, height }) {
     this.#boxes = marks.filter(({ on }) => on !== "face");
-    this.#lens.size = [width, height];
-    this.outlines.set(this.#boxes, hands);
+    this.#viewport.size = [width, height];
+    this.outlines.set(this.#boxes, handlers);
     this.#draw();
   }
 
   #draw() {
     if (!this.#boxes || !this.#frame.clientWidth) return;
-    const [place, { outlines }] = [this.#lens.placer(), this];
+    const [place, { outlines }] = [this.#viewport.placer(), this];
     // Boxes count the file's pixels, which need not be square.
     const exact = this.#boxes.length > 0 || outlines.sketch.active;
-    const [width, height] = this.#lens.size;
+    const [width, height] = this.#viewport.size;
     this.#video.style.cssText = exact ? `${place([0, 0, width, height])}; object-fit: fill` : "";
     this.#frame.classList.toggle("drawing", outlines.sketch.tool !== null);
     keepingFocus(this.#overlay, () => update(this.#overlay, outlines.render(place)));

@@ -3,23 +3,22 @@
 import { button, notice, TONE_ICONS } from "../controls.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
-import { faceCount, outcomeOf, REPLACEMENT_LIMITS } from "../words.js";
-import { remediesFor } from "./remedies.js";
+import { faceCount, REPLACEMENT_LIMITS } from "../words.js";
+import { sameEdits } from "./edits.js";
+import { offersFor } from "./remedies.js";
 
 /**
  * @import {Job} from "../types.js"
- * @import {Wish} from "./wish.js"
+ * @import {Edits} from "./edits.js"
  */
 
 /** @param {Job} job */
-export function outcome(job) {
-  const [tone, words] = outcomeOf(job);
-  return h(
+export const outcome = ({ tone, headline, detail }) =>
+  h(
     `div.outcome.${tone}`,
     h("span.medallion", icon(TONE_ICONS[tone])),
-    h("div.grow", h("h2", words), h("p.muted", job.detail)),
+    h("div.grow", h("h2", headline), h("p.muted", detail)),
   );
-}
 
 /** @param {Job} job */
 export const cautions = (job) =>
@@ -27,19 +26,25 @@ export const cautions = (job) =>
     "div.live",
     job.skipped &&
       notice("plain", "Photoveil made this file earlier, so it was left as it is. These are the scores from then."),
-    job.warnings.map((warning) => notice("warn", warning)),
+    job.notes.map(({ message }) => notice("warn", message)),
     job.attribute_privacy && notice("plain", REPLACEMENT_LIMITS),
   );
 
-/** @param {{job: Job, wish: Wish, ask: (wish: Wish) => unknown}} editing */
-export function remedies({ job, wish, ask }) {
-  const buttons = remediesFor([job]).map(({ label, apply, safe }) =>
-    button(label, () => ask(apply(wish, job)), { class: safe && "primary" }),
-  );
+/**
+ * The first remedy is the suggested one.
+ * @param {{job: Job, edits: Edits, setEdits: (edits: Edits) => unknown}} editing
+ * @param {Record<string, (() => unknown) | false>} handlers by code, for the remedies that are more than an edit
+ */
+export function remedies({ job, edits, setEdits }, handlers) {
+  const buttons = offersFor([job])
+    .filter(({ code, apply }) => handlers[code] || !sameEdits(apply(edits, job), edits))
+    .map(({ code, label, apply }, index) =>
+      button(label, handlers[code] || (() => setEdits(apply(edits, job))), { class: !index && "primary" }),
+    );
   return buttons.length > 0 && h("div.actions.remedies", { role: "group", "aria-label": "What would help" }, buttons);
 }
 
-/** No score tells of a face that was not found: only the user can. @param {Job} job @param {(click: Event) => void} [mark] */
+/** Only the user can tell that a face was missed. @param {Job} job @param {(click: Event) => void} [mark] */
 export function headCount(job, mark) {
   if (!job.faces_searched || job.video) return null; // a video's report asks for it to be watched
   const found = faceCount(job, (face) => !face.frame);

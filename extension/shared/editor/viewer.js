@@ -3,13 +3,13 @@
 import { iconButton, segmented } from "../controls.js";
 import { h, keepingFocus, update } from "../dom.js";
 import { icon } from "../icons.js";
-import { ARROWS, clamp, drag, Lens } from "./lens.js";
 import { Outlines } from "./outlines.js";
 import { CHANGE_LABEL, paint, paintChange } from "./pictures.js";
+import { ARROWS, clamp, drag, Viewport } from "./viewport.js";
 
 /**
  * @import {Mark} from "./marks.js"
- * @import {Hands} from "./outlines.js"
+ * @import {Handlers} from "./outlines.js"
  * @import {Picture} from "./pictures.js"
  */
 
@@ -21,7 +21,7 @@ const PAN_STEP = 48;
 export class Viewer {
   /** @type {string | undefined} The user's own pick. */
   #picked;
-  /** Whether something is covered, which half a photo from before would seem to deny. */
+  /** Once something is covered, the result is shown alone: beside the original it would look uncovered. */
   #covered = false;
   #split = 50;
   #editable = false;
@@ -40,14 +40,14 @@ export class Viewer {
     this.#overlay,
   );
   element = h("div.viewer", this.#frame, this.#tools);
-  #lens;
+  #viewport;
 
   /** @param {Picture} before */
   constructor(before) {
     const frame = this.#frame;
     this.#before = before;
-    this.#lens = new Lens(frame, [before.width, before.height]);
-    this.outlines = new Outlines(frame, this.#lens, () => this.#draw());
+    this.#viewport = new Viewport(frame, [before.width, before.height]);
+    this.outlines = new Outlines(frame, this.#viewport, () => this.#draw());
     paint(this.#canvases[0], before);
     frame.style.setProperty("--ratio", String(before.width / before.height));
     frame.addEventListener("pointerdown", (event) => this.#press(event));
@@ -64,17 +64,17 @@ export class Viewer {
     this.#pick(this.#picked);
   }
 
-  /** @param {Mark[]} marks @param {Hands} [hands] */
-  mark(marks, hands) {
-    this.outlines.set(marks, hands);
-    this.#editable = Boolean(hands);
+  /** @param {Mark[]} marks @param {Handlers} [handlers] */
+  mark(marks, handlers) {
+    this.outlines.set(marks, handlers);
+    this.#editable = Boolean(handlers);
     this.#covered ||= marks.some(({ action }) => action === "cover" || action === "soften");
     this.#draw();
   }
 
   /** @param {Mark} mark */
   zoomTo(mark) {
-    this.#lens.zoomTo(mark.box);
+    this.#viewport.zoomTo(mark.box);
     this.#split = 50;
     this.outlines.select(mark);
     this.#frame.scrollIntoView({ block: "nearest" });
@@ -94,13 +94,13 @@ export class Viewer {
 
   /** @param {number} factor @param {number[]} [about] */
   #zoomBy(factor, about) {
-    this.#lens.zoomBy(factor, about);
+    this.#viewport.zoomBy(factor, about);
     this.#draw();
   }
 
   /** @param {number[]} by */
   #pan(by) {
-    this.#lens.pan(by);
+    this.#viewport.pan(by);
     this.#draw();
   }
 
@@ -110,7 +110,7 @@ export class Viewer {
     this.#draw();
   }
 
-  /** The line takes a drag and leaves a click, so neither it nor a face under it blocks the other. @param {PointerEvent} event */
+  /** A drag near the line slides it. A click there still reaches the face under it. @param {PointerEvent} event */
   #onLine({ clientX, target }) {
     const element = /** @type {Element} */ (target);
     if (this.#view !== "compare" || this.outlines.sketch.active || element.closest(".corner")) return false;
@@ -121,10 +121,10 @@ export class Viewer {
   /** @param {PointerEvent} down */
   #press(down) {
     if (down.button !== 0) return;
-    const [start, { left, width }] = [this.#lens.pointAt(down), this.#frame.getBoundingClientRect()];
+    const [start, { left, width }] = [this.#viewport.pointAt(down), this.#frame.getBoundingClientRect()];
     if (this.#onLine(down)) drag(down, (event) => this.#slide((100 * (event.clientX - left)) / width));
     else if (!this.outlines.press(down)) {
-      drag(down, (event) => this.#pan(this.#lens.pointAt(event).map((now, axis) => start[axis] - now)));
+      drag(down, (event) => this.#pan(this.#viewport.pointAt(event).map((now, axis) => start[axis] - now)));
     }
   }
 
@@ -132,7 +132,7 @@ export class Viewer {
   #pinch(event) {
     if (!event.ctrlKey) return;
     event.preventDefault();
-    this.#zoomBy(Math.exp(-clamp(event.deltaY, -30, 30) / 100), this.#lens.pointAt(event));
+    this.#zoomBy(Math.exp(-clamp(event.deltaY, -30, 30) / 100), this.#viewport.pointAt(event));
   }
 
   /** @param {KeyboardEvent} event */
@@ -140,7 +140,7 @@ export class Viewer {
     if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     const by = event.target === this.#frame && ARROWS[event.key];
     if (this.outlines.key(event)) event.stopPropagation();
-    else if (by) this.#pan(by.map((direction) => (direction * PAN_STEP) / this.#lens.scale));
+    else if (by) this.#pan(by.map((direction) => (direction * PAN_STEP) / this.#viewport.scale));
     else if ("+=-".includes(event.key)) this.#zoomBy(event.key === "-" ? 0.5 : 2);
     else return;
     event.preventDefault();
@@ -148,12 +148,12 @@ export class Viewer {
 
   #draw() {
     if (!this.#frame.clientWidth) return;
-    const [place, view] = [this.#lens.placer(), this.#view];
+    const [place, view] = [this.#viewport.placer(), this.#view];
     const [comparing, marks] = [view === "compare", this.outlines.render(place)];
     for (const canvas of this.#canvases) canvas.style.cssText = place([0, 0, this.#before.width, this.#before.height]);
     this.#frame.style.setProperty("--split", `${comparing ? this.#split : view ? 0 : 100}%`);
     this.#frame.classList.toggle("drawing", this.outlines.sketch.tool !== null);
-    this.#frame.classList.toggle("zoomed", this.#lens.zoom > 1);
+    this.#frame.classList.toggle("zoomed", this.#viewport.zoom > 1);
     keepingFocus(this.#overlay, () =>
       update(
         this.#overlay,
@@ -191,7 +191,7 @@ export class Viewer {
       h(
         "div.inline.zoom",
         iconButton("minus", "Zoom out", () => this.#zoomBy(0.5)),
-        h("output.figures", { "aria-label": "Zoom" }, `${Number(this.#lens.zoom.toFixed(1))}×`),
+        h("output.figures", { "aria-label": "Zoom" }, `${Number(this.#viewport.zoom.toFixed(1))}×`),
         iconButton("plus", "Zoom in", () => this.#zoomBy(2)),
       ),
       this.#editable && h("div.actions", outlines.toolButton("face"), outlines.toolButton("box")),

@@ -2,6 +2,7 @@
 
 import io
 import time
+from urllib.parse import parse_qs
 
 import numpy as np
 import pillow_heif
@@ -11,7 +12,7 @@ from playwright.sync_api import expect
 
 from tests import photos
 from tests.browser.extension.conftest import TAKEN
-from tests.browser.stand_ins import FAILED, with_a_failed_cloak, with_a_new_action
+from tests.browser.stand_ins import FAILED, REMEDIES, with_a_failed_cloak, with_a_new_action
 
 
 def last_job(daemon):
@@ -203,8 +204,27 @@ def test_the_review_marks_the_face_that_failed_and_mends_it_with_one_click(user,
     expect(review.get_by_role("button", name="Send anyway")).to_be_enabled()
     expect(review.get_by_role("radiogroup", name="Action for face 1")).to_contain_text("Sticker")
     remedies = review.get_by_role("group", name="What would help").get_by_role("button")
-    expect(remedies).to_have_text(["Make it safe: cover the face", "Stronger cloak", "Soften the face"])
-    remedies.first.click()
+    expect(remedies).to_have_text(REMEDIES)
+    remedies.last.click()
     review.get_by_role("button", name="Send", exact=True).click()
     assert visit.got_only_protected()
     assert [(tuple(face["box"]), face["action"]) for face in last_job(daemon)["faces"]] == [(FAILED.box, "cover")]
+
+
+def test_a_stronger_cloak_that_would_change_the_look_is_shown_first_and_enrolling_leads_to_the_page(user, relay, photo):
+    relay.doctored["/jobs/"] = lambda job: with_a_failed_cloak(job, held_back="expression", person=None)
+    visit = user.open("input")
+    user.pick(photo)
+    user.choose("Stronger cloak: compare first")
+    review = user.window("review")
+    expect(review.get_by_role("dialog")).to_contain_text(
+        "may change the face\N{RIGHT SINGLE QUOTATION MARK}s expression"
+    )
+    expect(review.get_by_role("img", name="The face with the strong cloak")).to_be_visible()
+    assert parse_qs(relay.queries("/protect")[-1])["face"] == ["10,20,40,44,cloak,strong"]
+    review.get_by_role("button", name="Keep the look").click()
+    review.get_by_role("button", name="Add three other photos").click()
+    user.until(lambda: any(tab.url.endswith("/#/settings?add-person") for tab in review.context.pages))
+    review.get_by_role("button", name="Try again").click()
+    user.until(lambda: len(relay.photos) == 3)
+    assert visit.got_nothing()

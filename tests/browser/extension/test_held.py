@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from photoveil.report import DetailReport
 from tests.browser.extension.test_choices import last_job
-from tests.browser.stand_ins import FAILED, with_a_failed_cloak
+from tests.browser.stand_ins import FAILED, REMEDIES, with_a_failed_cloak
 from tests.video.clips import clip, heard
 
 RAW = b"FUJIFILMCCD-RAW 0201FF383501" + bytes(200)
@@ -79,19 +79,16 @@ def test_a_failed_cloak_says_who_may_be_found_and_can_be_retried_or_made_stronge
     visit = user.open("input")
     user.pick(photo)
     user.sees("A face can still be recognised")
-    user.sees("it was left as it was. A face search is likely to find Zoë: about 80%")
+    user.sees("A face search is likely to find Zoë: about 80%")
     user.choose("Retry")
     user.until(lambda: len(relay.photos) == 2)
-    user.choose("Stronger cloak")
-    user.until(lambda: len(relay.photos) == 3)
-    user.sees("Upload held")
-    assert last_job(daemon)["options"]["strength"] == "strong"
-    expect(user.card.get_by_role("button", name="Stronger cloak")).to_have_count(0)
+    expect(user.card.locator(".actions").first.get_by_role("button")).to_have_text([*REMEDIES, "Review"])
     assert visit.got_nothing()
     relay.jobs_may_end.clear()
-    user.choose("Soften the face")
-    user.until(lambda: len(relay.photos) == 4)
-    assert parse_qs(relay.queries("/protect")[-1])["face"] == ["10,20,40,44,soften"]
+    user.choose("Stronger cloak")
+    user.until(lambda: len(relay.photos) == 3)
+    query = parse_qs(relay.queries("/protect")[-1])
+    assert query["face"] == ["10,20,40,44,cloak,strong"] and "strength" not in query
     user.choose("Cancel")
 
 
@@ -100,7 +97,7 @@ def test_one_click_mends_the_face_whose_cloak_failed_and_no_other(user, relay, d
     relay.doctored["/jobs/"] = with_a_failed_cloak
     visit = user.open("input")
     user.pick(photo)
-    user.choose("Make it safe: cover the face")
+    user.choose("Cover the face")
     assert visit.got_only_protected()
     assert [(tuple(face["box"]), face["action"]) for face in last_job(daemon)["faces"]] == [(FAILED.box, "cover")]
 
@@ -114,7 +111,7 @@ def test_a_reason_can_be_accepted_for_good_and_the_original_still_stays(user, re
     user.choose("Send as it is")
     assert visit.got_only_protected()
     user.sees("Not fully protected")
-    user.sees("so it was softened. A face search is very unlikely to find this person: under 5%")
+    user.sees("so it was softened. A face search is unlikely to find this person: about 5% or less")
     user.until(lambda: daemon.api("GET", "/settings").json()["accepted_reasons"] == ["face_still_matches"])
 
 
@@ -175,6 +172,6 @@ def test_a_bare_video_goes_until_one_click_holds_the_next_which_can_be_covered_a
     user.pick(video)
     user.sees("Upload held")
     user.choose("Drop the sound")
-    user.choose("Make it safe: cover the faces")
+    user.choose("Cover the faces")
     video.write_bytes(visit.wait("uploaded", 2)[1].data)
     assert not heard(video) and last_job(daemon)["options"]["faces"] == "cover"

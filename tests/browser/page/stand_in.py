@@ -1,23 +1,29 @@
 """Takes the engine's place behind the page: it finds what a test says, and does as the request asks, at once."""
 
+import re
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 from photoveil import Options
-from photoveil.report import DetailReport, FaceReport, Report, RetrievalReport
+from photoveil.report import DetailReport, FaceReport, MatchReport, Report, RetrievalReport
 from photoveil_daemon.store.reports import describe
 
 _ANSWER_ONLY = ("job", "source", "name")
 
 
 def _choices(query, field):
-    return {tuple(map(int, parts[:4])): parts[4] for parts in (text.split(",") for text in query.get(field, ()))}
+    return {tuple(map(int, parts[:4])): parts[4:] for parts in (text.split(",") for text in query.get(field, ()))}
 
 
 class StandIn:
-    def __init__(self, visit, file, *, faces=(), doubtful=(), uncloakable=(), details=(), **report):
-        """`faces` are boxes, and `details` pairs of a kind and a box."""
-        self.file, self.faces, self.doubtful, self.uncloakable = file, faces, doubtful, uncloakable
+    def __init__(self, visit, file, *, faces=(), doubtful=(), fails=None, details=(), **report):
+        """`faces` are boxes, and `details` pairs of a kind and a box. `fails` has, by box, the strengths that fail."""
+        self.file, self.faces, self.doubtful, self.fails = file, faces, doubtful, fails or {}
+        self.held_back = report.pop("held_back", None)
+        self.chances = {}
+        """By box."""
+        self.checked = []
+        """The names of the parts of the last check."""
         self.details, self.report = details, {"format": "png", "retrieval": RetrievalReport(verdict="hidden")} | report
         self.asked = {}
         """The last request's own fields."""
@@ -27,6 +33,7 @@ class StandIn:
         self._jobs = {}
         visit.page.route("**/api/v1/protect?*", self._protect)
         visit.page.route("**/api/v1/jobs/*", self._job)
+        visit.page.route("**/api/v1/check?*", self._check)
 
     def _protect(self, route):
         query = parse_qs(urlsplit(route.request.url).query)
@@ -54,23 +61,39 @@ class StandIn:
         )
         route.fulfill(json={"id": name, "state": "done", "options": describe(options), **report.to_dict()})
 
+    def _check(self, route):
+        """The first face matches the first photo until it is replaced, matched the second, and is not in the third."""
+        self.checked = re.findall(r'; name="(\w+)"', route.request.post_data_buffer.decode("latin-1"))
+        linked = not any("anonymize" in choice for choice in self.asked.get("face", ()))
+        against = tuple(MatchReport(photo=n, matches=linked and not n, matched_before=n < 2) for n in range(3))
+        strangers = tuple(MatchReport(photo=n, matches=False) for n in range(3))
+        faces = tuple(
+            FaceReport(box=box, action="cloak", verdict="hidden", against=strangers if index else against)
+            for index, box in enumerate(self.faces)
+        )
+        route.fulfill(json=Report(reasons=("matches_other_photo",) if linked else (), faces=faces[::-1]).to_dict())
+
     def _faces(self, query, options):
         chosen, found = _choices(query, "face"), [*self.faces, *self.doubtful]
         for box in dict.fromkeys([*found, *chosen]):
             doubtful = box in self.doubtful and box not in chosen
-            action = chosen.get(box, "keep" if doubtful else options.faces)
-            fails = action == "cloak" and box in self.uncloakable
+            action, *own = chosen.get(box, ["keep" if doubtful else options.faces])
+            strength = (own[0] if own else options.strength) if action == "cloak" else None
+            fails = strength in self.fails.get(box, ())
             verdict = "still_matches" if fails else "kept" if action == "keep" else "hidden"
             marks = {"doubtful": doubtful, "chosen": box if box in chosen else None, "added": box not in found}
             marks["method"] = "warped" if action == "anonymize" else None
+            marks["held_back"] = self.held_back if fails and strength != "strong" else None
+            marks["chance"] = self.chances.get(box)
             if action != "ignore":
-                yield FaceReport(box=box, asked=action, action="keep" if fails else action, verdict=verdict, **marks)
+                yield FaceReport(box=box, asked=action, action=action, strength=strength, verdict=verdict, **marks)
 
     def _details(self, query, options):
         chosen = _choices(query, "detail")
         verdicts = {"cover": "hidden", "warn": "visible", "keep": "kept"}
         for kind, box in self.details if options.details != "keep" else ():
-            if verdict := verdicts.get(chosen.get(box, options.details)):
+            if verdict := verdicts.get(chosen.get(box, [options.details])[0]):
                 yield DetailReport(kind=kind, box=box, verdict=verdict)
-        for text in query.get("box", ()):
-            yield DetailReport(kind="box", box=tuple(map(int, text.split(","))), verdict="hidden")
+        covers = [box for box, (action,) in chosen.items() if action == "cover" and options.details == "keep"]
+        for box in [*covers, *_choices(query, "box")]:
+            yield DetailReport(kind="box", box=box, verdict="hidden")

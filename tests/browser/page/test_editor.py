@@ -44,7 +44,7 @@ class Editing:
 
     def pick(self, name, item):
         self.outline(name).click()
-        self.page.locator(".menu").get_by_role("button", name=item).click()
+        self.page.locator(".menu").get_by_role("button", name=item, exact=True).click()
         return self.asked()
 
 
@@ -54,7 +54,7 @@ def test_two_clicks_show_the_speaker_and_cover_the_crowd_and_each_step_can_be_un
     visit.sees("are there more than 7?")
     expect(editing.outline("Face 8")).to_have_css("border-style", "dashed")
     wanted = {said(box, "keep" if box == CROWD[2] else "cover") for box in [*CROWD, MAYBE]}
-    assert set(editing.pick("Face 3", "Show only this face")["face"]) == wanted
+    assert set(editing.pick("Face 3", "Show only this face, and cover the rest")["face"]) == wanted
     expect(editing.verdict).to_have_text("Done as asked")
     expect(visit.page.get_by_role("radio", name="Result")).to_be_checked()
 
@@ -85,17 +85,6 @@ def test_boxes_are_drawn_moved_resized_and_removed_with_the_mouse(visit):
     editing.outline("Box 1").click()
     visit.press("Remove this box")
     assert "box" not in editing.asked()
-
-    editing.outline("Face 1").click()
-    visit.drags((60, 120), (60, 220))
-    old, _, new = editing.asked()["face"]
-    assert old == said(CROWD[0], "ignore") and new.endswith("cloak")
-    assert np.allclose(numbers(new), [40, 200, 40, 50], atol=2)
-    assert said(CROWD[0], "cloak") in editing.pick("Face 2", "Put the box back")["face"]
-
-    visit.press("Add a face")
-    visit.page.mouse.click(*visit.on_photo(400, 300))
-    assert np.allclose(numbers(editing.asked()["face"][-1]), [376, 270, 48, 60], atol=2)
 
 
 def test_the_keyboard_alone_does_the_same(visit):
@@ -150,18 +139,6 @@ def test_choices_come_back_after_a_reload_for_the_same_file_only(visit):
     assert editing.asked() == chosen
 
 
-def test_failing_faces_come_first_and_one_button_makes_the_photo_safe(visit):
-    editing = Editing(visit, faces=CROWD, uncloakable=CROWD[5:], doubtful=[MAYBE])
-    expect(editing.verdict).to_have_text("Not fully protected")
-    lists = visit.page.locator(".findings")
-    expect(lists.locator("> h3")).to_have_text(["Needs a look", "Maybe a face", "All faces", "Text, plates and codes"])
-    expect(lists.first.locator(".mark-title h3")).to_have_text(["Face 6", "Face 7"])
-    visit.check_accessible()
-    visit.press("Make it safe: cover 2 faces")
-    assert editing.asked() == {"face": [said(box, "cover") for box in CROWD[5:]]}
-    expect(editing.verdict).to_have_text("Protected")
-
-
 def test_no_face_is_not_green_and_details_can_be_listed_covered_and_dismissed(visit):
     editing = Editing(visit, details=[("plate", PLATE), ("text", BADGE)])
     expect(editing.verdict).to_have_text("No face found")
@@ -186,7 +163,7 @@ def test_a_replaced_face_says_how_and_hiding_that_failed_says_why_and_what_to_do
     asked = editing.asked()
     assert asked["strength"] == ["strong"]
     editing.engine.report["retrieval"] = RetrievalReport(verdict="still_matches", cause="too_plain")
-    visit.press("Try the download again")
+    visit.press("Download the models for hiding from image search")
     visit.sees("as a logo or a cut-out does")
     assert editing.asked() == asked
 

@@ -26,21 +26,21 @@ def opened_by_the_extension(browser):
 def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, launch_options, tmp_path, photo):
     with private_daemon(tmp_path) as daemon:
         with Visit(page, daemon) as visit:
-            visit.sees("0 of 5 done")
+            visit.sees("0 of 6 done")
             visit.check_accessible()
             visit.gives("Choose a photo", "broken.jpg", b"not a photo")
             visit.sees("This is not an image")
             visit.go("Get started")
-            visit.sees("0 of 5 done")
+            visit.sees("0 of 6 done")
             daemon.configure(strength_chosen=True)  # test_strength.py takes this step, with the models loaded
-            visit.sees("1 of 5 done")
+            visit.sees("1 of 6 done")
 
             page.get_by_role("link", name="Open the test page").click()
             page.get_by_label("Photo to upload").set_input_files(photo)
             visit.sees("given the file just as you chose it")
             visit.check_accessible()
             page.get_by_role("link", name="Back to the guide").click()
-            visit.sees("1 of 5 done")
+            visit.sees("1 of 6 done")
             visit.press("Show me how")
             folder = page.get_by_label("What to pick").input_value()
             visit.check_accessible()
@@ -54,7 +54,7 @@ def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, laun
             welcome = wait_for(lambda: opened_by_the_extension(browser))
             with Visit(browser.new_page(), daemon) as visit:
                 page = visit.page
-                visit.sees("1 of 5 done")
+                visit.sees("1 of 6 done")
                 welcome.get_by_text("another port").click()
                 welcome.get_by_label("Port").fill(str(daemon.port))
                 welcome.get_by_role("button", name="Connect").click()
@@ -62,22 +62,24 @@ def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, laun
                 page.bring_to_front()
                 expect(page.get_by_role("dialog")).to_contain_text(code)
                 visit.press("Confirm")
-                visit.sees("2 of 5 done")
+                visit.sees("2 of 6 done")
                 expect(welcome.get_by_role("heading")).to_contain_text("connected")
 
                 page.get_by_role("link", name="Open the test page").click()
                 page.get_by_label("Photo to upload").set_input_files(photo)
                 visit.sees("It works: this page was given Photoveil's copy")
                 page.get_by_role("link", name="Back to the guide").click()
-                visit.sees("3 of 5 done")
+                visit.sees("3 of 6 done")
 
                 visit.press("Add a folder")
                 page.get_by_role("list", name="Folders inside").get_by_role("button", name="Pictures").click()
                 expect(page.get_by_label("Path")).to_have_value(str(daemon.user / "Pictures"))
                 visit.press("Choose this folder")
                 visit.press("Start watching")
-                visit.sees("4 of 5 done")
+                visit.sees("4 of 6 done")
 
+                # test_settings.py takes this step, with the models loaded
+                visit.doctor("/people", lambda _: {"people": [{"name": "Me", "action": "cloak", "photos": 3}]})
                 visit.press("Turn on")
                 visit.sees("You are all set")
                 assert daemon.api("DELETE", "/jobs").json()["deleted"]
@@ -112,7 +114,7 @@ def test_signing_in_leaves_no_secret_in_the_address_or_the_log_and_a_link_works_
 
 
 def test_a_pairing_can_be_declined_and_no_stray_key_confirms_it(visit, daemon):
-    visit.sees("of 5 done")
+    visit.sees("of 6 done")
     asked = daemon.api("POST", "/pairings", json={"name": "Stranger"}, token="", headers={"Origin": EXTENSION}).json()
     visit.sees(asked["code"])
     visit.page.keyboard.press("Enter")

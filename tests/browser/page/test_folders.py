@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests import photos
 from tests.browser.page.visit import MARKUP
-from tests.browser.stand_ins import FAILED, with_a_failed_cloak
+from tests.browser.stand_ins import FAILED, REMEDIES, with_a_failed_cloak
 from tests.daemon_process import wait_for
 
 
@@ -118,7 +118,8 @@ def test_a_held_photo_marks_and_names_the_face_that_failed_and_one_click_covers_
     mark, picture = outline.bounding_box(), page.locator("dialog canvas").first.bounding_box()
     assert round((mark["x"] - picture["x"]) / picture["width"] * 160) == FAILED.box[0]
     visit.check_accessible()
-    visit.press("Make it safe: cover the face")
+    expect(page.get_by_role("group", name="What would help").get_by_role("button")).to_have_text(REMEDIES)
+    visit.press("Cover the face")
     (face,) = wait_for(lambda: daemon.api("GET", "/jobs").json()["jobs"][0]["faces"], 240)
     assert (tuple(face["box"]), face["action"]) == (FAILED.box, "cover")
     assert not list(out.glob("*.jpg"))

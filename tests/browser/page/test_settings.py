@@ -68,6 +68,27 @@ def test_a_change_is_saved_at_once_and_a_refused_one_says_why(visit, daemon):
     expect(page.get_by_label("Neutral file names")).to_be_checked()
 
 
+def test_quick_clicks_are_all_saved(visit, daemon):
+    page = visit.page
+    visit.go("Settings")
+    expect(page.get_by_text("More options")).to_be_visible()
+    reasons = [reason for reason in daemon.api("GET", "/rules").json()["reasons"] if reason != "faces_bare"]
+    traits = [name for name in get_args(Attribute) if name not in Options.pinned][:3]
+    clicks = [
+        *page.locator("[aria-label^='Accept:']").all()[:3],
+        *(page.locator(".chip").nth(get_args(Attribute).index(name)) for name in (*traits, traits[0])),
+        *(page.locator("[name=Strength]").nth(index) for index in (2, 1, 0)),
+        page.get_by_label("Neutral file names"),
+    ]
+    page.evaluate("all => all.forEach((control) => control.click())", [each.element_handle() for each in clicks])
+    wait_for(lambda: saved(daemon).get("neutral_names"))
+    settings = daemon.api("GET", "/settings").json()
+    assert set(settings["accepted_reasons"]) == set(reasons[:3])
+    assert set(settings["defaults"]["pinned"]) == {*Options.pinned, *traits[1:]}
+    assert settings["defaults"]["strength"] == "light"
+    expect(page.locator("[aria-label^='Accept:']:checked")).to_have_count(3)
+
+
 def test_a_missing_device_or_folder_and_a_site_that_cannot_be_are_refused_where_they_were_given(
     visit, daemon, tmp_path
 ):
@@ -112,7 +133,7 @@ def test_no_arrow_key_or_single_click_deletes_records_or_gives_a_site_originals(
 
 def test_an_action_that_the_engine_gains_is_offered_everywhere(visit):
     page = visit.page
-    visit.sees("of 5 done")
+    visit.sees("of 6 done")
     visit.doctor("/actions", with_a_new_action)
     page.reload()
     visit.go("History")
@@ -158,8 +179,8 @@ def test_a_revoked_browser_can_protect_no_more(visit, daemon):
 
 def test_a_person_is_enrolled_given_an_action_and_forgotten(visit, daemon):
     page, name = visit.page, f"Zoë {MARKUP}"
-    visit.go("Settings")
-    visit.press("Add a person")
+    visit.sees_step("Add three photos of yourself", done=False)
+    page.goto(f"{daemon.url}/#/settings?add-person")  # as the extension links to it
     page.get_by_label("Name", exact=True).fill(name)
     given = {"temple.jpg": photos.landscape().reduce(4), "me.jpg": photos.head()}
     page.get_by_label("Photos", exact=True).set_input_files(
@@ -170,6 +191,16 @@ def test_a_person_is_enrolled_given_an_action_and_forgotten(visit, daemon):
     visit.choose(f"Action for {name}", "Replace")
     enrolled = [{"name": name, "action": "anonymize", "photos": 1}]
     wait_for(lambda: daemon.api("GET", "/people").json()["people"] == enrolled)
+    visit.go("Get started")
+    visit.press("Add photos")
+    expect(page.get_by_label("Name", exact=True)).to_have_value(name)
+    more = [photos.saved(photos.head().rotate(angle)) for angle in (-4, 4)]
+    page.get_by_label("Photos", exact=True).set_input_files(
+        [{"name": "me.jpg", "mimeType": "image/jpeg", "buffer": photo} for photo in more]
+    )
+    visit.press("Add")
+    visit.sees_step("Add three photos of yourself", done=True)
+    visit.go("Settings")
     visit.press(f"Forget {name}")
     visit.press("Forget")
     wait_for(lambda: daemon.api("GET", "/people").json()["people"] == [])

@@ -31,7 +31,7 @@ def test_the_first_run_shows_the_users_face_at_each_strength_and_saves_the_choic
         (face,), column = job["faces"], page.get_by_role("region", name=strength)
         assert (np.abs(portrait(strength) - original).max() > 0) == (face["action"] == "cloak")
         (shown,) = re.findall(r"(\d+)%", column.inner_text())
-        assert abs(int(shown) / 100 - face["chance"]) <= 0.05
+        assert min(face["chance"], 0.95) <= int(shown) / 100 <= face["chance"] + 0.05
         assert ("from being linked" in column.inner_text()) == (strength == "strong")
 
     visit.press("Use Strong")

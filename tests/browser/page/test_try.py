@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from photoveil.action_table import ACTIONS
 from tests import photos
 from tests.browser.page.visit import CHOOSE, MARKUP
-from tests.browser.stand_ins import FAILED, with_a_failed_cloak
+from tests.browser.stand_ins import FAILED, REMEDIES, with_a_failed_cloak
 
 PORTRAIT = photos.astronaut().crop((120, 20, 330, 230))
 
@@ -59,7 +59,7 @@ def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
     visit.press("Zoom in")
     assert abs(outline.bounding_box()["width"] - 2 * width) < 1
 
-    visit.choose("Action for face 1", "Cover")  # a cloak that failed would leave no change to see
+    visit.choose("Action for face 1", "Cover")
     visit.sees("1 covered")
     visit.choose("View", "The change")
     change = pixels(base64.b64decode(page.locator(".later canvas").evaluate("c => c.toDataURL()").split(",")[1]))
@@ -89,8 +89,7 @@ def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(
     page.mouse.up()
     visit.sees("3 faces found")
     visit.press("Add a face")
-    for key in ["ArrowDown"] * 8 + ["Enter"]:
-        page.keyboard.press(key)
+    visit.keys(*["ArrowDown"] * 8, "Enter")
     visit.sees("4 faces found")
 
     saved, faces = pixels(visit.downloads("Download")[1]), newest_job(daemon)["faces"]
@@ -133,48 +132,42 @@ def test_a_box_drawn_around_a_face_outlives_any_action_for_that_face(visit, daem
 
 
 @pytest.mark.thorough
-def test_a_moved_cover_leaves_its_old_place_and_a_box_is_exactly_what_was_drawn(visit, daemon):
+def test_a_larger_cover_leaves_the_face_covered_and_a_box_is_exactly_what_was_drawn(visit, daemon):
     page, original = visit.page, photos.saved(photos.two_people().reduce(2), "PNG")
     daemon.configure(defaults={"faces": "cover"})
     visit.go("Try a photo")
     visit.gives(CHOOSE, "two.png", original, "image/png")
     page.get_by_role("button", name="Face 1: Covered").click(timeout=240_000)
     x, y, width, height = newest_job(daemon)["faces"][0]["box"]
-    visit.press("Move or resize")
+    visit.press("Cover a larger area")
     visit.keys(*["ArrowDown"] * 18, "Enter")
-    visit.sees("1 find was dismissed")
+    visit.sees("Covered: 1 box")
     visit.press("Cover an area")
     visit.drags((450, 200), (500, 240))
-    visit.sees("Covered: 1 box")
+    visit.sees("Covered: 2 boxes")
     job = newest_job(daemon)
     changed = (pixels(visit.downloads("Download")[1]) != pixels(original)).any(axis=2)
-    assert not changed[y : y + height // 2, x : x + width].any()
-    (moved,) = [face["box"] for face in job["faces"] if face["added"]]
-    assert changed[moved[1] : moved[1] + height, x : x + width].mean() > 0.99
-    left, top, wide, tall = job["details"][0]["box"]
+    assert changed[y : y + height, x : x + width].mean() > 0.95
+    left, top, wide, tall = job["details"][1]["box"]
     assert np.allclose([left, top, wide, tall], [450, 200, 50, 40], atol=2)
     assert changed[195:, 445:].sum() == pytest.approx(wide * tall, rel=0.01)
 
 
-def test_a_failed_cloak_says_so_and_has_a_stronger_one_soften_and_cover_one_click_away(visit, daemon):
+def test_a_failed_cloak_says_so_and_has_its_remedies_one_click_away(visit, daemon):
     page = visit.page
     visit.doctor("/jobs/", with_a_failed_cloak)
     visit.go("Try a photo")
     visit.gives(CHOOSE, "party.jpg", photos.saved(photos.landscape().reduce(4)))
-    expect(page.locator(".face").first).to_contain_text(
-        "left as it was. A face search is likely to find Zoë: about 80%"
-    )
+    expect(page.locator(".face").first).to_contain_text("A face search is likely to find Zoë: about 80%")
     expect(page.locator(".face").last).to_contain_text("could not be cloaked well enough, so it was softened")
     expect(visit.button("Download anyway")).to_be_enabled()
     remedies = page.get_by_role("group", name="What would help").get_by_role("button")
-    expect(remedies).to_have_text(["Make it safe: cover the face", "Stronger cloak", "Soften the face"])
+    expect(remedies).to_have_text(REMEDIES)
     visit.press("Stronger cloak")
-    expect(remedies).to_have_text(["Make it safe: cover the face", "Soften the face"])
-    visit.press("Soften the face")
     visit.sees("1 face found")
     job = newest_job(daemon)
     (face,) = job["faces"]
-    assert (job["options"]["strength"], tuple(face["box"]), face["asked"]) == ("strong", FAILED.box, "soften")
+    assert (job["options"]["strength"], tuple(face["box"]), face["strength"]) == ("balanced", FAILED.box, "strong")
 
 
 def test_a_click_replaces_a_face_and_says_what_that_leaves(visit, daemon):
@@ -194,7 +187,7 @@ def test_a_click_replaces_a_face_and_says_what_that_leaves(visit, daemon):
 
 
 def test_a_dropped_photo_that_the_browser_cannot_read_is_shown_all_the_same(visit):
-    visit.sees("of 5 done")
+    visit.sees("of 6 done")
     drop = """async (data) => {
         const dataTransfer = new DataTransfer();
         dataTransfer.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], "scan.tif"));

@@ -21,7 +21,7 @@ def test_a_video_says_that_its_faces_are_bare_and_loses_its_sound_with_one_click
     expect(visit.page.locator(".delivery .badge")).to_have_text("Faces are bare")
     visit.sees("Voices are untouched")
     remedies = visit.page.get_by_role("group", name="What would help").get_by_role("button")
-    expect(remedies).to_have_text(["Make it safe: cover the faces", "Soften the faces"])
+    expect(remedies).to_have_text(["Soften the faces", "Cover the faces"])
     expect(visit.page.get_by_label("The result")).to_have_js_property("videoWidth", 96)
 
     visit.page.route("**/api/v1/protect?*", lambda _: None, times=1)
@@ -60,7 +60,7 @@ def test_each_track_has_one_picture_and_its_choice_holds_after_a_cut(visit, daem
     source = clip(tmp_path / "a.mp4", frames)
     visit.go("Try a photo")
     visit.gives(CHOOSE, "two.mp4", source.read_bytes(), "video/mp4")
-    visit.press("Make it safe: cover the faces")
+    visit.press("Cover the faces")
     expect(visit.page.locator(".face .thumbnail[style*='blob:']")).to_have_count(2, timeout=240_000)
     visit.check_accessible()
     visit.choose("Action for face 1", "Keep")

@@ -3,29 +3,29 @@
 import { badge, button } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
 import { h, update } from "../shared/dom.js";
+import { IGNORE, queryOf, sameEdits } from "../shared/editor/edits.js";
 import { soundChoice } from "../shared/editor/findings.js";
 import { Player } from "../shared/editor/player.js";
-import { IGNORE, queryOf, sameWish } from "../shared/editor/wish.js";
 import { icon } from "../shared/icons.js";
-import { outcomeOf } from "../shared/words.js";
+import { headlineOf } from "../shared/words.js";
 import { protect, save } from "./protect.js";
 
 /**
- * @import {Wish} from "../shared/editor/wish.js"
+ * @import {Edits} from "../shared/editor/edits.js"
  * @import {Job} from "../shared/types.js"
  * @import {Progress, Result} from "./protect.js"
  */
 
-/** Only where that takes no cover off the photo. @param {{job: Job, wish: Wish, ask: (wish: Wish) => void}} photo */
-function coverBoth({ job, wish, ask }) {
+/** Offered only if it takes no cover off the photo. @param {{job: Job, edits: Edits, setEdits: (edits: Edits) => void}} photo */
+function coverBoth({ job, edits, setEdits }) {
   const placed = job.faces.some((face) => face.added || (face.doubtful && face.chosen)) || job.details?.length;
-  const all = { ...wish, faces: "cover", choices: wish.choices.filter(({ action }) => action === IGNORE) };
-  return !placed && !sameWish(all, wish) && button("Cover every face, and keep the film", () => ask(all));
+  const all = { ...edits, faces: "cover", choices: edits.choices.filter(({ action }) => action === IGNORE) };
+  return !placed && !sameEdits(all, edits) && button("Cover every face, and keep the film", () => setEdits(all));
 }
 
 export class Film {
   #file;
-  /** @type {Result & {wish: Wish} | undefined} */
+  /** @type {Result & {edits: Edits} | undefined} */
   #made;
   #url = "";
   #problem = "";
@@ -45,15 +45,15 @@ export class Film {
 
   /**
    * A film that fails is left out, and its photo goes on.
-   * @param {Job} photo @param {Wish} photoWish @param {AbortSignal} signal @param {(progress: Progress) => void} onProgress
+   * @param {Job} photo @param {Edits} photoEdits @param {AbortSignal} signal @param {(progress: Progress) => void} onProgress
    */
-  async follow(photo, photoWish, signal, onProgress) {
-    const wish = { ...photoWish, choices: [] };
-    if (photo.film !== "same" || (this.#made && sameWish(wish, this.#made.wish))) return;
+  async follow(photo, photoEdits, signal, onProgress) {
+    const edits = { ...photoEdits, choices: [] };
+    if (photo.film !== "same" || (this.#made && sameEdits(edits, this.#made.edits))) return;
     try {
-      const made = await protect(this.#file, queryOf(wish), signal, onProgress);
+      const made = await protect(this.#file, queryOf(edits), signal, onProgress);
       this.close();
-      [this.#made, this.#url] = [{ ...made, wish }, URL.createObjectURL(made.result)];
+      [this.#made, this.#url] = [{ ...made, edits }, URL.createObjectURL(made.result)];
       this.#player.play(this.#url);
     } catch (error) {
       if (signal.aborted || !(error instanceof Refusal)) throw error;
@@ -62,20 +62,22 @@ export class Film {
     }
   }
 
-  /** @param {{job: Job, wish: Wish, ask: (wish: Wish) => void}} photo @param {boolean} ready */
+  /** @param {{job: Job, edits: Edits, setEdits: (edits: Edits) => void}} photo @param {boolean} ready */
   draw(photo, ready) {
     const same = photo.job.film === "same";
-    const holds = same && this.#made && sameWish({ ...photo.wish, choices: [] }, this.#made.wish);
+    const holds = same && this.#made && sameEdits({ ...photo.edits, choices: [] }, this.#made.edits);
     const made = holds ? this.#made : undefined;
-    const verdict = made ? badge(...outcomeOf(made.job)) : badge("plain", ready ? "Left out" : "Not ready");
-    const leftOut = same ? `It could not be protected. ${this.#problem}` : "Share the photo without it.";
+    const verdict = made ? badge(...headlineOf(made.job)) : badge("plain", ready ? "Left out" : "Not ready");
+    const leftOut = same
+      ? `It could not be protected. ${this.#problem}`
+      : "It cannot be given the same protection as the photo.";
     this.element.hidden = false;
     this.#player.element.hidden = !made;
     update(
       this.#words,
       h("div.spread", h("h3", "The Live Photo’s film"), verdict),
       h("p.hint", made ? made.job.detail : ready && leftOut),
-      made?.job.warnings.map((warning) => h("p.hint", warning)),
+      made?.job.notes.map(({ message }) => h("p.hint", message)),
       ready && !same && coverBoth(photo),
       same && this.#made && soundChoice({ ...photo, job: this.#made.job }),
       made && button([icon("download"), "Download the film"], () => save(this.#file, made), { disabled: !ready }),

@@ -3,14 +3,14 @@
 import { get, post } from "../api.js";
 import { button, folded, notice, segmented } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
+import { dialog } from "../shared/dialog.js";
 import { h, update } from "../shared/dom.js";
-import { actionNamed, count, VIDEO_ACTIONS } from "../shared/words.js";
+import { actionNamed, count } from "../shared/words.js";
 import { row, select, toggle } from "../ui/controls.js";
-import { dialog } from "../ui/dialogs.js";
 import { lastPart } from "../words.js";
 import { overrideRows } from "./options.js";
 import { pathBox, pickFolder } from "./picker.js";
-import { replacementOptions } from "./replacement.js";
+import { replacementOptions, withTraitFlipped } from "./replacement.js";
 
 /**
  * @import {Options, Rules} from "../shared/types.js"
@@ -24,8 +24,8 @@ const WAITS = { 2: "2 seconds", 10: "10 seconds", 60: "A minute" };
 /** @param {Options} own the folder's @param {Rules} rules */
 function videoHint(own, { defaults }) {
   const faces = String(own.faces ?? (own.preset === "high-risk" ? "cover" : defaults.faces));
-  const { done } = actionNamed(faces);
-  return VIDEO_ACTIONS.includes(faces)
+  const { done, in_video } = actionNamed(faces);
+  return in_video
     ? `Their locations are removed, and their faces are ${done}.`
     : `Their locations are removed. Their faces cannot be ${done}, and stay bare unless you choose Cover or Soften in the options below.`;
 }
@@ -54,6 +54,8 @@ export async function setUpFolder(given, withVideos) {
   };
 
   const setOption = (/** @type {Options} */ option) => show({ options: { ...plan.options, ...option } });
+  const flipTrait = (/** @type {string} */ trait) =>
+    setOption({ pinned: withTraitFlipped(plan.options.pinned ?? rules.defaults.pinned, trait) });
 
   /** @param {Partial<typeof plan>} change */
   function show(change) {
@@ -114,7 +116,7 @@ export async function setUpFolder(given, withVideos) {
             "",
             select("Wait for a file to be written", WAITS, plan.settle, (settle) => show({ settle: Number(settle) })),
           ),
-          replacementOptions(plan.options, rules, setOption, true),
+          replacementOptions(plan.options, rules, setOption, flipTrait, true),
         ),
       ),
     );

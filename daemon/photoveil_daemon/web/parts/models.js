@@ -1,6 +1,6 @@
 /** The models that are here, and the download of the recommended ones. */
 
-import { get, post, remove } from "../api.js";
+import { get, post, queueChange, remove } from "../api.js";
 import { follow, live } from "../live.js";
 import { badge, button, folded, notice } from "../shared/controls.js";
 import { h, update } from "../shared/dom.js";
@@ -27,7 +27,7 @@ const ROLES = {
 
 const TOPICS = ["models", "download", "settings"];
 
-const decline = () => remove("/models/download");
+const decline = () => queueChange(() => remove("/models/download"));
 
 /** @param {Download} download @param {string} what @param {string} meanwhile @param {Node[]} buttons */
 const underWay = ({ state, done, total }, what, meanwhile, ...buttons) =>
@@ -71,11 +71,11 @@ export const modelList = (until) =>
     const pack = models.filter((model) => model.source === "pack");
     const bytes = pack.reduce((sum, model) => sum + model.bytes, 0);
     const wanted = download.state !== "declined";
-    const fetchPack = () => post("/models/download");
+    const fetchPack = () => queueChange(() => post("/models/download"));
     return [
       row(
         "Recommended models",
-        `A detector that finds more faces, and two more recognisers. A download of ${size(bytes)}; the built-in ones work without them.`,
+        `More face recognisers, to make and check cloaks with. A download of ${size(bytes)}; the built-in ones work without them.`,
         toggle("Recommended models", wanted, (on) => (on ? fetchPack() : decline())),
       ),
       wanted &&

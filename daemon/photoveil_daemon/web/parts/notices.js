@@ -6,7 +6,7 @@ import { h } from "../shared/dom.js";
 /** @import {Notice} from "../types.js" */
 
 /** The Folders screen has its own words for the first two. @param {Notice[]} notices @param {boolean} onFolders */
-export const standingNotices = (notices, onFolders) =>
+export const statusNotices = (notices, onFolders) =>
   notices.map(({ kind, message, mend }) => {
     const link = h("a", { href: "#/folders" }, "Show me");
     if (kind === "needs_a_look") return !onFolders && notice("warn", message, link);

@@ -2,7 +2,14 @@
 
 import { button, segmented } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
-import { actionLabels, actionNamed, DETAIL_MODES, FALLBACKS, REPLACEMENT_LIMITS, STRENGTHS } from "../shared/words.js";
+import {
+  actionLabels,
+  actionNamed,
+  DETAIL_MODES,
+  LIGHT_OFTEN_FAILS,
+  REPLACEMENT_LIMITS,
+  STRENGTHS,
+} from "../shared/words.js";
 import { row, select, toggle } from "../ui/controls.js";
 import { noteOn } from "./unsaved.js";
 
@@ -15,7 +22,12 @@ import { noteOn } from "./unsaved.js";
 /** @returns {Choice[]} */
 const common = () => [
   ["faces", "Faces", "", actionLabels()],
-  ["strength", "Strength", "A stronger cloak is harder to see through, and easier to notice. ", STRENGTHS],
+  [
+    "strength",
+    "Strength",
+    `A stronger cloak is harder to see through, and easier to notice. ${LIGHT_OFTEN_FAILS} `,
+    STRENGTHS,
+  ],
   [
     "retrieval",
     "Image search",
@@ -34,8 +46,8 @@ const common = () => [
 const FALLBACK = [
   "fallback",
   "When a cloak or a new face fails",
-  "It is taken off. If the face is then left as it was, the photo is not fully protected, and waits for you.",
-  FALLBACKS,
+  "If nothing else is done, a cloak that falls short stays on. The photo is not fully protected, and waits for you.",
+  { auto: "Soften small faces", soften: "Soften it", cover: "Cover it", none: "Do nothing else" },
 ];
 
 /** @type {Choice[]} */

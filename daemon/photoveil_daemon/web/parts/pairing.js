@@ -3,9 +3,10 @@
 import { get, post, remove } from "../api.js";
 import { follow, live } from "../live.js";
 import { button } from "../shared/controls.js";
+import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
 import { row } from "../ui/controls.js";
-import { confirmLoss, dialog } from "../ui/dialogs.js";
+import { confirmLoss } from "../ui/dialogs.js";
 import { moment } from "../words.js";
 
 /** @import {Pairing} from "../types.js" */
@@ -21,12 +22,12 @@ export function watchPairings(until) {
   follow(until, ["pairings"], async () => {
     const pending = await pairings(false);
     for (const [id, question] of asked) if (!pending.some((pairing) => pairing.id === id)) question.close("gone");
-    for (const pairing of pending) if (!asked.has(pairing.id)) asked.set(pairing.id, ask(pairing));
+    for (const pairing of pending) if (!asked.has(pairing.id)) asked.set(pairing.id, setEdits(pairing));
   });
 }
 
 /** @param {Pairing} pairing */
-function ask({ id, name, code }) {
+function setEdits({ id, name, code }) {
   // The steps that led here have done their work.
   /** @type {HTMLDialogElement | null} */ (document.querySelector("dialog:has(.instructions)"))?.close();
   const question = dialog({

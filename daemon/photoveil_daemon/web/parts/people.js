@@ -4,17 +4,23 @@ import { get, put, remove, send } from "../api.js";
 import { live } from "../live.js";
 import { button, iconButton, segmented } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
+import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 import { actionLabels, count } from "../shared/words.js";
 import { photoButton, row } from "../ui/controls.js";
-import { confirmLoss, dialog, toast } from "../ui/dialogs.js";
+import { confirmLoss, toast } from "../ui/dialogs.js";
+
+/** With this many other photos of a person, the cloak works measurably better. */
+export const PHOTOS_WANTED = 3;
+const WHAT_IS_KEPT =
+  "Photoveil keeps a small crop of the face from each photo, and numbers that describe it. They stay on this computer, only your account can read them, and “Forget” deletes them.";
 
 /** @param {string} name */
 const pathOf = (name) => `/people/${encodeURIComponent(name)}`;
 
 /** One photo that is refused does not stop the rest. @param {string} name @param {File[]} files */
-async function enrol(name, files) {
+async function enroll(name, files) {
   const refused = [];
   toast("plain", `Learning the face of ${name}…`);
   for (const file of files) {
@@ -27,25 +33,27 @@ async function enrol(name, files) {
   }
   const added = `${count(files.length - refused.length, "photo")} of ${name} added.`;
   toast(refused.length ? "warn" : "good", [added, ...refused].join(" "));
+  return refused.length < files.length;
 }
 
-function addPerson() {
-  const name = /** @type {HTMLInputElement} */ (h("input", { type: "text", required: true, pattern: ".*\\S.*" }));
+/** @param {() => unknown} [then] called once a photo has been added @param {string} [known] the name to start with */
+export function addPerson(then, known) {
+  const name = /** @type {HTMLInputElement} */ (
+    h("input", { type: "text", value: known, required: true, pattern: ".*\\S.*" })
+  );
   const photos = /** @type {HTMLInputElement} */ (
     h("input", { type: "file", accept: "image/*,.heic", multiple: true, required: true })
   );
   dialog({
     title: "Add a person",
     body: [
-      h(
-        "p.muted",
-        "Choose a few photos that show this person alone. Photoveil keeps a set of numbers that describes the face, and not the photos.",
-      ),
+      h("p", "Choose three other photos that show this person alone. Their cloak then works better."),
+      h("p.muted", WHAT_IS_KEPT),
       h("label.field", "Name", name),
       h("label.field", "Photos", photos),
     ],
     confirm: "Add",
-    submit: () => void enrol(name.value.trim(), [...(photos.files ?? [])]),
+    submit: () => void enroll(name.value.trim(), [...(photos.files ?? [])]).then((added) => added && then?.()),
   });
 }
 
@@ -55,10 +63,16 @@ const personRow = ({ name, action, photos }) =>
     name,
     `Known from ${count(photos, "photo")}`,
     segmented(`Action for ${name}`, actionLabels(), action, (action) => put(pathOf(name), { action })),
-    photoButton("Add photos", (files) => enrol(name, files), { multiple: true, "aria-label": `Add photos of ${name}` }),
+    photoButton("Add photos", (files) => enroll(name, files), {
+      multiple: true,
+      "aria-label": `Add photos of ${name}`,
+    }),
     iconButton("cross", `Forget ${name}`, () =>
-      confirmLoss(`Forget ${name}?`, "Their face is then treated like any other.", "Forget", () =>
-        remove(pathOf(name)),
+      confirmLoss(
+        `Forget ${name}?`,
+        "The crops of their face are deleted, and it is then treated like any other.",
+        "Forget",
+        () => remove(pathOf(name)),
       ),
     ),
   );
@@ -69,6 +83,6 @@ export const peopleList = (until) => [
   row(
     "Someone new",
     "For example: cloak yourself, and cover everyone else.",
-    button([icon("person"), "Add a person"], addPerson),
+    button([icon("person"), "Add a person"], () => addPerson()),
   ),
 ];

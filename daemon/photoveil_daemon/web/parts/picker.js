@@ -3,10 +3,10 @@
 import { get } from "../api.js";
 import { button, iconButton, notice } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
+import { dialog } from "../shared/dialog.js";
 import { h, inputOf, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 import { textBox } from "../ui/controls.js";
-import { dialog } from "../ui/dialogs.js";
 
 /**
  * @typedef {{name: string, path: string}} Place

@@ -41,11 +41,11 @@ export async function protect(file, options, signal, onProgress) {
       throw job?.error ? new Refusal(job.error.code, job.error.message) : error;
     })
     .finally(() => ended.abort());
-  let told = 0;
+  let reported = 0;
   /** @param {number} progress */
   function fetching(progress) {
-    if (progress - told < 0.02) return;
-    told = progress;
+    if (progress - reported < 0.02) return;
+    reported = progress;
     onProgress({ state: "running", stage: "fetching", progress });
   }
   const result = await resultOf(response, id, fetching).catch((error) => {
@@ -56,6 +56,12 @@ export async function protect(file, options, signal, onProgress) {
   const job = await get(`/jobs/${id}`);
   signal.throwIfAborted();
   return { job, result };
+}
+
+/** A photo's result, only to look at. @param {File} file @param {Query} options @param {AbortSignal} signal @param {(progress: Progress) => void} [onProgress] */
+export async function sample(file, options, signal, onProgress = () => {}) {
+  const { job, result } = await protect(file, options, signal, onProgress);
+  return { job, picture: await picture(result, signal) };
 }
 
 /** @param {File} file the original @param {Result} made */

@@ -3,21 +3,23 @@
 import { post, send } from "../api.js";
 import { button, notice } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
+import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
+import { editsOf, NO_EDITS, queryOf, withFaces } from "../shared/editor/edits.js";
 import { findings } from "../shared/editor/findings.js";
 import { marksOf } from "../shared/editor/marks.js";
 import { previewed } from "../shared/editor/pictures.js";
 import { headCount, outcome, remedies } from "../shared/editor/verdict.js";
 import { Viewer } from "../shared/editor/viewer.js";
-import { NO_WISH, queryOf, wishOf, withFaces } from "../shared/editor/wish.js";
-import { count, isDoubt, nameOf, OUTCOMES, outcomeOf } from "../shared/words.js";
-import { dialog, toast } from "../ui/dialogs.js";
-import { lastPart, moment, SOURCES } from "../words.js";
+import { count, headlineOf, isDoubt, nameOf } from "../shared/words.js";
+import { toast } from "../ui/dialogs.js";
+import { lastPart, moment, OUTCOMES, SOURCES } from "../words.js";
+import { addPerson } from "./people.js";
 import { askToRestore } from "./restore.js";
 import { limits, measurements, scores } from "./scores.js";
 
 /**
- * @import {Wish} from "../shared/editor/wish.js"
+ * @import {Edits} from "../shared/editor/edits.js"
  * @import {Job} from "../shared/types.js"
  * @import {Tone} from "../shared/words.js"
  * @import {Recorded, WatchedFile} from "../types.js"
@@ -25,9 +27,9 @@ import { limits, measurements, scores } from "./scores.js";
 
 /** @type {Record<string, [Tone, string]>} */
 export const FILE_STATES = {
-  partial: OUTCOMES.needs_a_look,
+  partial: ["warn", OUTCOMES.needs_a_look],
   review: ["plain", "Waits for your look"],
-  failed: OUTCOMES.failed,
+  failed: ["bad", OUTCOMES.failed],
   unprotected: ["warn", "Not protected"],
   restored: ["warn", "Restored"],
   dismissed: ["plain", "Set aside"],
@@ -46,8 +48,8 @@ export const decide = (file, answer, body) => post(`/folders/files/${file.id}/${
 export const originOf = (job) => job.site?.replace("https://", "") ?? SOURCES[job.source];
 
 /** A photo that is no longer as the job left it is not shown as protected. @param {Recorded} job */
-export const standingOf = (job) =>
-  job.file && !job.error && LEFT_OPEN.includes(job.file.state) ? FILE_STATES[job.file.state] : outcomeOf(job);
+export const presentResultOf = (job) =>
+  job.file && !job.error && LEFT_OPEN.includes(job.file.state) ? FILE_STATES[job.file.state] : headlineOf(job);
 
 /** What has happened to the file since the job. @param {Job} job @param {WatchedFile | null} [file] */
 export function sinceThen(job, file) {
@@ -80,7 +82,7 @@ async function viewerOf(file) {
 const listOf = (job, viewer) =>
   findings({
     job,
-    marks: marksOf(job, NO_WISH),
+    marks: marksOf(job, NO_EDITS),
     reveal: viewer && !job.video ? (mark) => viewer.zoomTo(mark) : undefined,
     more: (face) => measurements(job, face),
   });
@@ -99,16 +101,21 @@ function account(job, file, viewer, close) {
     close();
     askToRestore(file?.path ?? String(job.input), job);
   }
-  const retry = (/** @type {Wish} */ wish) => again(`/folders/files/${file?.id}/retry`, queryOf(wish));
+  const retry = (/** @type {Edits} */ edits) => again(`/folders/files/${file?.id}/retry`, queryOf(edits));
+  const retryAsItWas = () => retry(editsOf(job));
   const doubts = job.faces.filter(isDoubt);
   const inFolder = job.source === "folder";
   return [
     since && notice(file?.state === "done" ? "plain" : "warn", since),
     outcome(job),
-    viewer && remedies({ job, wish: wishOf(job), ask: retry }),
+    viewer &&
+      remedies(
+        { job, edits: editsOf(job), setEdits: retry },
+        { enroll: () => addPerson(retryAsItWas), get_models: retryAsItWas },
+      ),
     viewer &&
       doubts.length > 0 &&
-      button(`Cover ${count(doubts.length, "doubtful find")}`, () => retry(withFaces(wishOf(job), doubts, "cover"))),
+      button(`Cover ${count(doubts.length, "doubtful find")}`, () => retry(withFaces(editsOf(job), doubts, "cover"))),
     h(
       "dl.facts",
       Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]),
@@ -135,7 +142,7 @@ export async function showRecord(job, file) {
     if (!(error instanceof Refusal)) throw error;
     trouble = `The picture cannot be shown. ${error.message}`;
   }
-  viewer?.mark(job && !job.video ? marksOf(job, NO_WISH) : []);
+  viewer?.mark(job && !job.video ? marksOf(job, NO_EDITS) : []);
   if (document.querySelector("dialog .record")) return; // a second click, while the picture was on its way
   const element = dialog({
     title: job ? nameOf(job) : lastPart(String(file?.path)),
@@ -151,6 +158,11 @@ export async function showRecord(job, file) {
       ),
     ),
     kind: viewer ? "wide" : undefined,
-    ...(waiting && { confirm: "Accept", cancel: "Close", submit: () => decide(waiting, "accept") }),
+    ...(waiting && {
+      confirm: waiting.state === "partial" ? "Accept anyway" : "Accept",
+      suggested: waiting.state !== "partial",
+      cancel: "Close",
+      submit: () => decide(waiting, "accept"),
+    }),
   });
 }

@@ -1,24 +1,25 @@
-/** The last file's choices outlive a reload of the tab. The file itself is stored nowhere, so it is chosen again. */
+/** Each file's choices last as long as the tab, through reloads. The file itself is stored nowhere. */
 
 import { sha256 } from "../shared/daemon.js";
-import { NO_WISH, sameWish } from "../shared/editor/wish.js";
+import { NO_EDITS, sameEdits } from "../shared/editor/edits.js";
 
-/** @import {Wish} from "../shared/editor/wish.js" */
+/** @import {Edits} from "../shared/editor/edits.js" */
 
-const KEY = "photoveil.choices";
+const KEY = "photoveil.edits.1";
 const HEAD_BYTES = 1 << 20;
 
 /** Tells one file from another without reading all of a video. @param {Blob} file */
 export const signatureOf = async (file) =>
   `${file.size} ${await sha256(await file.slice(0, HEAD_BYTES).arrayBuffer())}`;
 
-/** @returns {{name: string, signature: string, wish: Wish} | null} */
-export const remembered = () => JSON.parse(sessionStorage.getItem(KEY) ?? "null");
+/** The file that was edited last comes last. @returns {{name: string, signature: string, edits: Edits}[]} */
+export const remembered = () => JSON.parse(sessionStorage.getItem(KEY) ?? "[]");
 
 export const forget = () => sessionStorage.removeItem(KEY);
 
-/** @param {string} name @param {string} signature @param {Wish} wish */
-export function remember(name, signature, wish) {
-  if (sameWish(wish, NO_WISH)) forget();
-  else sessionStorage.setItem(KEY, JSON.stringify({ name, signature, wish }));
+/** @param {string} name @param {string} signature @param {Edits} edits */
+export function remember(name, signature, edits) {
+  const files = remembered().filter((file) => file.signature !== signature);
+  if (!sameEdits(edits, NO_EDITS)) files.push({ name, signature, edits });
+  sessionStorage.setItem(KEY, JSON.stringify(files));
 }

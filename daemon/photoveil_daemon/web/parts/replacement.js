@@ -20,17 +20,22 @@ const PINNED = "Traits to keep";
 /** @param {string} attribute */
 const traitOf = (attribute) => capital(attribute).replace(/-(?!up$)/g, " ");
 
+/** @param {unknown} pinned @param {string} trait */
+export function withTraitFlipped(pinned, trait) {
+  const list = /** @type {string[]} */ (pinned);
+  return list.includes(trait) ? list.filter((other) => other !== trait) : [...list, trait];
+}
+
 /**
  * @param {Options} values where one is missing, the default holds
- * @param {Rules} rules @param {Change} onChange @param {boolean} [optional] whether they may be left to the settings
+ * @param {Rules} rules @param {Change} onChange @param {(trait: string) => unknown} onTrait
+ * @param {boolean} [optional] whether they may be left to the settings
  */
-export function replacementOptions(values, { defaults, attributes }, onChange, optional = false) {
+export function replacementOptions(values, { defaults, attributes }, onChange, onTrait, optional = false) {
   const pinned = /** @type {string[]} */ (values.pinned ?? defaults.pinned);
-  const traits = attributes.map((name) => {
-    const on = pinned.includes(name);
-    const flip = () => onChange({ pinned: on ? pinned.filter((other) => other !== name) : [...pinned, name] });
-    return button(traitOf(name), flip, { class: "chip", "aria-pressed": String(on) });
-  });
+  const traits = attributes.map((name) =>
+    button(traitOf(name), () => onTrait(name), { class: "chip", "aria-pressed": String(pinned.includes(name)) }),
+  );
   return folded(
     "Replaced faces",
     Object.entries(NUMBERS).map(([key, [title, hint]]) =>

@@ -1,10 +1,11 @@
 /** Brings originals back from the vault. */
 
 import { post } from "../api.js";
+import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
 import { count } from "../shared/words.js";
 import { row, toggle } from "../ui/controls.js";
-import { dialog, toast } from "../ui/dialogs.js";
+import { toast } from "../ui/dialogs.js";
 import { lastPart } from "../words.js";
 
 /** @param {string} path of a photo or a folder @param {import("../shared/types.js").Job} [job] the one photo's record */

@@ -122,13 +122,14 @@ const videoBlock = ({ seconds, width, height, reencoded }) =>
 
 export const limits = () => h("p.limits", h("strong", "What this cannot do. "), LIMITS);
 
-/** @param {Job} job @param {Child} findings @returns {Child} */
-export function scores(job, findings) {
+/** @param {Job} job @param {Child} findings @param {Child} [otherPhotos] @returns {Child} */
+export function scores(job, findings, otherPhotos) {
   if (job.error) return null;
   const removed = job.removed_metadata;
   return [
     cautions(job),
     h("div.live", findings),
+    h("div.live", otherPhotos),
     job.attribute_privacy && h("section.score", attributePrivacy(job.attribute_privacy)),
     job.retrieval && searchBlock(job.retrieval),
     job.video ? videoBlock(job.video) : qualityBlock(job),

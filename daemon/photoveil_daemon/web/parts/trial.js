@@ -4,31 +4,41 @@ import { badge, button, notice } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
 import { h, keepingFocus, update } from "../shared/dom.js";
 import { Editor } from "../shared/editor/editor.js";
+import { queryOf } from "../shared/editor/edits.js";
 import { outcome } from "../shared/editor/verdict.js";
-import { queryOf } from "../shared/editor/wish.js";
 import { icon } from "../shared/icons.js";
 import { clearShelf } from "../shared/spool.js";
-import { outcomeOf, stageOf } from "../shared/words.js";
+import { headlineOf, stageOf } from "../shared/words.js";
 import { toast } from "../ui/dialogs.js";
 import { Film } from "./film.js";
-import { picture, progressOf, protect, save, trackPictures } from "./protect.js";
+import { OtherPhotos } from "./other-photos.js";
+import { addPerson } from "./people.js";
+import { picture, progressOf, protect, sample, save, trackPictures } from "./protect.js";
 import { remember, remembered, signatureOf } from "./remembered.js";
 import { limits, measurements, scores } from "./scores.js";
 
 /**
- * @import {Wish} from "../shared/editor/wish.js"
+ * @import {Edits} from "../shared/editor/edits.js"
  * @import {Progress} from "./protect.js"
  * @typedef {{stop: AbortController, job?: Progress}} Work
  */
 
-/** Faults that another try would only meet again. */
-const FILES_OWN = ["empty", "not_an_image", "damaged", "unsupported_format", "too_large"];
+/** Faults of the file itself, which another try would meet again. */
+const FILE_FAULTS = ["empty", "not_an_image", "damaged", "unsupported_format", "too_large"];
 
 export class Trial {
   #file;
   #film;
   #signature = "";
-  #editor = new Editor((wish) => this.#follow(wish));
+  #editor = new Editor({
+    run: (edits) => this.#follow(edits),
+    retry: () => this.#run(),
+    preview: (edits, signal) => sample(this.#file, queryOf(edits), signal),
+    enroll: () => addPerson(() => this.#closed || this.#run()),
+    draw: () => this.#draw(),
+  });
+  #otherPhotos = new OtherPhotos(() => this.#draw());
+  #closed = false;
   /** @type {Blob | undefined} The file of the editor's result. */
   #result;
   /** @type {Work | null} */
@@ -53,20 +63,22 @@ export class Trial {
 
   /** @param {KeyboardEvent} event */
   key(event) {
-    if (this.element.isConnected && !document.querySelector("dialog")) this.#editor.key(event);
+    this.#editor.key(event);
   }
 
   close() {
+    this.#closed = true;
+    this.#otherPhotos.stop();
     this.#stop();
     this.#editor.close();
     this.#film?.close();
     this.#dropResult();
   }
 
-  /** One that was downloaded may still be on its way out, and is left to expire. */
+  /** A downloaded video may still be being saved, so it is left to expire. */
   #dropResult() {
-    const id = this.#editor.made?.job.id;
-    if (id && !this.#downloaded && this.#editor.made?.job.video) clearShelf(id);
+    const id = this.#editor.latest?.job.id;
+    if (id && !this.#downloaded && this.#editor.latest?.job.video) clearShelf(id);
     this.#downloaded = false;
   }
 
@@ -76,9 +88,9 @@ export class Trial {
     this.#draw();
   }
 
-  /** @param {Wish} wish */
-  #follow(wish) {
-    remember(this.#file.name, this.#signature, wish);
+  /** @param {Edits} edits */
+  #follow(edits) {
+    remember(this.#file.name, this.#signature, edits);
     this.#problem = undefined;
     if (this.#editor.applied) this.#stop();
     else this.#run();
@@ -107,48 +119,51 @@ export class Trial {
     this.#signature = await signatureOf(this.#file).catch(() => {
       throw new Refusal("unreadable", "The file could not be read. It may have been moved or changed.");
     });
-    const earlier = remembered();
-    if (earlier?.signature !== this.#signature) return;
-    this.#editor.wish = earlier.wish;
+    const earlier = remembered().find(({ signature }) => signature === this.#signature);
+    if (!earlier) return;
+    this.#editor.edits = earlier.edits;
     toast("good", "Your choices for this file are back.");
   }
 
   /** @param {Work} work */
   async #make(work) {
     const [file, editor, { signal }] = [this.#file, this.#editor, work.stop];
-    const { wish } = editor;
+    const { edits } = editor;
     const showOriginal = async () => {
       const original = await picture(file, signal);
       signal.throwIfAborted();
       editor.showOriginal(original);
     };
     // The type comes from the name, so whether it is a video, or is refused, is for the job to say.
-    if (!editor.made && !editor.hasOriginal && file.type.startsWith("image/")) await showOriginal().catch(() => {});
+    if (!editor.latest && !editor.hasOriginal && file.type.startsWith("image/")) await showOriginal().catch(() => {});
     const onProgress = (/** @type {Progress} */ job) => {
       work.job = job;
       this.#draw();
     };
-    const { job, result } = await protect(file, { ...queryOf(wish), live: this.#film && true }, signal, onProgress);
-    await this.#film?.follow(job, wish, signal, onProgress);
+    const { job, result } = await protect(file, { ...queryOf(edits), live: this.#film && true }, signal, onProgress);
+    await this.#film?.follow(job, edits, signal, onProgress);
     if (!job.video && !editor.hasOriginal) await showOriginal();
     const shown = await (job.video ? trackPictures(job, signal) : picture(result, signal));
     signal.throwIfAborted();
     if (Array.isArray(shown)) editor.showVideo(result, job.faces, shown);
     else editor.showPhoto(shown);
     this.#dropResult();
-    editor.made = { job, wish };
+    const first = !editor.latest;
+    editor.latest = { job, edits };
     this.#result = result;
+    this.#otherPhotos.check(file, result);
+    if (first) editor.offerLooks();
   }
 
   #download() {
-    const [{ made, applied }, result] = [this.#editor, this.#result];
-    if (!made || !applied || !result) return;
+    const [{ latest, applied }, result] = [this.#editor, this.#result];
+    if (!latest || !applied || !result) return;
     this.#downloaded = true;
-    save(this.#file, { job: made.job, result });
+    save(this.#file, { job: latest.job, result });
   }
 
   #status() {
-    const { made, applied } = this.#editor;
+    const { latest, applied } = this.#editor;
     if (this.#work) {
       const { job } = this.#work;
       const cancel = button("Cancel", () => this.#stop());
@@ -159,29 +174,30 @@ export class Trial {
         h("p.hint", { "aria-live": "off" }, stageOf(job?.stage, job?.progress) || "Starting…"),
       );
     }
-    if (made && applied) return outcome(made.job);
+    if (latest && applied) return outcome(latest.job);
     const cause = this.#problem?.message ?? "Cancelled.";
     const again = button("Try again", () => this.#run(), { class: "primary" });
-    if (!made)
-      return notice(this.#problem ? "bad" : "plain", cause, !FILES_OWN.includes(this.#problem?.code ?? "") && again);
+    if (!latest)
+      return notice(this.#problem ? "bad" : "plain", cause, !FILE_FAULTS.includes(this.#problem?.code ?? "") && again);
     return notice(
       this.#problem ? "bad" : "warn",
       `${cause} Your latest choices are kept, but are not in the file, so it cannot be downloaded.`,
       h(
         "div.actions",
         again,
-        button("Drop them", () => this.#editor.ask(made.wish)),
+        button("Drop them", () => this.#editor.setEdits(latest.edits)),
       ),
     );
   }
 
   #draw() {
     const editor = this.#editor;
-    const job = editor.made?.job;
+    const job = editor.latest?.job;
     const ready = !this.#work && editor.applied && job;
-    const doubtful = ready && ready.outcome === "needs_a_look";
+    const needsALook = ready && ready.outcome === "needs_a_look";
     const { next, findings } = editor.draw(job && ((face) => measurements(job, face)));
-    if (job) this.#film?.draw({ job, wish: editor.wish, ask: (wish) => editor.ask(wish) }, Boolean(ready));
+    if (job)
+      this.#film?.draw({ job, edits: editor.edits, setEdits: (edits) => editor.setEdits(edits) }, Boolean(ready));
     this.#limits.hidden = Boolean(job?.video);
     editor.stage.hidden = !editor.hasOriginal && !job && !this.#work;
     editor.stage.classList.toggle("outdated", Boolean(job) && !ready);
@@ -191,20 +207,28 @@ export class Trial {
       job && editor.undoButtons(),
       h(
         "div.inline.delivery",
-        ready ? badge(...outcomeOf(ready)) : this.#work ? badge("plain", "Working…") : badge("warn", "Not ready"),
-        button([icon("download"), doubtful ? "Download anyway" : "Download"], () => this.#download(), {
-          class: doubtful ? null : "primary",
-          disabled: !ready,
+        editor.sizing
+          ? badge("warn", "Size the box first")
+          : ready
+            ? badge(...headlineOf(ready))
+            : this.#work
+              ? badge("plain", "Working…")
+              : badge("warn", "Not ready"),
+        button([icon("download"), needsALook ? "Download anyway" : "Download"], () => this.#download(), {
+          class: needsALook ? null : "primary",
+          disabled: !ready || editor.sizing,
         }),
       ),
     );
-    const unavailable = ready && ready.retrieval?.verdict === "unavailable";
-    const again = unavailable && button("Try the download again", () => this.#run());
+    const editing = ready && { job: ready, edits: editor.edits, setEdits: editor.setEdits.bind(editor) };
     keepingFocus(this.#panel, () =>
       update(
         this.#panel,
-        h("div.verdict", h("div.stack", { role: "status" }, this.#status()), ready && next, again),
-        h(ready ? "div.scores" : "div.scores.stale", job && scores(job, findings)),
+        h("div.verdict", h("div.stack", { role: "status" }, this.#status()), ready && next),
+        h(
+          ready ? "div.scores" : "div.scores.stale",
+          job && scores(job, findings, editing && this.#otherPhotos.render(editing)),
+        ),
       ),
     );
   }

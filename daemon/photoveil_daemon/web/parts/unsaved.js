@@ -28,10 +28,10 @@ export async function saveFrom(control, path, change, typed) {
 }
 
 /**
- * For a choice that costs something, which an arrow key must not be enough for.
+ * Asks for a second click, so that a stray arrow key cannot lose or leak anything.
  * @param {string} control @param {unknown} value @param {string} words @param {string} label @param {() => unknown} act
  */
-export function holdBack(control, value, words, label, act) {
+export function confirmFirst(control, value, words, label, act) {
   unsaved.set(control, { words, value, confirm: [label, act] });
   toasts.replaceChildren();
   redraw();

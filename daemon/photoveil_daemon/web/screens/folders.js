@@ -8,11 +8,12 @@ import { pickFolder } from "../parts/picker.js";
 import { decide, FILE_STATES, hasResultWaiting, showRecord } from "../parts/record.js";
 import { askToRestore } from "../parts/restore.js";
 import { badge, button, folded, notice } from "../shared/controls.js";
+import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 import { count } from "../shared/words.js";
 import { empty, heading, row, section, select } from "../ui/controls.js";
-import { confirmLoss, dialog, toast } from "../ui/dialogs.js";
+import { confirmLoss, toast } from "../ui/dialogs.js";
 import { lastPart, PAUSED, size } from "../words.js";
 
 /** @import {Folder, WatchedFile} from "../types.js" */
@@ -34,8 +35,8 @@ const review = async (file) => showRecord(file.job ? await get(`/jobs/${file.job
 /** @param {WatchedFile} file */
 function fileRow(file) {
   const name = lastPart(file.path);
-  const action = (/** @type {string} */ words, /** @type {() => unknown} */ act) =>
-    button(words, act, { "aria-label": `${words} ${name}` });
+  const action = (/** @type {string} */ words, /** @type {() => unknown} */ act, suggested = false) =>
+    button(words, act, { "aria-label": `${words} ${name}`, class: suggested && "primary" });
   const reject = () =>
     confirmLoss(
       `Reject ${name}?`,
@@ -50,7 +51,7 @@ function fileRow(file) {
     row(
       [h("span", { title: file.path }, name), " ", badge(...FILE_STATES[file.state])],
       file.message,
-      hasResult && [action("Review", () => review(file)), action("Reject", reject)],
+      hasResult && [action("Review", () => review(file), true), action("Reject", reject)],
       file.state !== "unprotected" && action("Retry", () => decide(file, "retry")),
       !hasResult && action("Dismiss", () => decide(file, "accept")),
     ),

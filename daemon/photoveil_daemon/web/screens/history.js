@@ -4,14 +4,14 @@ import { get, post, remove, send } from "../api.js";
 import { live } from "../live.js";
 import { plot } from "../parts/plot.js";
 import { progressOf } from "../parts/protect.js";
-import { originOf, showRecord, sinceThen, standingOf } from "../parts/record.js";
+import { originOf, presentResultOf, showRecord, sinceThen } from "../parts/record.js";
 import { badge, button, iconButton } from "../shared/controls.js";
 import { h, inputOf, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
-import { actionLabels, capital, count, nameOf, OUTCOMES } from "../shared/words.js";
+import { actionLabels, capital, count, nameOf } from "../shared/words.js";
 import { download, empty, heading, row, select } from "../ui/controls.js";
 import { confirmLoss } from "../ui/dialogs.js";
-import { moment, SOURCES } from "../words.js";
+import { moment, OUTCOMES, SOURCES } from "../words.js";
 
 /**
  * @import {Props} from "../shared/dom.js"
@@ -21,10 +21,7 @@ import { moment, SOURCES } from "../words.js";
 
 const PAGE = 25;
 const QUEUED_SHOWN = 4;
-const RESULTS = {
-  "": "Any result",
-  ...Object.fromEntries(Object.entries(OUTCOMES).map(([outcome, [, words]]) => [outcome, words])),
-};
+const RESULTS = { "": "Any result", ...OUTCOMES };
 const PERIODS = {
   "": "Any time",
   "1d": "Last 24 hours",
@@ -54,7 +51,7 @@ const jobRow = (job) =>
       button(nameOf(job), () => showRecord(job, job.file), { class: "link" }),
       h("p.hint", job.detail, " ", h("strong", sinceThen(job, job.file))),
     ),
-    h("td.result", badge(...standingOf(job))),
+    h("td.result", badge(...presentResultOf(job))),
     h("td.muted", originOf(job)),
     h("td.muted.when", moment(job.created)),
   );

@@ -1,20 +1,21 @@
 /** Every setting. A change is saved at once, unless it would lose or leak something. The daemon alone decides what is valid. */
 
-import { get, put } from "../api.js";
+import { afterChanges, get, put } from "../api.js";
 import { follow, live } from "../live.js";
 import { modelList } from "../parts/models.js";
 import { defaultRows, HIGH_RISK } from "../parts/options.js";
 import { pairedBrowsers } from "../parts/pairing.js";
-import { peopleList } from "../parts/people.js";
+import { addPerson, peopleList } from "../parts/people.js";
 import { pathBox } from "../parts/picker.js";
-import { NUMBERS, replacementOptions } from "../parts/replacement.js";
-import { forgetUnsaved, holdBack, noteOn, saveFrom, shownIn } from "../parts/unsaved.js";
+import { NUMBERS, replacementOptions, withTraitFlipped } from "../parts/replacement.js";
+import { confirmFirst, forgetUnsaved, noteOn, saveFrom, shownIn } from "../parts/unsaved.js";
 import { button, folded, iconButton, notice } from "../shared/controls.js";
+import { dialog } from "../shared/dialog.js";
 import { h, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 import { count, faceRules, SITE_RULES } from "../shared/words.js";
 import { heading, row, section, select, toggle } from "../ui/controls.js";
-import { confirmLoss, dialog } from "../ui/dialogs.js";
+import { confirmLoss } from "../ui/dialogs.js";
 
 /**
  * @import {Child} from "../shared/dom.js"
@@ -41,11 +42,25 @@ function saveDefault(defaults) {
   return saveFrom(key, "/settings", { defaults }, key in NUMBERS ? value : undefined);
 }
 
+/** @param {string} trait */
+const flipTrait = (trait) =>
+  saveFrom("pinned", "/settings", async () => ({
+    defaults: { pinned: withTraitFlipped((await get("/settings")).defaults.pinned, trait) },
+  }));
+
+/** @param {string} reason @param {boolean} on */
+const saveAccepted = (reason, on) =>
+  saveFrom(reason, "/settings", async () => {
+    const reasons = new Set((await get("/settings")).accepted_reasons);
+    on ? reasons.add(reason) : reasons.delete(reason);
+    return { accepted_reasons: [...reasons] };
+  });
+
 /** @param {string} site @param {string} rule */
 function saveRule(site, rule) {
   const saveNow = () => saveFrom(site, "/rules", { sites: { [site]: rule } });
   if (rule !== "off") return saveNow();
-  holdBack(site, rule, "This site would get your originals, with their faces and locations.", "Turn off", saveNow);
+  confirmFirst(site, rule, "This site would get your originals, with their faces and locations.", "Turn off", saveNow);
 }
 
 /** @param {string} site */
@@ -61,7 +76,7 @@ async function saveRetention(period, saved) {
   if (retention_days === null || retention_days >= (saved ?? Infinity)) return saveNow();
   const { total } = await get("/jobs", { until: Date.now() / 1000 - retention_days * 86400, limit: 1 });
   const words = total ? `${count(total, "record")} would be deleted for good.` : "No record is that old yet.";
-  holdBack("retention_days", period, words, total ? `Delete ${count(total, "record")}` : "Save", saveNow);
+  confirmFirst("retention_days", period, words, total ? `Delete ${count(total, "record")}` : "Save", saveNow);
 }
 
 /** @param {string} control @param {string} title @param {string} hint @param {boolean} on @param {(on: boolean) => unknown} onFlip */
@@ -78,10 +93,7 @@ function protection({ defaults, preset, accepted_reasons, hold_bare_faces }, rul
         `Accept: ${words}`,
         "Such a photo then goes ahead without asking.",
         accepted_reasons.includes(reason),
-        (on) =>
-          saveFrom(reason, "/settings", {
-            accepted_reasons: [...accepted_reasons.filter((other) => other !== reason), ...(on ? [reason] : [])],
-          }),
+        (on) => saveAccepted(reason, on),
       ),
     );
   return [
@@ -94,7 +106,7 @@ function protection({ defaults, preset, accepted_reasons, hold_bare_faces }, rul
       select("A video with bare faces", BARE_VIDEOS, hold_bare_faces, (hold_bare_faces) => save({ hold_bare_faces })),
     ),
     folded("More options", rare, accept),
-    replacementOptions(defaults, rules, saveDefault),
+    replacementOptions(defaults, rules, saveDefault, flipTrait),
   ];
 }
 
@@ -190,6 +202,11 @@ const computer = ({ device, retention_days }, status) => [
 /** @param {AbortSignal} until */
 export function settingsScreen(until) {
   until.addEventListener("abort", forgetUnsaved);
+  // The extension may not enrol, so it links here.
+  if (location.hash.endsWith("?add-person")) {
+    history.replaceState(null, "", "#/settings");
+    addPerson();
+  }
   const parts = [0, 1, 2, 3].map(() => h("div.live"));
   const fromFile = [
     section(
@@ -201,7 +218,9 @@ export function settingsScreen(until) {
   ];
   follow(until, ["settings", "status"], async () => {
     // The shell says what is wrong with a broken file. No control is shown that could not be saved.
-    const answers = await Promise.all(["/settings", "/rules", "/status"].map((path) => get(path))).catch(() => null);
+    const answers = await afterChanges(() =>
+      Promise.all(["/settings", "/rules", "/status"].map((path) => get(path))),
+    ).catch(() => null);
     for (const part of fromFile) part.hidden = !answers;
     /** @type {Child[]} */
     const contents = answers

@@ -1,16 +1,17 @@
-/** The first run: five steps, each ticked only by what the daemon has seen. */
+/** The first run: six steps, each ticked only by what the daemon has seen. */
 
 import { get, post, put } from "../api.js";
 import { live } from "../live.js";
 import { addFolder } from "../parts/folder-setup.js";
 import { pairings } from "../parts/pairing.js";
+import { addPerson, PHOTOS_WANTED } from "../parts/people.js";
 import { limits } from "../parts/scores.js";
 import { button, segmented } from "../shared/controls.js";
+import { dialog } from "../shared/dialog.js";
 import { h, inputOf, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
-import { STRENGTHS } from "../shared/words.js";
+import { count, STRENGTHS } from "../shared/words.js";
 import { photoButton } from "../ui/controls.js";
-import { dialog } from "../ui/dialogs.js";
 import { lastPart, PAUSED } from "../words.js";
 import { comparePhoto } from "./strength.js";
 
@@ -77,14 +78,16 @@ function troubleWith(folders) {
 
 /** @returns {Promise<[done: boolean, title: string, words: Child, control: (props: {class: string}) => Node][]>} */
 async function steps() {
-  const [settings, paired, { uploaded }, { folders }, autostart] = await Promise.all([
+  const [settings, paired, { uploaded }, { folders }, autostart, { people }] = await Promise.all([
     get("/settings"),
     pairings(true),
     get("/guide"),
     get("/folders"),
     get("/autostart"),
+    get("/people"),
   ]);
   const trouble = troubleWith(folders);
+  const [person] = /** @type {{name: string, photos: number}[]} */ (people).toSorted((a, b) => b.photos - a.photos);
   return [
     [
       settings.strength_chosen,
@@ -93,6 +96,14 @@ async function steps() {
         ? `You chose ${STRENGTHS[settings.defaults.strength]}.`
         : "See a photo of yourself at the three strengths, and what each protects.",
       (props) => photoButton("Choose a photo", comparePhoto, props),
+    ],
+    [
+      person?.photos >= PHOTOS_WANTED,
+      "Add three photos of yourself",
+      person
+        ? `${person.name} is known from ${count(person.photos, "photo")}.`
+        : "Your cloak works better when Photoveil knows your face from other photos. It keeps a small crop of each, on this computer.",
+      (props) => button("Add photos", () => addPerson(undefined, person?.name), props),
     ],
     [
       paired.length > 0,

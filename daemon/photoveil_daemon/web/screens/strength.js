@@ -2,43 +2,39 @@
 
 import { get, put } from "../api.js";
 import { follow } from "../live.js";
-import { picture, progressOf, protect } from "../parts/protect.js";
+import { addPerson } from "../parts/people.js";
+import { picture, progressOf, sample } from "../parts/protect.js";
 import { limits } from "../parts/scores.js";
 import { badge, button, notice } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
 import { h, update } from "../shared/dom.js";
-import { paintFace } from "../shared/editor/pictures.js";
+import { portrait } from "../shared/editor/pictures.js";
 import { icon } from "../shared/icons.js";
-import { chanceOf, faceName, fallbackOf, isDoubt, isExposed, STRENGTHS, verdictOf } from "../shared/words.js";
+import { chanceOf, faceName, isDoubt, LIGHT_OFTEN_FAILS, STRENGTHS, verdictOf } from "../shared/words.js";
 import { dropzone, heading, photoButton } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
 
 /**
  * @import {Progress} from "../parts/protect.js"
  * @import {Picture} from "../shared/editor/pictures.js"
- * @import {Box, Face, Job} from "../shared/types.js"
+ * @import {Face, Job} from "../shared/types.js"
  */
 
 /** @type {Record<string, string>} */
 const PURPOSES = {
-  light: "The faintest change, and the least protection against a search with another photo of you.",
-  balanced: "Made to go unnoticed, and to stop most searches with another photo of you.",
+  light: `The faintest change. ${LIGHT_OFTEN_FAILS}`,
+  balanced: "Starts faint, and grows as far as this face needs, unless that would change its age or expression.",
   strong:
     "The most protection, and the change may show. Only this one also tries to keep two cloaked photos of you from being linked.",
 };
 
+/** A face of fewer pixels than this looks blurred in its column. */
 const CLEAR_WIDTH = 100;
 
 const stage = h("div.live");
 /** @type {Comparison | null} It outlives a visit to another screen. */
 let comparison = null;
 let saved = "";
-
-/** @param {Picture} photo @param {Box} box @param {string} label */
-function portrait(photo, box, label) {
-  const canvas = h("canvas", { key: `${label} ${box}`, role: "img", "aria-label": label });
-  return paintFace(/** @type {HTMLCanvasElement} */ (canvas), photo, box);
-}
 
 /** @param {Job} [job] */
 const facesOf = (job) => job?.faces.filter((face) => face.frame === 0 && !isDoubt(face));
@@ -55,7 +51,7 @@ class Comparison {
   element = h("div.live");
   /** @type {Picture | undefined} */
   #before;
-  /** @type {Record<string, {job: Job, after: Picture} | undefined>} */
+  /** @type {Record<string, {job: Job, picture: Picture} | undefined>} */
   #results = {};
   /** @type {{strength: string, job?: Progress} | undefined} */
   #running;
@@ -89,12 +85,13 @@ class Comparison {
         this.draw();
         // Without a fallback, since a softened face would say nothing of the cloak.
         const options = { strength, faces: "cloak", fallback: "none" };
-        const { job, result } = await protect(this.#file, options, signal, (job) => {
+        const result = await sample(this.#file, options, signal, (job) => {
           this.#running = { strength, job };
           this.draw();
         });
-        if (job.skipped) throw new Refusal("conflict", "Photoveil made this photo. Choose an original to compare.");
-        this.#results[strength] = { job, after: await picture(result, signal) };
+        if (result.job.skipped)
+          throw new Refusal("conflict", "Photoveil made this photo. Choose an original to compare.");
+        this.#results[strength] = result;
       }
     } catch (error) {
       if (signal.aborted) return;
@@ -105,28 +102,50 @@ class Comparison {
     this.draw();
   }
 
+  /** The strengths are tried from the faintest up. @param {number} index */
+  #faintestPassing(index) {
+    return Object.keys(STRENGTHS).find(
+      (strength) => facesOf(this.#results[strength]?.job)?.[index]?.verdict === "hidden",
+    );
+  }
+
+  /** @param {number} index */
+  #advice(index) {
+    const passing = this.#faintestPassing(index);
+    if (passing) return notice("good", `${STRENGTHS[passing]} is the faintest strength that hid this face.`);
+    const again = () => {
+      this.#results = {};
+      this.#run();
+    };
+    return (
+      this.#results.strong &&
+      notice(
+        "warn",
+        "No strength hid this face: a face search may still find you. Three other photos of you make the cloak work better. Otherwise replace, soften or cover your face.",
+        button("Add three photos", () => addPerson(again)),
+      )
+    );
+  }
+
   /** @param {string} strength @param {number} index */
   #column(strength, index) {
+    const suggested = strength === this.#faintestPassing(index);
     const [name, result] = [STRENGTHS[strength], this.#results[strength]];
     const face = facesOf(result?.job)?.[index];
     const pending =
       this.#running?.strength === strength ? progressOf(this.#running.job) : this.#running && "Waiting its turn…";
     return h(
-      "section.card.sample",
+      suggested ? "section.card.sample.suggested" : "section.card.sample",
       { "aria-label": name },
-      h("div.portrait", result && face ? portrait(result.after, face.box, `The face at ${name}`) : pending),
+      h("div.portrait", result && face ? portrait(result.picture, face.box, `The face at ${name}`) : pending),
       h("div.spread", h("h2", name), strength === saved && badge("plain", "In use")),
       h("p.hint", PURPOSES[strength]),
       h(
         "div.measured",
         { role: "status" },
-        face && [
-          badge(...verdictOf(face)),
-          h("p", chanceOf({ ...face, person: "you" })),
-          isExposed(face) && h("p.hint", fallbackOf(face)),
-        ],
+        face && [badge(...verdictOf(face)), h("p", chanceOf({ ...face, person: "you" }))],
       ),
-      button(`Use ${name}`, () => choose(strength), { class: strength === saved ? "primary" : null }),
+      button(`Use ${name}`, () => choose(strength), { class: suggested && "primary" }),
     );
   }
 
@@ -165,6 +184,7 @@ class Comparison {
       faceless &&
         notice("warn", `No face was found in ${this.#file.name}. Choose a photo in which yours is large and clear.`),
       before && faces.length > 1 && this.#chooser(faces, before, index),
+      h("div.live", { role: "status" }, this.#advice(index)),
       widths[index] < CLEAR_WIDTH &&
         notice("plain", "This face is small in the photo, so it is shown enlarged. A closer photo is a better guide."),
       !faceless &&
@@ -190,7 +210,7 @@ class Comparison {
 const title = (/** @type {Node[]} */ ...actions) =>
   heading(
     "Choose your strength",
-    "Take the strongest that you would still post. You can change it in the settings.",
+    "Take the faintest one that hides your face. You can change it in the settings.",
     actions,
   );
 

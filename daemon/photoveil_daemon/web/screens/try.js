@@ -36,7 +36,7 @@ export async function tryPhoto(files) {
 }
 
 function reloadNotice() {
-  const earlier = remembered();
+  const earlier = remembered().at(-1);
   function drop() {
     forget();
     tryScreen();

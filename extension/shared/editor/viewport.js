@@ -37,7 +37,7 @@ export function drag(down, onMove, onEnd) {
   }
 }
 
-export class Lens {
+export class Viewport {
   zoom = 1;
   #centre = [0, 0];
   #frame;
