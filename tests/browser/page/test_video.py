@@ -25,7 +25,8 @@ def test_a_video_says_that_its_faces_are_bare_and_loses_its_sound_with_one_click
     expect(visit.page.get_by_label("The result")).to_have_js_property("videoWidth", 96)
 
     visit.page.route("**/api/v1/protect?*", lambda _: None, times=1)
-    visit.choose("Sound", "Drop the sound")
+    with visit.page.expect_request("**/api/v1/protect?*"):
+        visit.choose("Sound", "Drop the sound")
     expect(visit.page.get_by_role("progressbar")).to_be_visible()
     visit.press("Cancel")
     expect(visit.button("Download")).to_be_disabled()

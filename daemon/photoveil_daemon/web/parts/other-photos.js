@@ -6,7 +6,7 @@ import { Refusal } from "../shared/daemon.js";
 import { h } from "../shared/dom.js";
 import { withFaces } from "../shared/editor/edits.js";
 import { actionOnFaces, facesFor } from "../shared/editor/remedies.js";
-import { actionNamed, faceCount, faceName } from "../shared/words.js";
+import { actionNamed, faceCount, faceName, isDoubt } from "../shared/words.js";
 import { photoButton } from "../ui/controls.js";
 
 /**
@@ -113,22 +113,29 @@ export class OtherPhotos {
     if (answer instanceof Refusal) return notice("bad", `They could not be compared. ${answer.message}`);
     const matches = answer.faces.flatMap(({ against }) => against ?? []);
     if (!matches.length) return notice("plain", "No face was found in the original, so nothing could be compared.");
-    const numberOf = (/** @type {Face} */ checked) => job.faces.findIndex((face) => face === sameFaceIn(job, checked));
-    const lists = answer.faces
-      .toSorted((a, b) => numberOf(a) - numberOf(b))
-      .map((checked) => {
-        const face = sameFaceIn(job, checked);
-        const lines = checked.against?.map((match) => {
+    const lists = job.faces.map((face, index) => {
+      const lines = answer.faces
+        .find((checked) => sameFaceIn(job, checked) === face)
+        ?.against?.map((match) => {
           const { name } = this.#others[match.photo];
           return h("div.spread", h("span.clip", { title: name }, name), matchBadge(match));
         });
-        return lines?.length
-          ? h("div.matches", h("strong", face ? faceName(face, numberOf(checked)) : "Another face"), lines)
-          : null;
-      });
+      return (
+        (lines || !isDoubt(face)) &&
+        h(
+          "div.matches",
+          h("strong", faceName(face, index)),
+          lines?.length ? lines : h("p.hint", "This face could not be compared."),
+        )
+      );
+    });
+    const unlisted = answer.faces.some(
+      (face) => !sameFaceIn(job, face) && face.against?.some(({ matches }) => matches),
+    );
     const buttons = remedyButtons(answer, editing);
     return [
       lists,
+      unlisted && notice("warn", "A face that is not listed here still matches. Bring back what you dismissed."),
       matches.some((match) => !match.matches && !match.matched_before) && h("p.hint", SAYS_NOTHING),
       matches.some((match) => match.matches) ? notice("warn", CLOAKS_MATCH) : h("p.hint", CLOAKS_MATCH),
       buttons.length > 0 && h("div.actions.remedies", buttons),
