@@ -13,10 +13,10 @@ function deliver({ parcel, aim, give, withdraw }) {
   const unreadable = () => void notify("unreadable");
   const unpacked = Promise.resolve(parcel).catch(unreadable);
   inTurn(async (wait) => {
-    const [place, errand] = [aim(), new Errand()];
+    const [place, connection] = [aim(), new UploadConnection()];
     place.since = performance.now();
-    wait.cancel = () => errand.cancel();
-    const safe = await unpacked.then((original) => original && protectParcel(original, errand)).catch(unreadable);
+    wait.cancel = () => connection.cancel();
+    const safe = await unpacked.then((original) => original && protectParcel(original, connection)).catch(unreadable);
     wait.cancel = () => {};
 
     const attempt = async (/** @type {Wait} */ wait, anyway = false) => {
@@ -30,10 +30,10 @@ function deliver({ parcel, aim, give, withdraw }) {
     };
     const arrived = await attempt(wait);
     if (!arrived) withdraw?.();
-    if (!safe) return errand.cancel();
-    if (!arrived && !errand.begun) notify("changed");
-    const again = () => inTurn(async (wait) => errand.report(await attempt(wait, true)));
+    if (!safe) return connection.cancel();
+    if (!arrived && !connection.begun) notify("changed");
+    const again = () => inTurn(async (wait) => connection.report(await attempt(wait, true)));
     // A page that keeps its input outside the document has given up on it by now.
-    errand.report(arrived, place.inPage ? again : undefined);
+    connection.report(arrived, place.inPage ? again : undefined);
   });
 }

@@ -4,8 +4,8 @@ const WORKER_ATTEMPTS = 3;
 /** The page's scripts ran before ours, so their listeners come first. */
 const startedLate = window === top && document.readyState !== "loading" && location.protocol !== "about:";
 
-/** One upload's talk with the worker. */
-class Errand {
+/** One upload's connection to the worker. */
+class UploadConnection {
   begun = false;
   #id = Math.random().toString(36).slice(2);
   #cancelled = false;
@@ -80,11 +80,11 @@ function tellWorker(message) {
 
 /**
  * @param {File[]} files
- * @param {Errand} errand
+ * @param {UploadConnection} connection
  * @returns {Promise<(File | null)[] | null>} The same files in the same order, each photo and video replaced, or null if the user
  * left it out. Null when cancelled.
  */
-async function protect(files, errand) {
+async function protect(files, connection) {
   const kinds = await Promise.all(files.map(kindOf));
   const photos = files.filter((_, index) => kinds[index] !== "other");
   if (!photos.length) {
@@ -95,7 +95,7 @@ async function protect(files, errand) {
   const notices = startedLate ? ["late"] : [];
   const others = files.length - photos.length;
   const described = photos.map((blob) => ({ blob, name: blob.name, video: kinds[files.indexOf(blob)] === "video" }));
-  const answers = await errand.ask({ photos: described, others, notices });
+  const answers = await connection.ask({ photos: described, others, notices });
   if (!answers) return null;
   return files.map((file) => {
     if (!photos.includes(file)) return file;
@@ -107,13 +107,13 @@ async function protect(files, errand) {
 /**
  * Protects a parcel's files, and the images that are written into its HTML.
  * @param {Parcel} parcel
- * @param {Errand} errand
+ * @param {UploadConnection} connection
  * @returns {Promise<Parcel | null>}
  */
-async function protectParcel({ files, paths, strings }, errand) {
+async function protectParcel({ files, paths, strings }, connection) {
   const uris = embeddedUris(strings);
   const embedded = uris.map(fileFromUri);
-  const safe = await protect([...files, ...embedded], errand);
+  const safe = await protect([...files, ...embedded], connection);
   if (!safe) return null;
   const safeFiles = safe.splice(0, files.length);
   const safeUris = new Map();

@@ -119,6 +119,7 @@ def test_a_held_photo_marks_and_names_the_face_that_failed_and_one_click_covers_
     assert round((mark["x"] - picture["x"]) / picture["width"] * 160) == FAILED.box[0]
     visit.check_accessible()
     expect(page.get_by_role("group", name="What would help").get_by_role("button")).to_have_text(REMEDIES)
+    expect(page.locator("dialog button.primary")).to_have_text(["Stronger cloak"])
     visit.press("Cover the face")
     (face,) = wait_for(lambda: daemon.api("GET", "/jobs").json()["jobs"][0]["faces"], 240)
     assert (tuple(face["box"]), face["action"]) == (FAILED.box, "cover")

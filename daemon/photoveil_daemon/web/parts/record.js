@@ -144,6 +144,7 @@ export async function showRecord(job, file) {
   }
   viewer?.mark(job && !job.video ? marksOf(job, NO_EDITS) : []);
   if (document.querySelector("dialog .record")) return; // a second click, while the picture was on its way
+  const needsALook = waiting?.state === "partial" || job?.outcome === "needs_a_look";
   const element = dialog({
     title: job ? nameOf(job) : lastPart(String(file?.path)),
     body: h(
@@ -159,8 +160,8 @@ export async function showRecord(job, file) {
     ),
     kind: viewer ? "wide" : undefined,
     ...(waiting && {
-      confirm: waiting.state === "partial" ? "Accept anyway" : "Accept",
-      suggested: waiting.state !== "partial",
+      confirm: needsALook ? "Accept anyway" : "Accept",
+      suggested: !needsALook,
       cancel: "Close",
       submit: () => decide(waiting, "accept"),
     }),
