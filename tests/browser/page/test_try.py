@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
@@ -163,11 +164,13 @@ def test_a_failed_cloak_says_so_and_has_its_remedies_one_click_away(visit, daemo
     expect(visit.button("Download anyway")).to_be_enabled()
     remedies = page.get_by_role("group", name="What would help").get_by_role("button")
     expect(remedies).to_have_text(REMEDIES)
-    visit.press("Stronger cloak")
+    with page.expect_request("**/api/v1/protect?*") as request:
+        visit.press("Stronger cloak")
+    assert parse_qs(urlsplit(request.value.url).query)["face"] == ["10,20,40,44,cloak,strong"]
     visit.sees("1 face found")
     job = newest_job(daemon)
     (face,) = job["faces"]
-    assert (job["options"]["strength"], tuple(face["box"]), face["strength"]) == ("balanced", FAILED.box, "strong")
+    assert (job["options"]["strength"], tuple(face["box"]), face["asked"]) == ("balanced", FAILED.box, "cloak")
 
 
 def test_a_click_replaces_a_face_and_says_what_that_leaves(visit, daemon):
