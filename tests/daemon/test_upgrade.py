@@ -148,7 +148,8 @@ def test_an_old_cover_is_passed_on_and_an_old_cloak_is_neither_cloaked_again_nor
         answer = daemon.api("POST", "/protect", data=cloaked, faces=faces)
         job = job_of(daemon, answer)
         assert opened(answer.content).tobytes() == opened(cloaked).tobytes()
-        assert (job["outcome"], job["faces"]) == (outcome, []) and "older_method" in [n["code"] for n in job["notes"]]
+        assert job["outcome"] == outcome and "hidden" not in [face["verdict"] for face in job["faces"]]
+    assert "older_method" in [note["code"] for note in job["notes"]]
 
 
 def test_a_library_gets_new_copies_once_and_an_original_comes_back(daemon, root):

@@ -1,6 +1,7 @@
 """Our own output is not cloaked again, and nothing makes it weaker unless the user asks."""
 
 import shutil
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -138,3 +139,20 @@ def test_without_the_history_a_replaced_photo_is_neither_redone_nor_called_done(
     stepped.start()
     stepped.watch(existing=True)
     assert (stepped.face("a.png"), stepped.file("a.png").code) == ("cover", "forgotten")
+
+
+@pytest.mark.parametrize("copies", [False, True])
+def test_an_older_methods_cloak_stays_until_the_user_asks_and_is_then_made_from_its_original(stepped, copies):
+    stepped.watch(out=stepped.out if copies else None)
+    stepped.drop("a.png")
+    stepped.stop()
+    with closing(sqlite3.connect(stepped.home.history)) as sql, sql:
+        sql.execute("UPDATE outputs SET report = json_set(report, '$.method_version', 1)")
+    stepped.start()
+    (stepped / "a.png").touch()
+    stepped.rename("a.png", "b.png")
+    assert (stepped.jobs(), stepped.states()) == (1, {"b.png": "done"})
+    for _ in range(2):
+        stepped.watch(existing=True)
+        assert (stepped.jobs(), stepped.states()) == (2, {"b.png": "done"})
+    assert face_in(stepped.file("b.png").output.read_bytes()) == "cloak"

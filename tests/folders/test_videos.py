@@ -75,7 +75,7 @@ def test_a_folder_from_before_leaves_videos_alone_until_its_owner_turns_them_on(
     stepped.watch(videos=False)
     stored = json.loads(stepped.home.settings.read_text())
     del stored["folders"][0]["videos"]
-    stepped.home.settings.write_text(json.dumps(stored))
+    stepped.home.settings.write_text(json.dumps(stored | {"version": 1}))
     time.sleep(0.02)  # a file's clock is coarse
     new = stepped.drop("new.mp4", clip())
     stepped.watch(options=Overrides(faces="keep"))
@@ -118,7 +118,7 @@ def drop_live_photo(stepped, order):
 
 def film_of(stepped):
     job = stepped.history.get(stepped.file("a.jpg").job)
-    assert job["warnings"][-1] in stepped.file("a.jpg").message
+    assert job["warnings"][-1] in stepped.file("a.jpg").to_dict()["message"]
     return job["film"]
 
 

@@ -70,7 +70,7 @@ def test_trouble_with_a_folder_is_told_once_on_the_desktop_and_stays_on_the_page
     (faults := tmp_path / "faults").mkdir()
     (faults / "no-watches").touch()
     idle.env |= {"PYTHONPATH": FAULTS, "FAULTS": str(faults)}
-    hurried = "from photoveil_daemon.api import notices as n; n._SECONDS_BETWEEN_NOTIFICATIONS = 0"
+    hurried = "from photoveil_daemon.background import notices as n; n._SECONDS_BETWEEN_NOTIFICATIONS = 0"
     idle.command = [*idle.command[:1], "-c", f"{hurried}; from photoveil_daemon.cli import main; main()"]
     folder = Watched(idle, tmp_path)
 

@@ -14,7 +14,6 @@ from photoveil_daemon.api import (
     guard,
     jobs,
     models,
-    notices,
     page,
     people,
     protect,
@@ -62,7 +61,6 @@ SERVICES = [  # started in this order, and stopped in the reverse
     _core,
     folders.service,
     models.service,
-    notices.service,
     people.service,
     status.service,
 ]

@@ -11,9 +11,9 @@ from aiohttp import web
 
 from photoveil_daemon import VERSION
 from photoveil_daemon.access.proof import proof_of
-from photoveil_daemon.api.context import DAEMON, OWNER, Daemon, allow
-from photoveil_daemon.api.notices import NOTICES
+from photoveil_daemon.api.context import DAEMON, OWNER, WATCHES, Daemon, allow
 from photoveil_daemon.background.integrity import find_damage
+from photoveil_daemon.background.notices import Notices
 from photoveil_daemon.watching.notices import Notice
 from photoveil_daemon.worker.gpu_record import gpu_fault
 
@@ -22,7 +22,7 @@ routes = web.RouteTableDef()
 _HEARTBEAT_SECONDS = 15
 _LEAST_SECONDS_APART = 0.2
 _REST = 20
-"""The pause after a search for damage, as a multiple of its cost."""
+"""The pause after a scan for damage, as a multiple of its cost."""
 
 
 class _Damage:
@@ -32,33 +32,37 @@ class _Damage:
         self._daemon = daemon
         self._found: list[dict[str, str]] = []
         self._due = 0.0
-        self.search: asyncio.Task[None] | None = None
+        self.scan: asyncio.Task[None] | None = None
 
     async def latest(self) -> list[dict[str, str]]:
-        """A long search, as of a large vault, ends with an event instead."""
-        if not self.search and time.monotonic() >= self._due:
-            self.search = asyncio.create_task(self._search())
-            await asyncio.wait([self.search], timeout=1)
+        """A long scan, as of a large vault, ends with an event instead."""
+        if not self.scan and time.monotonic() >= self._due:
+            self.scan = asyncio.create_task(self._scan())
+            await asyncio.wait([self.scan], timeout=1)
         return self._found
 
-    async def _search(self) -> None:
+    async def _scan(self) -> None:
         started, before = time.monotonic(), self._found
         try:
             self._found = await asyncio.to_thread(find_damage, self._daemon.home)
         finally:
-            self._due, self.search = time.monotonic() + _REST * (time.monotonic() - started), None
+            self._due, self.scan = time.monotonic() + _REST * (time.monotonic() - started), None
         if self._found != before:
             self._daemon.events.publish("status")
 
 
 _DAMAGE = web.AppKey("damage", _Damage)
+_NOTICES = web.AppKey("notices", Notices)
 
 
 async def service(app: web.Application) -> AsyncIterator[None]:
     damage = app[_DAMAGE] = _Damage(app[DAEMON])
+    app[_NOTICES] = Notices(app[DAEMON], app[WATCHES], app[DAEMON].page.open)
+    notifying = asyncio.create_task(app[_NOTICES].run())
     yield
-    if damage.search:
-        damage.search.cancel()
+    notifying.cancel()
+    if damage.scan:
+        damage.scan.cancel()
 
 
 @routes.get("/api/v1/health")
@@ -76,7 +80,7 @@ async def status(request: web.Request) -> web.Response:
     daemon = request.app[DAEMON]
     queue = {"queued": len(daemon.queue.jobs()), "paused": daemon.queue.turns.paused}
     damage = [] if request[OWNER] else await request.app[_DAMAGE].latest()  # it names the vault's photos
-    engine, notices = daemon.upkeep.status(), [] if request[OWNER] else [*request.app[NOTICES].current]
+    engine, notices = daemon.upkeep.status(), [] if request[OWNER] else [*request.app[_NOTICES].current]
     if fault := gpu_fault(daemon.home):
         engine["device"] = "cpu"
         notices.append(Notice("gpu", None, fault.message, "`photoveil doctor` tries it again."))

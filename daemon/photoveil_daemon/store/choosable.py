@@ -30,7 +30,8 @@ def write_face(choice: FaceChoice | str) -> str:
 
 def options_of(values: dict[str, Any]) -> Options:
     """The engine's options, from values as the settings, a query or the flags give them."""
-    return Options(**values | {"face": tuple(map(read_face, values.get("face", ())))})
+    values = values | {"face": tuple(map(read_face, values.get("face", ())))}
+    return Options(**values)
 
 
 def as_typed(value: object) -> object:

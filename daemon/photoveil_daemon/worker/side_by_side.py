@@ -2,9 +2,10 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from photoveil.options import Options
 from photoveil.report import Result
@@ -13,8 +14,10 @@ from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.shared import SharedWorker
 
+T = TypeVar("T")
+
 _SECONDS_TO_GATHER = 0.1
-"""Enough for the other photos of a group to be read, and little beside a photo's protection."""
+"""A group starts when it is full, or the worker has been idle so long: enough to save one photo and read the next."""
 
 
 @dataclass(eq=False)
@@ -32,16 +35,30 @@ class SideBySide(SharedWorker):
         super().__init__(home)
         self._options = options
         self._waiting: list[_Waiting] = []
+        self._last_used = 0.0
 
     def protect(self, data: bytes, options: Options, choices: Any, **how: Any) -> Result:
         photo = _Waiting(data)
         if options == self._options and not choices:
             self._waiting.append(photo)
-            time.sleep(_SECONDS_TO_GATHER)
-            with self._lock:
-                if photo in self._waiting:
-                    self._protect_waiting(**how)
+            self._last_used = time.monotonic()
+            while not self._protected_in_a_group(photo, **how):
+                time.sleep(_SECONDS_TO_GATHER / 2)
         return photo.result or self.call_here(engine_calls.protect, data, options, choices, **how)
+
+    def call_here(self, function: Callable[..., T], *args: Any, **how: Any) -> T:
+        with self._lock:
+            try:
+                return super().call_here(function, *args, **how)
+            finally:
+                self._last_used = time.monotonic()
+
+    def _protected_in_a_group(self, photo: _Waiting, **how: Any) -> bool:
+        with self._lock:
+            gathered = len(self._waiting) >= self.width or time.monotonic() - self._last_used > _SECONDS_TO_GATHER
+            if gathered and photo in self._waiting:
+                self._protect_waiting(**how)
+            return photo not in self._waiting
 
     def _protect_waiting(self, **how: Any) -> None:
         photos = self._waiting[:]

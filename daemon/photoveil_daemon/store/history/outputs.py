@@ -78,7 +78,7 @@ class Outputs:
         """With `changed`, only one whose picture was changed."""
         rows = self._database.query("SELECT * FROM outputs WHERE digest = ? AND changed >= ?", digest, changed)
         for row in rows:
-            fields = dict(row) | {
+            fields: dict[str, Any] = dict(row) | {
                 "options": json.loads(row["options"]),
                 "report": report_from(json.loads(row["report"])),
             }

@@ -3,18 +3,16 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from aiohttp import web
-
-from photoveil_daemon.api.context import DAEMON, WATCHES, Daemon
 from photoveil_daemon.background.desktop import Desktop
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.watching.notices import Notice, folder_notices
 from photoveil_daemon.watching.records.states import NEEDS_ATTENTION, TABLE
 from photoveil_daemon.watching.records.store import File
+from photoveil_daemon.watching.watch import Daemon
 from photoveil_daemon.watching.watches import Watches
 from photoveil_daemon.watching.watchlist import describe_folders
 
@@ -29,9 +27,9 @@ _TITLES = {"not_watched": "Photoveil cannot watch a folder", "slow": "Photoveil 
 
 
 class Notices:
-    def __init__(self, daemon: Daemon, watches: Watches) -> None:
+    def __init__(self, daemon: Daemon, watches: Watches, open_page: Callable[[], object]) -> None:
         self._daemon, self._watches = daemon, watches
-        self._desktop, self._started = Desktop(daemon.page.open), time.time()
+        self._desktop, self._started = Desktop(open_page), time.time()
         self._files: list[File] = []
         self._changed = asyncio.Event()
         self.current: list[Notice] = []
@@ -43,7 +41,10 @@ class Notices:
         files, _ = watches.store.listed(NEEDS_ATTENTION, None, _NEWEST, 0)
         return list(folder_notices(folders, without_events)), [file for file in files if file.noted >= self._started]
 
-    async def follow(self) -> None:
+    async def run(self) -> None:
+        await asyncio.gather(self._follow(), self._announce())
+
+    async def _follow(self) -> None:
         with self._daemon.events.listen() as changes:
             while True:
                 with suppress(DaemonError, OSError):  # broken settings and stores are reported elsewhere
@@ -56,18 +57,18 @@ class Notices:
                 while not await changes.next() & {"folders", "settings"}:
                     pass
 
-    async def announce(self) -> None:
+    async def _announce(self) -> None:
         """Each trouble once, and again only after it had ended."""
-        told: set[tuple[str, object]] = set()
+        announced: set[tuple[str, object]] = set()
         while True:
             await self._changed.wait()
             self._changed.clear()
             troubles = {(notice.kind, notice.folder): notice for notice in self.current if notice.kind in _TITLES}
             files = {("file", file.path): file for file in self._files}
-            news = [(_TITLES[notice.kind], notice.message) for key, notice in troubles.items() if key not in told]
-            if new_files := [file for key, file in files.items() if key not in told]:
+            news = [(_TITLES[notice.kind], notice.message) for key, notice in troubles.items() if key not in announced]
+            if new_files := [file for key, file in files.items() if key not in announced]:
                 news.append(_of_files(new_files))
-            told = {*troubles, *files}
+            announced = {*troubles, *files}
             for title, message in news:
                 try:
                     await asyncio.wait_for(self._desktop.notify(title, message), _SECONDS_TO_NOTIFY)
@@ -81,14 +82,3 @@ def _of_files(files: list[File]) -> tuple[str, str]:
     more = f", and {len(files) - 1:,} more" if len(files) > 1 else ""
     title = "Photos need a look" if more else "A photo needs a look"
     return title, f"{files[0].path.name}: {TABLE[files[0].state].words}{more}. See Folders on Photoveil's page."
-
-
-NOTICES = web.AppKey("notices", Notices)
-
-
-async def service(app: web.Application) -> AsyncIterator[None]:
-    notices = app[NOTICES] = Notices(app[DAEMON], app[WATCHES])
-    tasks = [asyncio.create_task(work) for work in (notices.follow(), notices.announce())]
-    yield
-    for task in tasks:
-        task.cancel()
