@@ -143,9 +143,9 @@ function draw() {
   byId("pager").hidden = all.length === 1;
   update(
     byId("pager"),
-    iconButton("back", "Previous photo", () => turn(-1)),
+    iconButton("back", "Previous photo", () => turn(-1), { disabled: editor.sizing }),
     `${all.indexOf(index) + 1} of ${all.length}`,
-    iconButton("next", "Next photo", () => turn(1)),
+    iconButton("next", "Next photo", () => turn(1), { disabled: editor.sizing }),
   );
   keepingFocus(byId("panel"), () =>
     update(

@@ -228,3 +228,20 @@ def test_a_stronger_cloak_that_would_change_the_look_is_shown_first_and_enrollin
     review.get_by_role("button", name="Try again").click()
     user.until(lambda: len(relay.photos) == 3)
     assert visit.got_nothing()
+
+
+def test_the_review_keeps_each_photos_choices_and_sends_nothing_while_a_box_waits_for_its_size(user, daemon, save):
+    daemon.configure(review=True)
+    user.open("input")
+    user.pick(save("a.jpg"), save("b.jpg"))
+    review = user.window("review")
+    for _ in range(2):
+        review.get_by_role("button", name="Cover an area").click()
+        review.locator(".frame").click(position={"x": 60, "y": 150})
+        for name in ("Send all 2", "Next photo"):
+            expect(review.get_by_role("button", name=name)).to_be_disabled()
+        review.get_by_role("button", name="Cover this").click()
+        expect(review.locator(".outline")).to_have_accessible_name("Box 1: Covered")
+        review.get_by_role("button", name="Next photo").click()
+    expect(review.locator("#pager")).to_contain_text("1 of 2")
+    expect(review.locator(".outline")).to_have_accessible_name("Box 1: Covered")
