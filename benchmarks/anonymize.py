@@ -20,7 +20,7 @@ from photoveil.protections.replace.replace import WAYS, appearance_of, new_face
 from photoveil.protections.replace.selection import DRAWN_COLUMNS
 from photoveil.protections.replace.stand_in import stand_in
 from photoveil.runtime.model_set import built_in, load_models
-from photoveil_models.generator_net import DRAWN
+from photoveil_models.nets.generator import DRAWN
 from training.attributes import in_batches
 from training.celeba import labelled, load_faces
 from training.universal import Classifier, replaced

@@ -17,7 +17,7 @@ from photoveil.protections.cloak.canvas import Canvases
 from photoveil.protections.cloak.search import PROBE_STEPS, probe_of
 from photoveil.protections.cloak.wear import wear
 from photoveil.runtime.model_set import load_models
-from photoveil_models.instant_net import load_instant
+from photoveil_models.nets.instant import load_instant
 
 
 @torch.no_grad()

@@ -10,9 +10,9 @@ from sklearn.ensemble import RandomForestClassifier
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil_models.attribute_net import DEPTH, NAMES, TREES, AttributeHead, AttributeReader, Forests, pooled
-from photoveil_models.built_in import built_in_path
-from photoveil_models.face_nets import FaceNet
+from photoveil_models.nets.attribute import DEPTH, NAMES, TREES, AttributeHead, AttributeReader, Forests, pooled
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.face import FaceNet
 from training import checkpoints
 from training.celeba import labelled, load_faces
 
@@ -63,7 +63,7 @@ def main() -> None:
     everyone = load_faces(args.shared, held_out=False)
     faces, labels = labelled(args.shared, everyone)
     reader = AttributeReader().to(args.device).eval()
-    reader.trunk.load_state_dict(load_file(built_in_path("dense")))
+    reader.trunk.load_state_dict(load_file(weights_for("dense")))
     reader.head, features = train_head(reader.trunk, faces, labels)
     settings = {"max_depth": DEPTH, "max_features": 30, "min_samples_leaf": 5, "max_samples": 0.4, "random_state": 0}
     forests = [RandomForestClassifier(TREES, **settings).fit(features.cpu(), column) for column in labels.T]
@@ -72,7 +72,7 @@ def main() -> None:
 
     population = in_batches(reader.forests, features, args.device).cpu() > 0.5
     bits = (population.long() << torch.arange(len(NAMES))).sum(1).sort().values  # no row can be traced to its face
-    save_file({"bits": bits}, built_in_path("population"), {"version": "1"})
+    save_file({"bits": bits}, weights_for("population"), {"version": "1"})
 
 
 if __name__ == "__main__":

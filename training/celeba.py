@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from photoveil_models.attribute_net import NAMES
+from photoveil_models.nets.attribute import NAMES
 
 HELD_OUT_EVERY = 20
 """One person in this many is never trained on; thresholds are calibrated on them."""

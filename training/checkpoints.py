@@ -6,7 +6,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from photoveil_models.built_in import built_in_path
+from photoveil_models.catalogue import weights_for
 
 
 def save(path: Path, model: nn.Module, step: int) -> None:
@@ -30,7 +30,7 @@ def _narrow(values: Tensor) -> Tensor:
 def ship(name: str, model: nn.Module, **metadata: str) -> None:
     """Write a finished model into the package, with its large arrays in 16 bits."""
     weights = {key: _narrow(values.cpu()) for key, values in model.state_dict().items()}
-    save_file(weights, built_in_path(name), {"version": "1", **metadata})
+    save_file(weights, weights_for(name), {"version": "1", **metadata})
 
 
 def rate_share(step: int, steps: int) -> float:

@@ -12,7 +12,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from photoveil_models.attribute_net import Observer, load_reader
+from photoveil_models.nets.attribute import Observer, load_reader
 from training import checkpoints
 from training.celeba import MARGIN, load_faces
 from training.everyday import everyday_files, load_everyday

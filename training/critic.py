@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from photoveil_models.attribute_net import AttributeHead
-from photoveil_models.face_nets import FaceNet
+from photoveil_models.nets.attribute import AttributeHead
+from photoveil_models.nets.face import FaceNet
 
 
 class _Patches(nn.Module):

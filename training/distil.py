@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from photoveil_models.built_in import built_in_path
-from photoveil_models.face_nets import ARCHITECTURES, FaceNet
+from photoveil_models.nets.face import ARCHITECTURES, FaceNet
 from training import checkpoints
 from training.muon import Muon
 

@@ -17,9 +17,9 @@ from photoveil.protections.cloak.canvas import CANVAS
 from photoveil.protections.replace.morph import bounded, colouring, recoloured
 from photoveil.protections.replace.selection import DRAWN_COLUMNS, coherent
 from photoveil.runtime.model_set import load_models
-from photoveil_models.attribute_net import NAMES, pooled
-from photoveil_models.built_in import built_in_path
-from photoveil_models.generator_net import Generator
+from photoveil_models.nets.attribute import NAMES, pooled
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.generator import Generator
 from photoveil_models.recognisers import Recogniser
 from training import checkpoints
 from training.attributes import in_batches, train_head
@@ -55,7 +55,7 @@ class Run(nn.Module):
 
     def prepare(self, shared: Path, faces: Faces) -> None:
         encoder, device = self.generator.encoder.eval(), self.generator.spread.device
-        encoder.load_state_dict(load_file(built_in_path("separable")))
+        encoder.load_state_dict(load_file(weights_for("separable")))
         some, labels = labelled(shared, faces)
         self.critic.classifier, _ = train_head(encoder, some, labels)
         identities = F.normalize(in_batches(encoder, some[::4], device))

@@ -16,8 +16,8 @@ from photoveil.protections.cloak.attack import Attack
 from photoveil.protections.cloak.canvas import Canvases
 from photoveil.protections.cloak.search import PROBE_STEPS, probe_of
 from photoveil.runtime.model_set import load_models
-from photoveil_models.built_in import built_in_path
-from photoveil_models.instant_net import InstantNet
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.instant import InstantNet
 from training import checkpoints
 from training.celeba import load_faces
 
@@ -104,7 +104,7 @@ def main() -> None:
     net.universal.requires_grad_(False).copy_(unit(net.universal))
     trained = [weights for weights in net.parameters() if weights.requires_grad]
     _train(net, args.work / "instant-joint.safetensors", trained, 2e-3, args.steps[2], joint_loss)
-    save_file(net.state_dict(), built_in_path("instant"), {"version": "1"})
+    save_file(net.state_dict(), weights_for("instant"), {"version": "1"})
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from photoveil.optimize.visibility import blur_matrix
-from photoveil_models.attribute_net import NAMES, load_observer
-from photoveil_models.outline_net import Outliner
+from photoveil_models.nets.attribute import NAMES, load_observer
+from photoveil_models.nets.outline import Outliner
 from training import checkpoints, obstacles
 from training.celeba import MARGIN
 from training.muon import Muon

@@ -21,10 +21,10 @@ from photoveil.protections.appearance import turn_of
 from photoveil.protections.replace.drawing import MOST_TURN
 from photoveil.protections.replace.selection import DRAWN_COLUMNS, coherent
 from photoveil.runtime.model_set import built_in
-from photoveil_models.attribute_net import Observer, Reading, load_observer
-from photoveil_models.built_in import built_in_path
-from photoveil_models.outline_net import Outliner, load_outliner
-from photoveil_models.painter_net import IDENTITY, WINDOW, Brief, Painter, asked_traits, landmarks_of, traits_of
+from photoveil_models.nets.attribute import Observer, Reading, load_observer
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.outline import Outliner, load_outliner
+from photoveil_models.nets.painter import IDENTITY, WINDOW, Brief, Painter, asked_traits, landmarks_of, traits_of
 from photoveil_models.recognisers import Recogniser
 from training import checkpoints
 from training.celeba import MARGIN, load_faces
@@ -259,7 +259,7 @@ def main() -> None:
             setattr(net, method, in_half(getattr(net, method), device))
     sample = sampler(args.shared, eyes.outliner, args.device)
     if args.from_built_in:
-        run.painter.load_state_dict(load_file(built_in_path("painter")))
+        run.painter.load_state_dict(load_file(weights_for("painter")))
     first, (unjudged, unpolished, steps) = checkpoints.resume(path, run), args.steps
     prepare(run.painter, eyes, sample)
     run.to(memory_format=torch.channels_last)

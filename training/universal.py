@@ -14,8 +14,8 @@ from photoveil.protections.cloak.canvas import Canvases
 from photoveil.protections.cloak.search import probe_of
 from photoveil.protections.replace.replace import new_face
 from photoveil.protections.replace.stand_in import stand_in
-from photoveil_models.built_in import built_in_path
-from photoveil_models.instant_net import SHAPE
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.instant import SHAPE
 from photoveil_models.recognisers import Recogniser
 from training.attributes import in_batches
 from training.celeba import load_faces
@@ -91,7 +91,7 @@ def main() -> None:
         print(f"pass {number + 1}: root mean square {v[0].square().mean().sqrt():.2f}, fools {rate:.1%}", flush=True)
         if rate >= 1 - DELTA:
             break
-    save_file({"v": v.cpu()}, built_in_path("universal"), {"version": "1"})
+    save_file({"v": v.cpu()}, weights_for("universal"), {"version": "1"})
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from photoveil import Options
 from photoveil.options import Attribute
 from photoveil.protections.replace import measures, selection
-from photoveil_models.attribute_net import DEPTH, NAMES, TREES, load_population
+from photoveil_models.nets.attribute import DEPTH, NAMES, TREES, load_population
 from training.attributes import as_arrays
 
 NO_NOISE = 100

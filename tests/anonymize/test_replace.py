@@ -13,8 +13,8 @@ from photoveil.protections.cloak.canvas import Canvases
 from photoveil.protections.cloak.search import probe_of
 from photoveil.protections.replace import replace as stages
 from photoveil.runtime.model_set import load_models
-from photoveil_models.attribute_net import NAMES
-from photoveil_models.instant_net import SHAPE
+from photoveil_models.nets.attribute import NAMES
+from photoveil_models.nets.instant import SHAPE
 from tests import photos
 from training.universal import Classifier
 

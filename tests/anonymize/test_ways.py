@@ -13,9 +13,9 @@ from photoveil.protections.replace import drawing, looks, moles, warping
 from photoveil.protections.replace.replace import WAYS, appearance_of, new_face
 from photoveil.protections.replace.stand_in import painter, stand_in
 from photoveil.runtime.model_set import built_in
-from photoveil_models.attribute_net import NAMES
-from photoveil_models.generator_net import DRAWN
-from photoveil_models.painter_net import WINDOW, Brief, asked_traits
+from photoveil_models.nets.attribute import NAMES
+from photoveil_models.nets.generator import DRAWN
+from photoveil_models.nets.painter import WINDOW, Brief, asked_traits
 from tests import photos
 
 CPU, OPTIONS = torch.device("cpu"), Options(faces="anonymize")

@@ -17,7 +17,7 @@ from photoveil.protections.cloak.attack import Attack
 from photoveil.protections.cloak.canvas import Canvases
 from photoveil.runtime import replay
 from photoveil.runtime.model_set import built_in
-from photoveil_models.instant_net import SHAPE
+from photoveil_models.nets.instant import SHAPE
 from tests import photos
 from tests.daemon_process import wait_for
 

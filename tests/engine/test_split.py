@@ -21,7 +21,7 @@ from photoveil_daemon.service.split_server import create_app
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Overrides, Settings, engine_options
 from photoveil_daemon.store.split import Remote
-from photoveil_models.instant_net import SHAPE
+from photoveil_models.nets.instant import SHAPE
 from tests import photos
 
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from photoveil.find.align import SIDE
-from photoveil_models.attribute_net import NAMES, Reading, load_observer
-from photoveil_models.outline_net import Outlines, load_outliner
-from photoveil_models.painter_net import CHILD_FROM, Brief
+from photoveil_models.nets.attribute import NAMES, Reading, load_observer
+from photoveil_models.nets.outline import Outlines, load_outliner
+from photoveil_models.nets.painter import CHILD_FROM, Brief
 
 CANVAS = 128
 _ADULT, _YOUNG = -0.92, -0.65

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from photoveil.optimize.descent import descend, fit_budget, unit
 from photoveil.protections.cloak.canvas import Canvases, projection_by
-from photoveil_models.instant_net import SHAPE
+from photoveil_models.nets.instant import SHAPE
 from photoveil_models.recognisers import Recogniser
 
 

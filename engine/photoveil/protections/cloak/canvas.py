@@ -16,7 +16,7 @@ from photoveil.optimize.stretch import enlarged
 from photoveil.optimize.visibility import blur, blur_matrix, local_contrast, to_tensor
 from photoveil.runtime.device import reduced_precision
 from photoveil.runtime.replay import PrecomputedGradient, Replayed
-from photoveil_models.instant_net import SHAPE
+from photoveil_models.nets.instant import SHAPE
 from photoveil_models.recognisers import Recogniser
 
 CANVAS = 128

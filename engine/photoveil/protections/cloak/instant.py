@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from photoveil.optimize.descent import unit
-from photoveil_models.instant_net import SHAPE, load_instant
+from photoveil_models.nets.instant import SHAPE, load_instant
 
 _LEVELS = 8
 """On the wire each value is one signed byte, in eighths of the root mean square."""

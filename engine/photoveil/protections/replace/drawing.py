@@ -13,7 +13,7 @@ from photoveil.optimize.visibility import blur
 from photoveil.protections.appearance import CANVAS, OldFace
 from photoveil.protections.cloak.wear import wear
 from photoveil.protections.replace.stand_in import StandIn, painter
-from photoveil_models.painter_net import WINDOW, asked_traits
+from photoveil_models.nets.painter import WINDOW, asked_traits
 
 LARGEST = 0.38
 """As `OldFace.scale`: a face about 30 px wide. Above it, the warp wins the blind look test."""

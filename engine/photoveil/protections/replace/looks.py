@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from photoveil.protections.appearance import OldFace, Sight, middle_of
-from photoveil_models.generator_net import DRAWN
+from photoveil_models.nets.generator import DRAWN
 
 _GROWN_UP = ("Heavy_Makeup", "Wearing_Lipstick", "5_o_Clock_Shadow", "Mustache", "Bags_Under_Eyes")
 

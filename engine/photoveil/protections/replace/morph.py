@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from photoveil.find.align import SIDE
 from photoveil.optimize.visibility import blur, blur_matrix
-from photoveil_models.generator_net import CELLS
+from photoveil_models.nets.generator import CELLS
 
 REACH = 160
 """The side, in aligned pixels, of the square in which the warp fades out. The recolouring ends on the face."""

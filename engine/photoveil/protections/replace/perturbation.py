@@ -16,7 +16,7 @@ from photoveil.protections.cloak.search import enrol
 from photoveil.protections.contract import Scene
 from photoveil.protections.replace.looks import worst_fault
 from photoveil.protections.replace.stand_in import NewFace
-from photoveil_models.built_in import built_in_path
+from photoveil_models.catalogue import weights_for
 from photoveil_models.cohort import cohorts, look_alikes
 
 ROUNDS = (0.012, 9, 1), (0.024, 6, 0.3), (0.04, 6, 0)
@@ -37,7 +37,7 @@ _HALVES = {"photoveil-student-a": slice(128), "photoveil-student-b": slice(128, 
 @cache
 def universal(device: torch.device) -> Tensor:
     """In a cloak's parameters, of which it uses only the shading."""
-    return load_file(built_in_path("universal"))["v"].to(device)
+    return load_file(weights_for("universal"))["v"].to(device)
 
 
 def _attack(before: Canvases, new: NewFace, old_face: OldFace, person: Person | None, scene: Scene) -> Attack:

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from photoveil.options import Attribute, Options
-from photoveil_models.attribute_net import NAMES
-from photoveil_models.generator_net import DRAWN
+from photoveil_models.nets.attribute import NAMES
+from photoveil_models.nets.generator import DRAWN
 
 
 def _columns(names: Iterable[str]) -> list[int]:

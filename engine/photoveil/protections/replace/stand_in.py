@@ -14,8 +14,8 @@ from photoveil.options import Options, Person
 from photoveil.protections.appearance import OldFace, observer
 from photoveil.protections.replace.selection import DRAWN_COLUMNS, select
 from photoveil.report import Method
-from photoveil_models.attribute_net import NAMES, load_population
-from photoveil_models.painter_net import IDENTITY, load_painter
+from photoveil_models.nets.attribute import NAMES, load_population
+from photoveil_models.nets.painter import IDENTITY, load_painter
 
 CHOICES = 4
 _READ_BY = "photoveil-dense"

@@ -13,7 +13,7 @@ from photoveil.protections.appearance import CANVAS, OldFace, centre
 from photoveil.protections.cloak.wear import wear
 from photoveil.protections.replace.morph import bounded, morph, paint, warped
 from photoveil.protections.replace.stand_in import StandIn, painter
-from photoveil_models.generator_net import load_generator
+from photoveil_models.nets.generator import load_generator
 
 PUSHES = (0.9, 1.1, 1.3, 0.6)
 """How hard each choice pushes a face. The generator was trained at 1."""

@@ -8,12 +8,12 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.attribute_net import NAMES, Reading
-from photoveil_models.built_in import built_in_path
-from photoveil_models.face_nets import EMBEDDING
-from photoveil_models.generator_net import DRAWN
-from photoveil_models.outline_net import Outlines
-from photoveil_models.recognisers import frozen
+from photoveil_models.nets.attribute import NAMES, Reading
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.face import EMBEDDING
+from photoveil_models.nets.generator import DRAWN
+from photoveil_models.nets.outline import Outlines
+from photoveil_models.nets.face import frozen
 
 WINDOW = (..., slice(28, 124), slice(24, 104))
 """What it draws on, in the aligned square with 8 px around it."""
@@ -217,7 +217,7 @@ class Painter(nn.Module):
 
 
 def load_painter(device: torch.device) -> Painter:
-    weights = load_file(built_in_path("painter"))
+    weights = load_file(weights_for("painter"))
     net = Painter(weights["out.1.weight"].shape[1] // 32)
     net.load_state_dict(weights)
     return frozen(net, device)

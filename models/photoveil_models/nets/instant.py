@@ -5,8 +5,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.built_in import built_in_path
-from photoveil_models.recognisers import frozen
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.face import frozen
 
 SHAPE = (3, 56, 56)
 """A cloak's parameters, and so a gradient: a plane of shading, and two of warp."""
@@ -56,5 +56,5 @@ class InstantNet(nn.Module):
 
 def load_instant(device: torch.device) -> InstantNet:
     net = InstantNet()
-    net.load_state_dict(load_file(built_in_path("instant")))
+    net.load_state_dict(load_file(weights_for("instant")))
     return frozen(net, device)

@@ -5,9 +5,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.built_in import built_in_path
-from photoveil_models.face_nets import EMBEDDING, FaceNet
-from photoveil_models.recognisers import frozen
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.face import EMBEDDING, FaceNet
+from photoveil_models.nets.face import frozen
 
 DRAWN = (
     "Smiling",
@@ -103,7 +103,7 @@ class Generator(nn.Module):
 
 
 def load_generator(device: torch.device) -> Generator:
-    weights = load_file(built_in_path("generator"))
+    weights = load_file(weights_for("generator"))
     net = Generator(weights["decoder.out.weight"].shape[1] // 24)
     net.load_state_dict(weights)
     return frozen(net, device)

@@ -8,9 +8,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.built_in import built_in_path
-from photoveil_models.face_nets import EMBEDDING, FaceNet
-from photoveil_models.recognisers import frozen
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.face import EMBEDDING, FaceNet
+from photoveil_models.nets.face import frozen
 
 NAMES = """5_o_Clock_Shadow Arched_Eyebrows Attractive Bags_Under_Eyes Bald Bangs Big_Lips Big_Nose Black_Hair
 Blond_Hair Blurry Brown_Hair Bushy_Eyebrows Chubby Double_Chin Eyeglasses Goatee Gray_Hair Heavy_Makeup High_Cheekbones
@@ -93,7 +93,7 @@ class AttributeReader(nn.Module):
 
 def load_reader(device: torch.device) -> AttributeReader:
     reader = AttributeReader()
-    reader.load_state_dict(load_file(built_in_path("attributes")))
+    reader.load_state_dict(load_file(weights_for("attributes")))
     return frozen(reader, device)
 
 
@@ -126,11 +126,11 @@ class Observer(nn.Module):
 
 def load_observer(device: torch.device) -> Observer:
     observer = Observer(load_reader(device))
-    observer.child.load_state_dict(load_file(built_in_path("child")))
+    observer.child.load_state_dict(load_file(weights_for("child")))
     return frozen(observer, device)
 
 
 def load_population() -> Tensor:
     """N x 40 booleans: the forests' reading of the training faces."""
-    packed = load_file(built_in_path("population"))["bits"]
+    packed = load_file(weights_for("population"))["bits"]
     return (packed[:, None] >> torch.arange(len(NAMES)) & 1).bool()

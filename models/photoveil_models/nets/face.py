@@ -1,11 +1,11 @@
-"""The built-in recognisers: two students with their teachers' layout, of 0.2 GMAC, and three unlike nets of 0.1."""
+"""Two small face nets of 0.1 GMAC: the trunks of the attribute reader, and of the probe and the warp."""
 
 from collections.abc import Callable
 from typing import TypeVar
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils import fuse_conv_bn_eval
 
 EMBEDDING = 256
 
@@ -45,23 +45,15 @@ def _separable(width: int) -> Residual:
     return Residual(_Conv(width, wide, 1), _Conv(wide, wide, 3, groups=wide), _Conv(wide, width, 1, act=False))
 
 
-def _bottleneck(width: int) -> Residual:
-    narrow = width // 2
-    return Residual(_Conv(width, narrow, 1), _Conv(narrow, narrow, 3), _Conv(narrow, width, 1, act=False))
-
-
 # The block, the first layer's kernel, and (width, blocks) at 28, 14 and 7 px.
 ARCHITECTURES: dict[str, tuple[Callable[[int], nn.Module], int, tuple[tuple[int, int], ...]]] = {
     "dense": (_dense, 8, ((32, 1), (72, 3), (144, 2))),
     "separable": (_separable, 6, ((40, 2), (96, 5), (160, 3))),
-    "bottleneck": (_bottleneck, 10, ((48, 1), (112, 4), (192, 3))),
 }
 
 
 class FaceNet(nn.Module):
     """N x 3 x 112 x 112 aligned RGB faces in 0..255 -> N x 256 embeddings, not normalised."""
-
-    margin = 0
 
     def __init__(self, architecture: str) -> None:
         super().__init__()
@@ -89,57 +81,9 @@ class FaceNet(nn.Module):
         return self.head(self.maps(faces)[-1])
 
 
-def _inverted(inputs: int, wide: int, outputs: int, stride: int = 1) -> list[_Conv]:
-    return [_Conv(inputs, wide, 1), _Conv(wide, wide, 3, stride, groups=wide), _Conv(wide, outputs, 1, act=False)]
-
-
-STUDENTS = {"student-a": 112, "student-b": 96}
-"""How many of the aligned square's columns each looks at, as its teacher does."""
-
-
-class Student(nn.Module):
-    """MobileFaceNet's sequence of blocks behind a cheaper stem. It takes what FaceNet does, and gives N x 128."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self.margin = (112 - STUDENTS[name]) // 2
-        """The columns that it leaves out on each side."""
-        window = (7, STUDENTS[name] // 16)
-        self.stages = nn.ModuleList(
-            [
-                nn.Sequential(_Conv(3, 32, 5, 2), _Conv(32, 96, 3, 2), _Conv(96, 64, 1, act=False)),
-                *(Residual(*_inverted(64, 128, 64)) for _ in range(4)),
-                nn.Sequential(*_inverted(64, 256, 128, 2)),
-                *(Residual(*_inverted(128, 256, 128)) for _ in range(6)),
-                nn.Sequential(*_inverted(128, 512, 128, 2)),
-                *(Residual(*_inverted(128, 256, 128)) for _ in range(2)),
-            ]
-        )
-        pooling = nn.Conv2d(512, 512, window, window, groups=512)
-        self.head = nn.Sequential(_Conv(128, 512, 1), pooling, nn.Flatten(), nn.Linear(512, 128))
-
-    def scaled(self, faces: Tensor) -> Tensor:
-        return faces[..., self.margin : 112 - self.margin] / 64 - 2
-
-    def forward(self, faces: Tensor) -> Tensor:
-        maps = self.scaled(faces)
-        for stage in self.stages:
-            maps = stage(maps)
-        return self.head(maps)
-
-
-def build(name: str) -> FaceNet | Student:
-    return Student(name) if name in STUDENTS else FaceNet(name)
-
-
 Net = TypeVar("Net", bound=nn.Module)
 
 
-def fused(net: Net) -> Net:
-    """Fold each batch norm into its convolution, in place, for inference."""
-    for layer in list(net.eval().modules()):
-        if isinstance(layer, _Conv):
-            conv, norm, _ = layer
-            assert isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
-            layer[0], layer[1] = fuse_conv_bn_eval(conv, norm), nn.Identity()
-    return net
+def frozen(net: Net, device: torch.device) -> Net:
+    """For inference, and for gradients in its input alone."""
+    return net.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

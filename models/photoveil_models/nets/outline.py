@@ -7,8 +7,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.built_in import built_in_path
-from photoveil_models.recognisers import frozen
+from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.face import frozen
 
 _WIDTHS = (16, 32, 64, 96)
 
@@ -26,9 +26,6 @@ class Outlines(NamedTuple):
     nose: Tensor
     """A spot on its tip."""
     brows: Tensor
-
-    def rows(self, rows: slice | Tensor | list[int]) -> "Outlines":
-        return Outlines(*(plane[rows] for plane in self))
 
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -64,5 +61,5 @@ class Outliner(nn.Module):
 
 def load_outliner(device: torch.device) -> Outliner:
     net = Outliner()
-    net.load_state_dict(load_file(built_in_path("outlines")))
+    net.load_state_dict(load_file(weights_for("outlines")))
     return frozen(net, device)
