@@ -5,16 +5,24 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
 from sklearn.ensemble import RandomForestClassifier
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil_models.nets.attribute import DEPTH, NAMES, TREES, AttributeHead, AttributeReader, Forests, pooled
-from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.attribute import (
+    DEPTH,
+    NAMES,
+    TREES,
+    AttributeHead,
+    AttributeReader,
+    Forests,
+    load_reader,
+    pooled,
+)
 from photoveil_models.nets.face import FaceNet
 from training import checkpoints
 from training.celeba import labelled, load_faces
+from training.distil import Pupil
 
 
 @torch.no_grad()
@@ -56,6 +64,9 @@ def as_arrays(forests: list[RandomForestClassifier]) -> Forests:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
+    parser.add_argument(
+        "--work", type=Path, help="with a new trunk from training.distil, in place of the one that ships"
+    )
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     args = parser.parse_args()
 
@@ -63,7 +74,9 @@ def main() -> None:
     everyone = load_faces(args.shared, held_out=False)
     faces, labels = labelled(args.shared, everyone)
     reader = AttributeReader().to(args.device).eval()
-    reader.trunk.load_state_dict(load_file(weights_for("dense")))
+    if args.work:
+        checkpoints.resume(args.work / "dense.safetensors", pupil := Pupil("dense"))
+    reader.trunk.load_state_dict((pupil.net if args.work else load_reader(torch.device("cpu")).trunk).state_dict())
     reader.head, features = train_head(reader.trunk, faces, labels)
     settings = {"max_depth": DEPTH, "max_features": 30, "min_samples_leaf": 5, "max_samples": 0.4, "random_state": 0}
     forests = [RandomForestClassifier(TREES, **settings).fit(features.cpu(), column) for column in labels.T]
@@ -72,7 +85,7 @@ def main() -> None:
 
     population = in_batches(reader.forests, features, args.device).cpu() > 0.5
     bits = (population.long() << torch.arange(len(NAMES))).sum(1).sort().values  # no row can be traced to its face
-    save_file({"bits": bits}, weights_for("population"), {"version": "1"})
+    checkpoints.ship("population", {"bits": bits})
 
 
 if __name__ == "__main__":

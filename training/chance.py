@@ -11,6 +11,9 @@ from typing import get_args
 
 import numpy as np
 import torch
+from photoveil.protections.cloak.search import search
+from photoveil.protections.cloak.wear import wear
+from photoveil_models.built_in import built_in_path
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from sklearn.linear_model import LogisticRegression
@@ -23,11 +26,8 @@ from photoveil.judge.chance import features, foreign_features
 from photoveil.media.image import Frame, as_posted
 from photoveil.options import Strength
 from photoveil.protections.cloak.canvas import CANVAS, Canvases
-from photoveil.protections.cloak.search import search
-from photoveil.protections.cloak.wear import wear
 from photoveil.protections.soften import soften
 from photoveil.runtime.model_set import ModelSet, built_in, load_models
-from photoveil_models.built_in import built_in_path
 from photoveil_models.recognisers import Recogniser
 from training.attributes import in_batches
 from training.celeba import Faces, load_faces

@@ -1,4 +1,4 @@
-"""Train one of the three small recognisers on the lessons. Run it again to resume."""
+"""Train the probe or the attribute reader's trunk on the lessons. Run it again to resume."""
 
 import argparse
 import time
@@ -10,7 +10,6 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.built_in import built_in_path
 from photoveil_models.nets.face import ARCHITECTURES, FaceNet
 from training import checkpoints
 from training.muon import Muon
@@ -54,14 +53,11 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=3000)
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--rate", type=float, default=0.01)
-    parser.add_argument("--from-built-in", action="store_true", help="go on from the weights that ship")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     args = parser.parse_args()
 
     student = Pupil(args.architecture).to(args.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     path = args.work / f"{args.architecture}.safetensors"
-    if args.from_built_in:
-        student.net.load_state_dict(load_file(built_in_path(args.architecture)))
     first = checkpoints.resume(path, student)
     optimiser = Muon(student.parameters())
     recent = []

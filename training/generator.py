@@ -1,12 +1,10 @@
 """Train the generator of replaced faces. Run it again to resume."""
 
 import argparse
-import time
 from collections import defaultdict
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -18,8 +16,8 @@ from photoveil.protections.replace.morph import bounded, colouring, recoloured
 from photoveil.protections.replace.selection import DRAWN_COLUMNS, coherent
 from photoveil.runtime.model_set import load_models
 from photoveil_models.nets.attribute import NAMES, pooled
-from photoveil_models.catalogue import weights_for
-from photoveil_models.nets.generator import Generator
+from photoveil_models.nets.converted import layers_of
+from photoveil_models.nets.generator import Generator, load_generator
 from photoveil_models.recognisers import Recogniser
 from training import checkpoints
 from training.attributes import in_batches, train_head
@@ -55,7 +53,7 @@ class Run(nn.Module):
 
     def prepare(self, shared: Path, faces: Faces) -> None:
         encoder, device = self.generator.encoder.eval(), self.generator.spread.device
-        encoder.load_state_dict(load_file(weights_for("separable")))
+        encoder.load_state_dict(load_generator(device).encoder.state_dict())
         some, labels = labelled(shared, faces)
         self.critic.classifier, _ = train_head(encoder, some, labels)
         identities = F.normalize(in_batches(encoder, some[::4], device))
@@ -124,7 +122,7 @@ def losses(run: Run, others: list[Recogniser], canvas: Tensor) -> tuple[dict[str
     fake = generator.encoder.maps(views)
     seen = [(F.normalize(generator.encoder.head(fake[-1])), slice(None))]
     for recogniser, rows in zip(others, (slice(count // 2), slice(-count // 4, None)), strict=True):
-        seen.append((recogniser.embed(views[rows]), rows))
+        seen.append((F.normalize(layers_of(recogniser, views.device)(views[rows])), rows))
     # Students learn the teachers' embeddings side by side, so the main teacher's is the first part of theirs.
     to_own, to_nobody = (
         torch.cat([(e * F.normalize(who[rows, : e.shape[1]])).sum(1) for e, rows in seen]) for who in (own, nobody)
@@ -168,7 +166,7 @@ def main() -> None:
         module.eval().requires_grad_(False)
     built_in = load_models(Options(device=args.device)).recognisers
     teachers = load_models(Options(device=args.device, models=args.shared / "models" / "teachers")).recognisers
-    others = [r for r in (*built_in, *teachers) if r.name.endswith(("bottleneck", "insightface"))]
+    others = [r for r in (*built_in, *teachers) if r.name.endswith(("student-a", "insightface"))]
 
     drawing, judging = list(run.generator.decoder.parameters()), list(run.critic.discriminator.parameters())
     muon, adam = Muon(drawing), torch.optim.Adam(judging, 1e-3, betas=(0.5, 0.99))
@@ -184,10 +182,7 @@ def main() -> None:
         for name, term in (terms | {"critic": critic_loss}).items():
             recent[name].append(term.detach())
         if (step + 1) % 50 == 0 or step + 1 == args.steps:
-            checkpoints.save(path, run, step + 1)
-            means = ", ".join(f"{name} {torch.stack(values).mean():.3g}" for name, values in recent.items())
-            print(f"step {step + 1}: {means}; {time.process_time() / 60:.1f} CPU minutes", flush=True)
-            recent.clear()
+            checkpoints.save_and_print(path, run, step + 1, recent)
     checkpoints.ship("generator", run.generator)
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -14,9 +13,9 @@ from photoveil import Options
 from photoveil.optimize.descent import unit
 from photoveil.protections.cloak.attack import Attack
 from photoveil.protections.cloak.canvas import Canvases
-from photoveil.protections.cloak.search import PROBE_STEPS, probe_of
+from photoveil.protections.cloak.growth import PROBE_STEPS
 from photoveil.runtime.model_set import load_models
-from photoveil_models.catalogue import weights_for
+from photoveil.runtime.model_set import probe as the_probe
 from photoveil_models.nets.instant import InstantNet
 from training import checkpoints
 from training.celeba import load_faces
@@ -30,12 +29,11 @@ def _cases(shared: Path, device: str, batch: int) -> Iterator[tuple[Attack, Atta
     """For ever: random faces, as the probe and as the teachers would attack them."""
     faces, generator = load_faces(shared, held_out=False).pixels, torch.Generator()
     generator.seed()
-    probe = [probe_of(torch.device(device))]
     teachers = load_models(Options(device=device, models=shared / "models" / "teachers")).in_role("cloak")
     while True:
         pixels = faces[torch.randint(len(faces), (batch,))].to(device).float()
         canvases = Canvases.whole(pixels)
-        yield Attack.against(probe, canvases, generator), Attack.against(teachers, canvases, generator)
+        yield Attack.against([the_probe()], canvases, generator), Attack.against(teachers, canvases, generator)
 
 
 def _probe_gradient(probe: Attack) -> Tensor:
@@ -104,7 +102,7 @@ def main() -> None:
     net.universal.requires_grad_(False).copy_(unit(net.universal))
     trained = [weights for weights in net.parameters() if weights.requires_grad]
     _train(net, args.work / "instant-joint.safetensors", trained, 2e-3, args.steps[2], joint_loss)
-    save_file(net.state_dict(), weights_for("instant"), {"version": "1"})
+    checkpoints.ship("instant", dict(net.state_dict()))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,9 @@
 """Group strangers into kinds of face, and write each kind's mean embedding beside every recogniser that cloaks."""
 
 import argparse
-import json
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from safetensors.numpy import save_file
 from sklearn.cluster import KMeans
 

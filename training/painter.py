@@ -2,7 +2,6 @@
 
 import argparse
 import random
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
@@ -20,12 +19,12 @@ from photoveil.optimize.visibility import blur
 from photoveil.protections.appearance import turn_of
 from photoveil.protections.replace.drawing import MOST_TURN
 from photoveil.protections.replace.selection import DRAWN_COLUMNS, coherent
-from photoveil.runtime.model_set import built_in
-from photoveil_models.nets.attribute import Observer, Reading, load_observer
+from photoveil.runtime.model_set import built_in_recognisers
 from photoveil_models.catalogue import weights_for
+from photoveil_models.nets.attribute import Observer, Reading, load_observer
+from photoveil_models.nets.converted import layers_of
 from photoveil_models.nets.outline import Outliner, load_outliner
 from photoveil_models.nets.painter import IDENTITY, WINDOW, Brief, Painter, asked_traits, landmarks_of, traits_of
-from photoveil_models.recognisers import Recogniser
 from training import checkpoints
 from training.celeba import MARGIN, load_faces
 from training.children import labelled_children
@@ -81,12 +80,12 @@ class Run(nn.Module):
         self.steady = deepcopy(self.painter).requires_grad_(False).eval()
 
 
-class Eyes(NamedTuple):
+class FrozenNets(NamedTuple):
     """The frozen nets that look at real and drawn faces."""
 
     observer: Observer
     outliner: Outliner
-    student: Recogniser
+    student: nn.Module
 
 
 def in_half(work: Any, device: torch.device) -> Any:
@@ -109,12 +108,12 @@ def read(observer: Observer, canvas: Tensor) -> Reading:
 
 
 @torch.no_grad()
-def prepare(painter: Painter, eyes: Eyes, sample: Callable[[int], Tensor]) -> None:
+def prepare(painter: Painter, nets: FrozenNets, sample: Callable[[int], Tensor]) -> None:
     """Measure how real identities are spread. The axes stay once they are set, as the weights rest on them."""
     briefs, embeddings = [], []
     for _ in range(100):
-        reading = read(eyes.observer, canvas := sample(16))
-        briefs.append(Brief.of(canvas, reading, eyes.outliner(canvas)))
+        reading = read(nets.observer, canvas := sample(16))
+        briefs.append(Brief.of(canvas, reading, nets.outliner(canvas)))
         embeddings.append(reading.embeddings)
     if not painter.axes.any():
         every = torch.cat(embeddings)
@@ -138,7 +137,7 @@ def _swapped(painter: Painter, brief: Brief, before: Reading, own: Tensor) -> tu
 
 
 def losses(
-    run: Run, eyes: Eyes, canvas: Tensor, judged: bool, polishing: bool
+    run: Run, nets: FrozenNets, canvas: Tensor, judged: bool, polishing: bool
 ) -> tuple[dict[str, Tensor], Tensor | None]:
     """The painter's losses by name, and the judge's.
 
@@ -148,8 +147,8 @@ def losses(
     """
     painter, same = run.painter, len(canvas) - int(judged * SWAPPED_SHARE * len(canvas))
     with torch.no_grad():
-        before = read(eyes.observer, canvas)
-        brief, own = Brief.of(canvas, before, eyes.outliner(canvas)), before.embeddings
+        before = read(nets.observer, canvas)
+        brief, own = Brief.of(canvas, before, nets.outliner(canvas)), before.embeddings
         identities = painter.identity(own)
     if judged:
         rest = Reading([], *(values[same:] for values in before[1:]))
@@ -158,7 +157,7 @@ def losses(
         identities = torch.cat([identities[:same], nobody])
     drawn, pasted = painter(brief, identities), canvas.clone()
     pasted[WINDOW] = torch.lerp(canvas[WINDOW], drawn, brief.opacity)
-    after, error = read(eyes.observer, pasted), (drawn - canvas[WINDOW]) / brief.light
+    after, error = read(nets.observer, pasted), (drawn - canvas[WINDOW]) / brief.light
 
     features = F.max_pool2d(brief.landmarks.detach()[:, [0, 2]].amax(1, keepdim=True), 5, 1, 2)
     attention, grey = ((brief.opacity > 0) * (1.2 + 3 * features))[:same], error[:same].mean(1, keepdim=True)
@@ -176,7 +175,7 @@ def losses(
     real_scores, real_features = run.judge(real, before.maps[1])
     scores, fake_features = run.judge(fake, after.maps[1])
     rim = (brief.opacity > 0) * (1 - F.avg_pool2d(brief.opacity, 5, 1, 2))
-    marked = landmarks_of(eyes.outliner(pasted[same:].clamp(0, 255)))
+    marked = landmarks_of(nets.outliner(pasted[same:].clamp(0, 255)))
     terms |= {
         "colour": F.avg_pool2d((error * brief.opacity)[same:], 16).abs().mean() + (error.abs() * rim)[same:].mean(),
         "landmarks": F.mse_loss(marked, brief.landmarks[same:].detach()),
@@ -189,7 +188,7 @@ def losses(
     else:
         # The small nets learn both teachers' embeddings side by side, so the student's is the first part of theirs.
         squares = pasted[same:, :, MARGIN:-MARGIN, MARGIN:-MARGIN]
-        seen = eyes.student.embed(squares.roll(random.randint(-2, 2), random.choice((2, 3))))
+        seen = F.normalize(nets.student(squares.roll(random.randint(-2, 2), random.choice((2, 3)))))
         to_own, to_nobody = (
             torch.cat([(seen * F.normalize(who[:, : seen.shape[1]])).sum(1), (after.embeddings[same:] * who).sum(1)])
             for who in (own[same:], F.normalize(painter.embedding(nobody)))
@@ -245,23 +244,23 @@ def main() -> None:
 
     torch.set_flush_denormal(True)
     device = torch.device(args.device)
-    student = next(net for net in built_in(device).recognisers if net.name.endswith("student-a"))
-    eyes = Eyes(load_observer(device), load_outliner(device), student)
+    student = layers_of(next(net for net in built_in_recognisers() if net.name.endswith("student-a")), device)
+    nets = FrozenNets(load_observer(device), load_outliner(device), student)
     run, path = Run(args.scale).to(args.device), args.work / "painter.safetensors"
     if args.half:
         parts = {
-            eyes.observer.reader.trunk: "maps",
-            eyes.outliner: "logits",
+            nets.observer.reader.trunk: "maps",
+            nets.outliner: "logits",
             run.painter: "forward",
             run.judge: "forward",
         }
         for net, method in parts.items():
             setattr(net, method, in_half(getattr(net, method), device))
-    sample = sampler(args.shared, eyes.outliner, args.device)
+    sample = sampler(args.shared, nets.outliner, args.device)
     if args.from_built_in:
         run.painter.load_state_dict(load_file(weights_for("painter")))
     first, (unjudged, unpolished, steps) = checkpoints.resume(path, run), args.steps
-    prepare(run.painter, eyes, sample)
+    prepare(run.painter, nets, sample)
     run.to(memory_format=torch.channels_last)
 
     drawing, judging = list(run.painter.parameters()), list(run.judge.parameters())
@@ -269,7 +268,7 @@ def main() -> None:
     recent = defaultdict(list)
     for step in range(first, steps):
         run.painter.shape.requires_grad_(step < unpolished)
-        terms, judges_loss = losses(run, eyes, sample(args.batch), step >= unjudged, step >= unpolished)
+        terms, judges_loss = losses(run, nets, sample(args.batch), step >= unjudged, step >= unpolished)
         total = torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum()
         if not total.isfinite():
             raise SystemExit(f"Step {step} went wrong: {terms}")
@@ -285,10 +284,7 @@ def main() -> None:
         for name, term in terms.items():
             recent[name].append(term.detach())
         if (step + 1) % 100 == 0 or step + 1 == steps:
-            checkpoints.save(path, run, step + 1)
-            means = ", ".join(f"{name} {torch.stack(values).mean():.3g}" for name, values in recent.items())
-            print(f"step {step + 1}: {means}; {time.process_time() / 60:.1f} CPU minutes", flush=True)
-            recent.clear()
+            checkpoints.save_and_print(path, run, step + 1, recent)
     checkpoints.ship("painter", run.steady)
 
 

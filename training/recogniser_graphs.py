@@ -66,7 +66,9 @@ def _convolution(graph: _Graph, layer: nn.Conv2d, inputs: str, weights: tuple[Te
         if size == stride > 1:  # The head's depthwise layer, whose one window is the whole map.
             return graph.add("Mul", gradient, graph.add("Transpose", kernel, perm=[1, 0, 2, 3]))
         if stride > 1:
-            return graph.add("ConvTranspose", gradient, kernel, output_padding=[(2 * padding - size) % stride] * 2, **shape)
+            return graph.add(
+                "ConvTranspose", gradient, kernel, output_padding=[(2 * padding - size) % stride] * 2, **shape
+            )
         last, past_the_first, axes = torch.tensor([[-1, -1], [-size - 1] * 2, [2, 3]])
         turned = graph.add("Slice", kernel, last, past_the_first, axes, last) if size > 1 else kernel
         turned = graph.add("Transpose", turned, perm=[1, 0, 2, 3]) if groups == 1 else turned
@@ -88,7 +90,9 @@ def _silu(graph: _Graph, inputs: str) -> tuple[str, Backward]:
 
 
 def _gate(graph: _Graph, layer: Gate, inputs: str) -> tuple[str, Backward]:
-    logits, through_layers = _chain(graph, [layer.squeeze, nn.SiLU(), layer.excite], graph.add("GlobalAveragePool", inputs))
+    logits, through_layers = _chain(
+        graph, [layer.squeeze, nn.SiLU(), layer.excite], graph.add("GlobalAveragePool", inputs)
+    )
     shares = graph.add("Sigmoid", logits)
 
     def backward(gradient: str) -> str:
@@ -125,7 +129,9 @@ def _layer(graph: _Graph, layer: nn.Module, inputs: str) -> tuple[str, Backward]
             return graph.add("Flatten", inputs), lambda gradient: graph.add("Unsqueeze", gradient, torch.tensor([2, 3]))
         case nn.Linear(weight=weight, bias=bias):
             matrix, offset = graph.weights(weight, bias)
-            return graph.add("Gemm", inputs, matrix, offset, transB=1), lambda gradient: graph.add("MatMul", gradient, matrix)
+            return graph.add("Gemm", inputs, matrix, offset, transB=1), lambda gradient: graph.add(
+                "MatMul", gradient, matrix
+            )
         case Gate():
             return _gate(graph, layer, inputs)
         case Residual() | face.Residual():
@@ -135,8 +141,12 @@ def _layer(graph: _Graph, layer: nn.Module, inputs: str) -> tuple[str, Backward]
             match list(layer):
                 case [nn.Conv2d() as conv, nn.BatchNorm2d() as norm, *rest]:
                     statistics: Any = norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-                    outputs, first = _convolution(graph, conv, inputs, fuse_conv_bn_weights(conv.weight, None, *statistics))
-                    outputs, then = _chain(graph, [nn.SiLU()] if isinstance(layer, Layer) and layer.act else rest, outputs)
+                    outputs, first = _convolution(
+                        graph, conv, inputs, fuse_conv_bn_weights(conv.weight, None, *statistics)
+                    )
+                    outputs, then = _chain(
+                        graph, [nn.SiLU()] if isinstance(layer, Layer) and layer.act else rest, outputs
+                    )
                     return outputs, lambda gradient: first(then(gradient))
             return _chain(graph, layer, inputs)
     raise TypeError(f"No graph is known for {layer}.")

@@ -5,16 +5,16 @@ import time
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil_models.built_in import built_in_path
+from photoveil_models.catalogue import WEIGHTS, catalogue
 from training import checkpoints
 from training.augment import shrunk, vary
 from training.celeba import load_faces
 from training.everyday import load_everyday
 from training.muon import Muon
+from training.recogniser_graphs import load_graph
 from training.student_nets import DESIGNS, Layer, Residual, Student
 from training.teachers import BlockTeacher
 
@@ -85,7 +85,7 @@ def main() -> None:
     student = Student(args.student).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     _match_scales(student, lesson(32)[2])
     if args.from_built_in:
-        student.load_state_dict(load_file(built_in_path(args.student)))
+        load_graph(student, catalogue()[f"photoveil-{args.student}"].read(WEIGHTS))
     path, (steps_apart, steps_together) = args.work / f"{args.student}.safetensors", args.steps
     optimiser, recent, steps = Muon(student.parameters(), half), [], steps_apart + steps_together
     for step in range(checkpoints.resume(path, student), steps):

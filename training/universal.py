@@ -2,21 +2,22 @@
 
 import argparse
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
+from torch.nn import functional as F
 
 from photoveil import Options
 from photoveil.protections.appearance import OldFace, centre
-from photoveil.protections.cloak.canvas import Canvases
-from photoveil.protections.cloak.search import probe_of
+from photoveil.protections.cloak.canvas import Canvases, raw_by
 from photoveil.protections.replace.replace import new_face
 from photoveil.protections.replace.stand_in import stand_in
-from photoveil_models.catalogue import weights_for
+from photoveil.runtime.model_set import probe
 from photoveil_models.nets.instant import SHAPE
 from photoveil_models.recognisers import Recogniser
+from training import checkpoints
 from training.attributes import in_batches
 from training.celeba import load_faces
 
@@ -35,7 +36,7 @@ class Classifier:
 
     @classmethod
     def of(cls, recogniser: Recogniser, canvas: Tensor, device: torch.device) -> "Classifier":
-        return cls(recogniser, in_batches(recogniser.embed, centre(canvas), device))
+        return cls(recogniser, F.normalize(in_batches(partial(raw_by, recogniser), centre(canvas), device)))
 
     def scores(self, faces: Canvases, v: Tensor) -> Tensor:
         return faces.seen_by(self.recogniser, faces.wearing(v.expand(len(faces), *SHAPE))) @ self.gallery.T
@@ -65,8 +66,8 @@ class Classifier:
 
 @torch.no_grad()
 def replaced(canvas: Tensor, device: torch.device) -> Tensor:
-    sitters = [OldFace(face[None].to(device).float()) for face in canvas]
-    new = [new_face(old_face, stand_in(old_face, None, Options(), seed)) for seed, old_face in enumerate(sitters)]
+    old_faces = [OldFace(face[None].to(device).float()) for face in canvas]
+    new = [new_face(old_face, stand_in(old_face, None, Options(), seed)) for seed, old_face in enumerate(old_faces)]
     return torch.stack([face.canvas for face in new if face])
 
 
@@ -81,7 +82,7 @@ def main() -> None:
 
     device, everyone = torch.device(args.device), load_faces(args.shared, held_out=False).pixels
     gallery = everyone[torch.randperm(len(everyone), generator=torch.Generator().manual_seed(0))[: 4 * args.faces]]
-    classifier, faces = Classifier.of(probe_of(device), gallery, device), replaced(gallery[: args.faces], device)
+    classifier, faces = Classifier.of(probe(), gallery, device), replaced(gallery[: args.faces], device)
     v = torch.zeros(SHAPE, device=device)
     for number in range(args.passes):
         for face in faces[torch.randperm(len(faces))]:
@@ -91,7 +92,7 @@ def main() -> None:
         print(f"pass {number + 1}: root mean square {v[0].square().mean().sqrt():.2f}, fools {rate:.1%}", flush=True)
         if rate >= 1 - DELTA:
             break
-    save_file({"v": v.cpu()}, weights_for("universal"), {"version": "1"})
+    checkpoints.ship("universal", {"v": v.cpu()})
 
 
 if __name__ == "__main__":

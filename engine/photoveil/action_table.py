@@ -17,13 +17,29 @@ class Action:
     stage: str
     """What progress calls the work."""
     hint: str
-    in_video: bool = True
-    """False for one that is worked out for a single picture, and does not hold from frame to frame."""
+    optimised: bool = False
+    """It is worked out against recognisers, by their gradients, for one picture."""
+    module: str = ""
+    """Where that differs from its name."""
+
+    @property
+    def in_video(self) -> bool:
+        """An optimised change does not hold from one frame to the next."""
+        return not self.optimised
 
 
 _ROWS = (
-    Action("cloak", 10, "Cloak", "cloaked", "cloaking faces", "A faint change that misleads face search.", False),
-    Action("anonymize", 20, "Replace", "replaced", "replacing faces", "Draws a natural face that is nobody's.", False),
+    Action("cloak", 10, "Cloak", "cloaked", "cloaking faces", "A faint change that misleads face search.", True),
+    Action(
+        "anonymize",
+        20,
+        "Replace",
+        "replaced",
+        "replacing faces",
+        "Draws a natural face that is nobody's.",
+        True,
+        "replace",
+    ),
     Action("soften", 30, "Soften", "softened", "softening faces", "Takes the detail away, as if out of focus."),
     Action("cover", 40, "Cover", "covered", "covering faces", "Paints over the whole head."),
     Action("keep", 0, "Keep", "kept", "keeping faces", "Leaves the face as it is, and recognisable."),

@@ -220,6 +220,10 @@ class Options:
         """All that is asked for a face or a box."""
         return {self.faces, *(each.action for each in (*self.choices(choices), *self.people))}
 
+    def optimises_faces(self, choices: Sequence[Choice] = ()) -> bool:
+        """Whether some face may get a change that takes gradients, and so PyTorch."""
+        return any(ACTIONS[name].optimised for name in self.actions(choices) if name in ACTIONS)
+
     def paints_video(self, choices: Sequence[Choice] = ()) -> bool:
         """Whether a video has to be searched for faces. Otherwise it is only cleaned, and no model is needed."""
         return not self.actions(choices).isdisjoint(VIDEO_ACTIONS)

@@ -1,19 +1,36 @@
-"""The library's front door. It imports the rest on first use, so that a metadata-only run never waits for torch."""
+"""The library's front door. It imports the rest on first use, and PyTorch only for a cloak, a new face or hiding."""
 
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
-from photoveil.media.image.limits import refusing_when_memory_ends
+from photoveil.errors import PhotoveilError
+from photoveil.media.image.limits import MAX_BYTES, refusing_when_memory_ends
 from photoveil.options import Choice, FaceAction, Options, Person
-from photoveil.report import ModelReport, Note, Report, Result, RetrievalReport, VideoResult
+from photoveil.report import Find, ModelReport, Note, Report, Result, RetrievalReport, VideoResult
 from photoveil.runtime.gpu_fault import gpu
+from photoveil_models.errors import ModelError
 
 T = TypeVar("T")
 Progress = Callable[[str, float], None]
+PhotoFile = bytes | str | PathLike[str] | BinaryIO
+"""A photo's bytes, its path, or the file, open for reading bytes."""
+
+
+def _bytes_of(photo: PhotoFile) -> bytes:
+    """One byte past the limit is enough for its refusal."""
+    if isinstance(photo, str | PathLike):
+        with Path(photo).open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    return bytes(photo) if isinstance(photo, bytes | bytearray | memoryview) else photo.read(MAX_BYTES + 1)
+
+
+def _timed(report: Report, started: float) -> Report:
+    return replace(report, seconds=round(time.perf_counter() - started, 3))
 
 
 class Protector:
@@ -22,63 +39,60 @@ class Protector:
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
 
+    def _uses_torch(self, choices: Sequence[Choice] = ()) -> bool:
+        """Without PyTorch a photo is not hidden from image search, and its report says so."""
+        optimises = self.options.optimises_faces(choices)
+        try:
+            return (optimises or self.options.retrieval == "hide") and bool(import_module("torch"))
+        except (ImportError, OSError) as error:
+            if optimises:
+                message = (
+                    f"Cloaking and replacing faces need PyTorch, which does not load ({error}). Cover or soften them."
+                )
+                raise PhotoveilError("bad_model", message) from error
+            return False
+
+    def _run(self, work: Callable[[Options], T], *, with_torch: bool = False) -> T:
+        def on(device: str) -> T:
+            try:
+                return work(replace(self.options, device=device))
+            except ModelError as error:
+                raise PhotoveilError("bad_model", str(error)) from error
+
+        if not with_torch:
+            return on("cpu")
+        import torch
+
+        from photoveil.runtime.device import on_device
+
+        with torch.no_grad():
+            return on_device(self.options.device, on)
+
     @refusing_when_memory_ends()
-    def protect(self, data: bytes, *, choices: Sequence[Choice] = (), progress: Progress | None = None) -> Result:
+    def protect(self, data: PhotoFile, *, choices: Sequence[Choice] = (), progress: Progress | None = None) -> Result:
         """The protected file and its report. Raises PhotoveilError when no file can be made.
 
         `progress` is called with a stage's name and the share done; an exception that it raises ends the run.
         """
-        started = time.perf_counter()
-        if self.options.only_cleans(choices):
-            result = self._clean(data)
-        else:
-            from photoveil.pipeline import photo as pipeline
-            from photoveil.protections.hiding import fetch_backbones
-            from photoveil.runtime.device import passing_through
+        started, photo, tell = time.perf_counter(), _bytes_of(data), progress or (lambda stage, share: None)
+        result = self._clean(photo) if self.options.only_cleans(choices) else self._protect(photo, choices, tell)
+        return Result(result.data, _timed(result.report, started))
 
-            progress = progress or (lambda stage, share: None)
-            if self.options.retrieval == "hide":
-                fetch_backbones(lambda share: progress("downloading models", share))
-            tell = passing_through(progress)
-            result = self._run(lambda options: pipeline.protect(data, options, choices, tell))
-            result = Result(result.data, self._noting_the_device(result.report))
-        return Result(result.data, replace(result.report, seconds=round(time.perf_counter() - started, 3)))
+    def _protect(self, data: bytes, choices: Sequence[Choice], progress: Progress) -> Result:
+        from photoveil.pipeline import photo
+        from photoveil.protections.hiding import fetch_backbones
 
-    @refusing_when_memory_ends()
-    def protect_video(
-        self,
-        source: str | PathLike[str],
-        target: str | PathLike[str],
-        *,
-        choices: Sequence[Choice] = (),
-        progress: Progress | None = None,
-    ) -> VideoResult:
-        """As `protect`, from file to file. `target` appears only once it is whole, and is of the source's container."""
-        from photoveil.media.video import reading, saving
+        if not self._uses_torch(choices):
+            return self._run(lambda options: photo.protect(data, options, choices, progress))
+        from photoveil.runtime.device import passing_through
 
-        started, tell = time.perf_counter(), progress or (lambda stage, share: None)
-        film = reading.read(Path(source))
-        with saving.drafting(film.path, Path(target)) as draft:
-            if self.options.paints_video(choices):
-                from photoveil.pipeline import video as faces
-                from photoveil.runtime.device import passing_through
-
-                asked, tell = self.options.choices(choices), passing_through(tell)
-                result = self._run(lambda options: faces.protect(film, draft, options, asked, tell))
-                result = replace(result, report=self._noting_the_device(result.report))
-            else:
-                bare = bool(self.options.actions(choices) - {"keep", "ignore"})
-                result = VideoResult(saving.clean(film, draft, self.options, tell, bare=bare))
-        return replace(result, report=replace(result.report, seconds=round(time.perf_counter() - started, 3)))
-
-    def _run(self, work: Callable[[Options], T]) -> T:
-        from photoveil.runtime.device import on_device
-
-        return on_device(self.options.device, lambda device: work(replace(self.options, device=device)))
-
-    def _noting_the_device(self, report: Report) -> Report:
+        if self.options.retrieval == "hide":
+            fetch_backbones(lambda share: progress("downloading models", share))
+        result = self._run(
+            lambda options: photo.protect(data, options, choices, passing_through(progress)), with_torch=True
+        )
         fault = self.options.device != "cpu" and gpu.message
-        return report.with_notes([Note("gpu_set_aside", fault)]) if fault else report
+        return Result(result.data, result.report.with_notes([Note("gpu_set_aside", fault)] if fault else []))
 
     def _clean(self, data: bytes) -> Result:
         from photoveil.media.image import clean
@@ -93,34 +107,69 @@ class Protector:
         return Result(file.data, report)
 
     @refusing_when_memory_ends()
-    def check(self, original: bytes, protected: bytes) -> Report:
-        """Measure any copy of a photo, also one that a site has shrunk or cropped, against the original."""
-        from photoveil.pipeline import photo as pipeline
+    def protect_video(
+        self,
+        source: str | PathLike[str],
+        target: str | PathLike[str],
+        *,
+        choices: Sequence[Choice] = (),
+        progress: Progress | None = None,
+    ) -> VideoResult:
+        """As `protect`, from file to file. `target` appears only once it is whole, and is of the source's container."""
+        from photoveil.media.video import reading, saving
 
-        started = time.perf_counter()
-        report = self._noting_the_device(self._run(lambda options: pipeline.check(original, protected, options)))
-        return replace(report, seconds=round(time.perf_counter() - started, 3))
+        started, tell = time.perf_counter(), progress or (lambda stage, share: None)
+        file = reading.read(Path(source))
+        with saving.drafting(file.path, Path(target)) as draft:
+            if self.options.paints_video(choices):
+                from photoveil.pipeline import video
+
+                result = self._run(lambda options: video.protect(file, draft, options, options.choices(choices), tell))
+            else:
+                bare = bool(self.options.actions(choices) - {"keep", "ignore"})
+                result = VideoResult(saving.clean(file, draft, self.options, tell, bare=bare))
+        return replace(result, report=_timed(result.report, started))
 
     @refusing_when_memory_ends()
-    def enroll(self, name: str, photos: Sequence[bytes], action: FaceAction = "cloak") -> Person:
+    def find(self, photo: PhotoFile) -> tuple[Find, ...]:
+        """The faces of its first frame, in the order of a report. Then its texts and codes, unless `details` is `keep`."""
+        from photoveil.find.survey import find_all
+        from photoveil.media.image import decode
+
+        frame = next(iter(decode(_bytes_of(photo))))
+        return tuple(self._run(lambda options: find_all(frame, options)))
+
+    @refusing_when_memory_ends()
+    def check(self, original: PhotoFile, protected: PhotoFile, *, against: Sequence[PhotoFile] = ()) -> Report:
+        """Measure any copy of a photo, also one that a site has shrunk or cropped, against the original.
+
+        Each of its faces is also compared with those of the photos `against`, such as what was posted before.
+        """
+        from photoveil.pipeline.check import check
+
+        started, before, after = time.perf_counter(), _bytes_of(original), _bytes_of(protected)
+        return _timed(self._run(lambda options: check(before, after, map(_bytes_of, against), options)), started)
+
+    @refusing_when_memory_ends()
+    def enroll(self, name: str, photos: Sequence[PhotoFile], action: FaceAction = "cloak") -> Person:
         """A person for `Options.people`, from photos in which theirs is the main face."""
         from photoveil.find.people import enroll
 
-        return self._run(lambda options: enroll(name, photos, action, options))
+        return self._run(lambda options: enroll(name, list(map(_bytes_of, photos)), action, options))
 
     @refusing_when_memory_ends()
     def warm(self) -> tuple[ModelReport, ...]:
         """Load the models that these options need now, and name the recognisers."""
         if self.options.only_cleans():
             return ()
-        from photoveil.pipeline import photo as pipeline
+        from photoveil.pipeline.loading import warm
 
-        return self._run(pipeline.warm)
+        return self._run(warm, with_torch=self._uses_torch())
 
     @property
     def device(self) -> str:
-        """Where the work runs: `cpu`, `cuda` or `mps`. It is `cpu` for a while after a GPU has failed."""
-        if self.options.only_cleans():
+        """Where gradients are taken: `cpu`, `cuda` or `mps`. It is `cpu` for a while after a GPU has failed."""
+        if not self._uses_torch():
             return "cpu"
         from photoveil.runtime.device import choose_device
 

@@ -43,8 +43,10 @@ class Calibration(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    weights: tuple[float, ...]
-    close_up_weights: tuple[float, ...]
+    usual: tuple[tuple[float, ...], ...]
+    """For each judge, the weights of a logistic model on `photoveil.judge.chance.features`."""
+    close_up: tuple[tuple[float, ...], ...]
+    """The same for a face whose owner has a very like photo online."""
 
 
 class RecogniserCard(_Card):
@@ -61,7 +63,13 @@ class RecogniserCard(_Card):
     """Its share of a cloak's steps, beside the other recognisers' turns."""
     gradient_file: str | None = None
     """A graph that gives the gradient too. Without one, PyTorch works it out, which takes a CPU longer."""
+    kinds_file: str | None = None
+    """How it sees kinds of face, from `training.kinds`. A cloak then leaves more of a face's age and origin alone."""
+    probe: bool = False
+    """The instant cloak reads its gradients."""
     calibration: Calibration | None = None
+    """Of a checker. One without it is read by the built-in checker's `calibration_of_others`."""
+    calibration_of_others: Calibration | None = None
 
 
 class DetectorCard(_Card):

@@ -18,10 +18,13 @@ def built_in() -> dict[str, Card]:
     return {name: card for name, card in catalogue().items() if card.repo is None}
 
 
+def name_for(role: str) -> str:
+    """Of the built-in net in that role."""
+    return next(name for name, card in built_in().items() if isinstance(card, NetCard) and card.role == role)
+
+
 def weights_for(role: str) -> Path:
-    """The file of the built-in net in that role."""
-    (card,) = (card for card in built_in().values() if isinstance(card, NetCard) and card.role == role)
-    return WEIGHTS / card.file
+    return WEIGHTS / catalogue()[name_for(role)].file
 
 
 def pack() -> dict[str, FaceCard]:

@@ -70,6 +70,10 @@ class Recogniser:
             raise ModelError(f"The recogniser {self.name} gave no numbers for a face.")
         return rows
 
+    def load(self) -> None:
+        """Now, and not on first use. It raises ModelError if the file does not run as its card describes."""
+        self.raw(np.zeros((1, 3, self.card.size, self.card.size), np.float32))
+
     def projection(self, faces: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The dot product of each face's raw embedding with its row of `directions`, and its gradient in the face.
 

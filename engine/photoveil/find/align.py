@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 from PIL import Image
@@ -17,7 +16,8 @@ TEMPLATE = np.array(
 """Eyes, nose and mouth corners in the aligned square. Points are complex numbers, x + iy, so that a similarity
 transform is one multiplication and one addition."""
 _FROM_CENTRE = TEMPLATE + (0.5 + 0.5j) - SIDE * (0.5 + 0.5j)  # a pixel's centre is at half a pixel
-_WIDTH = 80  # of a detector's box, in aligned pixels
+FACE_WIDTH = 80
+"""Of a detector's box, in aligned pixels."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,6 @@ class Face:
     """How far, and which way, one aligned pixel to the right leads in the photo."""
     doubtful: bool = False
     """It may as well be something else."""
-    kind: ClassVar[str] = "face"
 
     def _oval(self, across: float, down: float, raised: float = 0) -> Oval:
         """In shares of the box, which is upright however the face is turned."""
@@ -60,11 +59,17 @@ class Face:
     def from_box(cls, box: Box) -> "Face":
         """A guess at an upright face, for a box in which no landmarks can be found."""
         x, y, width, height = box
-        return cls(box, complex(x + width / 2, y + height / 2), complex(max(width / _WIDTH, height / SIDE)))
+        return cls(box, complex(x + width / 2, y + height / 2), complex(max(width / FACE_WIDTH, height / SIDE)))
 
     def scaled(self, factor: float) -> "Face":
         x, y, width, height = (round(value * factor) for value in self.box)
         return replace(self, box=(x, y, width, height), centre=self.centre * factor, step=self.step * factor)
+
+    def shifted(self, offset: complex) -> "Face":
+        x, y, width, height = self.box
+        return replace(
+            self, box=(x + round(offset.real), y + round(offset.imag), width, height), centre=self.centre + offset
+        )
 
     def bounds(self, side: float, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
         """Left, top, right and bottom of the pixels, in a photo of that shape, under an aligned square of `side`."""

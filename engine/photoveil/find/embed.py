@@ -1,49 +1,53 @@
-"""Faces in a photo, as recognisers see them."""
+"""A face in a photo, as recognisers see it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional as F
 
-from photoveil.errors import PhotoveilError
 from photoveil.find.align import Face, crop
-from photoveil.optimize.visibility import to_tensor
-from photoveil.runtime.model_set import ModelSet
-from photoveil_models.recognisers import Recogniser
+from photoveil.runtime.model_set import built_in_checker
+from photoveil_models.recognisers import Recogniser, unit
 
-Embeddings = dict[str, Tensor]
-"""By recogniser: one unit row a face."""
-_GAUGE = "photoveil-student-a"
-"""Its embedding is short for a profile, a shadow, a blur, or what is no face."""
+Embeddings = dict[str, np.ndarray]
+"""One face's, by recogniser."""
+CLEAR = 2.0
+"""The clarity from which recognisers can tell one person from another."""
 
 
-def crops_for(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> dict[Recogniser, Tensor]:
+@dataclass(frozen=True)
+class Description:
+    embeddings: Embeddings = field(repr=False)
+    """Of unit length."""
+    clarity: float
+    """How much of its owner it shows: the logarithm of the length of the built-in checker's embedding, which is short
+    for a profile, a shadow, a blur, or what is no face."""
+    width: float
+
+    def likeness(self, other: "Description", name: str) -> float:
+        return float(self.embeddings[name] @ other.embeddings[name])
+
+
+def embed(recognisers: Iterable[Recogniser], pixels: np.ndarray, face: Face) -> Embeddings:
+    """Not normalised."""
+
     @cache
-    def crops(size: int, zoom: float) -> Tensor:
-        return to_tensor(np.stack([crop(pixels, face, size, zoom) for face in faces])).to(models.device)
+    def aligned(size: int, zoom: float) -> np.ndarray:
+        return crop(pixels, face, size, zoom).transpose(2, 0, 1)[None]
 
-    return {r: crops(r.size, r.zoom) for r in (models.recognisers if faces else ())}
-
-
-@torch.no_grad()
-def _raw(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> Embeddings:
-    crops = crops_for(models, pixels, faces)
-    embeddings = {r.name: torch.cat([r.raw(batch) for batch in crops[r].split(16)]).cpu() for r in crops}
-    for name, rows in embeddings.items():
-        if not rows.isfinite().all():  # They would match nobody, and so pass for hidden.
-            raise PhotoveilError("bad_model", f"The recogniser {name} gave no numbers for a face.")
-    return embeddings
+    return {r.name: r.raw(aligned(r.card.size, r.card.zoom))[0] for r in recognisers}
 
 
-def embed(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> Embeddings:
-    return {name: F.normalize(rows) for name, rows in _raw(models, pixels, faces).items()}
+def describe(recognisers: Iterable[Recogniser], pixels: np.ndarray, face: Face) -> Description:
+    """The built-in checker is among the `recognisers`."""
+    raw = embed(recognisers, pixels, face)
+    clarity = math.log(max(float(np.linalg.norm(raw[built_in_checker().name])), 1e-3))
+    return Description({name: unit(row) for name, row in raw.items()}, clarity, min(face.box[2:]))
 
 
-def embed_with_clarity(models: ModelSet, pixels: np.ndarray, faces: Sequence[Face]) -> tuple[Embeddings, list[float]]:
-    """Clarity is how much of its owner a face shows, as the length of one student's embedding tells."""
-    raw = _raw(models, pixels, faces)
-    clarity = raw[_GAUGE].norm(dim=1).clamp(min=1e-3).log().tolist() if faces else []
-    return {name: F.normalize(rows) for name, rows in raw.items()}, clarity
+def lead(recognisers: Iterable[Recogniser], first: Embeddings, second: Embeddings) -> float | None:
+    """How far above their thresholds they take two faces for one, in the mean of those that know both."""
+    known = [r for r in recognisers if r.name in first and len(second.get(r.name, ())) == len(first[r.name])]
+    return float(np.mean([unit(first[r.name]) @ unit(second[r.name]) - r.threshold for r in known])) if known else None

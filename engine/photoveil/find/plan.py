@@ -2,33 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from photoveil.errors import PhotoveilError
 from photoveil.find.align import Face
 from photoveil.find.detect import find_again, find_faces, overlap
-from photoveil.find.embed import Embeddings, embed_with_clarity
-from photoveil.find.people import identify, with_built_in
-from photoveil.find.region import Region
-from photoveil.options import Box, Choice, DetailChoice, FaceAction, FaceChoice, Options, Person, written
+from photoveil.find.embed import CLEAR, Description, describe
+from photoveil.find.people import identify
+from photoveil.options import Box, Choice, DetailChoice, FaceAction, FaceChoice, Options, Person, Strength, written
 from photoveil.runtime.model_set import ModelSet
+from photoveil.runtime.parallel import all_of
 
 SAME_FACE = 0.7
 """The overlap from which a choice is for something that was found."""
 NEGLIGIBLE_WIDTH = 10
-"""Below this many pixels recognisers no longer know a face; docs/cloak.md has the measurement."""
+"""Below this many pixels recognisers no longer know a face, as `benchmarks.detection` measures."""
 
 
 @dataclass(frozen=True)
 class Target:
-    region: Region
+    """One face in one frame, and what is to be done with it."""
+
+    face: Face
     asked: FaceAction
     action: FaceAction
     """The one to apply, which differs after a failure."""
-    embeddings: Embeddings = field(repr=False)
-    """Of this one face, as it was."""
-    clarity: float
+    strength: Strength
     person: Person | None = None
     dose: float = 1
     """How much of the action's change to paint."""
@@ -36,19 +37,35 @@ class Target:
     """By the user, where no face was found."""
     chosen: Box | None = None
     """The box of the choice that gave it its action."""
-
-    @property
-    def face(self) -> Face:
-        assert isinstance(self.region, Face), f"A {self.region.kind} is not a face."
-        return self.region
+    slack: float = 0
+    """By how many pixels its place may be off, where it was followed and not seen."""
+    before: Description | None = field(default=None, repr=False)
+    """The face as it was. In a video only the frames that are measured have it."""
 
     @property
     def width(self) -> int:
-        return min(self.region.box[2:])
+        return min(self.face.box[2:])
 
     @property
     def negligible(self) -> bool:
         return self.width < NEGLIGIBLE_WIDTH
+
+
+def target_for(
+    face: Face, clarity: float, owner: Person | None, choice: FaceChoice | None, options: Options
+) -> Target | None:
+    """A choice comes first, then the enrolled owner's action, then the options. None if the find is dismissed.
+
+    What is plainly a face cannot be dismissed, only kept: it has to count in the verdict.
+    """
+    if choice is None:
+        unsure = face.doubtful and not owner
+        action = owner.action if owner else "keep" if unsure and options.detection != "eager" else options.faces
+        return Target(replace(face, doubtful=unsure), action, action, options.strength, owner)
+    if choice.action == "ignore" and not owner and (face.doubtful or clarity < CLEAR):
+        return None
+    action, strength = "keep" if choice.action == "ignore" else choice.action, choice.strength or options.strength
+    return Target(replace(face, doubtful=False), action, action, strength, owner, chosen=choice.box)
 
 
 @dataclass(frozen=True)
@@ -75,62 +92,44 @@ def matches(chosen: Sequence[Box], found: Sequence[Box]) -> dict[int, int]:
     return pairs
 
 
-def _inside(box: Box, pixels: np.ndarray) -> bool:
-    return overlap(box, (0, 0, pixels.shape[1], pixels.shape[0]))[0] > 0
+def _inside(box: Box, width: int, height: int) -> bool:
+    return overlap(box, (0, 0, width, height))[0] > 0
 
 
-def check_places(choices: Sequence[Choice], pixels: np.ndarray) -> None:
+def check_places(choices: Sequence[Choice], width: int, height: int, medium: str) -> None:
     for choice in choices:
-        if not _inside(choice.box, pixels):
-            size = f"{pixels.shape[1]} x {pixels.shape[0]}"
-            raise PhotoveilError(
-                "bad_option", f"The box {written(choice.box)} lies outside the photo, which is {size}.", "outside_photo"
-            )
+        if not _inside(choice.box, width, height):
+            message = f"The box {written(choice.box)} lies outside the {medium}, which is {width} x {height}."
+            raise PhotoveilError("bad_option", message, "outside_photo")
 
 
-def _drawn(models: ModelSet, pixels: np.ndarray, choice: FaceChoice) -> Target:
-    face = find_again(models.detector, pixels, Face.from_box(choice.box))
-    embeddings, (clarity,) = embed_with_clarity(models, pixels, [face])
-    return Target(face, choice.action, choice.action, embeddings, clarity, drawn=True, chosen=choice.box)
-
-
-def _found(models: ModelSet, pixels: np.ndarray, options: Options) -> list[Target]:
-    eager = options.detection == "eager"
-    faces, known = find_faces(models.detector, pixels, eager=eager, doubtful=True), with_built_in(models)
-    (embeddings, clarity), targets = embed_with_clarity(known, pixels, faces), []
-    for row, (face, owner) in enumerate(zip(faces, identify(known, embeddings, options.people), strict=True)):
-        own = {name: rows[row : row + 1] for name, rows in embeddings.items()}
-        action = owner.action if owner else "keep" if face.doubtful and not eager else options.faces
-        targets.append(
-            Target(replace(face, doubtful=face.doubtful and not owner), action, action, own, clarity[row], owner)
-        )
-    return targets
+def drawn_target(face: Face, choice: FaceChoice, options: Options) -> Target:
+    strength = choice.strength or options.strength
+    return Target(face, choice.action, choice.action, strength, drawn=True, chosen=choice.box)
 
 
 def plan(
     models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[Choice], later: bool = False
 ) -> Plan:
-    """A choice for a face comes first, then its enrolled owner's action, then the options.
-
-    In a `later` frame a choice's box is only where its face is thought to have gone.
-    """
-    choices = [choice for choice in choices if _inside(choice.box, pixels)]  # Pages may differ in size.
-    for_details = [choice for choice in choices if isinstance(choice, DetailChoice)]
-    found, for_faces = _found(models, pixels, options), [each for each in choices if isinstance(each, FaceChoice)]
-    pairs = matches([choice.box for choice in for_faces], [target.face.box for target in found])
+    """In a `later` frame a choice's box is only where its face is thought to have gone."""
+    height, width = pixels.shape[:2]
+    choices = [choice for choice in choices if _inside(choice.box, width, height)]  # Pages may differ in size.
+    for_faces = [choice for choice in choices if isinstance(choice, FaceChoice)]
+    faces = find_faces(models.detector, pixels, eager=options.detection == "eager", doubtful=True)
+    descriptions = all_of([partial(describe, models.everyone, pixels, face) for face in faces])
+    owners = identify(models, [each.embeddings for each in descriptions], options.people)
+    pairs = matches([choice.box for choice in for_faces], [face.box for face in faces])
     targets, ignored = [], []
-    for row, target in enumerate(found):
-        choice, face = for_faces[pairs[row]] if row in pairs else None, replace(target.face, doubtful=False)
-        if choice is None:
-            targets.append(target)
-        elif choice.action == "ignore":
-            ignored.append(face.box)
+    for row, (face, before, owner) in enumerate(zip(faces, descriptions, owners, strict=True)):
+        choice = for_faces[pairs[row]] if row in pairs else None
+        choice = replace(choice, box=face.box) if choice and later else choice
+        if target := target_for(face, before.clarity, owner, choice, options):
+            targets.append(replace(target, before=before))
         else:
-            chosen = face.box if later else choice.box
-            targets.append(replace(target, region=face, asked=choice.action, action=choice.action, chosen=chosen))
+            ignored.append(face.box)
     for index, choice in enumerate(for_faces):
         if index not in pairs.values() and choice.action != "ignore":
-            targets.append(_drawn(with_built_in(models), pixels, choice))
-    return Plan(
-        targets, for_details, ignored, {for_faces[index].box: found[row].face.box for row, index in pairs.items()}
-    )
+            face = find_again(models.detector, pixels, Face.from_box(choice.box))
+            targets.append(replace(drawn_target(face, choice, options), before=describe(models.everyone, pixels, face)))
+    for_details = [choice for choice in choices if isinstance(choice, DetailChoice)]
+    return Plan(targets, for_details, ignored, {for_faces[index].box: faces[row].box for row, index in pairs.items()})

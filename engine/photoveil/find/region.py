@@ -1,7 +1,7 @@
 """A part of a frame that gives a person away."""
 
+import math
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -25,20 +25,41 @@ class Oval:
         """From the centre to its furthest point."""
         return abs(self.across) * max(1, self.height)
 
+    def widened(self, pixels: float) -> "Oval":
+        half = abs(self.across)
+        return Oval(self.centre, self.across * (1 + pixels / half), (self.height * half + pixels) / (half + pixels))
+
+    def scaled(self, factor: float) -> "Oval":
+        return Oval(self.centre, self.across * factor, self.height)
+
     def window(self, shape: tuple[int, ...], margin: float = 0) -> Window:
         """The rows and columns of a frame within `margin` pixels of it. They may be none."""
-        reach = self.reach + margin
-        rows, columns = (
-            slice(*np.clip([middle - reach, middle + reach + 1], 0, side).astype(int).tolist())
-            for middle, side in ((self.centre.imag, shape[0]), (self.centre.real, shape[1]))
-        )
-        return rows, columns
+        across, down = self.across, self.across * 1j * self.height
+        wide, high = math.hypot(across.real, down.real) + margin, math.hypot(across.imag, down.imag) + margin
+        left, top = math.floor(self.centre.real - wide), math.floor(self.centre.imag - high)
+        return window_of((left, top, math.ceil(2 * wide) + 1, math.ceil(2 * high) + 1), shape)
 
     def distances(self, window: Window) -> np.ndarray:
         """Of each pixel from the centre, where the rim is at 1."""
-        rows, columns = (np.arange(part.start, part.stop, dtype=np.float32) + 0.5 for part in window)
-        places = (columns + 1j * rows[:, None] - self.centre) / self.across
-        return np.hypot(places.real, places.imag / self.height)
+        rows, columns = _centres(window)
+        x, y, turn = columns - self.centre.real, rows - self.centre.imag, 1 / self.across
+        across = x * turn.real - y * turn.imag
+        down = x * (turn.imag / self.height) + y * (turn.real / self.height)
+        return np.sqrt(across * across + down * down)
+
+    def holds(self, window: Window) -> np.ndarray:
+        """Whether each pixel is inside, from where each row meets the rim. That is several times quicker."""
+        rows, columns = _centres(window)
+        y, turn, squeeze = rows - self.centre.imag, 1 / self.across, self.height**-2
+        square = turn.real**2 + squeeze * turn.imag**2
+        middle = self.centre.real + y * (turn.real * turn.imag * (1 - squeeze) / square)
+        half = np.sqrt((square - y * y * (squeeze * abs(turn) ** 4)).clip(0)) / square
+        return (columns > middle - half) & (columns < middle + half)
+
+
+def _centres(window: Window) -> tuple[np.ndarray, np.ndarray]:
+    rows, columns = (np.arange(part.start, part.stop, dtype=np.float32) + 0.5 for part in window)
+    return rows[:, None], columns
 
 
 @dataclass(frozen=True)
@@ -68,18 +89,6 @@ class Detail:
 def window_of(box: Box, shape: tuple[int, ...]) -> Window:
     """The rows and columns of a frame that lie in the box. They may be none."""
     x, y, width, height = box
-    (top, bottom), (left, right) = np.clip([y, y + height], 0, shape[0]), np.clip([x, x + width], 0, shape[1])
-    return slice(int(top), int(bottom)), slice(int(left), int(right))
-
-
-class Region(Protocol):
-    @property
-    def kind(self) -> str: ...
-
-    @property
-    def box(self) -> Box:
-        """Tight, as the user is shown it."""
-
-    @property
-    def shape(self) -> Oval:
-        """All that has to go for it to be gone."""
+    top, bottom = (min(max(0, row), shape[0]) for row in (y, y + height))
+    left, right = (min(max(0, column), shape[1]) for column in (x, x + width))
+    return slice(top, bottom), slice(left, right)

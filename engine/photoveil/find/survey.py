@@ -2,16 +2,15 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-import torch
 from PIL import Image, ImageDraw, ImageFont
 
 from photoveil.find.details.reading import find_details
 from photoveil.find.detect import overlap
 from photoveil.find.plan import plan
-from photoveil.media.image import decode, preview
+from photoveil.media.image import Frame, decode, preview
 from photoveil.options import Box, Options
+from photoveil.report import Find
 from photoveil.runtime.model_set import load_models
 
 _LONGEST, _SHORTEST = 2400, 1000
@@ -19,25 +18,21 @@ _LONGEST, _SHORTEST = 2400, 1000
 _SURE, _DOUBTFUL, _DETAIL = "#00e676", "#ffb300", "#40c4ff"
 
 
-@dataclass(frozen=True)
-class Find:
-    number: int
-    kind: str
-    box: Box
-    doubtful: bool = False
-    person: str | None = None
-
-
-@torch.no_grad()
-def survey(data: bytes, options: Options) -> tuple[list[Find], bytes]:
-    """The first frame's faces in the order of a report, then its details; and a JPEG of it, unprotected."""
-    frame = next(iter(decode(data)))
+def find_all(frame: Frame, options: Options) -> list[Find]:
+    """Its faces in the order of a report, and then its details."""
+    targets = plan(load_models(options, cloaks=False), frame.pixels, options, ()).targets
     finds = [
         Find(number, "face", target.face.box, target.face.doubtful, target.person.name if target.person else None)
-        for number, target in enumerate(plan(load_models(options), frame.pixels, options, ()).targets, 1)
+        for number, target in enumerate(targets, 1)
     ]
     details = [] if options.details == "keep" else find_details(frame)
-    finds += [Find(number, detail.kind, detail.box) for number, detail in enumerate(details, len(finds) + 1)]
+    return finds + [Find(number, detail.kind, detail.box) for number, detail in enumerate(details, len(finds) + 1)]
+
+
+def survey(data: bytes, options: Options) -> tuple[list[Find], bytes]:
+    """The first frame's finds, and a JPEG of it, unprotected."""
+    frame = next(iter(decode(data)))
+    finds = find_all(frame, options)
     return finds, _numbered(preview(data, _LONGEST), frame.pixels.shape[1], finds)
 
 

@@ -1,23 +1,26 @@
-"""Measure each saved frame, and conclude the photo's report."""
+"""The one rule for "can this face still be found?", and the report that follows from it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-from PIL import Image
+from photoveil.action_table import ACTIONS
+from photoveil.find.plan import Target
+from photoveil.options import Box
+from photoveil.report import DetailReport, FaceReport, Reason, Report, RetrievalReport, Verdict
 
-from photoveil.judge.faces import Original
-from photoveil.judge.hiding import verify_hiding
-from photoveil.media.image import as_posted, shrink
-from photoveil.optimize.visibility import psnr, ssim, to_tensor
-from photoveil.options import Box, Options
-from photoveil.protections.hiding import Hider
-from photoveil.report import DetailReport, FaceReport, Reason, Report, RetrievalReport
-from photoveil.runtime.parallel import all_of
+MOST_CHANCE = 0.15
+"""Of being found, for a face to be called hidden."""
+LEAST_STATED = 0.05
+"""The pairs that the chance is fitted on are too few to show a lower one."""
+SMALL_WIDTH = 32
+"""A cloak that fails on a narrower face had too few pixels to work with."""
 
-_FACE_REASONS: dict[str, Reason] = {"still_matches": "face_still_matches", "too_small": "face_too_small"}
+_REASONS: dict[str, Reason] = {
+    "still_matches": "face_still_matches",
+    "too_small": "face_too_small",
+    "bare": "faces_bare",
+}
 _RETRIEVAL_REASONS: dict[str, Reason] = {
     "still_matches": "retrieval_still_matches",
     "unavailable": "retrieval_unavailable",
@@ -25,76 +28,93 @@ _RETRIEVAL_REASONS: dict[str, Reason] = {
 
 
 @dataclass(frozen=True)
-class Measured:
-    faces: Sequence[FaceReport]
-    retrieval: RetrievalReport
+class Evidence:
+    """What was measured of one face in one saved frame."""
+
+    chance: float
+    """Exactly 0 under an opaque cover that reached the file, whatever a recogniser makes of a blank."""
+    similarity: dict[str, float] = field(default_factory=dict)
+    similarity_before: dict[str, float] = field(default_factory=dict)
+    ssim: float | None = None
+    changed: bool = True
+    """False where a recogniser sees the face as it would in an unprotected upload."""
+
+
+@dataclass(frozen=True)
+class FrameScores:
+    """What was measured of a saved frame, but for its faces."""
+
+    retrieval: RetrievalReport | None = None
     ssim: float | None = None
     psnr: float | None = None
     details: Sequence[DetailReport] = ()
     ignored: Sequence[Box] = ()
 
 
-def quality(original: np.ndarray, copy: np.ndarray) -> tuple[float | None, float | None]:
-    """SSIM and PSNR of two frames at the size that sites show them; None where they cannot be taken."""
-    height, width = min(original.shape[:2], copy.shape[:2])
-    first, second = (to_tensor(np.asarray(Image.fromarray(p).resize((width, height)))) for p in (original, copy))
-    if min(height, width) < 7:
-        return None, psnr(first, second)
-    # Strips stay in the cache. Each takes six rows of the next, so that every 7 x 7 window counts once.
-    strips = [(first[:, :, top : top + 70], second[:, :, top : top + 70]) for top in range(0, height - 6, 64)]
-    return sum(ssim(a, b).item() * (a.shape[2] - 6) for a, b in strips) / (height - 6), psnr(first, second)
+def worst_of(evidence: Sequence[Evidence]) -> Evidence:
+    worst = max(evidence, key=lambda each: each.chance)
+    highest = {name: max(each.similarity.get(name, -1) for each in evidence) for name in worst.similarity}
+    return replace(worst, similarity=highest)
 
 
-def measure(
-    original: Original,
-    saved: np.ndarray,
-    hider: Hider | None,
-    options: Options,
-    face: Callable[[int, np.ndarray], FaceReport],
-    codes: Sequence[np.ndarray] = (),
-) -> Measured:
-    """`face` reports on the target of that index, and is given the frame as a site would post it.
-
-    `codes` are the original's under the hash models, if they are known already.
-    """
-    small = shrink(saved)
-    posted = as_posted(small)
-
-    def retrieval() -> RetrievalReport:
-        if hider:
-            faces = [original.face_in(original.small, index) for index in range(len(original.targets))]
-            return verify_hiding(hider, original.small, posted, faces, codes)
-        return RetrievalReport(verdict="kept" if options.retrieval == "keep" else "unavailable")
-
-    def look() -> tuple[float | None, float | None]:
-        return quality(original.small, small) if original.same_framing(saved) else (None, None)
-
-    tasks: list[Callable[[], Any]] = [retrieval, look]
-    tasks += [partial(face, index, posted) for index in range(len(original.targets))]
-    found, scores, *faces = all_of(tasks)
-    return Measured(faces, found, *scores)
+def verdict_of(target: Target, evidence: Evidence | None) -> Verdict:
+    """Without `evidence` it was never measured, as a video's face that nothing was painted on."""
+    if target.asked == "keep":
+        return "kept"
+    if evidence is None:
+        return "still_matches" if ACTIONS[target.asked].in_video else "bare"
+    if target.negligible and evidence.chance:
+        return "negligible"
+    if evidence.changed and evidence.chance <= MOST_CHANCE:
+        return "hidden"
+    return "too_small" if target.width < SMALL_WIDTH and target.action != "cover" else "still_matches"
 
 
-def _lowest(values: Sequence[float | None], digits: int) -> float | None:
+def report_on(target: Target, evidence: Evidence | None, frame: int) -> FaceReport:
+    report = FaceReport(
+        box=target.face.box,
+        frame=frame,
+        asked=target.asked,
+        action=target.action if evidence else "keep",
+        verdict=verdict_of(target, evidence),
+        strength=target.strength if target.asked == "cloak" else None,
+        person=target.person.name if target.person else None,
+        doubtful=target.face.doubtful,
+        chosen=target.chosen,
+        added=target.drawn,
+    )
+    if evidence is None:
+        return report
+    return replace(
+        report,
+        chance=evidence.chance and max(LEAST_STATED, math.ceil(100 * evidence.chance) / 100),
+        similarity=evidence.similarity,
+        similarity_before=evidence.similarity_before,
+        ssim=evidence.ssim and round(evidence.ssim, 4),
+    )
+
+
+def _lowest(values: Iterable[float | None], digits: int) -> float | None:
     return min((round(value, digits) for value in values if value is not None), default=None)
 
 
-def conclude(frames: Sequence[Measured], *, metadata_left: bool = False) -> Report:
+def conclude(of_the_file: Report, faces: Sequence[FaceReport], frames: Sequence[FrameScores]) -> Report:
     """The worst frame speaks for the file."""
-    faces = tuple(face for frame in frames for face in frame.faces)
-    retrieval = max((frame.retrieval for frame in frames), key=lambda report: report.verdict in _RETRIEVAL_REASONS)
-    causes = [*(_FACE_REASONS.get(face.verdict) for face in faces), _RETRIEVAL_REASONS.get(retrieval.verdict)]
+    retrievals = [frame.retrieval for frame in frames if frame.retrieval]
+    retrieval = max(retrievals, key=lambda report: report.verdict in _RETRIEVAL_REASONS, default=None)
     details = tuple(detail for frame in frames for detail in frame.details)
-    causes += ["detail_still_readable"] if any(detail.verdict == "still_readable" for detail in details) else []
-    causes += ["metadata_left"] if metadata_left else []
-    reasons = tuple(reason for reason in dict.fromkeys(causes) if reason)
-    return Report(
-        reasons=reasons,
-        faces=faces,
+    reasons = [_REASONS[face.verdict] for face in faces if face.exposed]
+    reasons += ["matches_other_photo"] if any(other.matches for face in faces for other in face.against) else []
+    reasons += [_RETRIEVAL_REASONS[retrieval.verdict]] if retrieval and retrieval.verdict in _RETRIEVAL_REASONS else []
+    reasons += ["detail_still_readable"] if any(detail.verdict == "still_readable" for detail in details) else []
+    return replace(
+        of_the_file,
+        reasons=tuple(dict.fromkeys([*reasons, *of_the_file.reasons])),
+        faces=tuple(faces),
         faces_searched=True,
         details=details,
         ignored=tuple(frames[0].ignored),
         retrieval=retrieval,
-        ssim=_lowest([frame.ssim for frame in frames], 4),
-        psnr=_lowest([frame.psnr for frame in frames], 2),
+        ssim=_lowest((frame.ssim for frame in frames), 4),
+        psnr=_lowest((frame.psnr for frame in frames), 2),
     )

@@ -1,6 +1,5 @@
 """Carry a change from the models' scale to the photo's."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -8,16 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.runtime.parallel import side_by_side
-
-STRIP_PIXELS = 1 << 17
-"""Full-size work goes strip by strip, so that it stays in the cache and does not grow with the photo."""
-
-
-def by_strips(work: Callable[[int, int], None], height: int, width: int) -> None:
-    """`work(first row, row after the last)` for each strip, side by side."""
-    step = max(1, STRIP_PIXELS // max(1, width))
-    side_by_side(lambda top, _: work(top, min(top + step, height)), range(0, height, step), lambda _: None)
+from photoveil.runtime.parallel import by_strips
 
 
 @lru_cache(maxsize=12)
@@ -33,11 +23,11 @@ def enlarged(images: Tensor, factor: int) -> Tensor:
     return rows @ (images @ columns.T)
 
 
-def add_stretched(pixels: np.ndarray, change: Tensor) -> None:
+def add_stretched(pixels: np.ndarray, levels: np.ndarray | Tensor) -> None:
     """Add 3 x h x w grey levels to H x W x 3 bytes, in place, stretched bicubically."""
     height, width = pixels.shape[:2]
     # Columns first, while the change is still small; then each strip of rows is one matrix product.
-    change = change.float().cpu()
+    change = torch.as_tensor(levels).float().cpu()
     wide = (change @ _stretching(change.shape[2], width, change.device).T).permute(1, 2, 0).flatten(1)
     rows = _stretching(len(wide), height, change.device)
 

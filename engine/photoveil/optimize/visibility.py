@@ -1,6 +1,5 @@
 """How much a change shows. Images are N x C x H x W, in 0..255."""
 
-import math
 from functools import lru_cache
 from typing import Any
 
@@ -82,12 +81,6 @@ class _Ssim(torch.autograd.Function):
 def ssim(images: Tensor, originals: Tensor) -> Tensor:
     """For each pair, what scikit-image's `structural_similarity` gives. The gradient is that of `images` alone."""
     return Reference(originals).ssim_map(images).mean((1, 2, 3))
-
-
-def psnr(first: Tensor, second: Tensor) -> float | None:
-    """In decibels, or None for equal images."""
-    error = F.mse_loss(first, second).item()
-    return 10 * math.log10(255**2 / error) if error else None
 
 
 def blur_matrix(size: int, sigma: Tensor) -> Tensor:

@@ -1,55 +1,44 @@
-"""One frame's texts, codes and boxes: what is to become of each, painting that, and reading the saved frame again."""
+"""One frame's texts, codes and boxes: what is to become of each, and reading the saved frame again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
 from photoveil.find.align import Face
 from photoveil.find.details.reading import find_details
 from photoveil.find.detect import overlap
 from photoveil.find.plan import matches
-from photoveil.find.region import Detail, window_of
+from photoveil.find.region import Detail
+from photoveil.judge.covers import is_covered
 from photoveil.media.image import Frame
 from photoveil.options import Box, DetailChoice, Details
-from photoveil.protections.cover import GREY, cover_detail
+from photoveil.render.edits import Solid
+from photoveil.render.surfaces import RgbSurface
 from photoveil.report import DetailReport, DetailVerdict
 
 Fate = DetailVerdict | Literal["ignored"]
 
 _REREADINGS = 4
 """How often what is still read in the saved file gets a cover too."""
-_BLANK = 16
-"""Grey levels by which a file's compression or palette may move a cover."""
-_FEWEST = 64
-"""So few pixels say nothing, and compression mixes them with their neighbours."""
-
-
-def _is_blank(detail: Detail, saved: np.ndarray) -> bool:
-    window = window_of(detail.box, saved.shape)
-    inside = saved[window][detail.mask(window)]
-    sample = inside[:: max(1, len(inside) // 100_000)].mean(1)
-    return len(sample) < _FEWEST or bool(np.abs(sample - GREY[0]).mean() < _BLANK)
 
 
 def _holds(box: Box, inner: Box) -> bool:
     return all(box[i] <= inner[i] and inner[i] + inner[i + 2] <= box[i] + box[i + 2] for i in (0, 1))
 
 
-def _sparing(detail: Detail, faces: Sequence[Face]) -> Detail:
+def _around_faces(detail: Detail, faces: Sequence[Face]) -> Detail:
     """A text's outline is roomy, so it goes around faces. One across a face is caught by the next reading."""
     near = [face for face in faces if overlap(face.box, detail.box)[0] and not face.doubtful]
     return replace(detail, spared=tuple(face.features for face in near)) if detail.kind == "text" else detail
 
 
-class DetailDraft:
+class DetailPlan:
     def __init__(self, frame: Frame, asked: Details, choices: Sequence[DetailChoice], faces: Sequence[Face]) -> None:
         self._asked, self._rereadings = asked, _REREADINGS
         self._boxes = [choice.box for choice in choices if choice.action == "cover"]
         self._leaving = [choice for choice in choices if choice.action != "cover"]
         found = [] if asked == "keep" else find_details(frame)
-        self._fates = self._decide([_sparing(detail, faces) for detail in found])
+        self._fates = self._decide([_around_faces(detail, faces) for detail in found])
         taken = {detail.box for detail in found}
         self._fates |= {Detail("box", box): "hidden" for box in self._boxes if box not in taken}
         self._unpainted: list[Detail] = []
@@ -78,17 +67,15 @@ class DetailDraft:
     def ignored(self) -> list[Box]:
         return [detail.box for detail, fate in self._fates.items() if fate == "ignored"]
 
-    def paint(self, frame: Frame) -> bool:
-        """Say whether any pixel was touched."""
+    def edits(self) -> list[Solid]:
+        """Always solid: a mosaic of a text can be read by trying every text."""
         self._fates |= dict.fromkeys(self._unpainted, "hidden")
         self._unpainted = []
-        for detail in self.covered:
-            cover_detail(frame, detail)
-        return bool(self.covered)
+        return [Solid(detail) for detail in self.covered]
 
-    def verify(self, saved: Frame) -> list[DetailReport]:
+    def measure(self, saved: Frame) -> list[DetailReport]:
         """Each cover must have reached the file, and nothing may be read beside them but what was to be left."""
-        failed = [detail for detail in self.covered if not _is_blank(detail, saved.pixels)]
+        failed = [detail for detail in self.covered if not is_covered(RgbSurface(saved), [Solid(detail)], detail)]
         if self._asked == "cover":
             found = self._decide(find_details(saved, known=list(self._fates)))
             self._fates |= {detail: fate for detail, fate in found.items() if fate != "hidden"}

@@ -1,145 +1,109 @@
-"""The way of a film whose faces are to go: search, and then paint, save and check until no face is left."""
+"""A video as the pipeline's medium: its faces are followed through the frames first, and painted as it is encoded."""
 
-from array import array
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 import av
-import torch
 
 from photoveil.action_table import ACTIONS
-from photoveil.find.people import with_built_in
-from photoveil.find.video.scan import Survey, search
+from photoveil.find.plan import check_places
+from photoveil.find.region import Detail
+from photoveil.find.video.scan import scan
+from photoveil.judge.verdict import FrameScores
 from photoveil.media.video.encoding import Repainted
 from photoveil.media.video.reading import VideoFile, hides_frames, refusing_damage, with_frames_counted
-from photoveil.media.video.saving import Progress, save
-from photoveil.options import VIDEO_ACTIONS, Choice, Options
-from photoveil.pipeline.subjects import Cast, Subject
-from photoveil.pipeline.video_check import Checked, Seen, check
-from photoveil.protections.cover import REVERSIBLE
-from photoveil.render.planes import Planes, paint
-from photoveil.report import DetailReport, FaceReport, Note, Reason, Report, VideoResult
+from photoveil.media.video.saving import save
+from photoveil.options import Choice, FaceChoice, Options
+from photoveil.pipeline import attempts
+from photoveil.pipeline.attempts import Measured, Progress, at_stage, within
+from photoveil.pipeline.editing import changes_in, in_order
+from photoveil.pipeline.video_check import VideoCheck
+from photoveil.pipeline.video_subjects import TrackedSubject, VideoSubjects
+from photoveil.protections.contract import Scene
+from photoveil.render import paint
+from photoveil.render.edits import Solid
+from photoveil.render.surfaces import PlanarSurface
+from photoveil.report import DetailReport, Note, Report, VideoResult
 from photoveil.runtime.model_set import load_models
+from photoveil.runtime.parallel import cores
 
-PASSES = 3
-_REASONS: dict[str, Reason] = {
-    "still_matches": "face_still_matches",
-    "too_small": "face_too_small",
-    "bare": "faces_bare",
-}
-
-Tick = Callable[[float], None]
-
-
-def _part(progress: Progress, stage: str, start: float, end: float) -> Tick:
-    return lambda share: progress(stage, start + (end - start) * min(1, share))
+_FINDING = 0.35
+"""The share of the time that the first scan takes."""
+_WATCH_IT = Note(
+    "watch_the_copy",
+    "A face that is tiny, turned away or half hidden can be missed. Watch the copy before you share it.",
+)
 
 
-def _save(film: VideoFile, target: Path, cast: Cast, frames: int, progress: Progress) -> tuple[VideoFile, Report]:
-    """A film with nothing to paint is only cleaned."""
-    actions = {subject.action for subject in cast.subjects} - {"keep"}
-    if not actions and not cast.boxes and not hides_frames(film):
-        return save(film, target, cast.options, _part(progress, "cleaning", 0, 1))
-    tick, present = (
-        _part(progress, ACTIONS["soften" if actions == {"soften"} else "cover"].stage, 0, 1),
-        cast.by_frame(),
-    )
+class _VideoMedium:
+    most_attempts = 3
 
-    def edit(index: int, frame: av.VideoFrame) -> None:
-        tick(index / frames)
-        paint(Planes(film, frame), index, next(present), cast.boxes, cast.options)
+    def __init__(
+        self, video: VideoFile, target: Path, scene: Scene, choices: Sequence[Choice], progress: Progress
+    ) -> None:
+        self._video, self._target, self._scene, self._eager = video, target, scene, scene.options.detection == "eager"
+        self._scan = scan(video, scene.models, at_stage(progress, "finding faces"), eager=self._eager)
+        faces = [choice for choice in choices if isinstance(choice, FaceChoice)]
+        self._boxes = [
+            Detail("box", choice.box) for choice in choices if choice not in faces and choice.action == "cover"
+        ]
+        self.people = VideoSubjects(scene, self._scan.times, faces)
+        self.people.admit(self._scan.tracks)
+        self.people.add_the_drawn(video)
 
-    picture = Repainted(film, torch.get_num_threads(), edit)
-    copy, report = save(film, target, cast.options, tick, picture)
-    warnings = picture.losses
-    if "cover" in actions and cast.options.cover in REVERSIBLE:
-        warnings.append(f"A {cast.options.cover} can be reversed, above all in a video. A solid cover cannot.")
-    return copy, report.with_notes(Note("other", w) for w in warnings)
+    @property
+    def subjects(self) -> list[TrackedSubject]:
+        return [subject for subject in self.people.all if not subject.dismissed]
 
+    def save(self, progress: Progress) -> Report:
+        """One with nothing to paint is only cleaned."""
+        video, options, present = self._video, self._scene.options, self.people.by_frame()
+        actions = [ACTIONS[subject.target.action] for subject in self.subjects if subject.target.action != "keep"]
+        if not actions and not self._boxes and not hides_frames(video):
+            self._copy, report = save(video, self._target, options, at_stage(progress, "cleaning"))
+            return report
+        tick = at_stage(progress, max(actions, key=lambda action: action.rank, default=ACTIONS["cover"]).stage)
 
-def _on(subject: Subject, seen: Seen | None, times: array) -> FaceReport:
-    """One that was to be painted and is not `seen` was found too late."""
-    unpainted = "kept" if subject.asked == "keep" else "still_matches" if subject.asked in VIDEO_ACTIONS else "bare"
-    return FaceReport(
-        box=subject.portrait.box,
-        frame=subject.portrait.frame,
-        start=round(times[min(track.frames[0] for track in subject.tracks)], 3),
-        end=round(times[max(track.frames[-1] for track in subject.tracks)], 3),
-        asked=subject.asked,
-        action=subject.action if seen else "keep",
-        verdict=seen.verdict if seen else unpainted,  # type: ignore[arg-type]
-        chance=seen.chance if seen else None,
-        similarity=seen.similarity if seen else {},
-        person=subject.person.name if subject.person else None,
-        doubtful=subject.doubtful,
-        chosen=subject.chosen,
-        added=subject.added,
-        under_cover=subject.under_cover,
-    )
+        def edit(index: int, frame: av.VideoFrame) -> None:
+            tick(index / len(self._scan.times))
+            _, scene = self.people.scene_at(index, next(present))
+            paint(PlanarSurface(video, frame), [*in_order(scene, changes_in(scene)), *map(Solid, self._boxes)])
 
+        picture = Repainted(video, cores(), edit)
+        self._copy, report = save(video, self._target, options, tick, picture)
+        return report.with_notes(Note("file_changed", loss) for loss in picture.losses)
 
-def _conclude(report: Report, cast: Cast, checked: Checked, times: array) -> VideoResult:
-    subjects = [subject for subject in cast.subjects if subject.asked != "ignore"]
-    faces = tuple(_on(subject, checked.subjects.get(subject), times) for subject in subjects)
-    details = tuple(
-        DetailReport(kind="box", box=box, verdict="still_readable" if box in checked.bare_boxes else "hidden")
-        for box in cast.boxes
-    )
-    reasons = [_REASONS[face.verdict] for face in faces if face.verdict in _REASONS]
-    reasons += ["detail_still_readable"] if checked.bare_boxes else []
-    warnings = [f"No face has the box {choice.box}, so that choice changed nothing." for choice in cast.unmet]
-    warnings.append(
-        "A face that is tiny, turned away or half hidden can be missed. Watch the copy before you share it."
-    )
-    report = replace(
-        report.with_reasons(reasons).with_notes(Note("other", w) for w in warnings),
-        faces=faces,
-        faces_searched=True,
-        details=details,
-        ignored=tuple(subject.portrait.box for subject in cast.subjects if subject.asked == "ignore"),
-    )
-    return VideoResult(report, tuple(subject.portrait.jpeg for subject in subjects))
+    def measure(self, progress: Progress) -> Measured:
+        self._check = check = VideoCheck(self._video, self._copy, self.people, self._boxes)
+        check.run(self._scan, at_stage(progress, "checking"))
+        verdicts = {box: "still_readable" if box in check.bare_boxes else "hidden" for box in self._boxes}
+        details = [DetailReport(kind="box", box=box.box, verdict=verdict) for box, verdict in verdicts.items()]  # type: ignore[arg-type]
+        ignored = [subject.portrait.box for subject in self.people.all if subject.dismissed]
+        return Measured(check.evidence, [FrameScores(details=details, ignored=ignored)])
+
+    def plan_again(self, measured: Measured, progress: Progress) -> bool:
+        if not (missed := dict(self._check.missed)):
+            return False
+        for index in missed:
+            self._scan.scanned[index] = True
+        found = scan(
+            self._video, self._scene.models, at_stage(progress, "finding faces"), eager=self._eager, seeds=missed
+        )
+        return any(subject.target.action != "keep" for subject in self.people.admit(found.tracks, late=True))
 
 
-def _mend(film: VideoFile, cast: Cast, survey: Survey, checked: Checked, tick: Tick) -> bool:
-    """Takes in what the check has found, and says whether another pass would paint more."""
-    late: list[Subject] = []
-    if checked.missed:
-        eager = cast.options.detection == "eager"
-        late = cast.admit(search(film, cast.models, tick, eager=eager, seeds=checked.missed).tracks, late=True)
-    for index in checked.missed:
-        survey.searched[index] = True
-    stronger = {subject: seen.dose for subject, seen in checked.subjects.items() if seen.dose}
-    for subject, dose in stronger.items():
-        subject.dose = dose
-    return bool(stronger) or any(subject.action != "keep" for subject in late)
-
-
-@torch.no_grad()
 def protect(
-    film: VideoFile, target: Path, options: Options, choices: Sequence[Choice], progress: Progress
+    video: VideoFile, target: Path, options: Options, choices: Sequence[Choice], progress: Progress
 ) -> VideoResult:
     progress("reading", 0)
-    models = load_models(options)
-    cast = Cast.of(film, with_built_in(models), options, choices)
+    (width, height), models, notes = video.upright_size, load_models(options, cloaks=False), dict[Note, None]()
+    check_places(choices, width, height, "video")
+    scene = Scene((height, width), (), models, options, notes.setdefault)
     with refusing_damage():
-        film = with_frames_counted(film)
-        survey = search(
-            film, cast.models, _part(progress, "finding faces", 0, 0.35), eager=options.detection == "eager"
-        )
-        cast.admit(survey.tracks)
-        cast.add_the_drawn(film, len(survey.times))
-        start = 0.35
-        for _ in range(PASSES):
-            saved, looked, end = (start + (1 - start) * share for share in (0.6, 0.85, 0.87))
-
-            def saving(stage: str, share: float, start: float = start, end: float = saved) -> None:
-                progress(stage, start + (end - start) * share)
-
-            copy, report = _save(film, target, cast, len(survey.times), saving)
-            checked = check(film, copy, cast, survey, _part(progress, "checking", saved, looked))
-            if not _mend(film, cast, survey, checked, _part(progress, "finding faces", looked, start := end)):
-                break
-    report = replace(report, models=models.report()).with_notes(Note("other", w) for w in models.warnings)
-    return _conclude(report, cast, checked, survey.times)
+        medium = _VideoMedium(with_frames_counted(video), target, scene, choices, within(progress, 0, _FINDING))
+        report = attempts.protect(medium, models, notes, within(progress, _FINDING, 1))
+    unmet = [
+        Note("choice_unmet", f"No face has the box {c.box}, so that choice changed nothing.")
+        for c in medium.people.unmet
+    ]
+    return VideoResult(report.with_notes([*unmet, _WATCH_IT]), tuple(each.portrait.jpeg for each in medium.subjects))

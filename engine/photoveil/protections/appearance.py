@@ -1,4 +1,4 @@
-"""What is read from a face before it is replaced. None of it is logged or reported."""
+"""What is read from a face to keep its look. None of it is logged or reported."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -9,10 +9,11 @@ from torch import Tensor
 from photoveil.find.align import SIDE
 from photoveil_models.nets.attribute import NAMES, Reading, load_observer
 from photoveil_models.nets.outline import Outlines, load_outliner
-from photoveil_models.nets.painter import CHILD_FROM, Brief
+from photoveil_models.nets.painter import CHILD_FROM, Brief, traits_of
 
 CANVAS = 128
 _ADULT, _YOUNG = -0.92, -0.65
+"""On the scale from -1 to 1 of how plainly a face is a child's."""
 observer, outliner = cache(load_observer), cache(load_outliner)
 
 
@@ -32,6 +33,11 @@ def turn_of(outlines: Outlines) -> Tensor:
     """0 for a face seen from the front, and about 1 once the nose reaches its edge."""
     half_width = outlines.face[..., 70:90, :].sum((1, 2, 3)) / 40
     return (middle_of(outlines.nose) - middle_of(outlines.face))[:, 0].abs() / half_width.clamp(min=1)
+
+
+def youth_of(reading: Reading) -> Tensor:
+    """From 0 for a plain adult to 1 for a child. It lets one who may be a child be treated nearly as gently."""
+    return ((traits_of(reading)[:, -1] - _ADULT) / (_YOUNG - _ADULT)).clamp(0, 1)
 
 
 @dataclass(frozen=True)
@@ -77,8 +83,7 @@ class OldFace:
 
     @cached_property
     def youth(self) -> float:
-        """From 0 for a plain adult to 1 for a child. It lets one who may be a child be treated nearly as gently."""
-        return float(((self.brief.traits[0, -1] - _ADULT) / (_YOUNG - _ADULT)).clamp(0, 1))
+        return float(youth_of(self.sight.reading))
 
     @cached_property
     def grey(self) -> bool:

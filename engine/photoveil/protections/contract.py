@@ -1,4 +1,4 @@
-"""What the pipeline gives an action's module, and what it gets back. See docs/architecture.md."""
+"""What the pipeline gives an action's module, and what it gets back."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,97 +7,67 @@ from typing import Protocol, cast
 
 import numpy as np
 
+from photoveil.action_table import ACTIONS
+from photoveil.find.align import Face
 from photoveil.find.plan import Target
-from photoveil.media.image import Frame
 from photoveil.options import FaceAction, Options
-from photoveil.report import Method, Verdict
+from photoveil.render.edits import Edit
+from photoveil.report import LookChange, Method, Note
 from photoveil.runtime.model_set import ModelSet
 from photoveil.runtime.parallel import Tick
 
-SMALL_WIDTH = 32
-"""A cloak that fails on a narrower face had too few pixels to work with."""
+Preview = Callable[[Callable[[Face], Sequence[Edit]]], float]
+"""The judge's estimate of the chance that a face is found. It is given a function that makes the edits for that face,
+wherever it stands in a smaller picture."""
 
-Paint = Callable[[Frame, float], None]
-"""Puts one target's change on a frame, at its `Target.dose`. It is used again when the frame is made anew."""
+
+@dataclass(frozen=True)
+class Still:
+    """What only a photo has."""
+
+    pixels: np.ndarray
+    """The frame as it came, which a protection must not change."""
+    preview_of: Callable[[Target], Preview]
+    photo_seed: int
+    """The same each time that this photo is protected. Only who has the original can know it."""
 
 
 @dataclass(frozen=True)
 class Scene:
-    pixels: np.ndarray
-    """The frame as it came, which `apply` must not change."""
+    shape: tuple[int, ...]
     everyone: Sequence[Target]
     models: ModelSet
     options: Options
-    seed: int
-    """The same for all of a photo's frames."""
-    progress: Tick
-    warn: Callable[[str], None]
-    photo_seed: int = 0
-    """As `seed`, but the same each time that this photo is protected. Only who has the original can know it."""
+    note: Callable[[Note], None]
+    seed: int = 0
+    """The same for all frames."""
+    progress: Tick = lambda _: None
+    still: Still | None = None
+    """None in a video, where an action that is not `optimised` is asked again for each frame."""
 
 
 @dataclass(frozen=True)
-class Chance:
-    """That a search matches a face with another photo of its owner."""
-
-    now: float
-    bare: float
-    """Had nothing been done."""
-
-    @property
-    def hardly_lower(self) -> bool:
-        return self.now > 0.7 * self.bare
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What was measured of one target in the saved file."""
-
-    target: Target
-    everyone: Sequence[Target]
-    options: Options
-    frame_shape: tuple[int, ...]
-    matches: bool
-    """Some recogniser takes it for the same face as in the original."""
-    chance: Chance
-    ssim: float | None
-    """None where another target's change reaches into this one's square."""
-    as_painted: bool
-    """It is far closer to what was painted than the original is."""
-    paint: Paint | None = None
-
-
-@dataclass(frozen=True)
-class Finding:
-    verdict: Verdict
-    again: Target | None = None
-    """What to try in its place. Each action sees to it that such tries come to an end."""
-    chance: float | None = None
-    """In place of the measured one, where the action knows better."""
+class Change:
+    edits: tuple[Edit, ...] = ()
     method: Method | None = None
+    held_back: LookChange | None = None
 
 
 class Protection(Protocol):
-    def apply(self, scene: Scene, targets: Sequence[Target]) -> Sequence[Paint | None]:
-        """One for each target; None leaves it untouched."""
+    """It never grades itself: the judge does."""
 
-    def verify(self, evidence: Evidence) -> Finding: ...
+    def changes(self, scene: Scene, targets: Sequence[Target]) -> Sequence[Change]:
+        """One for each target."""
+
+    def retry(self, scene: Scene, target: Target, change: Change) -> Target | None:
+        """What to try for a face that the judge found exposed. Each action sees to it that its tries come to an end."""
 
 
 def protection_of(action: FaceAction) -> Protection:
-    return cast(Protection, import_module(f"photoveil.protections.{action.replace('anonymize', 'replace')}"))
+    return cast(Protection, import_module(f"photoveil.protections.{ACTIONS[action].module or action}"))
 
 
-def verdict_on(target: Target, *, recognisable: bool) -> Verdict:
+def unless_negligible(targets: Sequence[Target], changes: Callable[[list[Target]], Sequence[Change]]) -> list[Change]:
     """For an action that needs enough of a face to work with."""
-    if target.negligible:
-        return "negligible"
-    if recognisable:
-        return "too_small" if target.width < SMALL_WIDTH else "still_matches"
-    return "hidden"
-
-
-def where_it_matters(targets: Sequence[Target], paints: Callable[[list[Target]], list[Paint]]) -> list[Paint | None]:
-    """`paints` for the targets that are not negligible, and None for the rest."""
-    made = iter(paints([target for target in targets if not target.negligible]))
-    return [None if target.negligible else next(made) for target in targets]
+    made = iter(changes([target for target in targets if not target.negligible]))
+    return [Change() if target.negligible else next(made) for target in targets]

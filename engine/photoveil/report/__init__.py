@@ -10,6 +10,7 @@ from photoveil.report.parts import DetailKind as DetailKind
 from photoveil.report.parts import DetailReport as DetailReport
 from photoveil.report.parts import DetailVerdict as DetailVerdict
 from photoveil.report.parts import FaceReport as FaceReport
+from photoveil.report.parts import Find as Find
 from photoveil.report.parts import LookChange as LookChange
 from photoveil.report.parts import MatchReport as MatchReport
 from photoveil.report.parts import Method as Method

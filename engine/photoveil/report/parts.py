@@ -22,6 +22,17 @@ class Note:
     message: str
 
 
+@dataclass(frozen=True)
+class Find:
+    """A face, a text, a plate or a code in a photo."""
+
+    number: int
+    kind: str
+    box: Box
+    doubtful: bool = False
+    person: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class MatchReport:
     """A saved face beside the likeliest face of another photo."""

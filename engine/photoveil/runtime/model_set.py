@@ -1,97 +1,121 @@
-"""Which models a run uses. They are loaded once a process."""
+"""Which face models a run uses. Each is loaded when it is first needed, once a process."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
-import torch
-
-from photoveil.errors import PhotoveilError
-from photoveil.options import Options
-from photoveil.report import ModelReport
-from photoveil.runtime.device import choose_device
+from photoveil.options import Choice, Options
+from photoveil.report import ModelReport, Note
 from photoveil.runtime.parallel import cores
-from photoveil_models import catalogue
-from photoveil_models.built_in import BUILT_IN_ROLES
-from photoveil_models.cards import Card, DetectorCard, card_paths, read_card, read_cards
+from photoveil_models.cards import DetectorCard, FaceCard, RecogniserCard, Role, read_cards
+from photoveil_models.catalogue import WEIGHTS, built_in, pack_cards
 from photoveil_models.detectors import Detector, load_detector
 from photoveil_models.errors import ModelError
-from photoveil_models.recognisers import Recogniser, load_built_in, load_onnx
+from photoveil_models.recognisers import Recogniser
 
-Loaded = Recogniser | Detector
+Model = Recogniser | Detector
 
 
 @dataclass(frozen=True)
 class ModelSet:
-    device: torch.device
+    device: str
+    """Where gradients are taken. All that is found or measured runs on the CPU."""
     detector: Detector
     recognisers: tuple[Recogniser, ...]
-    warnings: tuple[str, ...] = ()
+    for_people: tuple[Recogniser, ...] = ()
+    """Further ones, which alone know someone who is enrolled."""
+    notes: tuple[Note, ...] = ()
 
-    def in_role(self, role: str) -> tuple[Recogniser, ...]:
-        return tuple(recogniser for recogniser in self.recognisers if recogniser.role == role)
+    def role_of(self, recogniser: Recogniser) -> Role:
+        card = recogniser.card
+        return card.role_on_gpu if card.role_on_gpu and self.device.startswith("cuda") else card.role
+
+    def in_role(self, role: Role) -> tuple[Recogniser, ...]:
+        return tuple(recogniser for recogniser in self.recognisers if self.role_of(recogniser) == role)
+
+    @property
+    def checkers(self) -> tuple[Recogniser, ...]:
+        """The built-in one always has a say, as the chance of being found is calibrated for it."""
+        return tuple(dict.fromkeys((built_in_checker(), *self.in_role("check"))))
+
+    @property
+    def everyone(self) -> tuple[Recogniser, ...]:
+        return tuple(dict.fromkeys((*self.checkers, *self.recognisers, *self.for_people)))
 
     def report(self) -> tuple[ModelReport, ...]:
-        return tuple(ModelReport(name=r.name, role=r.role, threshold=r.threshold) for r in self.recognisers)
+        return tuple(ModelReport(name=r.name, role=self.role_of(r), threshold=r.threshold) for r in self.recognisers)
 
 
 @cache
-def built_in(device: torch.device) -> ModelSet:
-    (card,) = (card for card in catalogue.built_in().values() if isinstance(card, DetectorCard))
-    detector = load_detector(card, catalogue.WEIGHTS)
-    return ModelSet(device, detector, tuple(load_built_in(name, device) for name in BUILT_IN_ROLES))
+def built_in_recognisers() -> tuple[Recogniser, ...]:
+    return tuple(
+        Recogniser(name, card, WEIGHTS) for name, card in built_in().items() if isinstance(card, RecogniserCard)
+    )
+
+
+def built_in_checker() -> Recogniser:
+    return next(recogniser for recogniser in built_in_recognisers() if recogniser.card.role == "check")
+
+
+def probe() -> Recogniser:
+    """The one whose gradients the instant cloak has learnt to read, whichever recognisers refine the cloak."""
+    return next(recogniser for recogniser in built_in_recognisers() if recogniser.card.probe)
 
 
 @lru_cache(maxsize=8)
-def _attempt(name: str, card: Card, folder: Path, device: torch.device, _modified: int | None) -> Loaded | str:
+def _attempt(name: str, card: FaceCard, folder: Path, _modified: int | None) -> Model | str:
     """The model, or why it cannot be had. Finding that out takes as long as loading it, so it is kept as well."""
     try:
         if isinstance(card, DetectorCard):
             return load_detector(card, folder, cores())
-        return load_onnx(name, card, folder, device)
+        (recogniser := Recogniser(name, card, folder)).load()
+        return recogniser
     except ModelError as error:
         return str(error)
 
 
-def _load(name: str, card: Card, folder: Path, device: torch.device) -> Loaded:
+def _load(name: str, card: FaceCard, folder: Path) -> Model:
     file = folder / card.file
-    model = _attempt(name, card, folder, device, file.stat().st_ctime_ns if file.exists() else None)
+    model = _attempt(name, card, folder, file.stat().st_ctime_ns if file.exists() else None)
     if isinstance(model, str):
         raise ModelError(model)
     return model
 
 
-def _joined(models: ModelSet, loaded: list[Loaded], *, replacing: bool) -> ModelSet:
-    added = [model for model in loaded if isinstance(model, Recogniser)]
-    replaced = {model.role for model in added} if replacing else set()
-    kept = [model for model in models.recognisers if model.role not in replaced]
-    detector = next((model for model in loaded if isinstance(model, Detector)), models.detector)
-    return ModelSet(models.device, detector, (*kept, *added), models.warnings)
+def _is_used(card: FaceCard, cloaks: bool) -> bool:
+    return cloaks or isinstance(card, DetectorCard) or card.role == "check"
 
 
-def _with_folder(models: ModelSet, folder: Path) -> ModelSet:
-    loaded = [_load(name, card, folder, models.device) for name, card in read_cards(folder).items()]
-    return _joined(models, loaded, replacing=True)
-
-
-def _with_pack(models: ModelSet, folder: Path) -> ModelSet:
-    loaded, problems = [], []
-    for path in card_paths(folder):
+def _from_pack(folder: Path, cloaks: bool) -> tuple[list[Model], tuple[Note, ...]]:
+    loaded, cards = [], pack_cards(folder)
+    problems = [] if cards else [f"The built-in models were used alone, as {folder} holds none."]
+    for name, card in cards.items():
         try:
-            loaded.append(_load(path.stem, read_card(path), folder, models.device))
+            loaded += [_load(name, card, folder)] if _is_used(card, cloaks) else []
         except ModelError as error:
-            problems.append(f"The model {path.stem} was left out. {error}")
-    if not loaded and not problems:
-        problems.append(f"The built-in models were used alone, as {folder} holds none.")
-    warnings = tuple(f"{problem} `photoveil models get` mends the pack." for problem in problems)
-    return replace(_joined(models, loaded, replacing=False), warnings=warnings)
+            problems.append(f"The model {name} was left out. {error}")
+    return loaded, tuple(Note("model_left_out", f"{text} `photoveil models get` mends the pack.") for text in problems)
 
 
-def load_models(options: Options) -> ModelSet:
-    try:
-        models = built_in(choose_device(options.device))
-        if options.pack is not None:
-            models = _with_pack(models, Path(options.pack))
-        return models if options.models is None else _with_folder(models, Path(options.models))
-    except ModelError as error:
-        raise PhotoveilError("bad_model", str(error)) from error
+def load_models(options: Options, choices: Sequence[Choice] = (), *, cloaks: bool | None = None) -> ModelSet:
+    """Those that cloak are left out unless something is asked for that `cloaks`. `options.device` names a real one."""
+    cloaks = options.optimises_faces(choices) if cloaks is None else cloaks
+    models: list[Model] = [recogniser for recogniser in built_in_recognisers() if _is_used(recogniser.card, cloaks)]
+    notes: tuple[Note, ...] = ()
+    if options.pack is not None:
+        added, notes = _from_pack(Path(options.pack), cloaks)
+        models += added
+    if options.models is not None:
+        folder = Path(options.models)
+        added = [_load(name, card, folder) for name, card in read_cards(folder).items() if _is_used(card, cloaks)]
+        replaced = {model.card.role for model in added if isinstance(model, Recogniser)}
+        models = [each for each in models if isinstance(each, Detector) or each.card.role not in replaced] + added
+    detectors = [model for model in models if isinstance(model, Detector)] or [
+        _load(name, card, WEIGHTS) for name, card in built_in().items() if isinstance(card, DetectorCard)
+    ]
+    assert isinstance(detectors[-1], Detector)
+    recognisers = tuple(model for model in models if isinstance(model, Recogniser))
+    chosen = ModelSet(options.device, detectors[-1], recognisers, notes=notes)
+    unknown = any(not each.crops and built_in_checker().name not in each.embeddings for each in options.people)
+    return replace(chosen, for_people=built_in_recognisers()) if unknown else chosen

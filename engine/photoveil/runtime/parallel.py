@@ -19,6 +19,8 @@ Tick = Callable[[float], None]
 """Is told the share done. It raises to end the work."""
 
 _SECONDS_BETWEEN_TICKS = 0.1
+_STRIP_PIXELS = 1 << 17
+"""Full-size work goes strip by strip, so that it stays in the cache and does not grow with the photo."""
 
 one_thread_only = threading.Event()
 """Set once the process uses a device that only one thread may drive."""
@@ -119,6 +121,12 @@ def side_by_side(work: Callable[[Item, Tick], First], items: Sequence[Item], pro
         stopped.set()
         pool.shutdown(cancel_futures=True)
         _restore(available)
+
+
+def by_strips(work: Callable[[int, int], None], height: int, width: int) -> None:
+    """`work(first row, row after the last)` for each strip, side by side. Each starts at an even row."""
+    step = 2 * max(1, _STRIP_PIXELS // max(1, 2 * width))
+    side_by_side(lambda top, _: work(top, min(top + step, height)), range(0, height, step), lambda _: None)
 
 
 def all_of(tasks: Sequence[Callable[[], First]]) -> list[First]:

@@ -9,8 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from photoveil_models.catalogue import weights_for
-from photoveil_models.nets.face import EMBEDDING, FaceNet
-from photoveil_models.nets.face import frozen
+from photoveil_models.nets.face import EMBEDDING, FaceNet, frozen
 
 NAMES = """5_o_Clock_Shadow Arched_Eyebrows Attractive Bags_Under_Eyes Bald Bangs Big_Lips Big_Nose Black_Hair
 Blond_Hair Blurry Brown_Hair Bushy_Eyebrows Chubby Double_Chin Eyeglasses Goatee Gray_Hair Heavy_Makeup High_Cheekbones

@@ -6,8 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from photoveil_models.catalogue import weights_for
-from photoveil_models.nets.face import EMBEDDING, FaceNet
-from photoveil_models.nets.face import frozen
+from photoveil_models.nets.face import EMBEDDING, FaceNet, frozen
 
 DRAWN = (
     "Smiling",

@@ -8,12 +8,11 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.nets.attribute import NAMES, Reading
 from photoveil_models.catalogue import weights_for
-from photoveil_models.nets.face import EMBEDDING
+from photoveil_models.nets.attribute import NAMES, Reading
+from photoveil_models.nets.face import EMBEDDING, frozen
 from photoveil_models.nets.generator import DRAWN
 from photoveil_models.nets.outline import Outlines
-from photoveil_models.nets.face import frozen
 
 WINDOW = (..., slice(28, 124), slice(24, 104))
 """What it draws on, in the aligned square with 8 px around it."""

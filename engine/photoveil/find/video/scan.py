@@ -1,4 +1,4 @@
-"""Find every face of a film: look at some frames, and follow each find forwards and backwards through the others."""
+"""Find every face of a video: look at some frames, and follow each find forwards and backwards through the others."""
 
 from array import array
 from collections import deque
@@ -8,38 +8,36 @@ from itertools import pairwise
 
 import av
 import numpy as np
-import torch
-from torch.nn import functional as F
 
 from photoveil.find.align import Face, crop
 from photoveil.find.detect import find_faces, find_near, overlap
-from photoveil.find.embed import embed_with_clarity
+from photoveil.find.embed import CLEAR, describe, lead
 from photoveil.find.people import STRANGER
 from photoveil.find.video.motion import Grey, follow, is_cut, pan
-from photoveil.find.video.tracks import CENTRE, SIZE, SLACK, Place, Portrait, Track, face_at, lead, place_of
+from photoveil.find.video.tracks import CENTRE, SIZE, SLACK, Place, Portrait, Track, face_at, place_of
 from photoveil.media.video.ahead import ahead
 from photoveil.media.video.reading import VideoFile, Viewer, as_jpeg
 from photoveil.runtime.model_set import ModelSet
+from photoveil.runtime.parallel import cores
 
 GREY_SIDE, COARSE_SIDE, FINE_SIDE = 640, 960, 1920
 """The longer side at which faces are followed, looked for, and now and then looked for when small or sideways."""
 EVERY, FINE_EVERY, NAME_EVERY = 0.25, 1.0, 1.0
-"""Seconds from one search to the next, one fine search to the next, and one look at who a face is to the next."""
+"""Seconds from one scan to the next, one fine scan to the next, and one look at who a face is to the next."""
 BACK, BACK_FRAMES = 2.5, 160
 """How far a new face is followed into the past."""
 HOLD, LONG_HOLD, SHORT_HOLD = 2.0, 5.0, 1.0
 """How long a face is followed without a sighting: at first, once it is well known, and after it was lost."""
 CARRY, CARRY_AT_A_CUT = 0.4, 0.04
 """How long a cover goes on where there is nothing to follow."""
-CLEAR = 1.7
-"""The clarity from which recognisers can tell one person from another."""
 _ALIKE, _UNMISTAKABLE = 0.5, 0.85
 """The likeness from which a face is still followed: within a shot, and through what seems a cut, such as a flash."""
 _KNOWN = 3
+"""The sightings from which a face is well known."""
 
 
 @dataclass(frozen=True)
-class _Moment:
+class _GreyFrame:
     index: int
     time: float
     grey: Grey
@@ -49,7 +47,7 @@ class _Moment:
 
 
 @dataclass
-class _Walk:
+class _Following:
     """One face, followed in one direction of time."""
 
     place: Place
@@ -61,7 +59,7 @@ class _Walk:
     cut: bool = False
     doubted: bool = False
 
-    def step(self, start: _Moment, end: _Moment, scale: float, frame: complex) -> bool:
+    def step(self, start: _GreyFrame, end: _GreyFrame, scale: float, frame: complex) -> bool:
         """Says whether it goes on."""
         seconds, place = abs(end.time - start.time), self.place.copy()
         side = max(place[SIZE].real, place[SIZE].imag)
@@ -90,30 +88,35 @@ class _Walk:
 
 
 @dataclass(eq=False)
-class _Live:
+class _OpenTrack:
     track: Track
-    walk: _Walk
+    following: _Following
     named: float = -np.inf
     since: list[Place] = field(default_factory=list)
     """Its places after the last sighting."""
 
 
 @dataclass
-class Survey:
+class ScanResult:
     tracks: list[Track] = field(default_factory=list)
     times: array = field(default_factory=lambda: array("d"))
     """Of each frame, in seconds from the first."""
-    searched: bytearray = field(default_factory=bytearray)
+    scanned: bytearray = field(default_factory=bytearray)
     """For each frame, whether it was."""
     cuts: list[int] = field(default_factory=list)
 
 
-class Eyes:
+def picture_of(pixels: np.ndarray, face: Face) -> bytes:
+    """A small JPEG of the head, by which the user knows a track."""
+    return as_jpeg(crop(pixels, face, 160, 0.62))
+
+
+class FrameScanner:
     """Finds faces in a frame, in its own upright pixels."""
 
-    def __init__(self, film: VideoFile, models: ModelSet, eager: bool) -> None:
+    def __init__(self, video: VideoFile, models: ModelSet, eager: bool) -> None:
         self._detector, self._eager = models.detector, eager
-        self.coarse, self.fine = Viewer(film, COARSE_SIDE), Viewer(film, FINE_SIDE)
+        self.coarse, self.fine = Viewer(video, COARSE_SIDE), Viewer(video, FINE_SIDE)
 
     def find(self, frame: av.VideoFrame, fine: bool = False) -> list[Face]:
         view = self.fine if fine else self.coarse
@@ -121,52 +124,52 @@ class Eyes:
         return [face.scaled(1 / view.scale) for face in faces]
 
 
-class _Search:
+class _Scan:
     def __init__(
-        self, film: VideoFile, models: ModelSet, eager: bool, seeds: Mapping[int, Sequence[Face]] | None
+        self, video: VideoFile, models: ModelSet, eager: bool, seeds: Mapping[int, Sequence[Face]] | None
     ) -> None:
-        self._film, self._models, self._eager, self._seeds = film, models, eager, seeds
-        self._eyes, self._grey = Eyes(film, models, eager), Viewer(film, GREY_SIDE, "gray")
-        self._past: deque[_Moment] = deque(maxlen=BACK_FRAMES)
-        self._live: list[_Live] = []
+        self._video, self._models, self._eager, self._seeds = video, models, eager, seeds
+        self._scanner, self._grey = FrameScanner(video, models, eager), Viewer(video, GREY_SIDE, "gray")
+        self._past: deque[_GreyFrame] = deque(maxlen=BACK_FRAMES)
+        self._live: list[_OpenTrack] = []
         self._last = self._last_fine = -np.inf
-        self.survey = Survey()
+        self.result = ScanResult()
 
-    def _moments(self) -> Generator[tuple[av.VideoFrame, _Moment, bool], None, None]:
+    def _grey_frames(self) -> Generator[tuple[av.VideoFrame, _GreyFrame, bool], None, None]:
         """Each frame, and whether it is the last of its shot."""
-        held: tuple[av.VideoFrame, _Moment] | None = None
+        held: tuple[av.VideoFrame, _GreyFrame] | None = None
         start, before = 0.0, 0.0
-        for index, frame in enumerate(self._film.decode(torch.get_num_threads())):
+        for index, frame in enumerate(self._video.decode(cores())):
             grey, start = Grey.of(self._grey(frame)), start if held else frame.time
             shift, alike = pan(held[1].grey, grey) if held else (0j, 0.0)
-            moment, before = _Moment(index, frame.time - start, grey, shift, is_cut(alike, before)), alike
+            moment, before = _GreyFrame(index, frame.time - start, grey, shift, is_cut(alike, before)), alike
             if held:
                 yield *held, moment.cut
             held = frame, moment
         if held:
             yield *held, True
 
-    def _step(self, walk: _Walk, start: _Moment, end: _Moment) -> bool:
-        return walk.step(start, end, self._grey.scale, complex(*self._film.upright_size))
+    def _step(self, following: _Following, start: _GreyFrame, end: _GreyFrame) -> bool:
+        return following.step(start, end, self._grey.scale, complex(*self._video.upright_size))
 
-    def _end(self, live: _Live) -> None:
+    def _end(self, live: _OpenTrack) -> None:
         self._live.remove(live)
         live.track.extend(live.since)
         if live.track.portrait:
-            self.survey.tracks.append(live.track)
+            self.result.tracks.append(live.track)
 
-    def _begin(self, face: Face, now: _Moment) -> _Live:
-        walk, earlier = _Walk(place_of(face), BACK), []
+    def _begin(self, face: Face, now: _GreyFrame) -> _OpenTrack:
+        following, earlier = _Following(place_of(face), BACK), []
         for start, end in pairwise(reversed(self._past)):
-            if not self._step(walk, start, end):
+            if not self._step(following, start, end):
                 break
-            earlier.append(walk.place)
+            earlier.append(following.place)
         track = Track(now.index - len(earlier), range(now.index, now.index + 1))
         track.extend(reversed(earlier))
-        self._live.append(live := _Live(track, _Walk(place_of(face), HOLD), since=[place_of(face)]))
+        self._live.append(live := _OpenTrack(track, _Following(place_of(face), HOLD), since=[place_of(face)]))
         return live
 
-    def _anchor(self, live: _Live, face: Face, now: _Moment) -> None:
+    def _anchor(self, live: _OpenTrack, face: Face, now: _GreyFrame) -> None:
         """What the following was off by is shared out over the frames since the last sighting."""
         track, place, places = live.track, place_of(face), np.array(live.since)
         error = place - places[-1]
@@ -175,92 +178,95 @@ class _Search:
         places[:, SLACK] += abs(error[CENTRE]) / 3
         track.extend(places)
         track.seen, track.sightings = range(track.seen.start, now.index + 1), track.sightings + 1
-        live.walk, live.since = _Walk(place, LONG_HOLD if track.sightings >= _KNOWN else HOLD, live.walk.own), []
+        live.following, live.since = (
+            _Following(place, LONG_HOLD if track.sightings >= _KNOWN else HOLD, live.following.own),
+            [],
+        )
 
-    def _sight(self, live: _Live | None, face: Face, now: _Moment, pixels: np.ndarray, sure: bool) -> None:
+    def _sight(self, live: _OpenTrack | None, face: Face, now: _GreyFrame, pixels: np.ndarray, sure: bool) -> None:
         """Someone else in a face's place gets a track of their own, which then reaches back over the swap."""
         worthy = sure or self._eager or (live is not None and live.track.sightings + 1 >= _KNOWN)
-        if worthy and (live is None or live.walk.doubted or now.time - live.named >= NAME_EVERY):
-            seen = face.scaled(self._eyes.fine.scale)
-            embeddings, (clarity,) = embed_with_clarity(self._models, pixels, [seen])
-            if live and live.track.portrait and min(clarity, live.track.portrait.clarity) > CLEAR:
-                known = {name: F.normalize(rows) for name, rows in live.track.embeddings.items()}
-                if lead(self._models, known, embeddings) < -STRANGER:
-                    live.walk.cut, live.walk.left, live = True, CARRY, None
+        if worthy and (live is None or live.following.doubted or now.time - live.named >= NAME_EVERY):
+            seen = face.scaled(self._scanner.fine.scale)
+            description = describe(self._models.everyone, pixels, seen)
+            embeddings, clarity = description.embeddings, description.clarity
+            clear = live and live.track.portrait and min(clarity, live.track.portrait.clarity) > CLEAR
+            if live and clear and (lead(self._models.everyone, live.track.embeddings, embeddings) or 0) < -STRANGER:
+                live.following.cut, live.following.left, live = True, CARRY, None
             live = live or self._begin(face, now)
             track, live.named = live.track, now.time
             track.embeddings = {
                 n: rows * max(clarity, 0.1) + track.embeddings.get(n, 0) for n, rows in embeddings.items()
             }
             if track.portrait is None or Portrait(clarity, 0, face.box, b"").worth > track.portrait.worth:
-                track.portrait = Portrait(clarity, now.index, face.box, as_jpeg(crop(pixels, seen, 160, 0.62)))
+                track.portrait = Portrait(clarity, now.index, face.box, picture_of(pixels, seen))
         live = live or self._begin(face, now)
         live.track.sure |= sure
         self._anchor(live, face, now)
 
-    def _pairs(self, faces: Sequence[Face]) -> dict[int, _Live]:
+    def _pairs(self, faces: Sequence[Face]) -> dict[int, _OpenTrack]:
         costs = []
         for index, place in enumerate(map(place_of, faces)):
             for live in self._live:
-                sides = abs(place[SIZE]), abs(live.walk.place[SIZE])
-                apart = abs(place[CENTRE] - live.walk.place[CENTRE]) / max(sides)
-                if not live.walk.cut and apart < 0.4 and max(sides) < 1.6 * min(sides):
+                sides = abs(place[SIZE]), abs(live.following.place[SIZE])
+                apart = abs(place[CENTRE] - live.following.place[CENTRE]) / max(sides)
+                if not live.following.cut and apart < 0.4 and max(sides) < 1.6 * min(sides):
                     costs.append((apart, index, live))
-        pairs: dict[int, _Live] = {}
+        pairs: dict[int, _OpenTrack] = {}
         for _, index, live in sorted(costs, key=lambda cost: cost[0]):
             if index not in pairs and live not in pairs.values():
                 pairs[index] = live
         return pairs
 
-    def _look(self, frame: av.VideoFrame, now: _Moment, fine: bool) -> None:
-        faces = self._eyes.find(frame, fine) if self._seeds is None else self._seeds.get(now.index, ())
-        pairs, scale = self._pairs(faces), self._eyes.fine.scale
-        unseen = [live for live in self._live if not live.walk.cut and live not in pairs.values()]
+    def _look(self, frame: av.VideoFrame, now: _GreyFrame, fine: bool) -> None:
+        faces = self._scanner.find(frame, fine) if self._seeds is None else self._seeds.get(now.index, ())
+        pairs, scale = self._pairs(faces), self._scanner.fine.scale
+        unseen = [live for live in self._live if not live.following.cut and live not in pairs.values()]
         if not faces and not unseen:
             return
-        pixels, boxes = self._eyes.fine(frame), [face.box for face in faces]
+        pixels, boxes = self._scanner.fine(frame), [face.box for face in faces]
         for index, face in enumerate(faces):
             self._sight(pairs.get(index), face, now, pixels, not face.doubtful)
-        guesses = [face_at(live.walk.place).scaled(scale) for live in unseen]
+        guesses = [face_at(live.following.place).scaled(scale) for live in unseen]
         for live, found in zip(unseen, find_near(self._models.detector, pixels, guesses), strict=True):
             if found and all(overlap(found.scaled(1 / scale).box, box)[1] < 0.5 for box in boxes):
                 boxes.append(found.scaled(1 / scale).box)
                 self._sight(live, found.scaled(1 / scale), now, pixels, sure=False)
 
-    def run(self, tick: Callable[[float], None]) -> Survey:
-        for frame, now, closing in ahead(self._moments()):
-            tick(now.index / max(self._film.frames, now.index + 1))
+    def run(self, tick: Callable[[float], None]) -> ScanResult:
+        for frame, now, closing in ahead(self._grey_frames()):
+            tick(now.index / max(self._video.frames, now.index + 1))
             for live in list(self._live):
-                if self._step(live.walk, self._past[-1], now):
-                    live.since.append(live.walk.place)
+                if self._step(live.following, self._past[-1], now):
+                    live.since.append(live.following.place)
                 else:
                     self._end(live)
             self._past.append(now)
             opening, waited = now.cut, now.time - self._last
-            slipping = any(live.walk.lost and live.track.sure and not live.walk.cut for live in self._live)
+            slipping = any(live.following.lost and live.track.sure and not live.following.cut for live in self._live)
             due = opening or closing or waited >= EVERY or (slipping and waited >= EVERY / 3)
             if due := due or now.index in (self._seeds or ()):
                 fine = now.time - self._last_fine >= (FINE_EVERY / 2 if opening else FINE_EVERY)
                 self._last, self._last_fine = now.time, now.time if fine else self._last_fine
                 self._look(frame, now, fine)
-            self.survey.times.append(now.time)
-            self.survey.searched.append(due)
-            self.survey.cuts += [now.index] if opening and now.index else []
+            self.result.times.append(now.time)
+            self.result.scanned.append(due)
+            self.result.cuts += [now.index] if opening and now.index else []
             if self._seeds is not None and not self._live and now.index >= max(self._seeds):
                 break
         for live in list(self._live):
             self._end(live)
-        self.survey.tracks.sort(key=lambda track: (track.seen.start, track.at(track.seen.start)[CENTRE].real))
-        return self.survey
+        self.result.tracks.sort(key=lambda track: (track.seen.start, track.at(track.seen.start)[CENTRE].real))
+        return self.result
 
 
-def search(
-    film: VideoFile,
+def scan(
+    video: VideoFile,
     models: ModelSet,
     tick: Callable[[float], None],
     *,
     eager: bool,
     seeds: Mapping[int, Sequence[Face]] | None = None,
-) -> Survey:
+) -> ScanResult:
     """With `seeds`, which are finds by frame, it follows only those."""
-    return _Search(film, models, eager, seeds).run(tick)
+    return _Scan(video, models, eager, seeds).run(tick)

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from torch.nn import functional as F
 
 from photoveil.find.align import Face
 from photoveil.find.embed import Embeddings
-from photoveil.find.region import Oval
 from photoveil.options import Box
 from photoveil.runtime.model_set import ModelSet
+from photoveil_models.recognisers import unit
 
 Place = np.ndarray
 """Five complex numbers, so that places can be mixed: a box's centre and size, the aligned square's offset from that
@@ -34,11 +33,6 @@ def face_at(place: Place) -> Face:
     corner = centre - size / 2
     box = round(corner.real), round(corner.imag), max(1, round(size.real)), max(1, round(size.imag))
     return Face(box, centre + offset, step)
-
-
-def widened(oval: Oval, pixels: float) -> Oval:
-    half = abs(oval.across)
-    return Oval(oval.centre, oval.across * (1 + pixels / half), (oval.height * half + pixels) / (half + pixels))
 
 
 @dataclass(frozen=True)
@@ -88,20 +82,15 @@ class Track:
 
 
 def mean_of(tracks: Sequence[Track]) -> Embeddings:
-    return {name: F.normalize(sum(track.embeddings[name] for track in tracks)) for name in tracks[0].embeddings}  # type: ignore[arg-type]
-
-
-def lead(models: ModelSet, first: Embeddings, second: Embeddings) -> float:
-    """How far above their thresholds the recognisers take two faces for one, in the mean."""
-    return float(np.mean([float((first[r.name] * second[r.name]).sum()) - r.threshold for r in models.recognisers]))
+    return {name: unit(np.sum([track.embeddings[name] for track in tracks], 0)) for name in tracks[0].embeddings}
 
 
 def by_person(models: ModelSet, tracks: Sequence[Track]) -> list[list[Track]]:
     """Joins the tracks of someone who comes back, as after a cut. Each is held against its group's first."""
     if not tracks:
         return []
-    looks = np.stack([np.concatenate([rows[0].numpy() for rows in mean_of([track]).values()]) for track in tracks])
-    least = sum(r.threshold + _ONE_PERSON for r in models.recognisers)
+    looks = np.stack([np.concatenate(list(mean_of([track]).values())) for track in tracks])
+    least = sum(r.threshold + _ONE_PERSON for r in models.everyone)
     groups: dict[int, list[Track]] = {}
     for index, track in enumerate(tracks):
         alike = (looks[:index] @ looks[index]).tolist()

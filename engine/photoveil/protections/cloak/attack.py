@@ -7,10 +7,25 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from photoveil.find.people import embeddings_of
 from photoveil.optimize.descent import descend, fit_budget, unit
+from photoveil.options import Person
 from photoveil.protections.cloak.canvas import Canvases, projection_by
 from photoveil_models.nets.instant import SHAPE
 from photoveil_models.recognisers import Recogniser
+
+RATE, MOMENTUM = 0.4, 0.6
+_START_NOISE, _FIRST_STEP = 0.3, 0.5
+"""Root mean squares of a cloak's parameters."""
+
+Penalty = Callable[[Tensor, int], Tensor | float]
+"""A further loss, from the changed faces and the step."""
+
+
+def turns_of(recognisers: Sequence[Recogniser]) -> list[Recogniser]:
+    """One round: each as often as its card says, spread evenly. If no card gives any, each has one."""
+    places = [((turn + 0.5) / r.card.turns, r) for r in recognisers for turn in range(r.card.turns)]
+    return [recogniser for _, recogniser in sorted(places, key=lambda place: place[0])] or list(recognisers)
 
 
 @dataclass(frozen=True)
@@ -27,9 +42,9 @@ class Attack:
     @torch.no_grad()
     def against(cls, recognisers: Sequence[Recogniser], canvases: Canvases, generator: torch.Generator) -> "Attack":
         """x_e is the face and its mirror image, whose mean has more of the person and less of the pose."""
-        views = torch.cat([canvases.pixels, canvases.pixels.flip(3)])
-        both = canvases[torch.arange(len(canvases)).repeat(2)]
-        means = {r: both.raw(r, views).unflatten(0, (2, -1)).mean(0) for r in recognisers}
+        means = {
+            r: (canvases.raw(r, canvases.pixels) + canvases.raw(r, canvases.pixels.flip(3))) / 2 for r in recognisers
+        }
         lengths = {r: rows.norm(dim=1) for r, rows in means.items()}
         return cls(canvases, {r: F.normalize(rows) for r, rows in means.items()}, lengths, generator)
 
@@ -40,27 +55,52 @@ class Attack:
     def by(self, recogniser: Recogniser) -> "Attack":
         return replace(self, identities={recogniser: self.identities[recogniser]})
 
-    def towards(self, strangers: dict[Recogniser, Tensor]) -> "Attack":
-        """Also pull each face to a stranger, whose length is the pull. What the two have in common is left out."""
+    def knowing(self, people: Sequence[Person | None]) -> "Attack":
+        """Where a face's owner is enrolled, move away from them as much as from this photo of them."""
+        known = [embeddings_of(person, self.identities) if person else {} for person in people]
+        identities = {}
+        for recogniser, rows in self.identities.items():
+            means = [torch.tensor(each.get(recogniser.name, ())).to(rows) for each in known]
+            added = [mean if len(mean) == rows.shape[1] else 0 * rows[0] for mean in means]
+            identities[recogniser] = F.normalize(rows + torch.stack(added))
+        return replace(self, identities=identities)
+
+    def leaving_common(self, share: float | Tensor) -> "Attack":
+        """Leave that share of what each face has in common with its look-alikes out of the push, to keep its age."""
         identities = dict(self.identities)
-        for recogniser, rows in strangers.items():
-            own = identities[recogniser]
-            identities[recogniser] = F.normalize(own - rows + own * (rows * own).sum(1, keepdim=True))
+        for recogniser, rows in self.identities.items():
+            if recogniser.kinds is not None:
+                alike = torch.from_numpy(recogniser.look_alikes(rows.cpu().numpy())).to(rows.device)
+                identities[recogniser] = F.normalize(rows - (share * (rows * alike).sum(1))[:, None] * alike)
+        return replace(self, identities=identities)
+
+    def towards(self, blends: Tensor, pull: float) -> "Attack":
+        """Also pull each face to a stranger: a blend of the kinds of face, which is the same to each recogniser.
+
+        The push alone sends all photos of a person the same way, and they go on matching each other. A `pull` of 1
+        equals the push. What the stranger has in common with the owner is left out.
+        """
+        identities = dict(self.identities)
+        for recogniser, own in self.identities.items():
+            if recogniser.kinds is not None:
+                rows = pull * F.normalize(blends @ torch.from_numpy(recogniser.kinds)).to(own.device)
+                identities[recogniser] = F.normalize(own - rows + own * (rows * own).sum(1, keepdim=True))
         return replace(self, identities=identities)
 
     def likeness(self, images: Tensor, step: int | None = None) -> Tensor:
         """The loss: how far each face's embedding reaches towards its owner. A cosine would stall as that shortens.
 
-        A `step` asks only the recogniser whose turn it is, and every other turn shows it the mirror image.
+        A `step` asks only the recogniser whose turn it is, and on every other turn shows it the mirror image.
         """
         self.on_step()
-        recognisers, turn = list(self.identities), 0
+        recognisers, mirrored = list(self.identities), False
         if step is not None:
-            turn, index = divmod(step, len(recognisers))
-            recognisers = [recognisers[index]]
-        views = self.canvases.views(recognisers, images.flip(3) if turn % 2 else images, self.generator)
+            turns = turns_of(recognisers)
+            so_far = [turns[each % len(turns)] for each in range(step + 1)]
+            recognisers, mirrored = so_far[-1:], so_far.count(so_far[-1]) % 2 == 0
+        views = self.canvases.views(recognisers, images.flip(3) if mirrored else images, self.generator)
         pairs = zip(recognisers, views, strict=True)
-        return torch.stack([projection_by(r)(view, self.identities[r]) / self.lengths[r] for r, view in pairs]).sum(0)
+        return torch.stack([projection_by(r, view, self.identities[r]) / self.lengths[r] for r, view in pairs]).sum(0)
 
     def gradient(self, parameters: Tensor) -> Tensor:
         """The direction in which the likeness falls fastest."""
@@ -70,13 +110,27 @@ class Attack:
 
     def one_step(self) -> Tensor:
         """Taken from noise, as the gradient at the face itself is next to zero."""
-        noise = torch.randn(len(self.canvases), *SHAPE, generator=self.generator) * 0.3
-        return self.gradient(noise.to(self.canvases.pixels.device)) * 0.5
+        noise = torch.randn(len(self.canvases), *SHAPE, generator=self.generator) * _START_NOISE
+        return self.gradient(noise.to(self.canvases.pixels.device)) * _FIRST_STEP
 
     def fit(self, parameters: Tensor, least_ssim: float | Tensor) -> Tensor:
         """The paper's clip: the same direction, at the length that gives this face SSIM."""
         return fit_budget(parameters, self.canvases.wearing, self.canvases.damage, least_ssim)
 
-    def iterate(self, start: Tensor, least_ssim: float | Tensor, steps: int) -> Tensor:
+    def iterate(
+        self,
+        start: Tensor,
+        least_ssim: float | Tensor,
+        steps: int,
+        *,
+        done: int = 0,
+        rate: float = RATE,
+        penalty: Penalty = lambda images, step: 0,
+    ) -> Tensor:
+        """`done` steps came before, so the turns go on from there."""
+
+        def loss(images: Tensor, step: int) -> Tensor:
+            return self.likeness(images, done + step) + penalty(images, done + step)
+
         render, damage = self.canvases.wearing, self.canvases.damage
-        return descend(start, render, self.likeness, damage, least_ssim=least_ssim, steps=steps, rate=0.4, momentum=0.6)
+        return descend(start, render, loss, damage, least_ssim=least_ssim, steps=steps, rate=rate, momentum=MOMENTUM)

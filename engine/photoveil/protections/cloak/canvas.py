@@ -14,8 +14,10 @@ from photoveil.media.image import POSTED_LONGEST
 from photoveil.optimize.budget import Damage, at_worst
 from photoveil.optimize.stretch import enlarged
 from photoveil.optimize.visibility import blur, blur_matrix, local_contrast, to_tensor
+from photoveil.render.edits import Warp
 from photoveil.runtime.device import reduced_precision
 from photoveil.runtime.replay import PrecomputedGradient, Replayed
+from photoveil_models.nets.converted import layers_of
 from photoveil_models.nets.instant import SHAPE
 from photoveil_models.recognisers import Recogniser
 
@@ -44,7 +46,7 @@ def _window(device: torch.device) -> Tensor:
     return torch.sin(((CANVAS / 2 - 1 - radius) / _FADE).clamp(0, 1) * torch.pi / 2) ** 2
 
 
-def _around(points: np.ndarray, width: float, height: float, device: torch.device) -> Tensor:
+def around(points: np.ndarray, width: float, height: float, device: torch.device) -> Tensor:
     """One near those points of the template, fading to nothing at about that distance across and down."""
     places = torch.arange(CANVAS, device=device) - (CANVAS - SIDE) / 2
     distances = [((places - p.real) / width) ** 2 + ((places[:, None] - p.imag) / height) ** 2 for p in points]
@@ -54,7 +56,7 @@ def _around(points: np.ndarray, width: float, height: float, device: torch.devic
 @cache
 def _spared(device: torch.device) -> tuple[Tensor, Tensor]:
     """People read age and mood from the eyes and the corners of the mouth."""
-    return _around(TEMPLATE[:2], 11, 5.5, device), _around(TEMPLATE[3:], 8, 7, device)
+    return around(TEMPLATE[:2], 11, 5.5, device), around(TEMPLATE[3:], 8, 7, device)
 
 
 @cache
@@ -70,22 +72,49 @@ def _square(canvas: Tensor) -> Tensor:
     return canvas[..., margin:-margin, margin:-margin]
 
 
+def _unlimited(pixels: Tensor) -> Tensor:
+    return pixels.new_ones(len(pixels), 2, *pixels.shape[1:])
+
+
 def _grids(poses: Tensor, size: int) -> Tensor:
     """`affine_grid`, without making the pixels' places anew each time."""
     return (poses @ _centres(size, poses.device)).mT.unflatten(1, (size, size))
 
 
-def _raw(recogniser: Recogniser, views: Tensor) -> Tensor:
+def _layers(recogniser: Recogniser, views: Tensor) -> Tensor:
+    net = layers_of(recogniser, views.device)
     with reduced_precision(views.device):
-        return recogniser.raw(views)
+        return net(views)
+
+
+def raw_by(recogniser: Recogniser, views: Tensor) -> Tensor:
+    """Embeddings, not normalised. They have a gradient if the views have one."""
+    if views.is_cpu and not (views.requires_grad and torch.is_grad_enabled()):
+        return torch.from_numpy(recogniser.raw(views.detach().numpy()))
+    return _layers(recogniser, views)
+
+
+def has_gradient_graph(recogniser: Recogniser, views: Tensor) -> bool:
+    return views.is_cpu and recogniser.card.gradient_file is not None
 
 
 @lru_cache(maxsize=8)
-def projection_by(recogniser: Recogniser) -> Callable[[Tensor, Tensor], Tensor]:
-    """(views, directions) -> how far each view's embedding reaches along its row, with a gradient, the quickest way."""
-    if graphs := recogniser.graphs:
-        return lambda views, directions: PrecomputedGradient.apply(views, *graphs.projection(views, directions))
-    return Replayed(lambda views, directions: (_raw(recogniser, views) * directions).sum(1))
+def _replayed(recogniser: Recogniser) -> Callable[[Tensor, Tensor], Tensor]:
+    return Replayed(lambda views, directions: (_layers(recogniser, views) * directions).sum(1))
+
+
+def projection_by(recogniser: Recogniser, views: Tensor, directions: Tensor) -> Tensor:
+    """How far each view's embedding reaches along its row of `directions`, with a gradient, the quickest way."""
+    if has_gradient_graph(recogniser, views):
+        both = recogniser.projection(views.detach().numpy(), directions.numpy())
+        return PrecomputedGradient.apply(views, *map(torch.from_numpy, both))
+    return _replayed(recogniser)(views, directions)
+
+
+def warp_of(face: Face, cloak: Tensor) -> Warp:
+    """From one of `Canvases.cloaks`."""
+    planes = cloak.cpu().numpy()
+    return Warp(face, shift=planes[1:], added=planes[:1])
 
 
 @dataclass(frozen=True)
@@ -96,12 +125,13 @@ class Canvases:
     softness: Tensor  # N: the blur that stands for a site's shrinking, which a small face's cloak has to outlast
     inside: Tensor  # N x 1 x CANVAS x CANVAS: false beyond the photo's edge, where no cloak can go
     scale: Tensor  # N: the photo's pixels to one of the canvas
+    allowed: Tensor  # N x 2 x 3 x CANVAS x CANVAS: the share of each plane's bound that it may take, down and up
 
     @classmethod
     def whole(cls, pixels: Tensor) -> "Canvases":
         """Of faces that are already aligned, at full sharpness."""
         ones = pixels.new_ones(len(pixels))
-        return cls(pixels, 0 * ones, torch.ones_like(pixels[:, :1], dtype=torch.bool), ones)
+        return cls(pixels, 0 * ones, torch.ones_like(pixels[:, :1], dtype=torch.bool), ones, _unlimited(pixels))
 
     @classmethod
     def cut(cls, pixels: np.ndarray, faces: Sequence[Face], device: torch.device) -> "Canvases":
@@ -112,14 +142,15 @@ class Canvases:
         offsets = np.arange(CANVAS) + 0.5 - CANVAS / 2
         places = np.stack([face.centre + face.step * (offsets + 1j * offsets[:, None]) for face in faces])[:, None]
         inside = (places.real > 0) & (places.real < pixels.shape[1]) & (places.imag > 0) & (places.imag < len(pixels))
-        return cls(*(part.to(device) for part in (to_tensor(crops), softness, torch.from_numpy(inside), scale)))
+        parts = [part.to(device) for part in (to_tensor(crops), softness, torch.from_numpy(inside), scale)]
+        return cls(parts[0], parts[1], parts[2], parts[3], _unlimited(parts[0]))
 
     @classmethod
     def joined(cls, parts: Sequence["Canvases"]) -> "Canvases":
         return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __getitem__(self, rows: Tensor) -> "Canvases":
-        return Canvases(self.pixels[rows], self.softness[rows], self.inside[rows], self.scale[rows])
+        return Canvases(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def __len__(self) -> int:
         return len(self.pixels)
@@ -151,7 +182,8 @@ class Canvases:
         shade = (_SHADE_ON_SKIN + _SHADE_PER_CONTRAST * self._contrast()).clamp(max=_MOST_SHADE)
         warp = torch.full_like(shade, _MOST_WARP)
         eyes, mouth = shade.new_tensor(_SPARED)[..., None, None] * torch.stack(_spared(shade.device))[:, None]
-        return torch.cat([shade, warp, warp], 1) * (1 - eyes - mouth) * _window(shade.device) * self.inside
+        both_ways = torch.cat([shade, warp, warp], 1) * (1 - eyes - mouth) * _window(shade.device) * self.inside
+        return both_ways[:, None] * self.allowed
 
     @cached_property
     def damage(self) -> Damage:
@@ -176,7 +208,8 @@ class Canvases:
         """N x SHAPE -> N x 3 x CANVAS x CANVAS: grey levels to add, and the warp's x and y."""
         own, mirrored = self._mix
         planes = own * parameters + mirrored * parameters.flip(3)
-        return self._bounds * torch.tanh(self._spread @ planes @ self._spread.mT)
+        shares = torch.tanh(self._spread @ planes @ self._spread.mT)
+        return shares * torch.where(shares < 0, *self._bounds.unbind(1))
 
     def wearing(self, parameters: Tensor) -> Tensor:
         shade, warp = self.cloaks(parameters).split([1, 2], 1)
@@ -187,17 +220,17 @@ class Canvases:
         """What each is given of these faces after a site's shrinking and, with `jitter`, a scraper's own alignment."""
         softened, views = self._soften @ images @ self._soften.mT, []
         for recogniser in recognisers:
-            pose = torch.eye(2, 3).repeat(len(images), 1, 1) * SIDE / (CANVAS * recogniser.zoom)
+            pose = torch.eye(2, 3).repeat(len(images), 1, 1) * SIDE / (CANVAS * recogniser.card.zoom)
             if jitter is not None:
                 pose += torch.randn(pose.shape, generator=jitter) * _JITTER
             # A blocking copy would wait for all that the GPU has queued.
-            grid = _grids(pose.to(images.device, non_blocking=images.is_cuda), recogniser.size)
+            grid = _grids(pose.to(images.device, non_blocking=images.is_cuda), recogniser.card.size)
             views.append(F.grid_sample(softened, grid, "bilinear", "reflection", False))
         return views
 
     def raw(self, recogniser: Recogniser, images: Tensor) -> Tensor:
         """The embeddings of one recogniser's `views`, not normalised."""
-        return _raw(recogniser, *self.views([recogniser], images, None))
+        return raw_by(recogniser, *self.views([recogniser], images, None))
 
     def seen_by(self, recogniser: Recogniser, images: Tensor) -> Tensor:
         return F.normalize(self.raw(recogniser, images))

@@ -11,8 +11,9 @@ from torch.nn import functional as F
 from photoveil.find.align import Face
 from photoveil.optimize.visibility import blur
 from photoveil.protections.appearance import CANVAS, OldFace
-from photoveil.protections.cloak.wear import wear
 from photoveil.protections.replace.stand_in import StandIn, painter
+from photoveil.render.defocus import grain_of
+from photoveil.render.edits import Warp
 from photoveil_models.nets.painter import WINDOW, asked_traits
 
 LARGEST = 0.38
@@ -49,7 +50,7 @@ def _as_crisp(drawn: Tensor, old: Tensor, weights: Tensor) -> Tensor:
 
 
 def tries(old_face: OldFace, stand_in: StandIn) -> tuple[Tensor, Tensor]:
-    """For each choice of identity: the planes for `put_on`, and the canvas that they give."""
+    """For each choice of identity: the planes for `edit`, and the canvas that they give."""
     net, old, count = painter(old_face.wide.device), old_face.sight.canvas, len(stand_in.identities)
     brief, own = old_face.brief, net.identity(old_face.sight.reading.embeddings)
     brief = replace(brief, traits=asked_traits(brief.traits, stand_in.flips))[torch.zeros(count, dtype=torch.long)]
@@ -64,19 +65,9 @@ def tries(old_face: OldFace, stand_in: StandIn) -> tuple[Tensor, Tensor]:
     return planes, torch.lerp(old, planes[:, 3:6], planes[:, 6:])
 
 
-def _grain(pixels: np.ndarray, face: Face) -> float:
-    """The deviation of what is too fine for the canvas, on the old face's skin."""
+def edit(pixels: np.ndarray, face: Face, planes: Tensor) -> Warp:
+    """The new face gets as much grain as the old one's skin has."""
     left, top, right, bottom = face.bounds(CANVAS / 2.5, pixels.shape)
-    grey = pixels[top:bottom, left:right].mean(2)
-    checks = grey[1:, 1:] - grey[1:, :-1] - grey[:-1, 1:] + grey[:-1, :-1]
-    return float(np.median(np.abs(checks))) / 1.35 if checks.size else 0
-
-
-def put_on(pixels: np.ndarray, face: Face, planes: Tensor) -> None:
-    grain, chance = _grain(pixels, face), torch.Generator().manual_seed(0)
-
-    def paint(photo: Tensor, here: Tensor) -> Tensor:
-        noise = grain * torch.randn(photo.shape[1:], generator=chance)
-        return torch.lerp(photo, here[3:6] + noise, here[6:].clamp(0, 1))
-
-    wear(pixels, face, planes, paint)
+    _, shift, drawn, opacity = np.split(planes.cpu().numpy(), [1, 3, 6])
+    opacity, grain = opacity.clip(0, 1), grain_of(pixels[top:bottom, left:right].mean(2))
+    return Warp(face, shift, added=drawn * opacity, gain=-opacity, noise=grain * opacity)

@@ -1,4 +1,4 @@
-"""Take the moles off a close-up. No recogniser heeds them, but people know each other by them."""
+"""Take the moles off a close-up. No recogniser notices them, but people know each other by them."""
 
 import math
 
@@ -11,6 +11,7 @@ from photoveil.find.align import SIDE, Face, crop
 from photoveil.optimize.visibility import blur, to_tensor
 from photoveil.protections.appearance import CANVAS, OldFace
 from photoveil.protections.replace.looks import skin
+from photoveil.render.edits import Spots
 
 LEAST_SCALE, LEAST_DEPTH, MOST = 2, 0.03, 16
 _EVEN = 0.08
@@ -28,31 +29,15 @@ def _plain_skin(old_face: OldFace) -> Tensor:
     return (blur(skin(old_face.sight), 2) > 0.8) & (torch.stack(near).amax(0) < 0.1)
 
 
-def find(pixels: np.ndarray, face: Face, old_face: OldFace) -> list[complex]:
-    """Their places in the photo, the darkest first."""
+def find(pixels: np.ndarray, face: Face, old_face: OldFace) -> Spots:
+    """The darkest first."""
+    radius = math.ceil(1.4 * _RADIUS * abs(face.step))
     if old_face.scale < LEAST_SCALE:
-        return []
+        return Spots((), radius)
     grey = blur((to_tensor(crop(pixels, face, 2 * CANVAS, SIDE / CANVAS)).mean(1, keepdim=True) + 16).log(), 0.8)
     darkest, lightest = torch.stack([grey.roll(step, (2, 3)) for step in _RING]).aminmax(dim=0)
     depth = (darkest - grey) * (lightest - darkest < _EVEN + (darkest - grey) / 2)
     depth *= F.interpolate(_plain_skin(old_face).float().cpu(), scale_factor=2)
     peaks = ((depth == F.max_pool2d(depth, 7, 1, 3)) & (depth > LEAST_DEPTH))[0, 0]
     places = peaks.nonzero()[depth[0, 0][peaks].argsort(descending=True)[:MOST]] + 0.5 - CANVAS
-    return [face.centre + face.step * complex(x, y) / 2 for y, x in places.tolist()]
-
-
-def remove(pixels: np.ndarray, face: Face, places: list[complex]) -> None:
-    """In place. Each gets the light of the skin around it, and the grain of the smoothest skin beside it."""
-    reach = math.ceil(1.4 * _RADIUS * abs(face.step))
-    y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1] / reach
-    share, slopes = np.clip(3 - 3 * np.hypot(x, y), 0, 1)[..., None], np.dstack([x, y, np.ones_like(x)])
-    rim = share[..., 0] < 0.3
-    for place in places:
-        left, top = round(place.real) - reach, round(place.imag) - reach
-        if min(left, top, pixels.shape[1] - left - len(x), len(pixels) - top - len(x)) < len(x):
-            continue
-        steps = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]) * len(x) + (top, left)
-        mole, *beside = (pixels[row : row + len(x), column : column + len(x)] for row, column in steps)
-        grain = min(beside, key=lambda patch: patch.std((0, 1)).sum()).astype(float)
-        light = slopes @ np.linalg.lstsq(slopes[rim], (mole - grain)[rim])[0]
-        mole[:] = (mole + share * (grain + light - mole)).round().clip(0, 255)
+    return Spots(tuple(face.centre + face.step * complex(x, y) / 2 for y, x in places.tolist()), radius)

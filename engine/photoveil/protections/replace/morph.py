@@ -81,7 +81,7 @@ def recoloured(images: Tensor, colours: Tensor) -> Tensor:
 
 
 def morph(changes: Tensor, canvas: Tensor) -> Tensor:
-    """From `bounded` planes to what `wear` takes with `paint`. The colours move with the features that they are on."""
+    """From `bounded` planes to the planes that `paint` reads. The colours move with the features that they are on."""
     colours = warped(colouring(changes, canvas), changes[:, :2])
     return torch.cat([colours[:, :1], changes[:, :2], colours[:, 1:]], 1)
 

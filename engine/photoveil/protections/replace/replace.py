@@ -1,6 +1,6 @@
 """Replace each face with a natural one that is nobody's, in the best way that keeps its looks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol, cast
 
 import numpy as np
@@ -10,19 +10,18 @@ from torch.nn import functional as F
 
 from photoveil.find.align import SIDE, Face, crop
 from photoveil.find.plan import Target
-from photoveil.media.image import Frame
 from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Options
 from photoveil.protections.appearance import OldFace, Sight
-from photoveil.protections.cloak.canvas import Canvases
-from photoveil.protections.cloak.wear import wear
-from photoveil.protections.contract import Scene
+from photoveil.protections.cloak.canvas import Canvases, warp_of
+from photoveil.protections.contract import Change, Scene
 from photoveil.protections.replace import drawing, moles, warping
 from photoveil.protections.replace.looks import worst_fault
 from photoveil.protections.replace.measures import measure
 from photoveil.protections.replace.morph import REACH
 from photoveil.protections.replace.perturbation import perturb
 from photoveil.protections.replace.stand_in import NewFace, StandIn, population, stand_in
+from photoveil.render.edits import Warp
 from photoveil.report import AttributeReport, Method
 
 FAR_ENOUGH = 0.2
@@ -34,27 +33,11 @@ class Way(Protocol):
 
     def tries(self, old_face: OldFace, stand_in: StandIn) -> tuple[Tensor, Tensor]: ...
 
-    def put_on(self, pixels: np.ndarray, face: Face, planes: Tensor) -> None: ...
+    def edit(self, pixels: np.ndarray, face: Face, planes: Tensor) -> Warp: ...
 
 
 WAYS = cast(dict[Method, Way], {"drawn": drawing, "warped": warping})
 """In the order in which they are tried."""
-
-
-@dataclass(frozen=True)
-class Replacement:
-    """A `Paint`."""
-
-    method: Method
-    face: Face
-    planes: Tensor
-    perturbation: Tensor
-    moles: list[complex]
-
-    def __call__(self, frame: Frame, _dose: float) -> None:
-        moles.remove(frame.pixels, self.face, self.moles)
-        WAYS[self.method].put_on(frame.pixels, self.face, self.planes)
-        wear(frame.pixels, self.face, self.perturbation)
 
 
 def attribute_privacy(options: Options) -> AttributeReport:
@@ -80,13 +63,13 @@ def new_face(old_face: OldFace, wanted: StandIn) -> NewFace | None:
     return None
 
 
-def replace_face(scene: Scene, target: Target) -> Replacement | None:
-    """None where every way would spoil it."""
-    face, models = target.face, scene.models
-    old_face = appearance_of(scene.pixels, face, models.device)
-    wanted = stand_in(old_face, target.person, scene.options, scene.photo_seed)
-    if not (new := new_face(old_face, wanted)):
-        return None
-    before = Canvases.cut(scene.pixels, [face], models.device)
-    perturbation = perturb(before, new, old_face, target.person, scene)
-    return Replacement(new.method, face, new.planes, perturbation, moles.find(scene.pixels, face, old_face))
+def replace_face(scene: Scene, target: Target) -> Change:
+    """It has no edits where every way would spoil the face."""
+    assert scene.still
+    face, pixels, device = target.face, scene.still.pixels, torch.device(scene.models.device)
+    old_face = appearance_of(pixels, face, device)
+    if not (new := new_face(old_face, stand_in(old_face, target.person, scene.options, scene.still.photo_seed))):
+        return Change()
+    warp = WAYS[new.method].edit(pixels, face, new.planes)
+    perturbation = perturb(Canvases.cut(pixels, [face], device), new, old_face, warp, target, scene)
+    return Change((moles.find(pixels, face, old_face), warp, warp_of(face, perturbation)), new.method)

@@ -10,15 +10,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from photoveil.find.align import crop
+from photoveil.find.people import opened_crop
+from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Options, Person
 from photoveil.protections.appearance import OldFace, observer
 from photoveil.protections.replace.selection import DRAWN_COLUMNS, select
 from photoveil.report import Method
+from photoveil_models.catalogue import name_for
 from photoveil_models.nets.attribute import NAMES, load_population
 from photoveil_models.nets.painter import IDENTITY, load_painter
 
 CHOICES = 4
-_READ_BY = "photoveil-dense"
 painter, population = cache(load_painter), cache(load_population)
 
 
@@ -46,14 +49,23 @@ def _dice(seed: int, who: Tensor, count: int) -> Tensor:
     return F.normalize(who.cpu()) @ torch.randn(who.shape[1], count, generator=torch.Generator().manual_seed(seed))
 
 
+def _enrolled_as(person: Person, device: torch.device) -> tuple[Tensor, bytes] | None:
+    """Their embedding by the attribute reader, and a secret that lasts as long as their enrolment."""
+    if known := person.embeddings.get(name_for("attributes")):
+        return torch.tensor([known], device=device), np.array(known, np.float32).tobytes()
+    if not person.crops:
+        return None
+    first = to_tensor(crop(*opened_crop(person.crops[0]))).to(device)
+    return observer(device)(first).embeddings, person.crops[0]
+
+
 def stand_in(old_face: OldFace, person: Person | None, options: Options, seed: int) -> StandIn:
     net, sight = painter(old_face.wide.device), old_face.sight
     own = net.identity(sight.reading.embeddings)
-    enrolled = person.embeddings.get(_READ_BY) if person and options.stand_in == "steady" else None
+    enrolled = _enrolled_as(person, own.device) if person and options.stand_in == "steady" else None
     if enrolled:
-        own = net.identity(own.new_tensor([enrolled]))
-        secret = np.array(enrolled, np.float32).tobytes() + str(options.seed).encode()
-        seed = int.from_bytes(hashlib.blake2b(secret, digest_size=7).digest())
+        own = net.identity(enrolled[0])
+        seed = int.from_bytes(hashlib.blake2b(enrolled[1] + str(options.seed).encode(), digest_size=7).digest())
     counts = [CHOICES * IDENTITY, len(NAMES)]
     noise, luck = _dice(seed, own, sum(counts)).split(counts, 1)
     noise = noise.view(CHOICES, IDENTITY)[[0] * CHOICES if enrolled else slice(None)].to(own.device)

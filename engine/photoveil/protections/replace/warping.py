@@ -10,9 +10,9 @@ from torch.nn import functional as F
 from photoveil.find.align import Face
 from photoveil.optimize.visibility import blur
 from photoveil.protections.appearance import CANVAS, OldFace, centre
-from photoveil.protections.cloak.wear import wear
 from photoveil.protections.replace.morph import bounded, morph, paint, warped
 from photoveil.protections.replace.stand_in import StandIn, painter
+from photoveil.render.edits import Warp
 from photoveil_models.nets.generator import load_generator
 
 PUSHES = (0.9, 1.1, 1.3, 0.6)
@@ -80,7 +80,7 @@ def _tamed(canvas: Tensor, morphs: Tensor) -> Tensor:
 
 
 def tries(old_face: OldFace, stand_in: StandIn) -> tuple[Tensor, Tensor]:
-    """For each choice of identity: the planes for `put_on`, and the canvas that they give."""
+    """For each choice of identity: the planes for `edit`, and the canvas that they give."""
     net, count = generator_net(old_face.wide.device), len(stand_in.identities)
     maps, own = net.encode(centre(old_face.wide))
     nobody = F.normalize(painter(own.device).embedding(stand_in.identities))
@@ -95,5 +95,8 @@ def tries(old_face: OldFace, stand_in: StandIn) -> tuple[Tensor, Tensor]:
     return morphs, centre(paint(warped(canvas, morphs[:, 1:3]), morphs).clamp(0, 255), CANVAS)
 
 
-def put_on(pixels: np.ndarray, face: Face, planes: Tensor) -> None:
-    wear(pixels, face, planes, paint)
+def edit(pixels: np.ndarray, face: Face, planes: Tensor) -> Warp:
+    """`paint`, as what it adds to black and what it adds for each level of colour and of brightness."""
+    _, shift, brightness, colour, _ = planes.cpu().split([1, 2, 1, 1, 2])
+    added = paint(planes.new_zeros(3, *planes.shape[1:]), planes).cpu()
+    return Warp(face, shift.numpy(), added.numpy(), gain=colour.numpy(), luma_gain=(brightness - colour).numpy())

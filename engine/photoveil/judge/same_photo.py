@@ -1,0 +1,87 @@
+"""Whether a picture is a copy of a photo at all, and whether a face in it was painted over."""
+
+import cv2
+import numpy as np
+
+from photoveil.judge.faces import FrameBefore
+from photoveil.media.image import shrink
+
+_RELATED = 0.6
+"""The correlation of two pictures' outlines from which one is taken for a copy of the other."""
+_BY_LUCK = 0.25
+"""How much higher that is for the smallest part, which has more places in which to fit by luck."""
+_SMALLEST_CROP, _SIZES_TRIED = 0.2, 28
+_SIDE, _THUMBNAIL = 320, 32
+_FLAT, _SAME_LEVELS = 2, 6
+"""In grey levels: the deviation of a picture with nothing in it, and how far nine tenths of a true copy may be off."""
+_AROUND_A_HEAD = 1.15
+_LEAST_KNOWN = 0.4
+"""The share of a part that has to lie beside the heads."""
+_FEATURES, _FEATURES_SIZE = np.s_[30:104, 26:86], (24, 20)
+_LEFT_UNDER_A_COVER = 0.1
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    return shrink(pixels, _SIDE).mean(2, dtype=np.float32)
+
+
+def _resized(grey: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return cv2.resize(grey, size[::-1], interpolation=cv2.INTER_AREA)
+
+
+def _outlines(grey: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    small = _resized(grey, size)
+    return cv2.GaussianBlur(small, (0, 0), 0.9) - cv2.GaussianBlur(small, (0, 0), 2.5)
+
+
+def is_painted_over(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether nothing of an aligned face's features is left, whatever a recogniser makes of a blank."""
+    first, second = (_outlines(_grey(crop[_FEATURES]), _FEATURES_SIZE).ravel() for crop in (before, after))
+    return bool(first @ second < _LEFT_UNDER_A_COVER * first @ first)
+
+
+def _best_fit(scene: np.ndarray, known: np.ndarray, part: np.ndarray) -> float:
+    """The highest correlation of `part` with any place in `scene`, counting only the `known` pixels."""
+    products, energy, under, count = (
+        cv2.matchTemplate(picture, template, cv2.TM_CCORR)
+        for picture, template in (
+            (scene * known, part),
+            (known, part**2),
+            (scene**2 * known, part**0),
+            (known, part**0),
+        )
+    )
+    return float(((count > _LEAST_KNOWN * part.size) * products / (np.sqrt((energy * under).clip(0)) + 1)).max())
+
+
+def _beside_the_heads(before: FrameBefore, grey: np.ndarray) -> np.ndarray:
+    known, whole = np.ones_like(grey), (slice(0, grey.shape[0]), slice(0, grey.shape[1]))
+    for index in range(len(before.faces)):
+        known *= ~before.face_in(grey, index).shape.scaled(_AROUND_A_HEAD).holds(whole)
+    return known
+
+
+def is_copy_of(before: FrameBefore, copy: np.ndarray) -> bool:
+    """Whether the copy shows the original or a part of it, turned or mirrored too, and with heads painted over."""
+    whole, grey = _grey(before.small), _grey(copy)
+    height, width = whole.shape
+    if min(height, width, *copy.shape[:2]) < _THUMBNAIL or max(whole.std(), grey.std()) < _FLAT:
+        return True  # There is nothing to tell them apart by.
+    beside = _beside_the_heads(before, whole)
+    if before.same_framing(copy):
+        first, second, known = (_resized(each, (_THUMBNAIL, _THUMBNAIL)) for each in (whole, grey, beside))
+        differences = np.abs(first - second)[known > 0.999]
+        if not differences.size or np.quantile(differences, 0.9) < _SAME_LEVELS:
+            return True
+    for turned in (grey, grey.T):
+        rows, columns = (max(3, round(side * _THUMBNAIL / turned.size**0.5)) for side in turned.shape)
+        part = _outlines(turned, (rows, columns))
+        parts = [np.flip(part, axes).copy() for axes in ((), 0, 1, (0, 1))]
+        for share in np.geomspace(1, _SMALLEST_CROP, _SIZES_TRIED):
+            scale = max(rows / height, columns / width) / share
+            size = max(rows, round(height * scale)), max(columns, round(width * scale))
+            scene, known = _outlines(whole, size), _resized(beside, size)
+            fits = (_best_fit(scene, mask, each) for mask in (known, np.ones_like(known)) for each in parts)
+            if any(fit > _RELATED + (1 - share) * _BY_LUCK for fit in fits):
+                return True
+    return False

@@ -1,0 +1,91 @@
+"""The one way for photos and videos: paint and save, judge what was saved, and plan again for what failed."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from photoveil.find.plan import Target
+from photoveil.judge.verdict import Evidence, FrameScores, conclude, report_on, verdict_of, worst_of
+from photoveil.protections.contract import Change, Scene, protection_of
+from photoveil.report import FaceReport, Note, Report
+from photoveil.report.parts import EXPOSED
+from photoveil.runtime.model_set import ModelSet
+from photoveil.runtime.parallel import Tick
+
+Progress = Callable[[str, float], None]
+
+_UNDER_COVER = Note("under_cover", "A cover hides part of a face that was to stay visible, as the two overlap.")
+
+
+@dataclass(eq=False)
+class Subject:
+    """One face of the report: in one frame of a photo, or throughout a video."""
+
+    target: Target
+    frame: int
+    scene: Scene
+    change: Change = field(default_factory=Change)
+    """What was last painted for it in a photo."""
+    under_cover: bool = False
+    seconds: tuple[float, float] | tuple[None, None] = (None, None)
+
+
+@dataclass(frozen=True)
+class Measured:
+    evidence: Mapping[Subject, Sequence[Evidence]]
+    """From each frame in which it was measured."""
+    frames: Sequence[FrameScores]
+
+
+class Medium(Protocol):
+    """A photo or a video on its way."""
+
+    most_attempts: int
+
+    @property
+    def subjects(self) -> Sequence[Subject]: ...
+
+    def save(self, progress: Progress) -> Report:
+        """Paint the original's frames as is now planned, and write them. The report knows only of the file."""
+
+    def measure(self, progress: Progress) -> Measured:
+        """What was last saved, read again."""
+
+    def plan_again(self, measured: Measured, progress: Progress) -> bool:
+        """Take in what else the measuring found, and say whether another attempt would paint more."""
+
+
+def within(progress: Progress, start: float, end: float) -> Progress:
+    return lambda stage, share: progress(stage, start + (end - start) * min(1, share))
+
+
+def at_stage(progress: Progress, stage: str) -> Tick:
+    return lambda share: progress(stage, share)
+
+
+def _face_report(subject: Subject, evidence: Evidence | None) -> FaceReport:
+    report, (start, end) = report_on(subject.target, evidence, subject.frame), subject.seconds
+    how = {"method": subject.change.method, "held_back": subject.change.held_back if report.exposed else None}
+    return replace(report, under_cover=subject.under_cover, start=start, end=end, **how)  # type: ignore[arg-type]
+
+
+def protect(medium: Medium, models: ModelSet, notes: Iterable[Note], progress: Progress) -> Report:
+    """`notes` grows while the work goes on. Each attempt takes nine tenths of the progress that is left."""
+    for attempt in range(medium.most_attempts):
+        part = within(progress, 1 - 0.1**attempt, 1 - 0.1 ** (attempt + 1))
+        of_the_file = medium.save(within(part, 0, 0.85))
+        measured = medium.measure(within(part, 0.85, 0.98))
+        worst = {subject: worst_of(evidence) for subject, evidence in measured.evidence.items()}
+        retries = {
+            subject: protection_of(subject.target.action).retry(subject.scene, subject.target, subject.change)
+            for subject, evidence in worst.items()
+            if verdict_of(subject.target, evidence) in EXPOSED
+        }
+        more = medium.plan_again(measured, within(part, 0.98, 1))
+        if not (more or any(retries.values())) or attempt + 1 == medium.most_attempts:
+            break
+        for subject, target in retries.items():
+            subject.target = target or subject.target
+    faces = [_face_report(subject, worst.get(subject)) for subject in medium.subjects]
+    report = conclude(replace(of_the_file, models=models.report()), faces, measured.frames)
+    return report.with_notes([*models.notes, *notes, *([_UNDER_COVER] if any(f.under_cover for f in faces) else [])])

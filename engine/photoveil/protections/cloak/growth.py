@@ -1,0 +1,144 @@
+"""Each face gets the cloak that it needs: an instant one, which is refined and grows until the judge would pass it."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from photoveil.options import Options, Person, Strength
+from photoveil.protections.cloak.attack import RATE, Attack
+from photoveil.protections.cloak.canvas import CANVAS, Canvases, warp_of
+from photoveil.protections.cloak.instant import enhance, enhance_remotely
+from photoveil.protections.cloak.look import Look
+from photoveil.protections.contract import Preview
+from photoveil.report import LookChange, Note
+from photoveil.runtime.model_set import ModelSet, probe
+from photoveil.runtime.parallel import Tick
+
+PROBE_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Growth:
+    first_ssim: float
+    least_ssim: float
+    """The face SSIM at which it starts, and that at which it ends. Saving the file costs up to 0.002 more."""
+    steps: tuple[int, ...]
+    """Of each round."""
+    enough: float
+    """The chance of being found at which it stops. It is under the judge's bar, as the saved file can differ."""
+    keeps_the_look: bool = True
+    """Whether it also stops where the face's age or expression would change."""
+    pull: float = 0
+    """Towards a random stranger."""
+
+
+GROWTH: dict[Strength, Growth] = {
+    "light": Growth(0.9872, 0.9872, (12, 6), 0.08),
+    "balanced": Growth(0.984, 0.957, (10, 5, 5, 5), 0.08),
+    "strong": Growth(0.966, 0.947, (15, 6, 6), 0.02, keeps_the_look=False, pull=0.4),
+}
+KEPT_IN_COMMON = 0.3, 0.6
+"""How much of what an adult's face, and a child's, shares with its look-alikes is left out of the push."""
+PER_LOG_ODDS, GROWS_BY = 0.25, (1.2, 1.8)
+"""The loss of SSIM grows by this share for each unit of log odds that the chance is too high, within those factors."""
+LATER_RATE = 0.25
+
+
+@dataclass(frozen=True)
+class Wearer:
+    """One face to cloak."""
+
+    person: Person | None
+    preview: Preview
+
+
+@dataclass(frozen=True)
+class Cloak:
+    planes: Tensor
+    """As `Canvases.cloaks` gives them."""
+    chance: float
+    held_back: LookChange | None = None
+
+
+def _log_odds(chance: float) -> float:
+    return math.log(max(chance, 1e-4) / max(1 - chance, 1e-4))
+
+
+def _grown(ssim: float, chance: float, growth: Growth, last: bool) -> float:
+    factor = max(GROWS_BY[0], 1 + PER_LOG_ODDS * (_log_odds(chance) - _log_odds(growth.enough)))
+    return max(growth.least_ssim, 1 - (1 - ssim) * (factor if last else min(factor, GROWS_BY[1])))
+
+
+def _instant(attack: Attack, ssim: float, options: Options, note: Callable[[Note], None]) -> tuple[Tensor, bool]:
+    """The APF paper's cloak, and whether the other machine of a split made it."""
+    probing = attack.by(probe())
+    gradient = probing.iterate(probing.one_step(), ssim, PROBE_STEPS)
+    if options.split:
+        try:
+            return attack.fit(enhance_remotely(gradient, options.split), ssim), True
+        except OSError as error:
+            note(Note("split_failed", f"The other machine could not be used ({error}), so the cloak was made here."))
+    return attack.fit(enhance(gradient), ssim), False
+
+
+@torch.no_grad()
+def load_nets(models: ModelSet) -> None:
+    """Now, and not in the first cloak."""
+    blank = Canvases.whole(torch.zeros(1, 3, CANVAS, CANVAS, device=models.device))
+    attack = Attack.against(list(dict.fromkeys((*models.in_role("cloak"), probe()))), blank, torch.Generator())
+    enhance(attack.one_step())
+    Look.of(blank.pixels)
+
+
+@torch.no_grad()
+def grow(
+    canvases: Canvases,
+    wearers: Sequence[Wearer],
+    models: ModelSet,
+    options: Options,
+    generator: torch.Generator,
+    progress: Tick,
+    note: Callable[[Note], None],
+) -> list[Cloak]:
+    growth, look = GROWTH[options.strength], Look.of(canvases.pixels)
+    recognisers = list(dict.fromkeys((*models.in_role("cloak"), probe())))
+    done, total = itertools.count(), 1 + PROBE_STEPS + sum(growth.steps)
+    attack = Attack.against(recognisers, replace(canvases, allowed=look.allowed()), generator)
+    attack = attack.knowing([wearer.person for wearer in wearers])
+    attack = attack.leaving_common(KEPT_IN_COMMON[0] + look.youth * (KEPT_IN_COMMON[1] - KEPT_IN_COMMON[0]))
+    if growth.pull and (kinds := probe().kinds) is not None:
+        attack = attack.towards(torch.randn(len(canvases), len(kinds), generator=generator), growth.pull)
+    attack = replace(attack, on_step=lambda: progress(next(done) / total))
+
+    parameters, from_afar = _instant(attack, growth.first_ssim, options, note)
+    cloaks: dict[int, Cloak] = {}
+    ssims, growing, steps_done = [growth.first_ssim] * len(canvases), list(range(len(canvases))), 0
+    rounds = (0, *growth.steps) if from_afar else growth.steps  # A weak machine refines only what it has to.
+    on_all, look_of_all = attack, look
+    for number, steps in enumerate(rounds, 1):
+        if not growing:
+            break
+        rows = torch.tensor(growing, device=parameters.device)
+        if len(rows) < len(attack.canvases):
+            attack, look = on_all.of_faces(rows), look_of_all[rows]
+        budget, rate = parameters.new_tensor([ssims[row] for row in growing]), LATER_RATE if steps_done else RATE
+        parameters[rows] = attack.iterate(
+            parameters[rows], budget, steps, done=steps_done, penalty=look.penalty, rate=rate
+        )
+        watched = growth.keeps_the_look and steps_done
+        vetoes = look.changed(attack.canvases.wearing(parameters[rows])) if watched else [None] * len(rows)
+        for row, planes, veto in zip(list(growing), attack.canvases.cloaks(parameters[rows]), vetoes, strict=True):
+            if veto:
+                cloaks[row] = replace(cloaks[row], held_back=veto)
+            else:
+                cloaks[row] = Cloak(planes, wearers[row].preview(lambda face, planes=planes: [warp_of(face, planes)]))  # type: ignore[misc]
+            if veto or cloaks[row].chance <= growth.enough:
+                growing.remove(row)
+            elif steps:
+                ssims[row] = _grown(ssims[row], cloaks[row].chance, growth, last=number == len(rounds) - 1)
+        steps_done += steps
+    return [cloaks[row] for row in range(len(canvases))]

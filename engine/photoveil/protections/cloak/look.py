@@ -1,0 +1,87 @@
+"""What a cloak must leave as it was, and SSIM cannot see: a face's age, its expression and the mood of its brows."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from photoveil.find.align import TEMPLATE
+from photoveil.optimize.visibility import blur
+from photoveil.protections.appearance import Sight, centre, observer, youth_of
+from photoveil.protections.cloak.canvas import around
+from photoveil.report import LookChange
+from photoveil_models.nets.attribute import NAMES, Reading
+
+_OF_AGE = ("Young", "Bags_Under_Eyes", "Mustache", "5_o_Clock_Shadow", "Heavy_Makeup")
+_OF_EXPRESSION = ("Smiling", "Mouth_Slightly_Open", "Narrow_Eyes", "Arched_Eyebrows")
+TOO_FAR = {"age": 0.6, "expression": 0.6}
+"""By how much a trait's degree, which runs from -1 to 1, may move before the cloak stops growing."""
+WEIGHT, EVERY = 1.0, 3
+"""Of the traits' squared drift beside the likeness, and every how many steps it is in the loss."""
+CHILDS_WARP = 0.5
+"""The share of the warp that a child gets."""
+_FROWN = 0.85
+"""The share of its bound that a cloak loses where it would lower or darken the brows' inner ends."""
+
+
+def _degrees(reading: Reading) -> Tensor:
+    """N x traits. The first is how plainly it is a child's face, and then come those of age and of expression."""
+    columns = [NAMES.index(name) for name in (*_OF_AGE, *_OF_EXPRESSION)]
+    return (torch.cat([reading.child[:, None], reading.logits[:, columns]], 1) / 3).tanh()
+
+
+@cache
+def _zones(device: torch.device) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Where darkness makes a child older; between the brows; the middle of the forehead; and the mouth's corners."""
+    eyes, nose, corners = TEMPLATE[:2], TEMPLATE[2], TEMPLATE[3:]
+    under_eyes, under_nose = around(eyes + 9j, 13, 6, device), around(np.array([nose + 12j]), 24, 10, device)
+    between = np.array([eyes.mean() - 8j])
+    return (
+        under_eyes.maximum(under_nose),
+        around(between, 9, 11, device),
+        around(between, 19, 22, device),
+        around(corners, 9, 9, device),
+    )
+
+
+@dataclass(frozen=True)
+class Look:
+    """Of N faces as they were."""
+
+    degrees: Tensor
+    youth: Tensor
+    brows: Tensor
+
+    @classmethod
+    def of(cls, canvas: Tensor) -> "Look":
+        sight = Sight.of(canvas)
+        return cls(_degrees(sight.reading), youth_of(sight.reading), sight.outlines.brows)
+
+    def __getitem__(self, rows: Tensor) -> "Look":
+        return Look(self.degrees[rows], self.youth[rows], self.brows[rows])
+
+    def allowed(self) -> Tensor:
+        """For `Canvases.allowed`. A warp's negative y moves the skin down, and a negative shade darkens it."""
+        ageing, between, forehead, corners = _zones(self.brows.device)
+        youth, inner_brows = self.youth.view(-1, 1, 1, 1), (3 * blur(self.brows, 2.5)).clamp(max=1) * forehead
+        warp = (1 - (1 - CHILDS_WARP) * youth).expand_as(inner_brows)
+        darker = (1 - (2 * youth * ageing).clamp(max=1)) * (1 - _FROWN * between)
+        lower = warp * (1 - _FROWN * inner_brows.maximum(corners))
+        return torch.stack([torch.cat([darker, warp, lower], 1), torch.cat([torch.ones_like(warp), warp, warp], 1)], 1)
+
+    def _drift(self, images: Tensor) -> Tensor:
+        return _degrees(observer(images.device)(centre(images))) - self.degrees
+
+    def penalty(self, images: Tensor, step: int) -> Tensor | float:
+        return 0 if step % EVERY != EVERY - 1 else WEIGHT * self._drift(images).square().sum(1)
+
+    def changed(self, images: Tensor) -> list[LookChange | None]:
+        """For each face, what has moved too far."""
+        of_age, of_expression = self._drift(images).abs().split([1 + len(_OF_AGE), len(_OF_EXPRESSION)], 1)
+        pairs = zip(of_age.amax(1).tolist(), of_expression.amax(1).tolist(), strict=True)
+        return [
+            "age" if age > TOO_FAR["age"] else "expression" if mood > TOO_FAR["expression"] else None
+            for age, mood in pairs
+        ]

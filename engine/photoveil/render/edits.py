@@ -1,0 +1,89 @@
+"""What a protection wants painted on a frame, as data. Places and lengths are in the frame's upright pixels."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+from photoveil.find.align import Face
+from photoveil.find.region import Detail, Oval
+
+
+@dataclass(frozen=True)
+class Area:
+    """A head. It goes around the `spared` faces beside it, except where its own `features` lie."""
+
+    outline: Oval
+    features: Oval
+    spared: tuple[Oval, ...] = ()
+
+
+@dataclass(frozen=True)
+class Solid:
+    """One dark colour."""
+
+    area: Area | Detail
+
+
+@dataclass(frozen=True)
+class Sticker:
+    """A square picture, stretched over the area's outline."""
+
+    area: Area
+    picture: Image.Image = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Mosaic:
+    area: Area
+    cells: int
+    """Across the outline."""
+    blurred: bool = False
+
+
+@dataclass(frozen=True)
+class Defocus:
+    area: Area
+    sigma: float
+    fade: float
+    """Over how many of the outline's half widths the focus returns."""
+    body: Oval | None = None
+    """With it, the blur is a lens's: the body gets some too, highlights spread, and the sensor's grain stays."""
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Spots:
+    """Small marks to paint over with the skin beside them."""
+
+    places: tuple[complex, ...]
+    radius: int
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """Moves a face's pixels and then recolours them. Each plane is channels x side x side, over the aligned square."""
+
+    face: Face
+    shift: np.ndarray = field(repr=False)
+    """x and y of where each pixel comes from, in the planes' own pixels."""
+    added: np.ndarray = field(repr=False)
+    """Grey levels, or levels of red, green and blue."""
+    gain: np.ndarray | None = field(default=None, repr=False)
+    """What is added as a share of the pixel's own colour."""
+    luma_gain: np.ndarray | None = field(default=None, repr=False)
+    """What is added as a share of its brightness."""
+    noise: np.ndarray | None = field(default=None, repr=False)
+    """The deviation of new grain."""
+
+
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    """3 x h x w levels to stretch over the whole frame, and add."""
+
+    change: np.ndarray = field(repr=False)
+
+
+Opaque = Solid | Sticker
+"""Nothing of what was under these shows."""
+Edit = Opaque | Mosaic | Defocus | Spots | Warp | Overlay

@@ -1,0 +1,92 @@
+"""Carries a change from the aligned square to the photo, touching only the pixels under it."""
+
+import cv2
+import numpy as np
+
+from photoveil.render.edits import Spots, Warp
+from photoveil.render.surfaces import LUMA
+from photoveil.runtime.parallel import by_strips
+
+_GRAIN = 6.0
+"""In grey levels. Fine detail that is much stronger than this is an edge."""
+_LARGE = 2
+"""The photo's pixels to one of the planes from which it has grain of its own, and straight lines would show."""
+_FINER = 4
+_RIM = 0.3
+"""Where a spot's patch has less than this share, the skin around it gives the light."""
+
+
+def _grain(source: np.ndarray, scale: float) -> np.ndarray:
+    """Pores and noise, too fine for the planes. Moving them would change the photo and mislead no recogniser."""
+    size = source.shape[1::-1]
+
+    def smooth(planes: np.ndarray) -> np.ndarray:
+        small = cv2.resize(planes, [max(1, round(side / scale)) for side in size], interpolation=cv2.INTER_AREA)
+        return cv2.resize(small, size)
+
+    fine = source - smooth(source)
+    strength = smooth(cv2.transform(fine * fine, np.full((1, 3), 1 / 3))) / _GRAIN**2
+    return fine / (1 + strength * strength)[..., None]
+
+
+def paint_warp(pixels: np.ndarray, edit: Warp) -> None:
+    face, side = edit.face, edit.shift.shape[-1]
+    left, top, right, bottom = face.bounds(side, pixels.shape)
+    region, scale = pixels[top:bottom, left:right], abs(face.step)
+    source, (height, width) = region.copy(), region.shape[:2]
+    finer, reach = _FINER if scale > _LARGE else 1, int(np.hypot(*edit.shift).max() * scale) + 3
+
+    def enlarged(planes: np.ndarray) -> np.ndarray:
+        last = np.ascontiguousarray(planes.transpose(1, 2, 0), np.float32)
+        return cv2.resize(last, None, fx=finer, fy=finer, interpolation=cv2.INTER_CUBIC)
+
+    in_photo = (edit.shift[0] + 1j * edit.shift[1]) * face.step
+    shift, added = enlarged(np.stack([in_photo.real, in_photo.imag])), enlarged(edit.added)
+    gain, luma_gain, noise = (
+        None if each is None else enlarged(each) for each in (edit.gain, edit.luma_gain, edit.noise)
+    )
+
+    def paint(first: int, last: int) -> None:
+        step = finer / face.step
+        corner = (complex(left, top + first) + (0.5 + 0.5j) - face.centre) * step + (finer * side - 1) * (0.5 + 0.5j)
+        matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+
+        def here(planes: np.ndarray) -> np.ndarray:
+            how = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            return np.atleast_3d(cv2.warpAffine(planes, matrix, (width, last - first), flags=how))
+
+        low, high = max(0, first - reach), min(height, last + reach)
+        origins, moved, change = here(shift), source[low:high].astype(np.float32), here(added)
+        origins[..., 0] += np.arange(width)
+        origins[..., 1] += np.arange(first - low, last - low)[:, None]
+        if gain is None and scale > _LARGE:
+            grain = _grain(moved, scale)
+            moved, change = moved - grain, change + grain[first - low : last - low]
+        warped = cv2.remap(moved, origins, np.empty(0), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        if gain is not None:
+            change = change + warped * here(gain)
+        if luma_gain is not None:
+            change = change + (warped @ LUMA)[..., None] * here(luma_gain)
+        if noise is not None:
+            change = change + here(noise) * np.random.default_rng(first).standard_normal((last - first, width, 1))
+        region[first:last] = (warped + change + 0.5).clip(0, 255)
+
+    if region.size:
+        by_strips(paint, height, width)
+
+
+def paint_spots(pixels: np.ndarray, edit: Spots) -> None:
+    """Each gets the light of the skin around it, and the grain of the smoothest skin beside it."""
+    reach = edit.radius
+    y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1] / reach
+    share, slopes = np.clip(3 - 3 * np.hypot(x, y), 0, 1)[..., None], np.dstack([x, y, np.ones_like(x)])
+    rim = share[..., 0] < _RIM
+    for place in edit.places:
+        left, top = round(place.real) - reach, round(place.imag) - reach
+        if min(left, top, pixels.shape[1] - left - len(x), len(pixels) - top - len(x)) < len(x):
+            continue
+        steps = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]) * len(x) + (top, left)
+        spot, *beside = (pixels[row : row + len(x), column : column + len(x)] for row, column in steps)
+        grain = min(beside, key=lambda patch: patch.std((0, 1)).sum()).astype(float)
+        light = slopes @ np.linalg.lstsq(slopes[rim], (spot - grain)[rim])[0]
+        spot[:] = (spot + share * (grain + light - spot)).round().clip(0, 255)
