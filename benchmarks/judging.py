@@ -6,18 +6,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 from skimage.metrics import structural_similarity
 from skimage.transform import estimate_transform, warp
 
 from photoveil.find.align import SIDE, TEMPLATE
 from photoveil.find.detect import overlap
-from photoveil.optimize.visibility import to_tensor
 from photoveil.options import Box
 from photoveil_models.cards import DetectorCard, RecogniserCard, read_cards
 from photoveil_models.detectors import load_detector
-from photoveil_models.recognisers import Recogniser, load_onnx
+from photoveil_models.recognisers import Recogniser, unit
 
 Found = tuple[bytes, Image.Image, np.ndarray]
 """A photo's file, its picture, and its central face's landmarks."""
@@ -77,7 +75,7 @@ class Scraper:
         assert isinstance(card, DetectorCard)
         self.detector = load_detector(card, models / "detector")
         self.recognisers: list[Recogniser] = [
-            load_onnx(name, card, models / folder, torch.device("cpu"))
+            Recogniser(name, card, models / folder)
             for folder in folders
             for name, card in read_cards(models / folder).items()
             if isinstance(card, RecogniserCard)
@@ -114,7 +112,7 @@ class Scraper:
     def embed_at(self, image: Image.Image, landmarks: np.ndarray) -> np.ndarray:
         embeddings = np.empty(len(self.recognisers), object)
         for index, r in enumerate(self.recognisers):
-            embeddings[index] = r.embed(to_tensor(aligned(image, landmarks, r.size, r.zoom)))[0].numpy()
+            embeddings[index] = unit(r.raw(aligned(image, landmarks, r.card.size, r.card.zoom).transpose(2, 0, 1)[None]))[0]
         return embeddings
 
     def matches(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,86 +1,128 @@
 """Fit how likely a search is to find a saved face, on pairs of different photos of people whom no training saw.
 
-A checker's view of a face predicts whether the teachers and the other checker match it with another photo.
+For each judge, a logistic model reads the checker's view of a face, and says whether that judge matches it with the
+likest other photo of its owner. The judges give only those answers: no net learns from them.
 """
 
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import torch
-from photoveil.protections.cloak.search import search
-from photoveil.protections.cloak.wear import wear
-from photoveil_models.built_in import built_in_path
 from PIL import Image
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import load_file, save_file
 from sklearn.linear_model import LogisticRegression
-from torch import Tensor
 
 from photoveil import Options
-from photoveil.find.align import Face
-from photoveil.find.embed import embed, embed_with_clarity
-from photoveil.judge.chance import features, foreign_features
-from photoveil.media.image import Frame, as_posted
+from photoveil.find.align import FACE_WIDTH, Face
+from photoveil.find.detect import find_again
+from photoveil.find.embed import describe, embed
+from photoveil.find.plan import Target
+from photoveil.judge.chance import features
+from photoveil.judge.preview import preview_of
+from photoveil.judge.verdict import MOST_CHANCE
+from photoveil.media.image import as_posted
 from photoveil.options import Strength
-from photoveil.protections.cloak.canvas import CANVAS, Canvases
-from photoveil.protections.soften import soften
-from photoveil.runtime.model_set import ModelSet, built_in, load_models
-from photoveil_models.recognisers import Recogniser
-from training.attributes import in_batches
-from training.celeba import Faces, load_faces
+from photoveil.protections.contract import Scene, Still, protection_of
+from photoveil.render import paint
+from photoveil.render.edits import Defocus, Edit, Warp
+from photoveil.render.surfaces import RgbSurface
+from photoveil.runtime.model_set import ModelSet, built_in_checker, load_models
+from photoveil_models.recognisers import Recogniser, unit
+from training import checkpoints
+from training.celeba import load_faces
 
-TWIN = 0.9
-"""No training face is a close-up. One is taken to have a near twin online, which is this like it."""
-DOSES = (0, 0.5, 1, 1.4)
-WIDTHS = (12, 16, 20, 26, 34, 44, 60, 80, 80, 80)
+TWIN = 0.85
+"""No training face is a close-up. One is taken to have a near twin online, which the checker finds this like it."""
+WIDTHS = (12, 16, 20, 26, 34, 44, 60, 80, 80, 80, 80, 80)
+STRENGTHS: tuple[Strength, ...] = ("balanced", "light", "balanced", "balanced", "strong")
+DOSES = (0, 0.6, 0.8, 1, 1.25)
+_PADDING = 32
 
 
-def _photo(pixels: Tensor, width: int) -> tuple[np.ndarray, Face]:
+def _photo(crop: np.ndarray, width: int) -> tuple[np.ndarray, Face]:
     """A training face as it would be in a photo in which it has that width."""
-    side = round(CANVAS * width / 80)
-    small = Image.fromarray(pixels.permute(1, 2, 0).numpy()).resize((side, side), Image.Resampling.LANCZOS)
-    return np.array(small), Face((0, 0, width, width), side * (0.5 + 0.5j), complex(side / CANVAS))
+    padded = Image.fromarray(np.pad(crop, ((_PADDING,) * 2, (_PADDING,) * 2, (0, 0)), "edge"))
+    side, height = round(padded.width * width / FACE_WIDTH), round(1.25 * width)
+    box = (side - width) // 2, (side - height) // 2, width, height
+    face = Face(box, side * (0.5 + 0.5j), complex(side / padded.width))
+    return np.array(padded.resize((side, side), Image.Resampling.LANCZOS)), face
 
 
-def _versions(models: ModelSet, pixels: np.ndarray, face: Face, number: int) -> Iterator[np.ndarray]:
-    """The photo bare, under fainter and stronger cloaks, and softened."""
-    options, chance = Options(strength=get_args(Strength)[number % 3]), torch.Generator().manual_seed(number)
-    canvases = Canvases.cut(pixels, [face], models.device)
-    (cloak,) = search(canvases, [None], models, options, chance, lambda _: None, print)
-    for dose in DOSES:
-        wear(version := pixels.copy(), face, cloak * dose)
-        yield version
-    soften(Frame(0, version := pixels.copy(), None, False), face, 2 + number % 7, [], number)
-    yield version
+def _versions(models: ModelSet, pixels: np.ndarray, target: Target, number: int) -> Iterator[Sequence[Edit]]:
+    """The face bare, under fainter and stronger cloaks, softened, and now and then replaced or under a mosaic."""
+
+    def edits(action: str, **options: str) -> Sequence[Edit]:
+        asked, still = (
+            replace(target, action=action),
+            Still(pixels, partial(preview_of, models, pixels, pixels), number),
+        )
+        scene = Scene(pixels.shape, [asked], models, Options(**options), lambda _: None, number, still=still)  # type: ignore[arg-type]
+        return protection_of(action).changes(scene, [asked])[0].edits
+
+    (cloak,), (blur,) = edits("cloak"), edits("soften")
+    assert isinstance(cloak, Warp) and isinstance(blur, Defocus)
+    yield from ([replace(cloak, shift=cloak.shift * dose, added=cloak.added * dose)] for dose in DOSES)
+    yield [replace(blur, sigma=blur.sigma * (0.5, 0.75, 1)[number % 3])]
+    yield (
+        edits("anonymize")
+        if number % 7 < 2
+        else edits("cover", cover=("mosaic", "blur")[number % 2], coarseness="fine")
+    )
 
 
-def _observe(models: ModelSet, searchers: Sequence[Recogniser], faces: Faces, count: int) -> dict[str, Tensor]:
-    """For each version of `count` faces: its width, clarity and embeddings, its original's, and its row in `faces`."""
-    onlookers = ModelSet(models.device, models.detector, tuple(searchers))
-    columns, random = defaultdict(list), np.random.default_rng(0)
-    known = [row for row, person in enumerate(faces.people) if (faces.people == person).sum() > 1]
-    for number, row in enumerate(random.permutation(known)[:count]):
-        pixels, face = _photo(faces.pixels[row], WIDTHS[number % len(WIDTHS)])
-        original, (clarity,) = embed_with_clarity(models, pixels, [face])
-        for version in _versions(models, pixels, face, number):
-            shift, turn = random.normal(size=(2, 2)) @ [1, 1j]  # A scraper finds its own landmarks.
-            found = Face(face.box, face.centre + shift * face.step, face.step * (1 + 0.02 * turn))
-            for name, rows in embed(onlookers, as_posted(version), [found]).items():
-                columns[f"copy {name}"].append(rows[0])
-            for checker in models.in_role("check"):
-                columns[f"original {checker.name}"].append(original[checker.name][0])
-            columns["clarity"].append(torch.tensor(clarity))
-            columns["row"].append(torch.tensor(row))
-            columns["width"].append(torch.tensor(float(face.box[2])))
-    return {name: torch.stack(column) for name, column in columns.items()}
+def _observe(shared: Path, device: str, count: int) -> dict[str, np.ndarray]:
+    """A row for each version of `count` faces. `found` is -1 where the judge would not match the clean photos."""
+    models, gauge = load_models(Options(device=device)), built_in_checker()
+    judges = load_models(Options(device="cpu", models=shared / "models" / "judges")).in_role("cloak")
+    scraper = load_models(Options(device="cpu", models=shared / "models" / "detector")).detector
+    faces, columns = load_faces(shared, held_out=True), defaultdict(list)
+    crops, people = faces.pixels.permute(0, 2, 3, 1).numpy(), faces.people.numpy()
+    everyone: list[Recogniser] = [gauge, *judges]
+
+    def scraped(recognisers: Sequence[Recogniser], pixels: np.ndarray, face: Face) -> dict[str, np.ndarray]:
+        return {name: unit(row) for name, row in embed(recognisers, pixels, find_again(scraper, pixels, face)).items()}
+
+    firsts = [rows for person in np.unique(people) if len(rows := np.flatnonzero(people == person)) > 1]
+    for number in range(count):
+        own, *others = np.roll(firsts[number % len(firsts)], number // len(firsts))
+        clean, *gallery = (scraped([gauge], *_photo(crops[row], FACE_WIDTH)) for row in (own, *others))
+        eases = [float(clean[gauge.name] @ other[gauge.name]) for other in gallery]
+        clean, other = (scraped(judges, *_photo(crops[row], FACE_WIDTH)) for row in (own, others[np.argmax(eases)]))
+        pixels, face = _photo(crops[own], WIDTHS[number % len(WIDTHS)])
+        face = find_again(models.detector, pixels, face)
+        before = describe(everyone, pixels, face)
+        target = Target(face, "cloak", "cloak", STRENGTHS[number % len(STRENGTHS)], before=before)
+        for edits in _versions(models, pixels, target, number):
+            paint(RgbSurface.of(version := pixels.copy()), edits)
+            posted = as_posted(version)
+            after, theirs = (
+                describe([gauge], posted, find_again(models.detector, posted, face)),
+                scraped(judges, posted, face),
+            )
+            after = replace(after, embeddings=after.embeddings | theirs)
+            columns["features"].append([features(checker, before, after) for checker in everyone])
+            known, found = ([each[j.name] @ other[j.name] > j.threshold for j in judges] for each in (clean, theirs))
+            columns["found"].append(np.where(known, found, -1))
+            columns["ease"].append(max(eases))
+    return {name: np.array(column) for name, column in columns.items()}
 
 
-def _fit(inputs: Tensor, found: Tensor) -> Tensor:
-    model = LogisticRegression(C=30, fit_intercept=False, max_iter=1000).fit(inputs.numpy(), found.numpy())
-    return torch.tensor(model.coef_[0], dtype=torch.float32)
+def _fit(inputs: np.ndarray, found: np.ndarray) -> list[float]:
+    model = LogisticRegression(C=30, fit_intercept=False, max_iter=2000).fit(inputs[found >= 0], found[found >= 0])
+    return model.coef_[0].round(3).tolist()
+
+
+def _calibration(inputs: np.ndarray, found: np.ndarray, ease: np.ndarray) -> dict[str, list[list[float]]]:
+    with_ease = np.column_stack([inputs, ease - TWIN])
+    return {
+        "usual": [_fit(inputs, each) for each in found.T],
+        "close_up": [_fit(with_ease, each)[:-1] for each in found.T],
+    }
 
 
 @torch.no_grad()
@@ -88,40 +130,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("work", type=Path, help="folder that keeps the measurements")
-    parser.add_argument("--faces", type=int, default=300)
+    parser.add_argument("--faces", type=int, default=450)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     args = parser.parse_args()
 
-    models, faces = built_in(torch.device(args.device)), load_faces(args.shared, held_out=True)
-    checkers = models.in_role("check")
-    teachers = load_models(Options(device=args.device, models=args.shared / "models" / "teachers")).in_role("cloak")
     if not (path := args.work / "chance.safetensors").exists():
-        save_file(_observe(models, (*checkers, *teachers), faces, args.faces), path)
-    seen, weights, foreign = load_file(path), {}, []
-    needed = torch.isin(faces.people, faces.people[seen["row"]]).nonzero()[:, 0]
-    gallery = {r: in_batches(r.embed, faces.aligned()[needed], models.device).cpu() for r in (*checkers, *teachers)}
-    # The better teacher says which pairs are truly of one person: CelebA's own labels have mistakes.
-    best, own = min(teachers, key=lambda teacher: teacher.threshold), seen["row"][:, None]
-    bare = gallery[best][torch.searchsorted(needed, seen["row"])] @ gallery[best].T
-    others = (faces.people[own] == faces.people[needed]) & (own != needed)
-    rows, columns = (others & (bare > best.threshold)).nonzero().T
-    matched = {r: (seen[f"copy {r.name}"][rows] * each[columns]).sum(1) > r.threshold for r, each in gallery.items()}
-    for checker in checkers:
-        found = torch.cat([pairs for searcher, pairs in matched.items() if searcher is not checker])
-        again = rows.repeat(len(matched) - 1)
-        original, copy = (seen[f"{which} {checker.name}"][again] for which in ("original", "copy"))
-        inputs = features(checker.name, original, copy, seen["width"][again], seen["clarity"][again])
-        ease = bare[rows, columns, None].repeat(len(matched) - 1, 1)
-        usual = _fit(inputs, found)
-        easy = _fit(torch.cat([inputs, ease - TWIN], 1), found)[:-1]
-        weights[checker.name] = torch.stack([usual, easy], 1)
-        sharp = seen["width"][again] >= 34
-        foreign.append((foreign_features((original * copy).sum(1), checker.threshold)[sharp], found[sharp]))
-        fifths = ((inputs @ usual).sigmoid() * 5).long()
-        shares = ", ".join(f"{found[fifths == fifth].float().mean():.0%}" for fifth in range(5))
-        print(f"{checker.name}, {len(rows)} pairs; found, by fifths of the stated chance: {shares}")
-    weights["foreign"] = _fit(*map(torch.cat, zip(*foreign, strict=True)))
-    save_file(weights, built_in_path("chance"), {"version": "1"})
+        save_file(_observe(args.shared, args.device, args.faces), path)
+    seen = load_file(path)
+    (own, *of_judges), found, ease = seen["features"].swapaxes(0, 1), seen["found"], seen["ease"]
+    calibration = _calibration(own, found, ease)
+    # The judges stand in for a checker that we know nothing of but its threshold.
+    of_others = _calibration(
+        np.concatenate(of_judges), np.tile(found, (len(of_judges), 1)), np.tile(ease, len(of_judges))
+    )
+    checkpoints.update_card(built_in_checker().name, calibration=calibration, calibration_of_others=of_others)
+    stated = 1 / (1 + np.exp(-(own @ np.array(calibration["usual"]).T).max(1)))
+    for low, high in zip(edges := (0, 0.05, MOST_CHANCE, 0.3, 0.6, 1), edges[1:], strict=False):
+        rows = found[(low < stated) & (stated <= high)]
+        shares = ", ".join(f"{column[column >= 0].mean():.0%}" for column in rows.T)
+        print(f"Stated {low:.0%} to {high:.0%}: {len(rows)} faces, of which each judge finds {shares}")
 
 
 if __name__ == "__main__":
