@@ -2,9 +2,10 @@
 
 import math
 
-import cv2
 import numpy as np
 from PIL import Image
+
+from photoveil_models.opencv import cv2
 
 _WINDOW = 7
 _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2 * (1 - 1 / _WINDOW**2)

@@ -1,10 +1,10 @@
 """Whether a picture is a copy of a photo at all, and whether a face in it was painted over."""
 
-import cv2
 import numpy as np
 
 from photoveil.judge.faces import FrameBefore
 from photoveil.media.image import shrink
+from photoveil_models.opencv import cv2
 
 _RELATED = 0.6
 """The correlation of two pictures' outlines from which one is taken for a copy of the other."""

@@ -19,7 +19,7 @@ from photoveil.judge.faces import evidence_from
 from photoveil.judge.verdict import Evidence
 from photoveil.media.video import damaged
 from photoveil.media.video.ahead import ahead
-from photoveil.media.video.encoding import Plain
+from photoveil.media.video.encoding import AsPlanar
 from photoveil.media.video.reading import VideoFile
 from photoveil.options import VIDEO_ACTIONS
 from photoveil.pipeline.attempts import Subject
@@ -55,7 +55,7 @@ def _is_at(found: Face, target: Target) -> bool:
 class VideoCheck:
     def __init__(self, video: VideoFile, copy: VideoFile, subjects: VideoSubjects, boxes: Sequence[Detail]) -> None:
         self._video, self._copy, self._subjects, self._boxes = video, copy, subjects, boxes
-        self._models, self._plain, self._last_fine = subjects.scene.models, Plain(copy), -np.inf
+        self._models, self._plain, self._last_fine = subjects.scene.models, AsPlanar(copy), -np.inf
         self._scanner, self._before = (FrameScanner(each, self._models, eager=False) for each in (copy, video))
         self.evidence: dict[Subject, list[Evidence]] = defaultdict(list)
         self.missed: dict[int, list[Face]] = defaultdict(list)

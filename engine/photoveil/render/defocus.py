@@ -1,12 +1,12 @@
 """Paints a head out of focus."""
 
-import cv2
 import numpy as np
 
 from photoveil.find.region import Window
 from photoveil.render.edits import Defocus
 from photoveil.render.surfaces import Surface
 from photoveil.runtime.parallel import by_strips
+from photoveil_models.opencv import cv2
 
 _LEVELS = (1 / 8, 1 / 4, 1 / 2, 1)
 """A lens's focus fades through these shares of the blur. Fading between sharp and soft would show both at once."""

@@ -3,11 +3,11 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
-import cv2
 import numpy as np
 
 from photoveil.find.region import Window
 from photoveil.media.image import Frame
+from photoveil_models.opencv import cv2
 
 if TYPE_CHECKING:
     import av

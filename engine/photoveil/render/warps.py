@@ -1,11 +1,11 @@
 """Carries a change from the aligned square to the photo, touching only the pixels under it."""
 
-import cv2
 import numpy as np
 
 from photoveil.render.edits import Spots, Warp
 from photoveil.render.surfaces import LUMA
 from photoveil.runtime.parallel import by_strips
+from photoveil_models.opencv import cv2
 
 _GRAIN = 6.0
 """In grey levels. Fine detail that is much stronger than this is an edge."""

@@ -38,7 +38,7 @@ def _x265_settings(frame: av.VideoFrame, threads: int) -> str:
     return ":".join(settings)
 
 
-class Plain:
+class AsPlanar:
     """Gives each frame as 4:2:0 of 8 or 10 bits, and of the first one's size, made even: that is what players take."""
 
     def __init__(self, video: VideoFile) -> None:
@@ -56,7 +56,7 @@ class Repainted:
     """A `writing.Picture`. `edit` is given each frame's index, and the frame to change."""
 
     def __init__(self, video: VideoFile, threads: int, edit: Callable[[int, av.VideoFrame], None]) -> None:
-        self._video, self._threads, self._edit, self._plain = video, threads, edit, Plain(video)
+        self._video, self._threads, self._edit, self._plain = video, threads, edit, AsPlanar(video)
 
     @property
     def losses(self) -> list[str]:

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from photoveil.find import align
 from photoveil.protections.hiding.parameters import UNSEEN, Limits
 from photoveil.report.retrieval import Cause
 from photoveil_models.hash_models import resized
+from photoveil_models.opencv import cv2
 
 SIDE = 224
 """What most retrieval models look at. A change carries over best to the scale that it was made for."""
