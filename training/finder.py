@@ -8,12 +8,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from photoveil_models.built_in import built_in_path
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from photoveil_models.finder_nets import FinderNet
+from photoveil_models.sessions import session_of
 from training import checkpoints
 from training.finder_nets import FinderNet, ship_finder
 from training.muon import Muon

@@ -1,15 +1,14 @@
 """Write a trained net into the package as an ONNX file, and read its weights back to train on."""
 
-import hashlib
 import io
-import json
 
 import onnx
 import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from photoveil_models.catalogue import CARDS, WEIGHTS, catalogue
+from photoveil_models.catalogue import WEIGHTS, catalogue
+from training.checkpoints import update_card
 
 _HALF = ".half"
 
@@ -37,10 +36,8 @@ def ship(name: str, net: nn.Module, input_name: str, example: Tensor, free_axes:
     )
     model = onnx.load_from_string(exported.getvalue())
     _halve_weights(model.graph)
-    data, card_path = model.SerializeToString(), CARDS / f"{name}.json"
-    card = json.loads(card_path.read_text()) | {"sha256": hashlib.sha256(data).hexdigest()}
-    (WEIGHTS / card["file"]).write_bytes(data)
-    card_path.write_text(json.dumps(card, indent=2) + "\n")
+    (WEIGHTS / catalogue()[name].file).write_bytes(model.SerializeToString())
+    update_card(name)
 
 
 def shipped_weights(name: str) -> dict[str, Tensor]:

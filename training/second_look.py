@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from photoveil_models.built_in import built_in_path
 from PIL import Image, ImageFilter
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
@@ -17,10 +16,11 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from photoveil.find.align import SIDE, Face, crop
-from photoveil.find.detect import Find, closer, search
-from photoveil_models.detectors import Finder, suppress_overlaps
-from photoveil_models.finder_nets import SECOND_LOOK_SIDE, levelled, second_look_net
-from training import checkpoints
+from photoveil.find.detect import Detection, closer, find_candidates, suppress_overlaps
+from photoveil_models.cards import DetectorCard
+from photoveil_models.catalogue import WEIGHTS, catalogue
+from photoveil_models.detectors import SECOND_LOOK_SIDE, Detector, load_detector
+from training.finder_nets import levelled, second_look_net, ship_second_look
 from training.muon import Muon
 from training.onnx_files import shipped_weights
 from training.scenes import between, photos_in, relit, training_faces

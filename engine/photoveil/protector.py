@@ -132,7 +132,7 @@ class Protector:
 
     @refusing_when_memory_ends()
     def find(self, photo: PhotoFile) -> tuple[Find, ...]:
-        """The faces of its first frame, in the order of a report. Then its texts and codes, unless `details` is `keep`."""
+        """The faces of its first frame, as a report orders them. Then texts and codes, unless `details` is `keep`."""
         from photoveil.find.survey import find_all
         from photoveil.media.image import decode
 

@@ -17,7 +17,6 @@ from photoveil.optimize.visibility import Reference, ssim, to_tensor
 from photoveil.protections.cloak.canvas import CANVAS, Canvases
 from photoveil.protections.cloak.wear import wear
 from photoveil.runtime.model_set import built_in
-from photoveil_models.detectors import suppress_overlaps
 from photoveil_models.nets.face import ARCHITECTURES, STUDENTS, build, fused
 from photoveil_models.nets.instant import SHAPE
 from tests import photos

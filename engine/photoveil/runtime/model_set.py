@@ -8,7 +8,7 @@ from pathlib import Path
 from photoveil.options import Choice, Options
 from photoveil.report import ModelReport, Note
 from photoveil.runtime.parallel import cores
-from photoveil_models.cards import DetectorCard, FaceCard, RecogniserCard, Role, read_cards
+from photoveil_models.cards import DetectorCard, FaceCard, RecogniserCard, Role, card_paths, read_card, read_cards
 from photoveil_models.catalogue import WEIGHTS, built_in, pack_cards
 from photoveil_models.detectors import Detector, load_detector
 from photoveil_models.errors import ModelError
@@ -88,13 +88,17 @@ def _is_used(card: FaceCard, cloaks: bool) -> bool:
 
 
 def _from_pack(folder: Path, cloaks: bool) -> tuple[list[Model], tuple[Note, ...]]:
-    loaded, cards = [], pack_cards(folder)
-    problems = [] if cards else [f"The built-in models were used alone, as {folder} holds none."]
-    for name, card in cards.items():
+    """A file of the recommended pack goes by today's card, and any other model there by the card beside it."""
+    cards, problems, loaded = pack_cards(folder), list[str](), list[Model]()
+    beside = {path.stem: path for path in card_paths(folder)}
+    for name in dict.fromkeys([*cards, *beside]):
         try:
-            loaded += [_load(name, card, folder)] if _is_used(card, cloaks) else []
+            card = cards.get(name) or read_card(beside[name])
+            loaded += [_load(name, card, folder)] if isinstance(card, FaceCard) and _is_used(card, cloaks) else []
         except ModelError as error:
             problems.append(f"The model {name} was left out. {error}")
+    if not cards and not beside:
+        problems.append(f"The built-in models were used alone, as {folder} holds none.")
     return loaded, tuple(Note("model_left_out", f"{text} `photoveil models get` mends the pack.") for text in problems)
 
 
