@@ -1,5 +1,6 @@
 """The one list of error codes for the daemon, the page and the extension."""
 
+import errno
 from typing import Literal
 
 from photoveil.errors import ErrorCode as EngineCode
@@ -88,5 +89,6 @@ def explain(error: BaseException) -> dict[str, str]:
         return {"code": "out_of_memory", "message": "There is not enough memory for this photo."}
     if isinstance(error, OSError):
         cause = error.strerror or str(error)
-        return {"code": "file_error", "message": f"{error.filename}: {cause}." if error.filename else f"{cause}."}
+        explained = {"code": "file_error", "message": f"{error.filename}: {cause}." if error.filename else f"{cause}."}
+        return explained | {"cause": "not_permitted"} if error.errno == errno.EPERM else explained
     return {"code": "internal", "message": f"Something went wrong inside Photoveil ({type(error).__name__})."}

@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 import pytest
 
+from photoveil_daemon.errors import explain
 from photoveil_daemon.files import replace
 from photoveil_daemon.store import home as homes
 from photoveil_daemon.watching.notices import folder_notices
@@ -122,7 +123,7 @@ def test_macos_guarded_folders_are_known_and_its_refusal_gets_the_way_to_the_gra
     monkeypatch.setattr(sys, "platform", "darwin")
     places = [user / "Desktop/shots", user / "Downloads", Path("/Volumes/card"), user / "Pictures"]
     assert list(map(autostart.needs_grant, places)) == [True, True, True, False]
-    problems = [{"code": "file_error", "message": f"x: {os.strerror(code)}."} for code in (errno.EPERM, errno.EACCES)]
+    problems = [explain(OSError(code, os.strerror(code), "x")) for code in (errno.EPERM, errno.EACCES)]
     guarded, closed = folder_notices([{"path": "x", "problem": problem, "counts": {}} for problem in problems])
     assert f"Full Disk Access add {Path(sys.executable).resolve()}" in guarded.mend and not closed.mend
 

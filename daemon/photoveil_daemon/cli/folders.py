@@ -178,10 +178,16 @@ def retry(path: Listed) -> None:
     """Protect a file with its folder's present options, or all failed and partial ones below a folder."""
     from photoveil_daemon.watching import decisions
 
-    _decide(path, ("failed", "partial"), "Queued", decisions.retry)
+    _decide(path, ("failed", "partial"), "Queued", decisions.retry, needs_daemon=True)
 
 
-def _decide(given: Path, states: Collection[State], done: str, decide: Callable[["Store", "File"], None]) -> None:
+def _decide(
+    given: Path,
+    states: Collection[State],
+    done: str,
+    decide: Callable[["Store", "File"], None],
+    needs_daemon: bool = False,
+) -> None:
     from photoveil_daemon.files.walk import located, real
     from photoveil_daemon.watching.records.store import Store
 
@@ -196,7 +202,7 @@ def _decide(given: Path, states: Collection[State], done: str, decide: Callable[
         for file in files:
             decide(store, file)
             typer.echo(f"{done} {printable(file.path)}")
-    _tell_daemon(home, needed=done == "Queued")
+    _tell_daemon(home, needed=needs_daemon)
 
 
 def _offer_inbox(path: Path, out: Path | None) -> Path | None:

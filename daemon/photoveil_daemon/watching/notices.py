@@ -1,7 +1,5 @@
 """What the user has to be told of the watched folders, in the same words on the desktop, the page and in `doctor`."""
 
-import errno
-import os
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +23,7 @@ class Notice:
 
 
 def folder_notices(folders: Sequence[dict[str, Any]], without_events: Collection[str] = ()) -> Iterator[Notice]:
-    """Of `describe_folders`. The system gives no news of the `without_events` ones."""
+    """Of `describe_folders`. The system reports no changes in the folders `without_events`."""
     for folder in folders:
         path = folder["path"]
         if problem := folder["problem"]:
@@ -43,4 +41,4 @@ def _mend(problem: dict[str, str]) -> str:
     if problem["code"] == "not_found":
         return "Watching goes on by itself when the folder is back."
     # This, and not "Permission denied", is how macOS refuses a program that lacks the user's grant.
-    return grant_advice() if sys.platform == "darwin" and os.strerror(errno.EPERM) in problem["message"] else ""
+    return grant_advice() if sys.platform == "darwin" and problem.get("cause") == "not_permitted" else ""
