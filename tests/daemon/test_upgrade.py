@@ -16,7 +16,6 @@ from pathlib import Path
 import pytest
 from PIL import ImageOps
 
-from photoveil import Options, Protector
 from photoveil.report import METHOD_VERSION, Report
 from photoveil_daemon.background.integrity import find_damage
 from photoveil_daemon.files.replace import stamp_at
@@ -27,7 +26,7 @@ from photoveil_daemon.watching.records.states import TABLE
 from photoveil_daemon.watching.records.store import Store
 from tests.daemon.conftest import job_of, opened
 from tests.daemon_process import DaemonProcess, wait_for
-from tests.photos import saved, two_people
+from tests.photos import head, hopper, saved, two_people
 
 ROOT = "/tmp/pictures"
 PATHS = {
@@ -164,7 +163,22 @@ def test_a_library_gets_new_copies_once_and_an_original_comes_back(daemon, root)
     assert b"SecretCamera" in (root / "in-place/cloaked.jpg").read_bytes()
 
 
-def test_the_enrolled_people_are_still_known_in_another_photo(daemon):
-    options = Options(faces="keep", retrieval="keep", people=people.for_engine(daemon.home, "cover"))
-    faces = Protector(options).protect(saved(ImageOps.mirror(two_people()).reduce(2))).report.faces
-    assert [face.person for face in sorted(faces, key=lambda face: face.box) if face.person] == ["Grace", "Me"]
+def test_the_enrolled_people_are_still_known_and_get_their_action_also_after_a_further_photo(daemon):
+    def faces_in(photo):
+        job = job_of(daemon, daemon.api("POST", "/protect", data=saved(photo)))
+        return [(face["person"], face["action"]) for face in sorted(job["faces"], key=lambda face: face["box"])]
+
+    assert json.loads(daemon.home.people.read_bytes())["version"] == 2
+    stored = people.load_people(daemon.home)["Me"].embeddings
+    assert {"photoveil-student-a", "photoveil-student-b", "photoveil-attributes"} <= stored.keys()
+    assert not {"photoveil-bottleneck", "photoveil-dense"} & stored.keys()
+    daemon.configure(defaults={"faces": "keep", "retrieval": "keep"})
+    for name, action in ("Me", "soften"), ("Grace", "cover"):
+        daemon.api("PUT", f"/people/{name}", json={"action": action}).raise_for_status()
+    mirrored, expected = ImageOps.mirror(two_people()), [("Grace", "cover"), ("Me", "soften")]
+    assert faces_in(mirrored.reduce(2)) == expected
+
+    assert daemon.api("POST", "/people/Me/photos", data=saved(hopper())).json()["code"] == "different_people"
+    daemon.api("POST", "/people/Me/photos", data=saved(head())).raise_for_status()
+    assert people.load_people(daemon.home)["Me"].embeddings["photoveil-attributes"] == stored["photoveil-attributes"]
+    assert faces_in(mirrored.reduce(3)) == expected

@@ -1,3 +1,5 @@
+from photoveil import Person
+from photoveil_daemon.store import people
 from photoveil_installer.autostart import SystemdUnit
 from photoveil_models.downloads import backbone_files
 from tests import photos
@@ -9,6 +11,7 @@ def test_uninstall_asks_first_and_takes_the_vault_only_when_told_to(idle, tmp_pa
     folder.mkdir()
     (folder / "a.jpg").write_bytes(original)
     (idle.home.root / "not ours.txt").write_text("mine")
+    people.add(idle.home, Person("Me", {}, crops=(b"a face",)), 1)
     for model in backbone_files():  # as the hub's own client leaves them
         repo = tmp_path / "hub" / model.path.parents[2].name
         link, blob = (

@@ -28,7 +28,7 @@ class _Change(Strict):
 
 
 def _described(name: str, known: people.Enrolled) -> dict[str, object]:
-    return {"name": name, "action": known.action, "photos": known.photos}
+    return {"name": name, "action": known.action, "photos": known.photos, "photos_wanted": known.photos_wanted}
 
 
 @routes.get("/api/v1/people")

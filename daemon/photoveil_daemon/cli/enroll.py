@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,24 +12,30 @@ from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.home import Home
 
+if TYPE_CHECKING:
+    from photoveil_daemon.store.people import Enrolled
+
 app = typer.Typer()
 
 
 @app.command(no_args_is_help=True)
 def enroll(
     name: Annotated[str, typer.Argument(help="A person's name; or `list`; or `forget`, and then a name.")],
-    photos: Annotated[list[str] | None, typer.Argument(help="Photos in which theirs is the main face.")] = None,
+    photos: Annotated[list[str] | None, typer.Argument(help="Best three, in which theirs is the main face.")] = None,
     action: Annotated[FaceAction | None, typer.Option(help="What to do with their face.")] = None,
 ) -> None:
-    """Teach Photoveil a person's face, so that cloaks move away from the person and not from one photo."""
+    """Teach Photoveil a person's face from three photos, so that cloaks move away from them and not from one photo."""
     from photoveil_daemon.store import people
     from photoveil_daemon.store.settings import Naming, validate
 
     home = Home.find()
     if name == "list" and not photos:
         everyone = people.load_people(home)
-        lines = [f"{printable(who)}: {known.action}, from {known.photos} photo(s)" for who, known in everyone.items()]
-        typer.echo("\n".join(lines) or "Nobody is enrolled.")
+        for who, known in everyone.items():
+            typer.echo(f"{printable(who)}: {known.action}, from {known.photos} photo(s){_invitation(known, '. ')}")
+        if not everyone:
+            typer.echo("Nobody is enrolled. Three photos of you make your cloak work better:")
+            typer.echo("  photoveil enroll NAME PHOTO PHOTO PHOTO")
     elif name == "forget" and photos:
         for who in photos:
             people.forget(home, who)
@@ -38,12 +44,18 @@ def enroll(
         name = validate(Naming, {"name": name}).name
         for person in _learn(home, name, [Path(photo) for photo in photos]):
             known = people.add(home, person, 1, action)
-        typer.echo(f"{printable(name)} is enrolled from {known.photos} photo(s). Action: {known.action}.")
+        enrolled = f"{printable(name)} is enrolled from {known.photos} photo(s). Action: {known.action}."
+        typer.echo(enrolled + _invitation(known, " "))
+        typer.echo("A small crop of the face is kept from each photo. `photoveil enroll forget NAME` deletes them.")
     elif action:
         people.set_action(home, name, action)
         typer.echo(f"Action for {printable(name)}: {action}.")
     else:
-        raise typer.BadParameter("give photos of the person, a name to forget, or --action")
+        raise typer.BadParameter("give three photos of the person, a name to forget, or --action")
+
+
+def _invitation(known: "Enrolled", after: str) -> str:
+    return f"{after}Add {known.photos_wanted} more: their cloak then works better." if known.photos_wanted else ""
 
 
 def _learn(home: Home, name: str, paths: list[Path]) -> list[Person]:
@@ -60,7 +72,7 @@ def _learn(home: Home, name: str, paths: list[Path]) -> list[Person]:
     learnt = []
     with Worker(home) as worker:
         for path in paths:
-            so_far = replace(options, people=(Person(name, known.embeddings),))
+            so_far = replace(options, people=(known.as_person(name),))
             try:
                 learnt.append(worker.call(engine_calls.enroll, name, path.read_bytes(), so_far))
             except DaemonError as error:

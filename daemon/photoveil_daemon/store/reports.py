@@ -1,14 +1,14 @@
 """Reports and options as the daemon makes and stores them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from photoveil.options import Options
+from photoveil.options import Options, Person
 from photoveil.report import Report
 from photoveil_daemon.errors import explain
 from photoveil_daemon.files.replace import digest
@@ -30,7 +30,7 @@ def _adapter() -> TypeAdapter[Report]:
 
 
 def describe(options: Options) -> dict[str, Any]:
-    """The options as JSON. Of enrolled people it holds the name and the action, and never an embedding."""
+    """The options as JSON. Of enrolled people it holds the name and the action: no embedding and no crop."""
     folders = {name: str(path) for name in ("models", "pack", "index") if (path := getattr(options, name))}
     people = {person.name: person.action for person in options.people}
     faces = tuple(map(write_face, options.face))
@@ -39,10 +39,16 @@ def describe(options: Options) -> dict[str, Any]:
 
 def comparable(options: Options) -> dict[str, Any]:
     """The options as they are stored with an output. People, models and the index are reduced to digests."""
-    people = sorted((person.action, sorted(person.embeddings.items())) for person in options.people)
-    inputs = {"people": people} | {name: _listing(getattr(options, name)) for name in ("models", "pack", "index")}
-    digests = {name: digest(json.dumps(value).encode()) for name, value in inputs.items()}
-    return json.loads(json.dumps(describe(options) | digests))
+    digests = {name: _digest_of(_listing(getattr(options, name))) for name in ("models", "pack", "index")}
+    return json.loads(json.dumps(describe(options) | digests | {"people": people_digest(options.people)}))
+
+
+def people_digest(people: Iterable[Person]) -> str:
+    return _digest_of(sorted((person.action, sorted(person.embeddings.items())) for person in people))
+
+
+def _digest_of(value: object) -> str:
+    return digest(json.dumps(value).encode())
 
 
 def _listing(place: Path | str | None) -> list[tuple[str, int]] | None:

@@ -19,6 +19,7 @@ from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.shared import SharedWorker
 from photoveil_daemon.worker.supervisor import Worker, cancellation
+from photoveil_models.catalogue import name_for
 from photoveil_models.downloads import backbone_files, download, lacking
 from photoveil_models.errors import ModelError
 
@@ -36,6 +37,10 @@ class Cluster(SharedWorker):
         self.width = min(max(_PHOTOS_A_WORKER * len(client.nthreads()), _LEAST_PHOTOS), _MOST_PHOTOS)
 
     def protect(self, data: bytes, options: Options, choices: Any, **how: Any) -> Result:
+        if _stand_in_needs_a_crop(options, choices):
+            return self.call_here(engine_calls.protect, data, options, choices, **how)
+        if any(person.crops for person in options.people):
+            options = self.call_here(engine_calls.without_crops, options, **how)
         with _reaching():
             # The photo travels inside the task, so that the scheduler can hand it out again when a worker dies.
             task = _Task(data, options, choices)
@@ -55,6 +60,12 @@ class Cluster(SharedWorker):
         if isinstance(result, DaemonError):
             raise result
         return result
+
+
+def _stand_in_needs_a_crop(options: Options, choices: Sequence[Choice]) -> bool:
+    """A steady stand-in is made from its person's first crop, and crops stay on this machine."""
+    steady = options.stand_in == "steady" and "anonymize" in options.actions(choices)
+    return steady and any(each.crops and name_for("attributes") not in each.embeddings for each in options.people)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from photoveil.media.image import Header
     from photoveil.media.image.fingerprints import Fingerprint, Kinship
 
+MOST_OTHER_PHOTOS = 200
+"""In one check, so that it ends before the worker is taken for hung."""
 _LEAST_BYTES_A_PIXEL = 10
 """The decoded photo, its changed copy and the copy that is verified. Jobs that need less than is free are tried."""
 _AMPLE_BYTES_A_PIXEL = 25
@@ -91,12 +94,29 @@ def fingerprint(original: bytes, result: Result) -> "Fingerprint | None":
     return fingerprints.make(original, result.data, result.report)
 
 
-def check(original: bytes, protected: bytes, options: Options) -> Report:
+def check_count_of_others(count: int) -> None:
+    if count > MOST_OTHER_PHOTOS:
+        raise DaemonError("too_large", f"A copy is compared with at most {MOST_OTHER_PHOTOS} other photos at a time.")
+
+
+def check(
+    original: bytes, protected: bytes, options: Options, others: Sequence[tuple[str, bytes | Path]] = ()
+) -> Report:
+    """Each of the `others` comes with the name by which a refusal tells of it."""
     from photoveil import Protector
+    from photoveil.media.image import decode
 
     for data in original, protected:
         _admit(data)
-    return Protector(options).check(original, protected)
+    for name, photo in others:
+        try:
+            if isinstance(photo, Path):
+                check_readable(photo)
+            _admit(data := photo.read_bytes() if isinstance(photo, Path) else photo)
+            decode(data)
+        except PhotoveilError as error:
+            raise PhotoveilError(error.code, f"{name}: {error}") from None
+    return Protector(options).check(original, protected, against=[photo for _, photo in others])
 
 
 def enroll(name: str, data: bytes, options: Options) -> Person:
@@ -104,6 +124,20 @@ def enroll(name: str, data: bytes, options: Options) -> Person:
 
     _admit(data)
     return Protector(options).enroll(name, [data])
+
+
+def without_crops(options: Options) -> Options:
+    """For another machine. Each recogniser learns the enrolled people here, so that only embeddings travel."""
+    from photoveil.find.people import embeddings_of
+    from photoveil.runtime.model_set import load_models
+
+    recognisers = load_models(replace(options, device="cpu"), cloaks=True).everyone
+
+    def learnt(person: Person) -> Person:
+        embeddings = {name: tuple(mean.tolist()) for name, mean in embeddings_of(person, recognisers).items()}
+        return replace(person, embeddings=embeddings, crops=())
+
+    return replace(options, people=tuple(map(learnt, options.people)))
 
 
 def build_index(paths: Sequence[Path]) -> tuple[bytes, dict[Path, str]]:

@@ -79,7 +79,7 @@ def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, laun
                 visit.sees("4 of 6 done")
 
                 # test_settings.py takes this step, with the models loaded
-                visit.doctor("/people", lambda _: {"people": [{"name": "Me", "action": "cloak", "photos": 3}]})
+                visit.doctor("/people", lambda _: {"people": [{"name": "Me", "photos": 3, "photos_wanted": 0}]})
                 visit.press("Turn on")
                 visit.sees("You are all set")
                 assert daemon.api("DELETE", "/jobs").json()["deleted"]

@@ -11,8 +11,6 @@ import { actionLabels, count } from "../shared/words.js";
 import { photoButton, row } from "../ui/controls.js";
 import { confirmLoss, toast } from "../ui/dialogs.js";
 
-/** With this many other photos of a person, the cloak works measurably better. */
-export const PHOTOS_WANTED = 3;
 const WHAT_IS_KEPT =
   "Photoveil keeps a small crop of the face from each photo, and numbers that describe it. They stay on this computer, only your account can read them, and “Forget” deletes them.";
 
@@ -57,11 +55,11 @@ export function addPerson(then, known) {
   });
 }
 
-/** @param {{name: string, action: string, photos: number}} person */
-const personRow = ({ name, action, photos }) =>
+/** @param {{name: string, action: string, photos: number, photos_wanted: number}} person */
+const personRow = ({ name, action, photos, photos_wanted }) =>
   row(
     name,
-    `Known from ${count(photos, "photo")}`,
+    `Known from ${count(photos, "photo")}${photos_wanted ? `. Add ${photos_wanted} more: their cloak then works better` : ""}`,
     segmented(`Action for ${name}`, actionLabels(), action, (action) => put(pathOf(name), { action })),
     photoButton("Add photos", (files) => enroll(name, files), {
       multiple: true,

@@ -4,7 +4,7 @@ import { get, post, put } from "../api.js";
 import { live } from "../live.js";
 import { addFolder } from "../parts/folder-setup.js";
 import { pairings } from "../parts/pairing.js";
-import { addPerson, PHOTOS_WANTED } from "../parts/people.js";
+import { addPerson } from "../parts/people.js";
 import { limits } from "../parts/scores.js";
 import { button, segmented } from "../shared/controls.js";
 import { dialog } from "../shared/dialog.js";
@@ -87,7 +87,9 @@ async function steps() {
     get("/people"),
   ]);
   const trouble = troubleWith(folders);
-  const [person] = /** @type {{name: string, photos: number}[]} */ (people).toSorted((a, b) => b.photos - a.photos);
+  const [person] = /** @type {{name: string, photos: number, photos_wanted: number}[]} */ (people).toSorted(
+    (a, b) => a.photos_wanted - b.photos_wanted || b.photos - a.photos,
+  );
   return [
     [
       settings.strength_chosen,
@@ -98,10 +100,10 @@ async function steps() {
       (props) => photoButton("Choose a photo", comparePhoto, props),
     ],
     [
-      person?.photos >= PHOTOS_WANTED,
+      person?.photos_wanted === 0,
       "Add three photos of yourself",
       person
-        ? `${person.name} is known from ${count(person.photos, "photo")}.`
+        ? `${person.name} is known from ${count(person.photos, "photo")}.${person.photos_wanted ? ` Add ${person.photos_wanted} more.` : ""}`
         : "Your cloak works better when Photoveil knows your face from other photos. It keeps a small crop of each, on this computer.",
       (props) => button("Add photos", () => addPerson(undefined, person?.name), props),
     ],
