@@ -78,7 +78,7 @@ def test_check_says_that_an_untouched_face_still_matches(home, tmp_path, worker_
     assert (report["input"], report["output"], report["status"]) == (str(original), str(copy), "partial")
     assert [face["verdict"] for face in report["faces"]] == ["still_matches"]
     (shown,) = re.findall(r"finds them: \w+ (\d+)%", words.output)
-    assert abs(int(shown) / 100 - report["faces"][0]["chance"]) <= 0.05
+    assert abs(int(shown) - 100 * report["faces"][0]["chance"]) <= 5
     assert not any(reason.startswith("retrieval") for reason in report["reasons"])  # nobody asked for hiding
     assert "metadata_left" in report["reasons"] and worker_calls == ["check", "check"]
 
@@ -113,4 +113,4 @@ def test_protect_says_how_likely_the_likeliest_cloaked_face_is_to_be_found():
     faces = [("cloak", 0.02), ("cloak", 0.31), ("keep", 0.9)]
     faces = tuple(FaceReport(box=(0, 0, 9, 9), action=a, verdict="hidden", chance=chance) for a, chance in faces)
     (line,) = results._chance(Report(faces=faces))
-    assert line == "Chance that a face search finds the likeliest cloaked face: about 30%."
+    assert line == "Chance that a face search finds the likeliest cloaked face: about 35%."

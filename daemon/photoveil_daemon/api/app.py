@@ -10,6 +10,7 @@ from photoveil_daemon.access.opener import PageOpener
 from photoveil_daemon.access.tokens import Access
 from photoveil_daemon.api import (
     access,
+    check,
     folders,
     guard,
     jobs,
@@ -46,6 +47,7 @@ async def _core(app: web.Application) -> AsyncIterator[None]:
 
 ROUTES = [
     access.routes,
+    check.routes,
     folders.routes,
     jobs.routes,
     models.routes,

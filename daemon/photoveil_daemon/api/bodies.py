@@ -3,10 +3,12 @@
 import asyncio
 import hashlib
 import io
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from typing import TypeVar
 
-from aiohttp import web
+from aiohttp import BodyPartReader, web
+from aiohttp.http import HttpProcessingError
 
 from photoveil.media.image import MAX_BYTES
 from photoveil.media.video import HEAD_BYTES, check_seconds, check_video_bytes, video_format
@@ -16,6 +18,11 @@ from photoveil_daemon.files.replace import PIECE_BYTES, Content, OnDisk, stamp_a
 from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.worker.supervisor import cancellation
 
+T = TypeVar("T")
+
+_PHOTO_LIMIT = f"the limit of {MAX_BYTES // 1_000_000} MB"
+_MOST_FORM_BYTES = 3 * MAX_BYTES
+"""A form is held in memory. This fits the largest original, its copy and one other photo."""
 _SECONDS_OF_STALL = 60
 _SECONDS_TO_SHOW_A_VIDEO = 1
 
@@ -74,15 +81,48 @@ class Body:
         if self._request.content_type.startswith("multipart/"):
             raise DaemonError("bad_request", "Send the image itself as the body, not a form.")
         pieces = []
-        try:
-            while size and (piece := await asyncio.wait_for(self._request.content.read(size), _SECONDS_OF_STALL)):
-                pieces.append(piece)
-                size -= len(piece)
-        except ConnectionError:
-            raise cancellation() from None
-        except (TimeoutError, web.RequestPayloadError):
-            raise DaemonError("bad_request", "The file did not arrive in full.") from None
+        while size and (piece := await _arrived(self._request.content.read(size))):
+            pieces.append(piece)
+            size -= len(piece)
         return b"".join(pieces)
+
+
+def form_weight(request: web.Request) -> int:
+    """As `Body.weigh`, for a form of photos."""
+    if (size := request.content_length or _MOST_FORM_BYTES) > _MOST_FORM_BYTES:
+        raise _form_too_large()
+    return size
+
+
+async def form_photos(request: web.Request) -> AsyncIterator[tuple[str | None, str | None, bytes]]:
+    """Each part's field, file name and bytes."""
+    refusal = DaemonError("bad_request", "Send the photos as a whole form, of the type multipart/form-data.")
+    if request.content_type != "multipart/form-data":
+        raise refusal
+    try:
+        form = await request.multipart()
+        while part := await _arrived(form.next()):
+            if not isinstance(part, BodyPartReader):
+                raise refusal
+            data = bytearray()
+            while not part.at_eof():
+                data += await _arrived(part.read_chunk(PIECE_BYTES))
+                if len(data) > MAX_BYTES:
+                    raise DaemonError("too_large", f"{part.filename or part.name} is larger than {_PHOTO_LIMIT}.")
+                if request.content.total_bytes > _MOST_FORM_BYTES:
+                    raise _form_too_large()
+            yield part.name, part.filename, await asyncio.to_thread(bytes, data)
+    except (ValueError, HttpProcessingError):
+        raise refusal from None
+
+
+async def _arrived(reading: Awaitable[T]) -> T:
+    try:
+        return await asyncio.wait_for(reading, _SECONDS_OF_STALL)
+    except ConnectionError:
+        raise cancellation() from None
+    except (TimeoutError, web.RequestPayloadError):
+        raise DaemonError("bad_request", "The file did not arrive in full.") from None
 
 
 async def answer_with(request: web.Request, content: Content, headers: dict[str, str]) -> web.StreamResponse:
@@ -99,5 +139,8 @@ async def answer_with(request: web.Request, content: Content, headers: dict[str,
 
 
 def _too_large() -> DaemonError:
-    limit = f"the limit of {MAX_BYTES // 1_000_000} MB"
-    return DaemonError("too_large", f"The file is larger than {limit}, and is no video that Photoveil reads.")
+    return DaemonError("too_large", f"The file is larger than {_PHOTO_LIMIT}, and is no video that Photoveil reads.")
+
+
+def _form_too_large() -> DaemonError:
+    return DaemonError("too_large", f"Together the photos are past the limit of {_MOST_FORM_BYTES // 1_000_000} MB.")

@@ -21,6 +21,9 @@ from photoveil_daemon.store.settings_file import change_settings, load_settings
 
 routes = web.RouteTableDef()
 
+_ACCEPTABLE = {reason: words for reason, words in REASON_WORDS.items() if reason != "matches_other_photo"}
+"""Only a check compares with other photos, and a check holds nothing back."""
+
 
 class RulesChange(Strict):
     sites: dict[Origin, SiteRule | None] = Field(default_factory=dict)
@@ -91,7 +94,7 @@ def _rules(settings: Settings) -> web.Response:
     return web.json_response(
         settings.model_dump(include={"sites", "accepted_reasons", "neutral_names"})
         | {"review": settings.review or settings.high_risk(), "defaults": settings.chosen()}
-        | {"reasons": REASON_WORDS, "attributes": get_args(Attribute)}
+        | {"reasons": _ACCEPTABLE, "attributes": get_args(Attribute)}
         | {"limits": {"photo_bytes": MAX_BYTES, "video_bytes": MAX_VIDEO_BYTES, "video_seconds": MAX_HOURS * 3600}}
     )
 

@@ -1,18 +1,21 @@
 """`photoveil check`."""
 
 import json
+import shlex
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from photoveil.options import Retrieval
-from photoveil.report import Report
+from photoveil.errors import PhotoveilError
+from photoveil.options import Retrieval, written
+from photoveil.report import MatchReport, Note, Report
 from photoveil_daemon.cli.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable, roughly
-from photoveil_daemon.errors import DaemonError
+from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.store.home import Home
 
 app = typer.Typer()
@@ -22,12 +25,31 @@ _THIS_VERY_PHOTO = (
     "Similarity is to this very photo. A search has only other photos of a person, which are less alike, "
     "so the verdict follows the chance."
 )
+_CLOAKS_MATCH = "Two cloaked photos of one person can match each other. If they must not be linked, replace the face"
 
 
-@app.command()
+class _Check(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """An option takes one value, so --against is repeated for each further word before the next flag."""
+        spread: list[str] = []
+        for word in args:
+            if spread[-2:-1] == ["--against"] and not word.startswith("-"):
+                spread.append("--against")
+            spread += word.split("=", 1) if word.startswith("--against=") else [word]
+        return super().parse_args(ctx, spread)
+
+
+@app.command(cls=_Check)
 def check(
     original: Path,
     protected: Path,
+    against: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PHOTO...",
+            help="Does the copy still match these? Your other photos, what you posted before, or a folder of them.",
+        ),
+    ] = None,
     retrieval: Annotated[
         Retrieval | None,
         typer.Option(help="Whether it must be hidden from image search. Default: only if Photoveil hid this copy."),
@@ -36,32 +58,65 @@ def check(
 ) -> None:
     """Measure a protected photo against its original.
 
-    Exits with 0 if nothing gives it away, 3 if a face, image search or metadata does, and 1 if it cannot be measured.
+    Exits with 0 if nothing gives it away, 3 if a face, one of the other photos, image search or metadata does,
+    and 1 if it cannot be measured.
     """
     from photoveil_daemon.store.reports import failure
 
+    others: list[Path] = []
     try:
-        report = _measure(Home.find(), _photo(original), _photo(protected), retrieval)
+        pair = _photo(original).read_bytes(), _photo(protected).read_bytes()
+        others, left_out = _other_photos(against or [], original, protected)
+        report = _measure(Home.find(), *pair, others, retrieval).with_notes(left_out)
     except (DaemonError, OSError) as error:
         if not as_json:
             raise
         report = failure(error)
     if as_json:
-        typer.echo(json.dumps({"input": str(original), "output": str(protected)} | report.to_dict()))
+        files = {"input": str(original), "output": str(protected), "against": list(map(str, others))}
+        typer.echo(json.dumps(files | report.to_dict()))
     else:
-        _show(report)
+        _show(report, original, others)
     raise typer.Exit(EXIT_CODES[report.status])
 
 
-def _photo(path: Path) -> bytes:
+def _photo(path: Path) -> Path:
     from photoveil_daemon.files.walk import is_video
 
     if is_video(path):
         raise DaemonError("unsupported_format", f"{path} is a video. `check` measures only photos.")
-    return path.read_bytes()
+    return path
 
 
-def _measure(home: Home, original: bytes, copy: bytes, retrieval: Retrieval | None) -> Report:
+def _other_photos(given: list[Path], *pair: Path) -> tuple[list[Path], list[Note]]:
+    """A folder stands for its photos but the `pair` itself. The notes name those of a kind that cannot be read."""
+    from photoveil_daemon.files.walk import check_readable, is_photo, real, walk
+    from photoveil_daemon.worker.engine_calls import check_count_of_others
+
+    photos, left_out, themselves = list[Path](), list[Note](), set(map(real, pair))
+
+    def leave_out(path: Path, error: Exception) -> None:
+        left_out.append(Note("not_compared", f"{path} was not compared. {explain(error)['message']}"))
+
+    for place in given:
+        count = len(photos)
+        if not place.is_dir():
+            photos.append(_photo(place))
+            continue
+        for path in map(Path, walk(place, on_error=leave_out)):
+            try:
+                if is_photo(path) and real(path) not in themselves:
+                    check_readable(path)
+                    photos.append(path)
+            except (PhotoveilError, OSError) as error:
+                leave_out(path, error)
+        if len(photos) == count:
+            raise DaemonError("bad_option", f"{place} holds no other photo that Photoveil can read.")
+    check_count_of_others(len(photos))
+    return photos, left_out
+
+
+def _measure(home: Home, original: bytes, copy: bytes, others: list[Path], retrieval: Retrieval | None) -> Report:
     from photoveil_daemon.jobs.protecting import FileProtector
     from photoveil_daemon.store.history import History
     from photoveil_daemon.store.settings import engine_options
@@ -76,10 +131,30 @@ def _measure(home: Home, original: bytes, copy: bytes, retrieval: Retrieval | No
             retrieval = "hide" if ours and ours.hidden else "keep"
         fetch_needed(home, settings, hiding=retrieval == "hide")
         options = replace(engine_options(home, settings), retrieval=retrieval)
-        return worker.call(engine_calls.check, original, copy, options)
+        return worker.call(engine_calls.check, original, copy, options, [(printable(path), path) for path in others])
 
 
-def _show(report: Report) -> None:
+def _in_words(match: MatchReport) -> str:
+    if match.matches:
+        return "STILL MATCHES" if match.matched_before else "MATCHES, though the original does not"
+    if match.matched_before:
+        return "does not match, though the original does"
+    return f"says nothing, as {'the original does not match it either' if match.similarity else 'it shows no face'}"
+
+
+def _show_linked(report: Report, original: Path) -> None:
+    """Whether anything was compared, and the way out for a face that matches."""
+    if not any(face.against for face in report.faces):
+        typer.echo("\nNo face was found in the original, so nothing was compared with the other photos.")
+        return
+    linked = [face for face in report.faces if any(match.matches for match in face.against)]
+    flags = " ".join(f"--face {written(face.box, 'anonymize')}" for face in linked)
+    typer.echo(f"\n{_CLOAKS_MATCH}{':' if linked else '.'}")
+    if linked:
+        typer.echo(f"  photoveil protect {printable(shlex.quote(str(original)))} {flags}")
+
+
+def _show(report: Report, original: Path, others: list[Path]) -> None:
     typer.echo(report.summary)
     models = {model.name: model for model in report.models}
     for number, face in enumerate(report.faces, 1):
@@ -95,8 +170,12 @@ def _show(report: Report) -> None:
             typer.echo(
                 f"  {printable(name)} ({model.role}): similarity {change}, same person above {model.threshold:.2f}"
             )
+        for match in face.against:
+            typer.echo(f"  Against {printable(others[match.photo])}: {_in_words(match)}")
     if any(face.similarity for face in report.faces):
         typer.echo(f"\n{_THIS_VERY_PHOTO}")
+    if others:
+        _show_linked(report, original)
     if report.retrieval and report.retrieval.models:
         typer.echo(f"\nImage search: {report.retrieval.verdict.replace('_', ' ')}. {report.retrieval.summary}")
         for search in report.retrieval.models:
@@ -104,4 +183,4 @@ def _show(report: Report) -> None:
     if report.ssim is not None:
         typer.echo(f"\nQuality: SSIM {report.ssim:.3f}" + (f", PSNR {report.psnr:.1f} dB" if report.psnr else ""))
     for warning in report.warnings:
-        typer.echo(f"Note: {warning}")
+        typer.echo(f"Note: {printable(warning)}")

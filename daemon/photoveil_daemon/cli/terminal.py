@@ -1,5 +1,7 @@
 """Text from files and sites, made safe to print."""
 
+import math
+
 
 def printable(text: object) -> str:
     """A file name may hold escape sequences, which a terminal would obey, and bytes that are not text."""
@@ -7,4 +9,6 @@ def printable(text: object) -> str:
 
 
 def roughly(chance: float) -> str:
-    return "under 5%" if chance < 0.05 else "over 95%" if chance > 0.95 else f"about {round(chance * 20) * 5}%"
+    """Rounded up to a step of 5%, so that it is never understated."""
+    percent = 5 * math.ceil(round(chance * 20, 6))
+    return "about 5% or less" if percent <= 5 else "over 95%" if percent > 95 else f"about {percent}%"

@@ -62,11 +62,14 @@ class StandIn:
         route.fulfill(json={"id": name, "state": "done", "options": describe(options), **report.to_dict()})
 
     def _check(self, route):
-        """The first face matches the first photo until it is replaced, matched the second, and is not in the third."""
+        """The first face matches the first photo until it is replaced, matched the second, and is not in the third.
+
+        Only its cloak matches the fourth.
+        """
         self.checked = re.findall(r'; name="(\w+)"', route.request.post_data_buffer.decode("latin-1"))
         linked = not any("anonymize" in choice for choice in self.asked.get("face", ()))
-        against = tuple(MatchReport(photo=n, matches=linked and not n, matched_before=n < 2) for n in range(3))
-        strangers = tuple(MatchReport(photo=n, matches=False) for n in range(3))
+        against = tuple(MatchReport(photo=n, matches=linked and n in (0, 3), matched_before=n < 2) for n in range(4))
+        strangers = tuple(MatchReport(photo=n, matches=False) for n in range(4))
         faces = tuple(
             FaceReport(box=box, action="cloak", verdict="hidden", against=strangers if index else against)
             for index, box in enumerate(self.faces)

@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests import photos
 from tests.browser.page.stand_in import StandIn
 from tests.browser.page.test_editor import CROWD, MAYBE, PHOTO, Editing, said
 from tests.browser.stand_ins import REMEDIES
@@ -26,6 +25,7 @@ def test_failing_faces_come_first_and_each_remedy_is_for_them_alone(visit):
     expect(remedies).to_have_text(["Stronger cloak", "Replace 2 faces", "Soften 2 faces", "Cover 2 faces", ENROLL])
     expect(visit.page.locator("button.primary")).to_have_text(["Stronger cloak"])
     visit.check_accessible()
+    assert visit.downloads("Download anyway")[0].endswith(".needs-a-look.png")
     assert editing.pick("Face 6", "Stronger cloak") == {"face": [said(CROWD[5], "cloak,strong")]}
     visit.press("Stronger cloak")
     assert editing.asked() == {"face": [said(box, "cloak,strong") for box in CROWD[5:]]}
@@ -100,11 +100,13 @@ def test_a_copy_is_compared_with_the_users_other_photos_and_a_face_that_matches_
     editing = Editing(visit, faces=CROWD[:2])
     with visit.page.expect_file_chooser() as chooser:
         visit.press("Pick photos to compare")
-    chooser.value.set_files(files("posted.png", "<b>old.png", "temple.png", data=photos.saved(photos.head(), "PNG")))
+    chooser.value.set_files(files("posted.png", "<b>old.png", "temple.png", "cloaked.png"))
     part = visit.page.get_by_role("region", name="My other photos")
     lines = part.locator(".matches").filter(has_text="Face 1").locator(".spread")
-    expect(lines).to_have_text(["posted.pngStill matches", "<b>old.pngDoes not match", "temple.pngSays nothing"])
-    assert editing.engine.checked == ["original", "protected", "against", "against", "against"]
+    expect(lines).to_have_text(
+        ["posted.pngStill matches", "<b>old.pngDoes not match", "temple.pngSays nothing", "cloaked.pngStill matches"]
+    )
+    assert editing.engine.checked == ["original", "protected", *["against"] * 4]
     expect(part).to_contain_text("Two cloaked photos of one person can match each other")
     visit.check_accessible()
     visit.press("Replace the face")

@@ -73,6 +73,7 @@ def test_quick_clicks_are_all_saved(visit, daemon):
     visit.go("Settings")
     expect(page.get_by_text("More options")).to_be_visible()
     reasons = [reason for reason in daemon.api("GET", "/rules").json()["reasons"] if reason != "faces_bare"]
+    assert "matches_other_photo" not in reasons
     traits = [name for name in get_args(Attribute) if name not in Options.pinned][:3]
     clicks = [
         *page.locator("[aria-label^='Accept:']").all()[:3],
@@ -189,7 +190,7 @@ def test_a_person_is_enrolled_given_an_action_and_forgotten(visit, daemon):
     visit.press("Add")
     visit.sees(f"1 photo of {name} added. temple.jpg:")
     visit.choose(f"Action for {name}", "Replace")
-    enrolled = [{"name": name, "action": "anonymize", "photos": 1}]
+    enrolled = [{"name": name, "action": "anonymize", "photos": 1, "photos_wanted": 2}]
     wait_for(lambda: daemon.api("GET", "/people").json()["people"] == enrolled)
     visit.go("Get started")
     visit.press("Add photos")

@@ -65,8 +65,9 @@ export async function sample(file, options, signal, onProgress = () => {}) {
 }
 
 /** @param {File} file the original @param {Result} made */
-export function save({ name }, { job: { format }, result }) {
-  download(result, `${name.replace(/\.[^.]*$/, "")}.protected.${format === "jpeg" ? "jpg" : format}`);
+export function save({ name }, { job: { format, outcome }, result }) {
+  const mark = outcome === "needs_a_look" ? "needs-a-look" : "protected";
+  download(result, `${name.replace(/\.[^.]*$/, "")}.${mark}.${format === "jpeg" ? "jpg" : format}`);
 }
 
 /** Each face as it was, or null where the daemon has no picture of it. @param {Job} job @param {AbortSignal} signal */
