@@ -9,19 +9,23 @@ from torch import Tensor
 
 from photoveil.find.align import TEMPLATE
 from photoveil.optimize.visibility import blur
-from photoveil.protections.appearance import Sight, centre, observer, youth_of
+from photoveil.protections.appearance import Sight, centre, observer, outliner, youth_of
 from photoveil.protections.cloak.canvas import around
 from photoveil.report import LookChange
 from photoveil_models.nets.attribute import NAMES, Reading
 
 _OF_AGE = ("Young", "Bags_Under_Eyes", "Mustache", "5_o_Clock_Shadow", "Heavy_Makeup")
-_OF_EXPRESSION = ("Smiling", "Mouth_Slightly_Open", "Narrow_Eyes", "Arched_Eyebrows")
-TOO_FAR = {"age": 0.6, "expression": 0.6}
+_OF_EXPRESSION = ("Smiling", "Narrow_Eyes", "Arched_Eyebrows")
+TOO_FAR = {"age": 0.45, "expression": 0.45}
 """By how much a trait's degree, which runs from -1 to 1, may move before the cloak stops growing."""
-WEIGHT, EVERY = 1.0, 3
-"""Of the traits' squared drift beside the likeness, and every how many steps it is in the loss."""
+PIXELS_A_DEGREE = 1.5
+"""How far the brows' inner ends move against their outer ends, for that to count as one degree of expression."""
+TRAITS_WEIGHT, BROWS_WEIGHT, EVERY = 0.5, 0.5, 4
+"""Of each one's squared drift beside the likeness, and every how many steps each is in the loss."""
 CHILDS_WARP = 0.5
 """The share of the warp that a child gets."""
+_BROWS_ROW, _FAINT = 48, 10
+"""Where brows usually are on the canvas, and the area in pixels of one that is hardly seen."""
 _FROWN = 0.85
 """The share of its bound that a cloak loses where it would lower or darken the brows' inner ends."""
 
@@ -44,6 +48,13 @@ def _zones(device: torch.device) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         around(between, 19, 22, device),
         around(corners, 9, 9, device),
     )
+
+
+def _mood(brows: Tensor) -> Tensor:
+    """How much lower the brows' inner ends are than their outer ones, in degrees. Faint brows count for little."""
+    rows, inner = torch.arange(brows.shape[2], device=brows.device)[:, None] - _BROWS_ROW, _zones(brows.device)[2]
+    heights = [(part * rows).sum((1, 2, 3)) / (part.sum((1, 2, 3)) + _FAINT) for part in (brows * inner, brows * (1 - inner))]
+    return (heights[0] - heights[1]) / PIXELS_A_DEGREE
 
 
 @dataclass(frozen=True)
@@ -74,14 +85,17 @@ class Look:
     def _drift(self, images: Tensor) -> Tensor:
         return _degrees(observer(images.device)(centre(images))) - self.degrees
 
+    def _frown(self, images: Tensor) -> Tensor:
+        return _mood(outliner(images.device)(images).brows) - _mood(self.brows)
+
     def penalty(self, images: Tensor, step: int) -> Tensor | float:
-        return 0 if step % EVERY != EVERY - 1 else WEIGHT * self._drift(images).square().sum(1)
+        if step % EVERY == 0:
+            return TRAITS_WEIGHT * self._drift(images).square().sum(1)
+        return BROWS_WEIGHT * self._frown(images).square() if step % EVERY == EVERY // 2 else 0
 
     def changed(self, images: Tensor) -> list[LookChange | None]:
         """For each face, what has moved too far."""
         of_age, of_expression = self._drift(images).abs().split([1 + len(_OF_AGE), len(_OF_EXPRESSION)], 1)
-        pairs = zip(of_age.amax(1).tolist(), of_expression.amax(1).tolist(), strict=True)
-        return [
-            "age" if age > TOO_FAR["age"] else "expression" if mood > TOO_FAR["expression"] else None
-            for age, mood in pairs
-        ]
+        of_expression = of_expression.amax(1).maximum(self._frown(images).abs())
+        pairs = zip((of_age.amax(1) > TOO_FAR["age"]).tolist(), (of_expression > TOO_FAR["expression"]).tolist(), strict=True)
+        return ["age" if age else "expression" if expression else None for age, expression in pairs]
