@@ -1,6 +1,9 @@
 """How often recognisers that took no part fail on a cloaked face, after a site has recompressed it."""
 
 import argparse
+import shutil
+import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +15,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 from benchmarks.judging import Scraper, aligned, opened, posted, save_sheet, similarity
 from photoveil import FaceReport, Options, Protector, Report
 from photoveil.options import Retrieval, Strength
+from photoveil_models.catalogue import catalogue
 
 SHEET = 12
 
@@ -62,9 +66,10 @@ def _print_promises(faces: list[FaceReport | None], known: np.ndarray, found: np
         print(f"Chance, {name}: stated {stated[chosen].mean():.1%}; each judge finds {shares}")
 
 
-def measure(args: argparse.Namespace) -> None:
+def measure(args: argparse.Namespace, pack: Path | None) -> None:
     asked = {name: getattr(args, name) for name in ("faces", "strength", "retrieval", "models", "device")}
-    protector = Protector(Options(**asked, seed=0))
+    protector, seconds = Protector(Options(**asked, pack=pack, seed=0)), []
+    protector.warm()
     judges = Scraper(args.shared, "judges")
     everyone = Scraper(args.shared, "judges", "teachers") if args.all else judges
     rows: dict[str, list[np.ndarray]] = defaultdict(list)
@@ -75,11 +80,12 @@ def measure(args: argparse.Namespace) -> None:
         scraper = everyone if number < args.all else judges
         reference, bare = scraper.embed_at(b, in_b), scraper.embed_at(a, in_a)
         known.append(scraper.matches(bare, reference))
-        result = protector.protect(first)
+        started, result = time.process_time(), protector.protect(first)
+        seconds.append((time.process_time() - started) / max(1, len(result.report.faces)))
         cloaked = opened(result.data)
         faces.append(face := _main_face(result.report, a))
         face_ssim = similarity(aligned(a, in_a), aligned(cloaked, in_a))
-        if face and face.action == args.faces:  # One whose cloak was taken off would flatter the look.
+        if face and face.action == args.faces:  # A fallback's SSIM says nothing of the cloak.
             face_ssims.append(face_ssim)
             whole_ssims.append(similarity(np.asarray(a), np.asarray(cloaked)))
             if args.sheet and len(sheet) < SHEET:
@@ -101,6 +107,8 @@ def measure(args: argparse.Namespace) -> None:
     print(f"{args.set}, {len(known)} people, {args.faces}, {args.strength}, retrieval {args.retrieval}; {makers}")
     print(f"Face SSIM of the {len(face_ssims)} that were changed: mean {np.mean(face_ssims):.4f}", end=", ")
     print(f"lowest {min(face_ssims):.4f}; whole-image SSIM {np.mean(whole_ssims):.4f}")
+    print(f"CPU seconds a face, from bytes to bytes: {np.mean(seconds):.2f}", end="; ")
+    print(f"held back by the look: {sum(bool(face and face.held_back) for face in faces)}")
     count = len(judges.recognisers)
     before, after = (np.array([row[:count] for row in each]) for each in (known, rows["cloaked"]))
     _print_promises(faces, before, before & after)
@@ -118,6 +126,15 @@ def measure(args: argparse.Namespace) -> None:
         print(f"{name:36}", *(f"{cell:>26}" for cell in cells))
 
 
+def stand_in_pack(shared: Path, folder: Path) -> Path:
+    """YuNet, and the SFace judge under the card of the pack's SFace. That judge is then no longer an unseen one."""
+    for source in shared / "models" / "judges" / "sface.onnx", *(shared / "models" / "detector").glob("*.onnx"):
+        shutil.copy(source, folder)
+    card = catalogue()["sface"].model_copy(update={"file": "sface.onnx", "sha256": None})
+    (folder / "sface.json").write_text(card.model_dump_json())
+    return folder
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
@@ -130,7 +147,10 @@ def main() -> None:
     parser.add_argument("--retrieval", choices=get_args(Retrieval), default="keep")
     parser.add_argument("--models", type=Path)
     parser.add_argument("--device", default="auto")
-    measure(parser.parse_args())
+    parser.add_argument("--pack", action="store_true", help="with the SFace judge standing in for the pack's")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        measure(args, stand_in_pack(args.shared, Path(folder)) if args.pack else None)
 
 
 if __name__ == "__main__":

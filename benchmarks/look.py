@@ -5,7 +5,7 @@ import dataclasses
 import json
 import math
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,8 @@ from PIL import Image
 
 from benchmarks.judging import group_photos, opened, pairs, posted
 from photoveil import FaceChoice, Options, Protector
-from photoveil.find.detect import find_faces
 from photoveil.options import Box
 from photoveil.protections.replace import drawing, replace
-from photoveil.report import FaceReport
-from photoveil.runtime.model_set import load_models
 
 STUDIO, FROM_GROUPS = 14, 46
 Shown = tuple[dict[str, object], list[Image.Image]]
@@ -35,22 +32,12 @@ def _as_on_a_phone(photo: Image.Image, box: Box) -> Image.Image:
 
 
 def _faces(options: Options, widths: range, source: str, data: bytes, most: int) -> Iterator[Shown]:
-    """The largest cloaked faces. Of replaced ones, the largest whatever became of them."""
-
-    def largest(faces: Iterable[FaceReport]) -> list[FaceReport]:
-        return sorted((face for face in faces if face.box[2] in widths), key=lambda face: -face.box[2])[:most]
-
-    if options.faces == "anonymize":  # The others of a crowd would only take time.
-        found = find_faces(load_models(options).detector, np.array(opened(data)))
-        boxes = sorted((face.box for face in found if face.box[2] in widths and not face.doubtful), key=lambda b: -b[2])
-        if not boxes:
-            return
-        options = dataclasses.replace(
-            options, faces="keep", face=tuple(FaceChoice(b, "anonymize") for b in boxes[:most])
-        )
-    result = Protector(options).protect(data)
-    for face in largest(face for face in result.report.faces if face.action == "cloak" or face.asked == "anonymize"):
-        facts = {"source": source, "width": face.box[2], "got": face.method or face.action}
+    """The largest faces, whatever became of them. The others of a crowd would only take time."""
+    finds = [find for find in Protector(options).find(data) if find.box[2] in widths and not find.doubtful]
+    choices = [FaceChoice(find.box, options.faces) for find in sorted(finds, key=lambda find: -find.box[2])[:most]]
+    result = Protector(dataclasses.replace(options, faces="keep")).protect(data, choices=choices)
+    for face in (face for face in result.report.faces if face.chosen):
+        facts = {"source": source, "width": face.box[2], "got": face.method or face.action, "ssim": face.ssim}
         yield facts, [_as_on_a_phone(opened(each), face.box) for each in (data, result.data)]
 
 
@@ -79,7 +66,7 @@ def main() -> None:
     if args.replace in replace.WAYS:
         replace.WAYS, drawing.LARGEST = {args.replace: replace.WAYS[args.replace]}, math.inf
 
-    options = Options(faces="anonymize" if args.replace else "cloak", retrieval="keep", seed=args.seed)
+    options = Options(faces="anonymize" if args.replace else "cloak", retrieval="keep", fallback="none", seed=args.seed)
     widths, chance = range(*args.widths), random.Random(args.seed)
     faces: list[Shown] = []
     # Family photos come first, and give up to four faces each, as they have the children.

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageFilter
 from safetensors.numpy import load_file, save_file
 from sklearn.linear_model import LogisticRegression
 
@@ -41,7 +41,29 @@ TWIN = 0.85
 WIDTHS = (12, 16, 20, 26, 34, 44, 60, 80, 80, 80, 80, 80)
 STRENGTHS: tuple[Strength, ...] = ("balanced", "light", "balanced", "balanced", "strong")
 DOSES = (0, 0.6, 0.8, 1, 1.25)
+SPOILT = 0.3
+"""The share of the faces that get some flaw."""
 _PADDING = 32
+
+
+def _spoilt(crop: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """As faces in event photos are, and CelebA's seldom: blurred, half hidden, seen from the side, or in the dark."""
+    image, side = Image.fromarray(crop), len(crop)
+    for flaw in random.choice(4, random.integers(1, 3), replace=False):
+        if flaw == 0:
+            image = image.filter(ImageFilter.GaussianBlur(random.uniform(1.5, 4)))
+        elif flaw == 1:
+            x, y = random.integers(0, side // 2, 2).tolist()
+            image.paste(image.crop((0, 0, side, side // 4)).resize((side // 2, side // 2)), (x, y + side // 8))
+        elif flaw == 2:
+            squeeze, shift = random.uniform(1.3, 1.8), random.uniform(0, 1)
+            image = image.transform(
+                image.size, Image.Transform.AFFINE, (squeeze, 0, (1 - squeeze) * side * shift, 0, 1, 0)
+            )
+        else:
+            levels = np.asarray(image) * random.uniform(0.1, 0.3) + random.normal(0, 4, crop.shape)
+            image = Image.fromarray(levels.clip(0, 255).astype(np.uint8))
+    return np.asarray(image)
 
 
 def _photo(crop: np.ndarray, width: int) -> tuple[np.ndarray, Face]:
@@ -76,12 +98,13 @@ def _versions(models: ModelSet, pixels: np.ndarray, target: Target, number: int)
 
 
 def _observe(shared: Path, device: str, count: int) -> dict[str, np.ndarray]:
-    """A row for each version of `count` faces. `found` is -1 where the judge would not match the clean photos."""
+    """A row for each version of `count` faces. `found` is -1 where no judge matches the clean photos, as CelebA has mistakes."""
     models, gauge = load_models(Options(device=device)), built_in_checker()
     judges = load_models(Options(device="cpu", models=shared / "models" / "judges")).in_role("cloak")
     scraper = load_models(Options(device="cpu", models=shared / "models" / "detector")).detector
     faces, columns = load_faces(shared, held_out=True), defaultdict(list)
     crops, people = faces.pixels.permute(0, 2, 3, 1).numpy(), faces.people.numpy()
+    random = np.random.default_rng(0)
     everyone: list[Recogniser] = [gauge, *judges]
 
     def scraped(recognisers: Sequence[Recogniser], pixels: np.ndarray, face: Face) -> dict[str, np.ndarray]:
@@ -93,7 +116,9 @@ def _observe(shared: Path, device: str, count: int) -> dict[str, np.ndarray]:
         clean, *gallery = (scraped([gauge], *_photo(crops[row], FACE_WIDTH)) for row in (own, *others))
         eases = [float(clean[gauge.name] @ other[gauge.name]) for other in gallery]
         clean, other = (scraped(judges, *_photo(crops[row], FACE_WIDTH)) for row in (own, others[np.argmax(eases)]))
-        pixels, face = _photo(crops[own], WIDTHS[number % len(WIDTHS)])
+        pixels, face = _photo(
+            _spoilt(crops[own], random) if random.random() < SPOILT else crops[own], WIDTHS[number % len(WIDTHS)]
+        )
         face = find_again(models.detector, pixels, face)
         before = describe(everyone, pixels, face)
         target = Target(face, "cloak", "cloak", STRENGTHS[number % len(STRENGTHS)], before=before)
@@ -107,7 +132,7 @@ def _observe(shared: Path, device: str, count: int) -> dict[str, np.ndarray]:
             after = replace(after, embeddings=after.embeddings | theirs)
             columns["features"].append([features(checker, before, after) for checker in everyone])
             known, found = ([each[j.name] @ other[j.name] > j.threshold for j in judges] for each in (clean, theirs))
-            columns["found"].append(np.where(known, found, -1))
+            columns["found"].append(np.where(any(known), found, -1))
             columns["ease"].append(max(eases))
     return {name: np.array(column) for name, column in columns.items()}
 

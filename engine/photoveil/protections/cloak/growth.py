@@ -107,7 +107,7 @@ def grow(
     growth, look = GROWTH[options.strength], Look.of(canvases.pixels)
     recognisers = list(dict.fromkeys((*models.in_role("cloak"), probe())))
     done, total = itertools.count(), 1 + PROBE_STEPS + sum(growth.steps)
-    attack = Attack.against(recognisers, replace(canvases, allowed=look.allowed()), generator)
+    attack = Attack.against(recognisers, look.limiting(canvases), generator)
     attack = attack.knowing([wearer.person for wearer in wearers])
     attack = attack.leaving_common(KEPT_IN_COMMON[0] + look.youth * (KEPT_IN_COMMON[1] - KEPT_IN_COMMON[0]))
     if growth.pull and (kinds := probe().kinds) is not None:

@@ -1,6 +1,6 @@
 """What a cloak must leave as it was, and SSIM cannot see: a face's age, its expression and the mood of its brows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -10,9 +10,10 @@ from torch import Tensor
 from photoveil.find.align import TEMPLATE
 from photoveil.optimize.visibility import blur
 from photoveil.protections.appearance import Sight, centre, observer, outliner, youth_of
-from photoveil.protections.cloak.canvas import around
+from photoveil.protections.cloak.canvas import Canvases, around
 from photoveil.report import LookChange
 from photoveil_models.nets.attribute import NAMES, Reading
+from photoveil_models.nets.painter import Brief
 
 _OF_AGE = ("Young", "Bags_Under_Eyes", "Mustache", "5_o_Clock_Shadow", "Heavy_Makeup")
 _OF_EXPRESSION = ("Smiling", "Narrow_Eyes", "Arched_Eyebrows")
@@ -26,6 +27,8 @@ CHILDS_WARP = 0.5
 """The share of the warp that a child gets."""
 _BROWS_ROW, _FAINT = 48, 10
 """Where brows usually are on the canvas, and the area in pixels of one that is hardly seen."""
+_MOST_BLUR, _SHARPER = 1.5, 0.25
+"""In pixels: the most blur that counts, and by how much a cloak may be sharper than its face. Sharper marks show."""
 _FROWN = 0.85
 """The share of its bound that a cloak loses where it would lower or darken the brows' inner ends."""
 
@@ -53,7 +56,9 @@ def _zones(device: torch.device) -> tuple[Tensor, Tensor, Tensor, Tensor]:
 def _mood(brows: Tensor) -> Tensor:
     """How much lower the brows' inner ends are than their outer ones, in degrees. Faint brows count for little."""
     rows, inner = torch.arange(brows.shape[2], device=brows.device)[:, None] - _BROWS_ROW, _zones(brows.device)[2]
-    heights = [(part * rows).sum((1, 2, 3)) / (part.sum((1, 2, 3)) + _FAINT) for part in (brows * inner, brows * (1 - inner))]
+    heights = [
+        (part * rows).sum((1, 2, 3)) / (part.sum((1, 2, 3)) + _FAINT) for part in (brows * inner, brows * (1 - inner))
+    ]
     return (heights[0] - heights[1]) / PIXELS_A_DEGREE
 
 
@@ -64,17 +69,25 @@ class Look:
     degrees: Tensor
     youth: Tensor
     brows: Tensor
+    blur: Tensor
+    """Roughly how far out of focus each is, in the canvas's pixels."""
 
     @classmethod
     def of(cls, canvas: Tensor) -> "Look":
         sight = Sight.of(canvas)
-        return cls(_degrees(sight.reading), youth_of(sight.reading), sight.outlines.brows)
+        focus = Brief.of(sight.canvas, sight.reading, sight.outlines).focus[:, 0]
+        return cls(
+            _degrees(sight.reading), youth_of(sight.reading), sight.outlines.brows, (-focus).clamp(0, _MOST_BLUR)
+        )
 
     def __getitem__(self, rows: Tensor) -> "Look":
-        return Look(self.degrees[rows], self.youth[rows], self.brows[rows])
+        return Look(self.degrees[rows], self.youth[rows], self.brows[rows], self.blur[rows])
 
-    def allowed(self) -> Tensor:
-        """For `Canvases.allowed`. A warp's negative y moves the skin down, and a negative shade darkens it."""
+    def limiting(self, canvases: Canvases) -> Canvases:
+        return replace(canvases, allowed=self._allowed(), softness=canvases.softness.maximum(self.blur - _SHARPER))
+
+    def _allowed(self) -> Tensor:
+        """A warp's negative y moves the skin down, and a negative shade darkens it."""
         ageing, between, forehead, corners = _zones(self.brows.device)
         youth, inner_brows = self.youth.view(-1, 1, 1, 1), (3 * blur(self.brows, 2.5)).clamp(max=1) * forehead
         warp = (1 - (1 - CHILDS_WARP) * youth).expand_as(inner_brows)
@@ -97,5 +110,7 @@ class Look:
         """For each face, what has moved too far."""
         of_age, of_expression = self._drift(images).abs().split([1 + len(_OF_AGE), len(_OF_EXPRESSION)], 1)
         of_expression = of_expression.amax(1).maximum(self._frown(images).abs())
-        pairs = zip((of_age.amax(1) > TOO_FAR["age"]).tolist(), (of_expression > TOO_FAR["expression"]).tolist(), strict=True)
+        pairs = zip(
+            (of_age.amax(1) > TOO_FAR["age"]).tolist(), (of_expression > TOO_FAR["expression"]).tolist(), strict=True
+        )
         return ["age" if age else "expression" if expression else None for age, expression in pairs]
