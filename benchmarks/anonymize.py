@@ -19,7 +19,8 @@ from photoveil.protections.replace.perturbation import universal
 from photoveil.protections.replace.replace import WAYS, appearance_of, new_face
 from photoveil.protections.replace.selection import DRAWN_COLUMNS
 from photoveil.protections.replace.stand_in import stand_in
-from photoveil.runtime.model_set import built_in, load_models
+from photoveil.render.warps import paint_warp
+from photoveil.runtime.model_set import built_in_recognisers, load_models
 from photoveil_models.nets.generator import DRAWN
 from training.attributes import in_batches
 from training.celeba import labelled, load_faces
@@ -33,10 +34,10 @@ def _unperturbed(image: Image.Image, options: Options) -> tuple[Image.Image, tor
     pixels, models = np.array(image), load_models(options)
     faces = sorted(find_faces(models.detector, pixels), key=lambda face: abs(face.centre - complex(*image.size) / 2))
     for face in faces[:1]:
-        old_face = appearance_of(pixels, face, models.device)
+        old_face = appearance_of(pixels, face, torch.device("cpu"))
         wanted = stand_in(old_face, None, options, options.seed or 0)
         if new := new_face(old_face, wanted):
-            WAYS[new.method].put_on(pixels, face, new.planes)
+            paint_warp(pixels, WAYS[new.method].edit(pixels, face, new.planes))
             return Image.fromarray(pixels), wanted.flips[0].cpu()
     return image, torch.zeros(len(DRAWN))
 
@@ -115,7 +116,7 @@ def measure_stages(shared: Path) -> None:
     noise = torch.zeros_like(v)
     noise[0] = v[0].flatten()[torch.randperm(v[0].numel(), generator=torch.Generator().manual_seed(0))].view_as(v[0])
     print(f"Universal perturbation, root mean square {v[0].square().mean().sqrt():.2f}, on {len(new)} replaced faces:")
-    for recogniser in built_in(device).recognisers:
+    for recogniser in built_in_recognisers():
         classifier = Classifier.of(recogniser, held_out.pixels, device)
         rates = (classifier.fooling_rate(new, change) for change in (v, noise))
         print("  {}: fools {:.0%}; the same values shuffled, {:.0%}".format(recogniser.name, *rates))

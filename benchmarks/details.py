@@ -20,7 +20,7 @@ from photoveil.find.details.reading import find_details
 from photoveil.find.detect import overlap
 from photoveil.find.region import window_of
 from photoveil.media.image import decode
-from photoveil.protections.cover import SLATE
+from photoveil.render.surfaces import SLATE
 
 COVER = Options(faces="keep", retrieval="keep", details="cover")
 

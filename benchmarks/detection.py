@@ -9,7 +9,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 
 from benchmarks.judging import Scraper, opened, pairs, posted
@@ -17,8 +16,9 @@ from photoveil import Options
 from photoveil.find.detect import find_faces, overlap
 from photoveil.find.embed import embed
 from photoveil.options import Box
-from photoveil.runtime.model_set import ModelSet, load_models
+from photoveil.runtime.model_set import load_models
 from photoveil_models.detectors import Detector
+from photoveil_models.recognisers import unit
 
 WIDTHS = (6, 8, 10, 12, 16, 24)
 DOGS_WITH_PEOPLE = (132, 142, 148, 151, 161, 178, 191, 196)
@@ -92,12 +92,12 @@ def hard_cases(shared: Path, detector: Detector) -> None:
 
 def landmarks(shared: Path, detector: Detector, people: int) -> None:
     """The better the landmarks, the more alike two photos of one person are."""
-    judges, likeness = ModelSet(torch.device("cpu"), detector, tuple(Scraper(shared, "judges").recognisers)), []
+    judges, likeness = Scraper(shared, "judges").recognisers, []
     for pair in pairs(shared, "lfw", people):
         photos = [np.asarray(opened(data)) for data in pair]
         faces = [min(find_faces(detector, each), key=lambda face: abs(face.centre - 125 - 125j)) for each in photos]
-        first, second = (embed(judges, each, [face]) for each, face in zip(photos, faces, strict=True))
-        likeness.append([float((first[name] * second[name]).sum()) for name in first])
+        first, second = (embed(judges, each, face) for each, face in zip(photos, faces, strict=True))
+        likeness.append([float(unit(first[name]) @ unit(second[name])) for name in first])
     print(f"The judges' mean similarity of {people} LFW pairs, so aligned: {np.mean(likeness, 0).round(3)}")
 
 
@@ -118,7 +118,8 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=60)
     args = parser.parse_args()
     for models in (None, args.shared / "models" / "detector"):
-        print((detector := load_models(Options(models=models)).detector).name)
+        print(models or "The built-in finder")
+        detector = load_models(Options(models=models)).detector
         for sideways in (False, True):
             recall(args.shared, detector, sideways=sideways)
         false_faces(args.shared, detector)

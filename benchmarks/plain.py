@@ -13,10 +13,11 @@ from torch.nn import functional as F
 from photoveil.find.plan import Target
 from photoveil.optimize.visibility import Reference, to_tensor
 from photoveil.protections.cloak.canvas import Canvases
-from photoveil.protections.cloak.search import search
+from photoveil.protections.cloak.growth import Cloak, Wearer, grow
 from photoveil.protections.contract import Scene
 from photoveil.runtime.parallel import Tick, in_turn
 from photoveil_models.nets.backbone import Backbone, load_exact
+from photoveil_models.nets.converted import layers_of
 from photoveil_models.recognisers import Recogniser
 from training.finder_nets import ShippedFinder
 
@@ -27,12 +28,14 @@ def _grids(_finder: object, net: ShippedFinder, pixels: np.ndarray) -> list[tupl
     return [(scores, offsets.T) for scores, offsets in zip(outputs, outputs, strict=True)]
 
 
-def _cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Tensor]:
-    generator = torch.Generator().manual_seed(scene.seed)
+def _cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Cloak]:
+    assert scene.still
+    still, generator = scene.still, torch.Generator().manual_seed(scene.seed)
 
-    def cloak(target: Target, tick: Tick) -> Tensor:
-        canvases = Canvases.cut(scene.pixels, [target.face], scene.models.device)
-        return search(canvases, [target.person], scene.models, scene.options, generator, tick, scene.warn)[0]
+    def cloak(target: Target, tick: Tick) -> Cloak:
+        canvases = Canvases.cut(still.pixels, [target.face], torch.device(scene.models.device))
+        wearer = Wearer(target.person, still.preview_of(target))
+        return grow(canvases, [wearer], scene.models, scene.options, generator, tick, scene.note)[0]
 
     return in_turn(cloak, targets, scene.progress)
 
@@ -41,12 +44,13 @@ def _exact(name: str, device: torch.device) -> Backbone:
     return load_exact(name).to(device)
 
 
-def _raw(recogniser: Recogniser, faces: Tensor) -> Tensor:
-    return recogniser.net(faces).flatten(1)
+@torch.no_grad()
+def _raw(recogniser: Recogniser, device: str, faces: np.ndarray) -> np.ndarray:
+    return layers_of(recogniser, torch.device(device))(torch.tensor(faces, device=device).float()).cpu().numpy()
 
 
 def _projection(recogniser: Recogniser, views: Tensor, directions: Tensor) -> Tensor:
-    return (recogniser.raw(views) * directions).sum(1)
+    return (layers_of(recogniser, views.device)(views) * directions).sum(1)
 
 
 def _ssim(reference: Reference, images: Tensor) -> Tensor:
@@ -58,24 +62,24 @@ def _ssim(reference: Reference, images: Tensor) -> Tensor:
     return ((2 * product + c1) / (squares + c1) * structure).mean(1, keepdim=True)
 
 
-def _add_stretched(pixels: np.ndarray, change: Tensor) -> None:
-    changed = to_tensor(pixels) + F.interpolate(change[None].cpu(), pixels.shape[:2], mode="bicubic")
+def _add_stretched(pixels: np.ndarray, change: np.ndarray) -> None:
+    changed = to_tensor(pixels) + F.interpolate(torch.from_numpy(change)[None], pixels.shape[:2], mode="bicubic")
     pixels[:] = changed[0].round().clamp(0, 255).permute(1, 2, 0).numpy()
 
 
 @contextmanager
 def written_plainly(device: str) -> Iterator[None]:
-    """Eager float32 on torch's own threads, one thing at a time. Both searches stop by the product's own rules."""
+    """Eager float32 on torch's own threads, one thing at a time. Both optimisers stop by the product's own rules."""
     finder = ShippedFinder.built_in().to(device)
     plain = {
         "photoveil_models.detectors._Finder._grids": partialmethod(_grids, finder),
         "photoveil.protections.cloak.cloak_all": _cloak_all,
-        "photoveil.pipeline.draft.add_stretched": _add_stretched,
-        "photoveil.protections.cloak.attack.projection_by": lambda recogniser: partial(_projection, recogniser),
+        "photoveil.optimize.stretch.add_stretched": _add_stretched,
+        "photoveil.protections.cloak.attack.projection_by": _projection,
         "photoveil.runtime.parallel.one_thread_only.is_set": lambda: True,
         "photoveil.protections.hiding.loss_nets.load_quick": _exact,
         "photoveil.optimize.visibility.Reference.ssim_map": _ssim,
-        "photoveil_models.recognisers.Recogniser.raw": _raw,
+        "photoveil_models.recognisers.Recogniser.raw": partialmethod(_raw, device),
         "torch.cpu.get_capabilities": dict,
         "torch.cuda.is_bf16_supported": lambda **_: False,
     }

@@ -11,12 +11,11 @@ from PIL import Image
 from benchmarks.judging import Scraper, posted
 from photoveil.find.align import Face
 from photoveil.protections.cloak.attack import Attack
-from photoveil.protections.cloak.canvas import Canvases
-from photoveil.protections.cloak.search import EFFORTS
-from photoveil.protections.cloak.wear import wear
-from photoveil.runtime.model_set import built_in
+from photoveil.protections.cloak.canvas import Canvases, warp_of
+from photoveil.render.warps import paint_warp
+from photoveil.runtime.model_set import built_in_recognisers
 
-STEPS = 12
+STEPS, SSIM = 12, 0.98
 
 
 @torch.no_grad()
@@ -27,7 +26,7 @@ def main() -> None:
     args = parser.parse_args()
 
     device, judges = torch.device("cpu"), Scraper(args.shared, "judges")
-    students = [recogniser for recogniser in built_in(device).recognisers if "student" in recogniser.name]
+    students = [recogniser for recogniser in built_in_recognisers() if "student" in recogniser.name]
     cloakers, known, found = students + Scraper(args.shared, "teachers").recognisers, [], defaultdict(list)
     for number, (_, a, in_a), (_, b, in_b) in judges.found_pairs(args.shared, "lfw", args.people):
         reference = judges.embed_at(b, in_b)
@@ -36,8 +35,8 @@ def main() -> None:
         canvases = Canvases.cut(np.asarray(a), [face], device)
         for cloaker in cloakers:
             attack = Attack.against([cloaker], canvases, torch.Generator().manual_seed(number))
-            (cloak,) = canvases.cloaks(attack.iterate(attack.one_step(), EFFORTS["balanced"].ssim, STEPS))
-            wear(pixels := np.array(a), face, cloak)
+            (cloak,) = canvases.cloaks(attack.iterate(attack.one_step(), SSIM, STEPS))
+            paint_warp(pixels := np.array(a), warp_of(face, cloak))
             scraped = judges.embed(posted(Image.fromarray(pixels)), in_a)
             found[cloaker.name].append(known[-1] & judges.matches(scraped, reference))
 

@@ -22,7 +22,7 @@ import numpy as np
 from PIL import Image
 
 from photoveil import Options, Protector
-from photoveil.protections.cover import SLATE
+from photoveil.render.surfaces import SLATE
 
 RATE, SHOT = 30, 60
 Boxes = np.ndarray

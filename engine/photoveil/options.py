@@ -225,5 +225,5 @@ class Options:
         return any(ACTIONS[name].optimised for name in self.actions(choices) if name in ACTIONS)
 
     def paints_video(self, choices: Sequence[Choice] = ()) -> bool:
-        """Whether a video has to be searched for faces. Otherwise it is only cleaned, and no model is needed."""
+        """Whether a video has to be scanned for faces. Otherwise it is only cleaned, and no model is needed."""
         return not self.actions(choices).isdisjoint(VIDEO_ACTIONS)

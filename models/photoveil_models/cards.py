@@ -43,9 +43,9 @@ class Calibration(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    usual: tuple[tuple[float, ...], ...]
+    usual: tuple[tuple[float, ...], ...] = Field(min_length=1)
     """For each judge, the weights of a logistic model on `photoveil.judge.chance.features`."""
-    close_up: tuple[tuple[float, ...], ...]
+    close_up: tuple[tuple[float, ...], ...] = Field(min_length=1)
     """The same for a face whose owner has a very like photo online."""
 
 

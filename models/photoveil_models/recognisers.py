@@ -73,7 +73,17 @@ class Recogniser:
 
     def load(self) -> None:
         """Now, and not on first use. It raises ModelError if the file does not run as its card describes."""
-        self.raw(np.zeros((1, 3, self.card.size, self.card.size), np.float32))
+        blank = np.zeros((1, 3, self.card.size, self.card.size), np.float32)
+        embeddings = self.raw(blank)
+        try:
+            if self.card.kinds_file:
+                self.look_alikes(embeddings)
+            if self.card.gradient_file:
+                self.projection(blank, embeddings)
+        except MemoryError:
+            raise
+        except Exception as error:  # Those files can be missing, damaged, or made for another net.
+            raise self.does_not_run(error) from error
 
     def projection(self, faces: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The dot product of each face's raw embedding with its row of `directions`, and its gradient in the face.

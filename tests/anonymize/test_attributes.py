@@ -26,7 +26,7 @@ def seeded(seed=0):
     return torch.Generator().manual_seed(seed)
 
 
-def luck(*shape):
+def draws(*shape):
     return torch.rand(shape, generator=seeded())
 
 
@@ -59,20 +59,20 @@ def test_a_class_of_one_has_no_privacy():
 def test_an_attribute_flips_when_its_class_is_further_than_t_from_the_population(closeness, expected):
     population = faces("Male Big_Nose", "Male Big_Nose Big_Lips", "", "Big_Lips")
     options = Options(closeness=closeness, epsilon=NO_NOISE)
-    assert names(selection.select(population[:1], population, options, luck(1, 40))[0]) == expected
+    assert names(selection.select(population[:1], population, options, draws(1, 40))[0]) == expected
 
 
 @pytest.mark.parametrize("epsilon", [0, 1, 3])
 def test_an_answer_is_e_to_the_epsilon_times_as_likely_to_be_true_as_false(epsilon):
     truth = torch.arange(200_000) % 2 == 0
-    answers = selection.randomised(truth, epsilon, luck(len(truth)))
+    answers = selection.randomised(truth, epsilon, draws(len(truth)))
     assert answers[truth].sum() / answers[~truth].sum() == pytest.approx(math.exp(epsilon), rel=0.05)
 
 
 def test_random_selections_are_coherent_and_leave_alone_what_is_pinned_or_cannot_be_drawn():
     population = load_population()
     options = Options(epsilon=0, pinned=("smile", "stubble"))
-    selected = selection.select(population, population, options, luck(*population.shape))
+    selected = selection.select(population, population, options, draws(*population.shape))
     changed, has = names((selected != population).any(0)), dict(zip(NAMES, selected.T, strict=True))
     assert {"Young", "Big_Lips"} <= changed
     assert not changed & {"Smiling", "5_o_Clock_Shadow", "Male", "Eyeglasses", "Wearing_Hat"}

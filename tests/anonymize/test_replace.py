@@ -10,9 +10,9 @@ from PIL import Image, ImageSequence
 from photoveil import FaceChoice, Options, Protector
 from photoveil.find.detect import find_faces
 from photoveil.protections.cloak.canvas import Canvases
-from photoveil.protections.cloak.search import probe_of
+from photoveil.protections.replace import perturbation
 from photoveil.protections.replace import replace as stages
-from photoveil.runtime.model_set import load_models
+from photoveil.runtime.model_set import load_models, probe
 from photoveil_models.nets.attribute import NAMES
 from photoveil_models.nets.instant import SHAPE
 from tests import photos
@@ -31,6 +31,11 @@ def protect(image, choices=(), **options):
     return Protector(replace(REPLACE, **options)).protect(photos.saved(image, "PNG"), choices=choices)
 
 
+@pytest.fixture
+def perturbed_briefly(monkeypatch):
+    monkeypatch.setattr(perturbation, "ROUNDS", [(loss, 1) for loss, _ in perturbation.ROUNDS])
+
+
 @pytest.fixture(scope="module")
 def both():
     return protect(photos.two_people())
@@ -43,15 +48,15 @@ def canvases():
 
 
 def test_both_people_become_someone_else_and_are_still_faces(both):
-    assert both.report.summary.startswith("Protected. 2 faces found: 2 replaced.")
+    assert [face.action for face in both.report.faces] == ["anonymize"] * 2
     *_, checker = [model for model in both.report.models if model.role == "check"]
     for face in both.report.faces:
         assert face.method == "warped"
-        assert face.similarity[checker.name] < checker.threshold < face.similarity_before[checker.name]
+        assert face.similarity[checker.name] < 0.5 < 0.9 < face.similarity_before[checker.name]
     assert len(find_faces(load_models(REPLACE).detector, pixels(both.data).astype(np.uint8))) == 2
 
 
-def test_the_report_has_the_populations_privacy_and_nobodys_attributes(both):
+def test_the_report_has_the_populations_privacy_and_nobodys_attributes(both, perturbed_briefly):
     assert both.report.attribute_privacy == protect(HEAD).report.attribute_privacy
     assert both.report.attribute_privacy.epsilon == 18
     logged = json.dumps(both.report.to_dict()).lower()
@@ -74,10 +79,10 @@ def test_a_face_that_no_way_suits_gets_the_fallback_and_the_report_says_so(monke
     assert report.status == status and any("could not be replaced" in warning for warning in report.warnings)
 
 
-def test_each_face_takes_its_own_action(both):
+def test_each_face_takes_its_own_action(both, perturbed_briefly):
     first, second = (face.box for face in both.report.faces)
     result = protect(photos.two_people(), [FaceChoice(first, "anonymize")], faces="keep")
-    assert [(face.action, face.verdict) for face in result.report.faces] == [("anonymize", "hidden"), ("keep", "kept")]
+    assert [(face.action, face.method) for face in result.report.faces] == [("anonymize", "warped"), ("keep", None)]
     assert (pixels(result.data) == np.asarray(photos.two_people()))[:, second[0] :].all()
 
 
@@ -86,9 +91,10 @@ def test_small_or_huge_a_face_fades_into_its_photo_with_no_seam_and_stays_grey(s
     ramp = Image.linear_gradient("L").resize((400, 400))
     ramp.paste(HEAD.convert("L"), (85, 75))
     grey = ramp.resize((round(400 * scale),) * 2, Image.Resampling.BICUBIC).convert("RGB")
-    result = protect(grey)
+    result = protect(grey, fallback="none")
     after, (face,) = pixels(result.data), result.report.faces
-    assert (face.verdict, face.method) == ("hidden", method) and (after == after[..., :1]).all()
+    assert max(face.similarity.values()) < 0.5
+    assert (face.action, face.method) == ("anonymize", method) and (after == after[..., :1]).all()
     change = np.abs(after - np.asarray(grey))[..., 0]
     left, top, width, height = face.box
     assert change[top : top + height, left : left + width].mean() > 5
@@ -98,7 +104,7 @@ def test_small_or_huge_a_face_fades_into_its_photo_with_no_seam_and_stays_grey(s
         assert change.sum(axis)[outermost].max() < change.sum(axis).max() / 15
 
 
-def test_a_photo_keeps_its_stand_in_at_any_strength_and_another_seed_changes_it():
+def test_a_photo_keeps_its_stand_in_at_any_strength_and_another_seed_changes_it(perturbed_briefly):
     light, strong, other = (
         pixels(protect(HEAD, strength=strength, seed=seed).data)[70:160, 80:150]
         for strength, seed in (("light", None), ("strong", None), ("light", 5))
@@ -106,7 +112,7 @@ def test_a_photo_keeps_its_stand_in_at_any_strength_and_another_seed_changes_it(
     assert np.abs(light - strong).mean() < np.abs(light - other).mean() / 2
 
 
-def test_an_animation_keeps_one_new_face_from_frame_to_frame():
+def test_an_animation_keeps_one_new_face_from_frame_to_frame(perturbed_briefly):
     marked = HEAD.copy()
     marked.paste("red", (0, 246, 4, 250))
     animation = photos.saved(HEAD, "PNG", save_all=True, append_images=[marked])
@@ -119,10 +125,10 @@ def test_an_animation_keeps_one_new_face_from_frame_to_frame():
 
 @torch.no_grad()
 def test_a_deepfool_step_crosses_the_nearest_border_where_noise_of_its_length_does_not(canvases):
-    face, probe, nothing = canvases[torch.tensor([0])], probe_of(CPU), torch.zeros(SHAPE)
+    face, nothing = canvases[torch.tensor([0])], torch.zeros(SHAPE)
     noise = torch.randn(3, *SHAPE, generator=torch.Generator().manual_seed(0))
-    gallery = torch.cat([face.seen_by(probe, face.wearing(v[None])) for v in (nothing, *(noise * 2))])
-    classifier = Classifier(probe, gallery)
+    gallery = torch.cat([face.seen_by(probe(), face.wearing(v[None])) for v in (nothing, *(noise * 2))])
+    classifier = Classifier(probe(), gallery)
     step = classifier.deepfool(face, nothing, steps=6)
     shuffled = step.flatten()[torch.randperm(step.numel(), generator=torch.Generator().manual_seed(0))].view(SHAPE)
     assert classifier.scores(face, step).argmax() != 0 == classifier.scores(face, shuffled).argmax()

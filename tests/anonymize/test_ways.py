@@ -6,13 +6,15 @@ import torch
 from PIL import Image, ImageDraw
 from torch.nn import functional as F
 
-from photoveil import Options, Person
+from photoveil import Options, Protector
 from photoveil.find.detect import find_faces
 from photoveil.protections.appearance import OldFace, Sight, centre
 from photoveil.protections.replace import drawing, looks, moles, warping
+from photoveil.protections.replace import replace as stages
 from photoveil.protections.replace.replace import WAYS, appearance_of, new_face
 from photoveil.protections.replace.stand_in import painter, stand_in
-from photoveil.runtime.model_set import built_in
+from photoveil.render.warps import paint_spots, paint_warp
+from photoveil.runtime.model_set import load_models
 from photoveil_models.nets.attribute import NAMES
 from photoveil_models.nets.generator import DRAWN
 from photoveil_models.nets.painter import WINDOW, Brief, asked_traits
@@ -30,13 +32,17 @@ def no_gradients():
 
 @pytest.fixture(scope="module")
 def face():
-    (found,) = find_faces(built_in(CPU).detector, np.array(photos.head()))
+    (found,) = find_faces(load_models(OPTIONS).detector, np.array(photos.head()))
     return found
 
 
 @pytest.fixture
 def old_face(face):
     return appearance_of(np.array(photos.head()), face, CPU)
+
+
+def enrolled():
+    return Protector().enroll("Her", [photos.saved(photos.head())], "anonymize")
 
 
 def tries(way, old_face, **changes):
@@ -59,7 +65,7 @@ def test_what_is_held_in_front_of_a_face_stays_as_it_is(face, way):
     ImageDraw.Draw(photo).line(stick, "#2040a0", 14)
     pixels = np.array(photo)
     old_face = appearance_of(pixels, face, CPU)
-    way.put_on(pixels, face, way.tries(old_face, stand_in(old_face, None, OPTIONS, 0))[0][0])
+    paint_warp(pixels, way.edit(pixels, face, way.tries(old_face, stand_in(old_face, None, OPTIONS, 0))[0][0]))
     inside = Image.new("1", photo.size)
     ImageDraw.Draw(inside).line([(cheek.real + 3, cheek.imag + 3), stick[1]], 1, 8)
     change = np.abs(pixels.astype(int) - np.asarray(photo))
@@ -86,7 +92,7 @@ def test_a_child_is_given_no_make_up_or_stubble_and_stays_as_young(old_face):
     )
     assert asked["Young"] == pytest.approx(0.9)
     assert max(asked[name] for name in ("Heavy_Makeup", "Wearing_Lipstick", "5_o_Clock_Shadow")) < -0.6
-    vars(old_face)["child"] = True
+    vars(old_face)["youth"] = 1
     assert not stand_in(old_face, None, replace(OPTIONS, epsilon=0), 0).flips.any()
 
 
@@ -126,12 +132,26 @@ def test_a_face_that_is_too_large_or_half_hidden_is_not_drawn(old_face):
 
 @pytest.mark.parametrize(("asked", "alike"), [("steady", True), ("new", False)])
 def test_an_enrolled_person_has_one_stand_in_only_if_that_is_asked_for(old_face, asked, alike):
-    person = Person("Her", {"photoveil-dense": tuple(old_face.sight.reading.embeddings[0].tolist())}, "anonymize")
+    person = enrolled()
     mirrored, options = OldFace(old_face.wide.flip(3) * 0.9), replace(OPTIONS, stand_in=asked)
     first, second = (
         stand_in(each, person, options, seed).identities[0] for seed, each in enumerate((old_face, mirrored))
     )
     assert (F.cosine_similarity(first, second, 0) > 0.9) == alike
+
+
+@pytest.mark.parametrize(("method", "count"), [("drawn", 1), ("warped", len(warping.PUSHES))])
+def test_a_steady_stand_in_is_drawn_once_and_stays_the_same_in_the_last_try(monkeypatch, old_face, method, count):
+    wanted, counts = stand_in(old_face, enrolled(), replace(OPTIONS, stand_in="steady"), 0), []
+
+    def faulty_at_first(old_face, new, flips):
+        counts.append(len(new.canvas))
+        return torch.linspace(0.9, 0, counts[-1]) + (len(counts) == 1) * 2
+
+    monkeypatch.setattr(stages, "WAYS", {method: WAYS[method]})
+    monkeypatch.setattr(stages, "worst_fault", faulty_at_first)
+    monkeypatch.setattr(drawing, "suits", lambda _: True)
+    assert torch.equal(new_face(old_face, wanted).stranger, wanted.strangers[0]) and counts == [count] * 2
 
 
 def test_a_mole_is_taken_off_a_close_up_and_the_features_stay(face):
@@ -143,5 +163,5 @@ def test_a_mole_is_taken_off_a_close_up_and_the_features_stay(face):
     ImageDraw.Draw(photo).circle((cheek.real, cheek.imag), 5, "#603828")
     pixels = np.array(photo)
     assert np.abs(pixels - clean).max() > 100
-    moles.remove(pixels, large, moles.find(pixels, large, appearance_of(pixels, large, CPU)))
+    paint_spots(pixels, moles.find(pixels, large, appearance_of(pixels, large, CPU)))
     assert np.abs(pixels - clean).max() < 35

@@ -3,21 +3,32 @@ import json
 import numpy as np
 import onnx
 import pytest
-import torch
 from onnx import helper, numpy_helper
 
 from photoveil import Options, Protector
+from photoveil.protections.cloak import canvas
 from photoveil.protections.cloak.attack import Attack
-from photoveil.protections.cloak.canvas import projection_by
-from photoveil.runtime.model_set import built_in
 from tests import photos
+from tests.engine import scripted
 
 
 @pytest.fixture(scope="package")
 def pair():
-    """Two people in one JPEG with a location, and its cloak: a strong one, as the default hides Hopper only by luck."""
+    """Two people in one JPEG with a location, and its cloak at the default strength. Hopper's may fall short."""
     original = photos.with_gps(photos.two_people())
+    return original, Protector(Options(retrieval="keep", seed=1)).protect(original)
+
+
+@pytest.fixture(scope="package")
+def cloaked():
+    """One person, and a cloak that hides her with room to spare."""
+    original = photos.saved(photos.astronaut())
     return original, Protector(Options(retrieval="keep", strength="strong", seed=1)).protect(original)
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    scripted.hurried(monkeypatch)
 
 
 @pytest.fixture
@@ -34,18 +45,9 @@ def in_the_loss(monkeypatch):
 
 
 @pytest.fixture
-def layers_only():
-    """The built-in recognisers run in torch, as they do on a GPU."""
-    graphs = {recogniser: recogniser.graphs for recogniser in built_in(torch.device("cpu")).recognisers}
-
-    def use(graphs):
-        projection_by.cache_clear()
-        for recogniser, its in graphs.items():
-            object.__setattr__(recogniser, "graphs", its)
-
-    use(dict.fromkeys(graphs))
-    yield
-    use(graphs)
+def layers_only(monkeypatch):
+    """Gradients come from PyTorch's layers, as they do on a GPU."""
+    monkeypatch.setattr(canvas, "has_gradient_graph", lambda *_: False)
 
 
 def _graph(batch):

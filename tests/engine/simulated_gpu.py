@@ -9,6 +9,8 @@ import os
 import re
 import signal
 import threading
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from unittest.mock import patch
@@ -21,6 +23,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 from photoveil import Options, Protector
 from photoveil.action_table import ACTIONS
+from photoveil.protections.cloak.growth import GROWTH
 from photoveil.protections.hiding import Hider
 from photoveil.runtime.gpu_fault import gpu
 from photoveil_daemon.worker import engine_calls
@@ -126,7 +129,7 @@ def _fail(error):
 
 
 def _in(name, fault):
-    """The self-test splits no batch, and embedding the faces begins with that."""
+    """The self-test splits no batch, and a cloak does at each step."""
     return lambda operator, result: fault(result) if name in operator.name() else result
 
 
@@ -140,23 +143,35 @@ FAULTS = {
 }
 
 
+@contextmanager
+def _few_steps():
+    """Enough for each recogniser and the look to have a turn, and for a cloak to grow once."""
+    with (
+        patch.dict(GROWTH, balanced=replace(GROWTH["balanced"], steps=(3, 2), enough=0)),
+        patch("photoveil.protections.replace.perturbation.ROUNDS", [(0.02, 2)]),
+    ):
+        yield
+
+
 def protect(data, options, fault=None):
     """The result, and how many operations the device did for it."""
     _register()
     torch.set_num_threads(2)
     state.update(fault=FAULTS[fault], operations=0)
-    return engine_calls.protect(data, options), state["operations"]
+    with _few_steps():
+        return engine_calls.protect(data, options), state["operations"]
 
 
 def with_each_action(data, device):
-    """Their reports, under default options. Hiding's search is the same work after any action, so it is made once."""
-    search, changes = Hider.change, []
+    """Their reports, under default options. Hiding is the same work after any action, so it is made once."""
+    change, changes = Hider.change, []
 
     def once(*args, **kwargs):
-        changes[:] = changes or [search(*args, **kwargs)]
+        changes[:] = changes or [change(*args, **kwargs)]
         return changes[0]
 
     with (
+        _few_steps(),
         patch.object(Hider, "change", once),
         patch("photoveil.protections.hiding.hider.STEPS_ON_A_GPU", 4),
     ):  # each model once

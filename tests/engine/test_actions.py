@@ -1,5 +1,6 @@
 """What holds for every row of the table of actions."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -12,25 +13,26 @@ import photoveil
 from photoveil import Options, Protector
 from photoveil.action_table import ACTIONS
 from tests import photos
+from tests.video.clips import clip
+from tests.video.test_faces import frame
 
-INVERT = """
-from photoveil.protections.contract import Finding
+BLOCK = """
+from photoveil.protections.contract import Change
+from photoveil.render.edits import Area, Solid
 
-def apply(scene, targets):
-    def paint(frame, dose):
-        frame.pixels[:] = 255 - frame.pixels
-    return [paint for _ in targets]
+def changes(scene, targets):
+    return [Change((Solid(Area(target.face.shape, target.face.features)),)) for target in targets]
 
-def verify(evidence):
-    return Finding("hidden" if evidence.as_painted else "still_matches")
+def retry(scene, target, change):
+    return None
 """
 
 
 @pytest.mark.parametrize("name", ACTIONS)
 def test_an_action_is_reported_in_its_own_words_and_only_keep_leaves_a_face_to_be_found(name):
-    options = Options(faces="cover", retrieval="keep", seed=1)
+    options = Options(faces="cover", retrieval="keep", strength="strong", seed=1)
     protector, photo = Protector(options), photos.saved(photos.head())
-    choice = photoveil.FaceChoice(protector.protect(photo).report.faces[0].box, name)
+    choice = photoveil.FaceChoice(protector.find(photo)[0].box, name)
     report = protector.protect(photo, choices=[choice]).report
     (face,) = report.faces
     assert (face.asked, face.action, report.status) == (name, name, "protected")
@@ -39,14 +41,17 @@ def test_an_action_is_reported_in_its_own_words_and_only_keep_leaves_a_face_to_b
 
 
 @pytest.mark.thorough
-def test_one_file_and_one_row_make_a_new_action_on_the_command_line(tmp_path):
+def test_one_file_and_one_row_make_a_new_action_for_photos_and_videos_on_the_command_line(tmp_path):
     engine = shutil.copytree(Path(photoveil.__file__).parent, tmp_path / "photoveil")
-    (engine / "actions" / "invert.py").write_text(INVERT)
-    table, row = engine / "action_table.py", 'Action("invert", 35, "Invert", "inverted", "inverting", "A negative."),'
+    (engine / "protections" / "block.py").write_text(BLOCK)
+    table, row = engine / "action_table.py", 'Action("block", 35, "Block", "blocked", "blocking", "A dark oval."),'
     table.write_text(table.read_text().replace("_ROWS = (", f"_ROWS = ({row}"))
     (tmp_path / "me.png").write_bytes(photos.saved(photos.head(), "PNG"))
+    clip(tmp_path / "me.mp4", [frame(eileen=100)] * 2, sound=False)
     (tmp_path / "settings.json").write_text('{"pack": false}')
-    command = [sys.executable, "-m", "photoveil_daemon", "protect", "me.png", "--faces=invert", "--retrieval=keep"]
-    environment = os.environ | {"PYTHONPATH": str(tmp_path), "PHOTOVEIL_HOME": str(tmp_path)}
-    run = subprocess.run([*command, "--json"], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert "1 face found: 1 inverted." in run.stdout, run.stderr
+    command = [sys.executable, "-m", "photoveil_daemon", "protect", "me.png", "me.mp4", "--faces=block", "--json"]
+    paths = os.pathsep.join([str(tmp_path), *sys.path])
+    environment = os.environ | {"PYTHONPATH": paths, "PHOTOVEIL_HOME": str(tmp_path)}
+    run = subprocess.run([*command, "--retrieval=keep"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    said = [json.loads(line)["summary"] for line in run.stdout.splitlines()]
+    assert [each.startswith("Protected. 1 face found: 1 blocked.") for each in said] == [True, True], run.stderr

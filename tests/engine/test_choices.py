@@ -52,8 +52,17 @@ def test_a_cover_that_is_taken_for_a_found_face_still_holds_all_of_its_box(portr
     assert [(each.box, each.chosen, each.added) for each in result.report.faces] == [(portrait[1], drawn, False)]
 
 
-def test_a_dismissed_find_is_untouched_and_counts_for_nothing(portrait):
+def test_what_is_plainly_a_face_cannot_be_dismissed_and_counts_as_kept(portrait):
     data, face = portrait
+    for added in ([], [FaceChoice((face[0], face[1] + face[3] // 2, *face[2:]), "cover")]):
+        report = Protector(COVER).protect(data, choices=[FaceChoice(face, "ignore"), *added]).report
+        assert (report.faces[0].box, report.faces[0].verdict) == (face, "kept")
+        assert (report.ignored, report.outcome) == ((), "as_asked")
+
+
+def test_a_dismissed_find_is_untouched_and_counts_for_nothing(portrait, monkeypatch):
+    data, face = portrait
+    monkeypatch.setattr("photoveil.find.plan.CLEAR", 99)
     result = Protector(COVER).protect(data, choices=[FaceChoice(face, "cover"), FaceChoice(face, "ignore")])
     assert (frames_of(result.data)[0] == frames_of(data)[0]).all()
     assert (result.report.faces, result.report.ignored, result.report.outcome) == ((), (face,), "cleaned")
@@ -87,7 +96,7 @@ def test_a_box_is_exactly_its_rectangle_in_every_frame_and_no_face(mode):
 
 
 def test_a_box_that_did_not_reach_the_file_is_not_called_hidden(portrait, monkeypatch):
-    monkeypatch.setattr("photoveil.pipeline.details.cover_detail", lambda frame, detail: None)
+    monkeypatch.setattr("photoveil.render.paint_cover", lambda *_: None)
     report = Protector(KEEP).protect(portrait[0], choices=[DetailChoice(portrait[1])]).report
     assert (report.details[0].verdict, report.reasons) == ("still_readable", ("detail_still_readable",))
 

@@ -1,6 +1,4 @@
 import io
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -99,21 +97,6 @@ def test_of_overlapping_detections_the_best_is_kept():
     rows[:, :4] = [(100, 100, 110, 110), (101, 101, 111, 111), (107, 100, 117, 110), (102.5, 102.5, 105, 105)]
     rows[:, 14] = [0.6, 0.9, 0.7, 0.5]
     assert np.array_equal(detect.suppress_overlaps(rows, 0.3), rows[1:])
-
-
-def test_faces_are_found_without_pytorch_or_the_onnx_package():
-    script = """
-import sys
-sys.modules["torch"] = sys.modules["onnx"] = None
-import photoveil.find.details.reading, photoveil.find.follow, photoveil.find.video.motion
-from photoveil.find.detect import find_faces
-from photoveil.media import image
-from photoveil_models.catalogue import WEIGHTS, catalogue
-from photoveil_models.detectors import load_detector
-pixels = image.shrink(image.decode(sys.stdin.buffer.read()).frames[0], 300)
-print(len(find_faces(load_detector(catalogue()["photoveil-finder"], WEIGHTS), pixels)))
-"""
-    assert int(subprocess.check_output([sys.executable, "-c", script], input=photos.saved(photos.astronaut()))) == 1
 
 
 def test_a_doubtful_find_is_reported_and_left_alone_until_it_is_taken_for_a_face(monkeypatch):

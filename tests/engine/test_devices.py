@@ -2,7 +2,9 @@
 
 import json
 import time
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
@@ -10,7 +12,6 @@ from photoveil import Options, PhotoveilError, Protector
 from photoveil.action_table import ACTIONS
 from photoveil.protections.hiding import fetch_backbones
 from photoveil.runtime.device import CPU, reduced_precision
-from photoveil.runtime.model_set import built_in
 from photoveil.runtime.self_test import agrees_with_the_cpu
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.home import Home
@@ -24,7 +25,8 @@ from tests.engine.cuda_autocast import cuda_rules
 from tests.stand_in_hub import skip_unless_in_ci
 
 PHOTO = photos.saved(photos.astronaut().reduce(2))
-QUICK = Options(faces="cover", retrieval="keep", device=simulated_gpu.NAME)
+QUICK = Options(retrieval="keep", fallback="cover", device=simulated_gpu.NAME)
+"""Its photo is protected whether the cloak holds or not."""
 
 
 def check_reports(reports):
@@ -89,6 +91,7 @@ def test_a_gpu_that_kills_the_worker_costs_no_photo_and_is_left_alone_for_a_day(
     home.gpu_fault.write_text(json.dumps(json.loads(home.gpu_fault.read_text()) | {"until": time.time()}))
     result, operations = worker.call(simulated_gpu.protect, PHOTO, QUICK)
     assert operations and not result.report.warnings
+    assert worker.call(simulated_gpu.protect, PHOTO, replace(QUICK, faces="cover"), "a crash")[1] == 0
 
 
 def test_a_cancellation_is_the_callers_own_exception():
@@ -100,7 +103,6 @@ def test_a_cancellation_is_the_callers_own_exception():
 
 
 def test_a_recogniser_that_gives_no_numbers_never_calls_a_face_hidden(monkeypatch):
-    built_in(CPU)
-    monkeypatch.setattr(Recogniser, "raw", lambda _, faces: torch.full((len(faces), 128), torch.nan))
+    monkeypatch.setattr(Recogniser, "_inputs", lambda _, faces: np.full((len(faces), 1, 3, 112, 112), np.nan, "f"))
     with pytest.raises(PhotoveilError, match="gave no numbers"):
         Protector(Options(faces="soften", retrieval="keep", device="cpu")).protect(PHOTO)

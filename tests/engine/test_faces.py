@@ -8,7 +8,7 @@ from PIL import Image
 from photoveil import FaceChoice, Options, PhotoveilError, Protector
 from photoveil.find.align import TEMPLATE, Face, crop
 from photoveil.find.detect import find_faces
-from photoveil.protections import cover
+from photoveil.protections.cloak.growth import GROWTH
 from photoveil.runtime.model_set import load_models
 from tests import photos
 
@@ -75,7 +75,7 @@ def test_a_cover_that_does_not_reach_the_file_is_not_called_protected(pair, monk
 
 
 def test_a_cover_that_misses_the_face_is_not_called_protected(pair, monkeypatch):
-    monkeypatch.setattr(cover, "apply", lambda scene, targets: [lambda frame, dose: None] * len(targets))
+    monkeypatch.setattr("photoveil.render.paint_cover", lambda *_: None)
     assert Protector(COVER).protect(pair[0]).report.reasons == ("face_still_matches",)
 
 
@@ -86,12 +86,13 @@ def test_a_reversible_cover_comes_with_a_warning(pair):
 def test_cloak_me_and_cover_everyone_else(pair):
     mirrored = photos.saved(photos.astronaut().transpose(Image.Transpose.FLIP_LEFT_RIGHT).reduce(2))
     me = Protector(COVER).enroll("Me", [mirrored])
-    report = Protector(replace(COVER, people=(me,), seed=1)).protect(pair[0]).report
+    report = Protector(replace(COVER, people=(me,), strength="strong", seed=1)).protect(pair[0]).report
     assert [(face.action, face.verdict) for face in report.faces] == [("cloak", "hidden"), ("cover", "hidden")]
     assert [face.person for face in report.faces] == ["Me", None]
 
 
-def test_an_enrolled_persons_cloak_moves_away_from_their_other_photos():
+def test_an_enrolled_persons_cloak_moves_away_from_their_other_photos(monkeypatch):
+    monkeypatch.setitem(GROWTH, "strong", replace(GROWTH["strong"], steps=(10,), pull=0))
     options = Options(retrieval="keep", seed=1)
     photo, other = photos.saved(photos.hopper()), photos.saved(photos.hopper().convert("L").reduce(8))
     me = Protector(options).enroll("Me", [other])

@@ -7,22 +7,14 @@ import pytest
 from PIL import Image
 
 from photoveil import FaceChoice, Options, Protector
-from photoveil.find.align import Face
-from photoveil.find.plan import Target
-from photoveil.protections import cloak, soften
-from photoveil.protections.contract import Chance, Evidence
+from photoveil.protections import soften
 from tests import photos
+from tests.engine import scripted
 
 
 @pytest.fixture
 def failing(monkeypatch):
-    """A cloak that changes the face and hides nothing."""
-
-    def brighten(box):
-        x, y, width, height = box
-        return lambda frame, dose: np.bitwise_xor(face := frame.pixels[y : y + height, x : x + width], 3, out=face)
-
-    monkeypatch.setattr(cloak, "apply", lambda scene, targets: [brighten(target.region.box) for target in targets])
+    scripted.useless_cloaks(monkeypatch)
 
 
 def far_away():
@@ -41,13 +33,13 @@ def detail(pixels):
 
 
 @pytest.mark.parametrize(("photo", "fallback"), [(photos.head, "auto"), (far_away, "none")])
-def test_a_failed_cloak_is_taken_off_and_the_photo_needs_a_look(failing, photo, fallback):
+def test_a_failed_cloak_stays_on_and_the_photo_needs_a_look(failing, photo, fallback):
     report, after = protect(photo(), fallback=fallback)
     (face,) = report.faces
-    assert (face.asked, face.action, face.verdict) == ("cloak", "keep", "still_matches") and face.chance > 0.8
+    assert (face.asked, face.action, face.verdict) == ("cloak", "cloak", "still_matches") and face.chance > 0.8
     assert (report.status, report.outcome, report.reasons) == ("partial", "needs_a_look", ("face_still_matches",))
     assert report.summary.startswith("Not fully protected. 1 face found: 1 still recognisable.")
-    assert np.array_equal(after, photo())
+    assert (after - np.asarray(photo())).max() == 3
 
 
 @pytest.mark.parametrize(
@@ -66,32 +58,7 @@ def test_one_of_a_posed_group_is_a_main_subject_however_small(failing):
     for left in (200, 600):
         group.paste(photos.head().reduce(2), (left, 300))
     report, after = protect(group)
-    assert [face.action for face in report.faces] == ["keep", "keep"] and np.array_equal(after, group)
-
-
-@pytest.mark.parametrize(
-    ("now", "bare", "ssim", "dose", "then"),
-    [
-        (0.1, 0.9, 0.98, 1, None),
-        (0.2, 0.21, 0.98, 1, None),  # unlikely either way
-        (0.6, 0.9, 0.982, 1, "more"),
-        (0.4, 0.45, 0.982, 1, "more"),  # the cloak did next to nothing
-        (0.6, 0.9, 0.9755, 1, "keep"),  # nothing is left to spend
-        (0.6, 0.9, 0.982, 1.1, "keep"),
-        (0.9, 0.95, 0.982, 1, "keep"),
-        (0.1, 0.9, 0.97, 1, "less"),
-        (0.1, 0.9, None, 1, None),  # a neighbour's blur is not this cloak's fault
-    ],
-)
-def test_a_cloak_never_gets_more_than_its_strength_allows(now, bare, ssim, dose, then):
-    target = Target(Face.from_box((0, 0, 100, 100)), "cloak", "cloak", {}, 0, dose=dose)
-    again = cloak.verify(
-        Evidence(target, [target], Options(), (200, 200, 3), True, Chance(now, bare), ssim, True)
-    ).again
-    did = again and (again.action if again.action != "cloak" else "more" if again.dose > dose else "less")
-    assert did == then
-    if then in ("more", "less"):
-        assert 1 - (1 - ssim) * again.dose**2 > 0.975
+    assert [face.action for face in report.faces] == ["cloak", "cloak"] and np.abs(after - np.asarray(group)).max() == 3
 
 
 def test_a_small_face_that_is_left_is_reported_as_too_small(failing):

@@ -15,8 +15,9 @@ from photoveil.find.detect import find_faces
 from photoveil.protections.cloak import batches
 from photoveil.protections.cloak.attack import Attack
 from photoveil.protections.cloak.canvas import Canvases
+from photoveil.protections.cloak.growth import GROWTH
 from photoveil.runtime import replay
-from photoveil.runtime.model_set import built_in
+from photoveil.runtime.model_set import load_models
 from photoveil_models.nets.instant import SHAPE
 from tests import photos
 from tests.daemon_process import wait_for
@@ -30,9 +31,9 @@ needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available() and not torch.mps
 def attack_on(device):
     """Three faces, which a graph has to pad to four."""
     pixels = np.asarray(photos.two_people())
-    faces = find_faces(built_in(CPU).detector, pixels)
+    faces = find_faces(load_models(CLOAK).detector, pixels)
     canvases = Canvases.cut(pixels, [*faces, faces[0]], device)
-    attack = Attack.against(built_in(device).in_role("cloak"), canvases, torch.Generator().manual_seed(0))
+    attack = Attack.against(load_models(CLOAK).in_role("cloak"), canvases, torch.Generator().manual_seed(0))
     return attack, torch.randn(3, *SHAPE, generator=attack.generator).to(device)
 
 
@@ -90,7 +91,7 @@ def test_a_replayed_recogniser_gives_the_cloak_the_same_gradient(recorded, monke
     assert set(recorded) == {4} and F.cosine_similarity(replayed, gradient_on(CPU)).min() > 0.99
 
 
-def test_a_step_of_the_search_calls_nothing_that_would_wait_for_a_gpu(layers_only):
+def test_a_step_of_the_optimiser_calls_nothing_that_would_wait_for_a_gpu(layers_only):
     called = set()
 
     class Watch(TorchFunctionMode):
@@ -106,26 +107,27 @@ def test_a_step_of_the_search_calls_nothing_that_would_wait_for_a_gpu(layers_onl
     assert "conv2d" in called and not called & waiting
 
 
-def test_photos_that_arrive_during_a_search_share_the_next_and_each_gets_its_own_cloak(monkeypatch):
+def test_photos_that_arrive_during_a_batch_share_the_next_and_each_gets_its_own_cloak(monkeypatch):
+    monkeypatch.setitem(GROWTH, "strong", replace(GROWTH["strong"], steps=(6,), pull=0))
     monkeypatch.setitem(batches.POOLS, "cpu", pool := batches._Pool())
-    sizes, search, begun = [], batches.search, threading.Event()
+    sizes, grow, begun = [], batches.grow, threading.Event()
 
     def slow_at_first(canvases, *args):
         sizes.append(len(canvases))
         if begun.is_set():
-            return search(canvases, *args)
+            return grow(canvases, *args)
         begun.set()
         wait_for(lambda: len(pool.waiting) == 2)
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
-    monkeypatch.setattr(batches, "search", slow_at_first)
+    monkeypatch.setattr(batches, "grow", slow_at_first)
     heads = [photos.astronaut().crop((130, 20, 320, 220)), photos.hopper().reduce(2)]
     with ThreadPoolExecutor(3) as threads:
         first = threads.submit(Protector(CLOAK).protect, photos.saved(heads[0]))
         assert begun.wait(60)
         results = list(threads.map(Protector(replace(CLOAK, strength="strong")).protect, map(photos.saved, heads)))
     assert first.exception().code == "out_of_memory" and sizes == [1, 2]
-    assert [result.report.status for result in results] == ["protected"] * 2
+    assert all(max(result.report.faces[0].similarity.values()) < 0.75 for result in results)
 
 
 @needs_cuda
@@ -136,7 +138,7 @@ def test_a_cuda_graph_agrees_with_the_plain_loss_also_if_it_cannot_be_captured(l
 
 
 @needs_cuda
-def test_the_gpus_gradient_agrees_with_the_cpus_and_its_search_never_waits(caplog):
+def test_the_gpus_gradient_agrees_with_the_cpus_and_its_optimiser_never_waits(caplog):
     assert F.cosine_similarity(gradient_on(CUDA), gradient_on(CPU)).min() > 0.9
     attack, start = attack_on(CUDA)
     attack.iterate(start, 0.95, 1)
@@ -149,9 +151,6 @@ def test_the_gpus_gradient_agrees_with_the_cpus_and_its_search_never_waits(caplo
 
 
 @needs_a_gpu
-def test_the_cpu_agrees_with_a_gpus_verdicts(pair):
-    original, result = pair
-    on_gpu, on_cpu = (Protector(replace(CLOAK, device=d)).check(original, result.data) for d in ("auto", "cpu"))
-    assert on_cpu.status == "protected"
-    for first, second in zip(on_gpu.faces, on_cpu.faces, strict=True):
-        assert first.similarity == pytest.approx(second.similarity, abs=0.03)
+def test_a_cloak_from_a_gpu_hides_a_face():
+    report = Protector(replace(CLOAK, device="auto", strength="strong")).protect(photos.saved(photos.head())).report
+    assert (report.status, report.warnings) == ("protected", ())

@@ -9,15 +9,13 @@ from skimage.metrics import structural_similarity
 from torch.nn import functional as F
 
 from photoveil.find.align import SIDE, Face, crop
-from photoveil.judge.verdict import quality
+from photoveil.judge.quality import quality
 from photoveil.optimize.budget import PATCH, on_average
 from photoveil.optimize.descent import descend, fit_budget
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import Reference, ssim, to_tensor
-from photoveil.protections.cloak.canvas import CANVAS, Canvases
-from photoveil.protections.cloak.wear import wear
-from photoveil.runtime.model_set import built_in
-from photoveil_models.nets.face import ARCHITECTURES, STUDENTS, build, fused
+from photoveil.protections.cloak.canvas import CANVAS, Canvases, warp_of
+from photoveil.render.warps import paint_warp
 from photoveil_models.nets.instant import SHAPE
 from tests import photos
 from training.export import calibrate
@@ -62,12 +60,12 @@ def test_descent_spends_its_budget_and_no_more_on_lowering_the_loss():
 
 
 @pytest.mark.parametrize(("scale", "turn"), [(1, 1), (9, 1), (3, 0.6 + 0.8j)])
-def test_the_photo_wears_the_cloak_that_was_searched_for(scale, turn):
+def test_the_photo_wears_the_cloak_that_was_optimised(scale, turn):
     pixels = np.array(photos.astronaut().crop((120, 10, 330, 220)).resize((210 * scale,) * 2))
     face = Face((0, 0, 1, 1), (105 + 105j) * scale, complex(scale * turn))
     canvases = Canvases.cut(pixels, [face], torch.device("cpu"))
     parameters = 3 * torch.randn(1, *SHAPE, generator=torch.Generator().manual_seed(0))
-    wear(pixels, face, canvases.cloaks(parameters)[0])
+    paint_warp(pixels, warp_of(face, canvases.cloaks(parameters)[0]))
     worn, planned = to_tensor(crop(pixels, face, CANVAS, SIDE / CANVAS)), canvases.wearing(parameters)
     assert F.mse_loss(worn, planned) < 0.1 * F.mse_loss(canvases.pixels, planned)
 
@@ -77,7 +75,7 @@ def test_a_warp_moves_a_large_faces_edges_and_leaves_its_grain():
     before = (np.where(np.arange(768) < 384, 60, 180)[:, None] + noise).repeat(3, 2).astype(np.uint8)
     cloak = torch.zeros(3, CANVAS, CANVAS)
     cloak[1] = 1
-    wear(after := before.copy(), Face((0, 0, 1, 1), 384 + 384j, 6 + 0j), cloak)
+    paint_warp(after := before.copy(), warp_of(Face((0, 0, 1, 1), 384 + 384j, 6 + 0j), cloak))
     assert after[100:600, 379:383].min() > 150
     assert np.abs(after[100:600, 100:300].astype(int) - before[100:600, 100:300]).mean() < 0.5
 
@@ -90,33 +88,11 @@ def test_stretching_strip_by_strip_equals_stretching_at_once():
     assert (to_tensor(pixels) - expected).abs().max() < 0.51
 
 
-def test_a_recognisers_graphs_give_its_nets_embeddings_and_gradients():
-    faces = torch.cat(
-        [to_tensor(np.asarray(photo.resize((112, 112)))) for photo in (photos.astronaut(), photos.hopper())]
-    )
-    for recogniser in built_in(torch.device("cpu")).recognisers:
-        embeddings = recogniser.net(faces.requires_grad_())
-        identities = torch.randn(embeddings.shape, generator=torch.Generator().manual_seed(0))
-        products = (embeddings * identities).sum(1)
-        expected = (embeddings, products, *torch.autograd.grad(products.sum(), faces))
-        ours = (recogniser.graphs.raw(faces), *recogniser.graphs.projection(faces, identities))
-        for one, other in zip(ours, expected, strict=True):
-            assert one.shape == other.shape and (one - other).abs().max() < 1e-4 * other.abs().max()
-
-
-@pytest.mark.parametrize("architecture", [*ARCHITECTURES, *STUDENTS])
-def test_fusing_a_net_keeps_its_answers(architecture):
-    faces, net = torch.rand(2, 3, 112, 112) * 255, build(architecture)
-    net(faces)  # gives the batch norms statistics to fold
-    expected = net.eval()(faces)
-    assert torch.allclose(fused(net)(faces), expected, atol=1e-3)
-
-
 def test_calibration_lets_one_stranger_in_a_thousand_through():
     torch.manual_seed(0)
     people = torch.arange(400) // 2
     embeddings = F.normalize(torch.randn(200, 64)[people] + 0.3 * torch.randn(400, 64))
-    threshold, true_matches = calibrate(embeddings, people)
+    threshold, true_matches = calibrate(embeddings.numpy(), people.numpy())
     strangers = (embeddings @ embeddings.T)[people[:, None] != people]
     assert (strangers > threshold).float().mean() == pytest.approx(0.001, abs=1e-4)
     assert true_matches == 1

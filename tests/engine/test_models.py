@@ -1,3 +1,6 @@
+import zipfile
+from pathlib import Path
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -5,10 +8,11 @@ import torch
 
 from photoveil import Options, PhotoveilError, Protector
 from photoveil.runtime.model_set import load_models
-from photoveil_models.built_in import built_in_path
+from photoveil_models.catalogue import WEIGHTS
+from photoveil_models.nets.converted import layers_of
 from tests import photos
 
-CHECKERS = ("photoveil-bottleneck", "photoveil-dense")
+CHECKERS = ("photoveil-checker",)
 
 
 def roles(**options):
@@ -16,14 +20,16 @@ def roles(**options):
 
 
 def test_the_built_in_weights_are_small_and_are_no_pickles():
-    files = [path for path in built_in_path("any").parent.iterdir() if path.suffix != ".md"]
-    assert {path.suffix for path in files} == {".onnx", ".safetensors"}
+    files = [path for path in WEIGHTS.iterdir() if path.suffix != ".md"]
+    assert {path.suffix for path in files} == {".onnx", ".safetensors", ".zip"}
+    for archive in (zipfile.ZipFile(path) for path in files if path.suffix == ".zip"):
+        assert {Path(name).suffix for name in archive.namelist()} == {".onnx"}
     assert sum(path.stat().st_size for path in files) < 32e6
 
 
 def test_a_folders_recognisers_replace_the_built_in_ones_of_their_role(models_folder):
     assert roles(models=models_folder()) == {"mine": "cloak"} | dict.fromkeys(CHECKERS, "check")
-    cloaking = {f"photoveil-{name}": "cloak" for name in ("student-a", "student-b", "separable")}
+    cloaking = {f"photoveil-{name}": "cloak" for name in ("student-a", "student-b", "student-c", "separable")}
     assert roles(models=models_folder(role="check")) == cloaking | {"mine": "check"}
 
 
@@ -33,14 +39,15 @@ def test_the_packs_recognisers_join_the_built_in_ones(models_folder):
 
 def test_an_onnx_recogniser_answers_as_onnx_runtime_does(models_folder):
     folder = models_folder()
-    faces = torch.rand(3, 3, 112, 112, generator=torch.Generator().manual_seed(0)) * 255
+    faces = np.random.default_rng(0).random((3, 3, 112, 112), np.float32) * 255
     session = onnxruntime.InferenceSession(folder / "mine.onnx")
-    expected = np.concatenate([session.run(None, {"data": (f[None].flip(1).numpy() - 127.5) / 64})[0] for f in faces])
+    expected = np.concatenate([session.run(None, {"data": (f[None, ::-1] - 127.5) / 64})[0] for f in faces])
     (mine,) = load_models(Options(models=folder, device="cpu")).in_role("cloak")
-    assert np.allclose(mine.embed(faces), expected / np.linalg.norm(expected, axis=1, keepdims=True), atol=1e-4)
+    assert np.allclose(mine.raw(faces), expected, atol=1e-3)
+    assert np.allclose(layers_of(mine, torch.device("cpu"))(torch.from_numpy(faces)), expected, atol=1e-3)
 
 
-def test_a_cloak_is_made_with_the_folders_recogniser_and_the_probe(models_folder, in_the_loss):
+def test_a_cloak_is_made_with_the_folders_recogniser_and_the_probe(models_folder, in_the_loss, hurried):
     options = Options(retrieval="keep", strength="light", models=models_folder())
     (face,) = Protector(options).protect(photos.saved(photos.astronaut())).report.faces
     assert in_the_loss == {"mine", "photoveil-separable"}
@@ -78,12 +85,14 @@ def test_a_folder_without_cards_is_refused(tmp_path):
 
 
 def test_with_a_damaged_pack_the_built_in_models_carry_on(models_folder):
-    options = Options(retrieval="keep", faces="cover", pack=models_folder(sha256="0" * 64))
+    options = Options(retrieval="keep", faces="cover", pack=models_folder(role="check", sha256="0" * 64))
     report = Protector(options).protect(photos.saved(photos.astronaut())).report
     assert report.status == "protected" and "photoveil models get" in report.warnings[0]
 
 
-def test_a_folders_checker_that_still_knows_the_face_overrules_the_built_in_ones(models_folder):
-    options = Options(retrieval="keep", models=models_folder(role="check"))
-    (face,) = Protector(options).protect(photos.saved(photos.head())).report.faces
-    assert (face.verdict, face.action) == ("still_matches", "keep")
+def test_a_folders_checker_that_still_knows_the_face_overrules_the_built_in_one(models_folder, cloaked):
+    original, result = cloaked
+    (face,) = (
+        Protector(Options(retrieval="keep", models=models_folder(role="check"))).check(original, result.data).faces
+    )
+    assert (result.report.faces[0].verdict, face.verdict) == ("hidden", "still_matches")

@@ -20,6 +20,7 @@ from photoveil_models.cards import read_cards
 from photoveil_models.catalogue import CARDS, WEIGHTS, backbones, built_in, catalogue, pack, pack_cards
 from photoveil_models.downloads import backbone_files, download, pack_files
 from photoveil_models.errors import ModelError
+from photoveil_models.recognisers import Recogniser
 from tests import photos
 from tests.daemon_process import wait_for
 from tests.stand_in_hub import stand_in_hub
@@ -177,16 +178,16 @@ def test_a_socks_proxy_that_does_not_work_costs_only_the_download_and_is_not_byp
 
 
 def test_a_model_that_cannot_load_is_tried_once_and_leaves_the_others_in_use(models_folder, monkeypatch):
-    folder, tried, load = models_folder(), [], model_set.load_onnx
+    folder, tried, load = models_folder(), [], Recogniser.load
     (folder / "broken.onnx").write_bytes(b"no graph")
     card = json.loads((folder / "mine.json").read_text())
     (folder / "broken.json").write_text(json.dumps(card | {"file": "broken.onnx"}))
     (folder / "blank.json").touch()
-    monkeypatch.setattr(model_set, "load_onnx", lambda name, *rest: tried.append(name) or load(name, *rest))
+    monkeypatch.setattr(Recogniser, "load", lambda each: tried.append(each.name) or load(each))
     for _ in range(2):
         models = model_set.load_models(Options(pack=folder, device="cpu"))
         assert models.recognisers[-1].name == "mine"
-        assert [warning.split()[2] for warning in models.warnings] == ["blank", "broken"]
+        assert [note.message.split()[2] for note in models.notes] == ["blank", "broken"]
     assert tried == ["broken", "mine"]
 
 

@@ -8,7 +8,8 @@ import torch
 
 from photoveil import Options, Protector
 from photoveil.find.align import Face
-from photoveil.protections.cloak.wear import wear
+from photoveil.protections.cloak.canvas import warp_of
+from photoveil.render.warps import paint_warp
 from photoveil.runtime.parallel import both, meanwhile, side_by_side
 from tests import photos
 
@@ -55,7 +56,7 @@ def test_a_cancellation_or_a_failure_ends_every_task(cores, culprit):
     assert threading.active_count() <= before
 
 
-def test_a_seed_gives_the_same_file_on_one_core_as_on_two(cores):
+def test_a_seed_gives_the_same_file_on_one_core_as_on_two(cores, hurried):
     photo, files = photos.saved(photos.two_people().reduce(2)), []
     for count in (1, 2):
         cores(count)
@@ -69,7 +70,7 @@ def test_a_large_face_wears_its_cloak_alike_on_one_core_and_on_two(cores):
     for count in (1, 2):
         cores(count)
         worn.append(np.array(photos.astronaut()))
-        wear(worn[-1], Face.from_box((90, 60, 330, 400)), cloak)
+        paint_warp(worn[-1], warp_of(Face.from_box((90, 60, 330, 400)), cloak))
     assert np.array_equal(*worn) and (worn[0] != np.array(photos.astronaut())).any(2).mean(1)[60:460].min() > 0.5
 
 

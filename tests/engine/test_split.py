@@ -64,7 +64,7 @@ def test_only_a_gradient_crosses_and_no_pixels(home):
     assert engine_options(home, Settings()).split is None
     with strong_machine() as (url, bodies):
         split("use", url, "--token", "secret")
-        options = engine_options(home, Settings(), Overrides(retrieval="keep", seed=0))
+        options = engine_options(home, Settings(), Overrides(retrieval="keep", strength="strong", seed=0))
         report = Protector(options).protect(photos.saved(photos.astronaut(), "PNG")).report
     assert (report.status, report.warnings) == ("protected", ())
 
@@ -84,7 +84,7 @@ def test_a_wrong_token_gets_nothing_and_the_cloak_is_made_here():
             split("use", url, "--token", "guess")
         with pytest.raises(OSError, match="HTTP 400"):
             Remote(url=url, token="secret")(photos.saved(photos.landscape()))
-        options = Options(retrieval="keep", split=Remote(url=url, token="guess"), seed=0)
+        options = Options(retrieval="keep", split=Remote(url=url, token="guess"), strength="strong", seed=0)
         report = Protector(options).protect(photos.saved(photos.astronaut())).report
     assert report.status == "protected" and "cloak was made here" in report.warnings[0]
 

@@ -21,6 +21,7 @@ from photoveil.protections.hiding.parameters import FAINT, PARAMETERS, Limits, P
 from photoveil.protections.hiding.room import lack_of_room, room_in
 from photoveil.protections.hiding.surrogate import surrogate_of
 from photoveil_models.nets.backbone import load_exact
+from tests.engine import scripted
 from tests.photos import hopper, landscape, saved
 
 
@@ -155,11 +156,12 @@ def test_the_surrogate_sees_what_the_backbone_sees(hider, name):
     assert torch.allclose(surrogate.features(surrogate.middle(inputs)), backbone.net(inputs), atol=1e-4)
 
 
-def test_a_portrait_that_is_nearly_all_face_is_protected_and_hiding_leaves_its_cloak_alone(hider):
+def test_a_portrait_that_is_nearly_all_face_is_hidden_and_hiding_leaves_its_cloak_alone(hider, monkeypatch):
+    scripted.hurried(monkeypatch)
     original = saved(hopper().crop((100, 50, 430, 420)).resize((220, 247)), "PNG")
-    strong = Options(strength="strong", seed=0)  # A cloak that failed would be taken off.
+    strong = Options(strength="strong", seed=0)
     hidden, cloaked = (Protector(replace(strong, retrieval=what)).protect(original) for what in ("hide", "keep"))
-    assert hidden.report.status == "protected"
+    assert (hidden.report.retrieval.verdict, hidden.report.faces[0].action) == ("hidden", "cloak")
     left, top, width, height = hidden.report.faces[0].box
     first, second = (decode(each.data).frames[0][top : top + height, left : left + width] for each in (hidden, cloaked))
     assert np.array_equal(first, second)

@@ -58,7 +58,7 @@ def samples():
     tags = exif(Make="Maker", Artist="Zoe", Orientation=6, GPSInfo={18: "WGS"}, ExifOffset={36867: "2020:01:02"})
     extras = {"exif": tags, "icc_profile": icc.build("Phone", P3_GAMUT, SRGB_CURVE)}
     frames = {"save_all": True, "append_images": [image.rotate(9), image.rotate(18)], "duration": 30}
-    jpeg, film = file(image, "jpeg"), b"\0\0\0\x10ftypmp42\0\0\0\0\xff\xe1\0\4"
+    jpeg, video = file(image, "jpeg"), b"\0\0\0\x10ftypmp42\0\0\0\0\xff\xe1\0\4"
     animated_avif = file(image, "avif", **frames)
     made_at = animated_avif[animated_avif.index(b"mvhd") + 8 :][:8]
     return [
@@ -76,7 +76,7 @@ def samples():
         file(image, "heic", color_primaries=9, transfer_characteristics=16),
         file(image, "jpeg", progressive=True),
         file(image.convert("CMYK"), "jpeg", restart_marker_blocks=1),
-        jpeg[:-2] + film,
+        jpeg[:-2] + video,
         jpeg_with(jpeg, 0xED, b"Photoshop 3.0\08BIM\4\4\0\0\0\0\0\x08\x1c\2\x50\0\3Zoe"),
         png_with(
             file(image, "png"), b"zTXt", b"Raw profile type exif\0\0" + zlib.compress(b"exif 99 " + tags.hex().encode())

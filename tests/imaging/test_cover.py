@@ -7,13 +7,17 @@ import pytest
 from PIL import Image
 
 from photoveil.find.align import Face
+from photoveil.find.plan import Target
 from photoveil.media.image import decode, encode
 from photoveil.options import CoverStyle, Options
-from photoveil.protections.cover import REVERSIBLE, cover
+from photoveil.protections.contract import Scene
+from photoveil.protections.cover import changes
+from photoveil.render.covers import paint_cover
+from photoveil.render.surfaces import RgbSurface
 from tests.imaging.files import file, seen
 from tests.photos import astronaut
 
-STYLES = get_args(CoverStyle)
+STYLES, REVERSIBLE = get_args(CoverStyle), {"mosaic", "blur"}
 BOX = (70, 60, 40, 50)
 
 
@@ -21,6 +25,12 @@ def noise(seed, channels=4):
     return decode(
         file(Image.fromarray(np.random.default_rng(seed).integers(1, 256, (180, 180, channels), "u1")), "png")
     )
+
+
+def cover(frame, face, options):
+    targets = [Target(face, "cover", "cover", options.strength)]
+    (change,) = changes(Scene(frame.pixels.shape, targets, None, options, lambda note: None), targets)
+    paint_cover(RgbSurface(frame), *change.edits)
 
 
 def paint(photo, box, style):

@@ -6,15 +6,15 @@ from PIL import Image
 from photoveil.media.image import inspect
 from tests.imaging.files import cleaned, file, portrait, refusal
 
-FILM = b"\0\0\0\x10ftypmp42\0\0\0\0\0\0\0\x40mdatSECRET"
+VIDEO = b"\0\0\0\x10ftypmp42\0\0\0\0\0\0\0\x40mdatSECRET"
 TRAILERS = {
     "nothing": (b"", ()),
     "text": (b"\0\0\1\x0a\x0e\0\0\0Image_UTC_Data978307200000SECRET", ("trailing bytes",)),
     "long text": (b"SECRET" * 2000, ("trailing bytes",)),
     "a segment": (b"\xff\xfe\0\x08SECRET", ("trailing bytes",)),
-    "a film": (FILM + b"\x12\xff\xe3\x7f\xffSECRET\xff\xc0\0\x09", ("video",)),
-    "a film that holds an end marker": (FILM + b"\xff\xd9SECRET", ("video",)),
-    "a film that holds a scan": (FILM + b"\xff\xda\0\x08SECRET\xff\xd8", ("video",)),
+    "a video": (VIDEO + b"\x12\xff\xe3\x7f\xffSECRET\xff\xc0\0\x09", ("video",)),
+    "a video that holds an end marker": (VIDEO + b"\xff\xd9SECRET", ("video",)),
+    "a video that holds a scan": (VIDEO + b"\xff\xda\0\x08SECRET\xff\xd8", ("video",)),
     "a picture": (file(portrait(), "jpeg", comment="SECRET"), ("second image",)),
 }
 JPEGS = {
@@ -42,7 +42,7 @@ def test_half_an_end_marker_is_no_trailer():
     assert (output, report.removed_metadata) == (JPEGS["baseline"], ())
 
 
-@pytest.mark.parametrize("trailer", ["text", "a film"])
+@pytest.mark.parametrize("trailer", ["text", "a video"])
 @pytest.mark.parametrize(("format", "end"), [("jpeg", 2), ("png", 12), ("gif", 1)])
 def test_what_follows_a_missing_end_goes_and_is_listed(format, end, trailer, process):
     data, (tail, words) = file(portrait(), format), TRAILERS[trailer]
@@ -53,7 +53,7 @@ def test_what_follows_a_missing_end_goes_and_is_listed(format, end, trailer, pro
     assert inspect(data[:-end] + tail) == inspect(data)
 
 
-@pytest.mark.parametrize("trailer", ["nothing", "a film", "a picture"])
+@pytest.mark.parametrize("trailer", ["nothing", "a video", "a picture"])
 @pytest.mark.parametrize("kind", ["baseline", "progressive", "restarts"])
 def test_a_jpeg_that_lacks_pixels_too_is_refused(kind, trailer):
     data = JPEGS[kind]
@@ -62,8 +62,8 @@ def test_a_jpeg_that_lacks_pixels_too_is_refused(kind, trailer):
         assert refusal(cleaned, data[:cut] + TRAILERS[trailer][0]).code == "damaged"
 
 
-def test_a_film_is_not_taken_for_missing_pixels():
-    assert refusal(cleaned, JPEGS["baseline"][:-200] + FILM * 100).code == "damaged"
+def test_a_video_is_not_taken_for_missing_pixels():
+    assert refusal(cleaned, JPEGS["baseline"][:-200] + VIDEO * 100).code == "damaged"
 
 
 def test_a_comment_between_the_last_scan_and_the_end_is_a_comment():

@@ -288,10 +288,10 @@ assert "torch" not in sys.modules"""
 
 
 @pytest.mark.parametrize("box", [None, b"mpvd", b"sefd"])
-def test_a_motion_photos_film_goes_and_the_report_says_so(sources, box):
-    still, film = Image.new("RGB", (64, 64), "teal"), sources["mp4"].read_bytes()
+def test_a_motion_photos_video_goes_and_the_report_says_so(sources, box):
+    still, video = Image.new("RGB", (64, 64), "teal"), sources["mp4"].read_bytes()
     pillow_heif.from_pillow(still).save(heic := io.BytesIO())
-    data = heic.getvalue() + (len(film) + 8).to_bytes(4) + box + film if box else photos.saved(still) + film
+    data = heic.getvalue() + (len(video) + 8).to_bytes(4) + box + video if box else photos.saved(still) + video
     result = Protector(Options(faces="keep", retrieval="keep")).protect(data)
     assert b"Secret" not in result.data and "The motion photo's video was removed." in result.report.warnings
 

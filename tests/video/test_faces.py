@@ -1,4 +1,4 @@
-"""Faces in a video are followed and painted, and the saved file is searched again."""
+"""Faces in a video are followed and painted, and the saved file is scanned again."""
 
 import io
 from dataclasses import replace
@@ -11,10 +11,10 @@ from PIL import Image, ImageFilter
 from photoveil import DetailChoice, FaceChoice, Options, Protector
 from photoveil.find.region import Oval
 from photoveil.find.video import motion
-from photoveil.find.video import scan as search
-from photoveil.pipeline import video as faces
-from photoveil.protections.cover import SLATE
-from photoveil.render import planes as painting
+from photoveil.find.video.scan import scan
+from photoveil.pipeline import video
+from photoveil.protections import soften
+from photoveil.render.surfaces import SLATE
 from tests import photos
 from tests.video.clips import clip, heard, pictures, played, protect
 from tests.video.test_cleaning import HDR, hdr, with_edits
@@ -99,13 +99,13 @@ def test_a_cover_leaves_the_frame_with_its_face():
 
 
 def blind_at_first(monkeypatch):
-    """The search finds nothing, while the check and what follows it see."""
+    """The first scan finds nothing, while the check and what follows it see."""
 
     def blind(*arguments, seeds=None, **options):
-        survey = search.search(*arguments, seeds=seeds, **options)
-        return survey if seeds else replace(survey, tracks=[])
+        result = scan(*arguments, seeds=seeds, **options)
+        return result if seeds else replace(result, tracks=[])
 
-    monkeypatch.setattr(faces, "search", blind)
+    monkeypatch.setattr(video, "scan", blind)
 
 
 @pytest.mark.parametrize(("passes", "verdict"), [(3, "hidden"), (1, "still_matches")])
@@ -113,7 +113,7 @@ def test_a_face_that_only_the_check_finds_is_covered_in_another_pass_or_reported
     tmp_path, monkeypatch, passes, verdict
 ):
     blind_at_first(monkeypatch)
-    monkeypatch.setattr(faces, "PASSES", passes)
+    monkeypatch.setattr(video._VideoMedium, "most_attempts", passes)
     shares = []
     source = clip(tmp_path / "a.mkv", [frame(grace=100)] * 6, sound=False)
     copy, result = protect(source, progress=lambda stage, share: shares.append(share), faces="cover")
@@ -124,7 +124,7 @@ def test_a_face_that_only_the_check_finds_is_covered_in_another_pass_or_reported
 
 @pytest.mark.parametrize("action", ["cover", "soften"])
 def test_paint_that_did_not_reach_the_file_is_noticed(tmp_path, monkeypatch, action):
-    monkeypatch.setattr(faces, "paint", lambda *_: None)
+    monkeypatch.setattr(video, "paint", lambda *_: None)
     source = clip(tmp_path / "a.mp4", [frame(grace=100)] * 2, sound=False)
     report = protect(source, [DetailChoice((200, 10, 30, 20))], faces=action)[1].report
     assert report.reasons == ("face_still_matches", "detail_still_readable")
@@ -137,13 +137,22 @@ def test_a_softened_face_gets_more_blur_until_it_no_longer_matches(tmp_path, mon
     assert (face.action, face.verdict) == ("soften", "hidden") and face.similarity
     detail = [np.abs(np.diff(pictures(path)[1][50:80, 88:112].astype(int), axis=0)).mean() for path in (source, copy)]
     assert detail[1] < detail[0] / 3
-    sigmas, softened = [], painting._softened
-    monkeypatch.setattr(painting, "BLURS", (0.5,))
-    monkeypatch.setattr(painting, "_softened", lambda under, sigma: sigmas.append(sigma) or softened(under, sigma))
+    sigmas = []
+    monkeypatch.setattr(soften, "BLURS", (0.5,))
+    monkeypatch.setattr("photoveil.render.paint_defocus", lambda surface, edit: sigmas.append(edit.sigma))
     assert protect(source, faces="soften")[1].report.status == "partial" and sigmas[-1] > 2 * sigmas[0]
 
 
-def test_a_turned_hdr_film_with_an_uneven_rate_stays_so(tmp_path):
+def test_a_face_too_small_to_be_recognised_is_softened_all_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr("photoveil.find.plan.NEGLIGIBLE_WIDTH", 99)
+    source = clip(tmp_path / "a.mp4", [frame(grace=100)] * 2, sound=False)
+    before, after = (
+        pictures(path)[1][50:80, 88:112].astype(int) for path in (source, protect(source, faces="soften")[0])
+    )
+    assert np.abs(np.diff(after, axis=0)).mean() < np.abs(np.diff(before, axis=0)).mean() / 3
+
+
+def test_a_turned_hdr_video_with_an_uneven_rate_stays_so(tmp_path):
     lying, times = np.rot90(frame(grace=60)), [0, 33, 200]
     source = clip(tmp_path / "a.mov", [lying] * 3, times=times, settings=HDR, setup=hdr, sound=False)
     copy, result = protect(source, [DetailChoice((200, 10, 30, 20))], faces="cover")
@@ -178,7 +187,7 @@ def test_a_face_that_lies_on_its_side_is_covered(tmp_path):
     assert all(covered(np.rot90(pixels, -1), 100) for pixels in pictures(copy))
 
 
-def test_a_film_without_faces_is_not_re_encoded_and_a_search_can_be_cancelled(tmp_path):
+def test_a_video_without_faces_is_not_re_encoded_and_a_scan_can_be_cancelled(tmp_path):
     source = clip(tmp_path / "a.mp4")
     copy, result = protect(source, faces="cover")
     assert played(copy) == played(source) and (result.report.outcome, result.report.faces_searched) == ("cleaned", True)
@@ -210,7 +219,7 @@ def test_odd_sizes_and_rare_pixel_formats_are_covered_in_the_right_colour(tmp_pa
 
 
 @pytest.mark.thorough
-def test_a_mirrored_films_boxes_are_as_a_player_shows_them(tmp_path):
+def test_a_mirrored_videos_boxes_are_as_a_player_shows_them(tmp_path):
     mirrored = [frame(grace=60)[:, ::-1]] * 2
     source = clip(tmp_path / "a.mp4", mirrored, setup=lambda _, stream: stream.set_display_rotation(0, hflip=True))
     copy, result = protect(source, faces="cover")
@@ -220,5 +229,5 @@ def test_a_mirrored_films_boxes_are_as_a_player_shows_them(tmp_path):
 @pytest.mark.parametrize("across", [20, 14 + 14j, -6j])
 def test_a_solid_cover_fills_its_oval_at_any_tilt(across):
     oval, window = Oval(30 + 35j, across, 1.4), (slice(4, 70), slice(10, 60))
-    distances, inside = oval.distances(window), painting._inside(oval, window)
+    distances, inside = oval.distances(window), oval.holds(window)
     assert inside[distances < 0.999].all() and not inside[distances > 1.001].any()

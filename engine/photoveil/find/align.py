@@ -18,6 +18,10 @@ transform is one multiplication and one addition."""
 _FROM_CENTRE = TEMPLATE + (0.5 + 0.5j) - SIDE * (0.5 + 0.5j)  # a pixel's centre is at half a pixel
 FACE_WIDTH = 80
 """Of a detector's box, in aligned pixels."""
+_HEAD = 0.73, 0.85, 0.08
+"""As shares of the box: the head's half width and half height, and how far its centre lies above the box's."""
+_ALIASES_FROM, _MARGIN = 1.5, 1.05
+"""The step from which a crop is averaged down, and how much wider than the square it reads."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Face:
     @property
     def shape(self) -> Oval:
         """The head, with its ears and hairline. It holds an upright box, and has under twice its area."""
-        return self._oval(0.73, 0.85, raised=0.08)
+        return self._oval(*_HEAD)
 
     @property
     def features(self) -> Oval:
@@ -82,11 +86,11 @@ class Face:
 def crop(pixels: np.ndarray, face: Face, size: int = SIDE, zoom: float = 1, *, averaged: bool = True) -> np.ndarray:
     """The aligned face as size x size x 3 bytes, black outside the photo. A `zoom` below 1 takes in more."""
     step = face.step * SIDE / (size * zoom)
-    left, top, right, bottom = face.bounds(SIDE / zoom * 1.05, pixels.shape)
+    left, top, right, bottom = face.bounds(SIDE / zoom * _MARGIN, pixels.shape)
     if left == right or top == bottom:
         return np.zeros((size, size, 3), np.uint8)
     # An affine transform alone would alias a large face, so it is averaged down, in two stages around it.
-    oversample = 2 if averaged and abs(step) > 1.5 else 1
+    oversample = 2 if averaged and abs(step) > _ALIASES_FROM else 1
     factor = max(1, math.floor(abs(step) / oversample + 0.5)) if averaged else 1
     region = Image.fromarray(pixels[top:bottom, left:right]).reduce(factor)
     corner = (face.centre - step * size * (0.5 + 0.5j) - complex(left, top)) / factor

@@ -13,8 +13,9 @@ from photoveil_models.recognisers import Recogniser, unit
 
 Embeddings = dict[str, np.ndarray]
 """One face's, by recogniser."""
-CLEAR = 2.0
-"""The clarity from which recognisers can tell one person from another."""
+CLEAR = 1.85
+"""The clarity from which recognisers can tell one person from another. Three in four faces of event photos
+reach it, and crops of scenery stay below 1.7."""
 
 
 @dataclass(frozen=True)

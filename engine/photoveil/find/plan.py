@@ -17,6 +17,8 @@ from photoveil.runtime.parallel import all_of
 
 SAME_FACE = 0.7
 """The overlap from which a choice is for something that was found."""
+_TAKEN_IN = 0.8
+"""A box that holds this share of a face's own holds its eyes, nose and mouth."""
 NEGLIGIBLE_WIDTH = 10
 """Below this many pixels recognisers no longer know a face, as `benchmarks.detection` measures."""
 
@@ -96,6 +98,12 @@ def _inside(box: Box, width: int, height: int) -> bool:
     return overlap(box, (0, 0, width, height))[0] > 0
 
 
+def _takes_in(drawn: Box, found: Box) -> bool:
+    """Whether the drawn box stands for the found face, as when the user has moved or resized that face's box."""
+    of_smaller, of_larger = overlap(drawn, found)
+    return (of_smaller if drawn[2] * drawn[3] >= found[2] * found[3] else of_larger) >= _TAKEN_IN
+
+
 def check_places(choices: Sequence[Choice], width: int, height: int, medium: str) -> None:
     for choice in choices:
         if not _inside(choice.box, width, height):
@@ -119,17 +127,18 @@ def plan(
     descriptions = all_of([partial(describe, models.everyone, pixels, face) for face in faces])
     owners = identify(models, [each.embeddings for each in descriptions], options.people)
     pairs = matches([choice.box for choice in for_faces], [face.box for face in faces])
+    added = [each for index, each in enumerate(for_faces) if index not in pairs.values() and each.action != "ignore"]
     targets, ignored = [], []
     for row, (face, before, owner) in enumerate(zip(faces, descriptions, owners, strict=True)):
         choice = for_faces[pairs[row]] if row in pairs else None
         choice = replace(choice, box=face.box) if choice and later else choice
-        if target := target_for(face, before.clarity, owner, choice, options):
+        moved = choice and choice.action == "ignore" and any(_takes_in(each.box, face.box) for each in added)
+        if not moved and (target := target_for(face, before.clarity, owner, choice, options)):
             targets.append(replace(target, before=before))
         else:
             ignored.append(face.box)
-    for index, choice in enumerate(for_faces):
-        if index not in pairs.values() and choice.action != "ignore":
-            face = find_again(models.detector, pixels, Face.from_box(choice.box))
-            targets.append(replace(drawn_target(face, choice, options), before=describe(models.everyone, pixels, face)))
+    for choice in added:
+        face = find_again(models.detector, pixels, Face.from_box(choice.box))
+        targets.append(replace(drawn_target(face, choice, options), before=describe(models.everyone, pixels, face)))
     for_details = [choice for choice in choices if isinstance(choice, DetailChoice)]
     return Plan(targets, for_details, ignored, {for_faces[index].box: faces[row].box for row, index in pairs.items()})

@@ -16,6 +16,11 @@ from photoveil.runtime.model_set import load_models
 _LONGEST, _SHORTEST = 2400, 1000
 """The picture's longer side lies between these, so that a crowd's numbers have room."""
 _SURE, _DOUBTFUL, _DETAIL = "#00e676", "#ffb300", "#40c4ff"
+_LINE, _LEAST_FONT, _MOST_FONT = 2, 13, 26
+"""In thousandths of the picture's longer side. Between those sizes, a number is half as high as its box is wide."""
+_LABEL_MARGIN, _LABEL_HEIGHT = 1 / 3, 1.1
+"""As shares of the font's size."""
+_QUALITY = 90
 
 
 def find_all(frame: Frame, options: Options) -> list[Find]:
@@ -55,16 +60,17 @@ def _numbered(jpeg: bytes, full_width: int, finds: Sequence[Find]) -> bytes:
     for find in finds:
         x, y, width, height = (round(value * scale) for value in find.box)
         colour = _DETAIL if find.kind != "face" else _DOUBTFUL if find.doubtful else _SURE
-        draw.rectangle((x, y, x + width, y + height), outline=colour, width=round(2 * unit))
+        draw.rectangle((x, y, x + width, y + height), outline=colour, width=round(_LINE * unit))
         marks.append((str(find.number), (x, y, width, height), colour))
     labels: list[Box] = []
     for number, box, colour in marks:  # after all the outlines, so that none crosses a number
-        size = min(max(0.5 * box[2], 13 * unit), 26 * unit)
+        size = min(max(box[2] / 2, _LEAST_FONT * unit), _MOST_FONT * unit)
         font = ImageFont.load_default(size)
-        labels.append(_beside(box, round(font.getlength(number) + size / 3), round(1.1 * size), picture.size, labels))
+        width, height = round(font.getlength(number) + _LABEL_MARGIN * size), round(_LABEL_HEIGHT * size)
+        labels.append(_beside(box, width, height, picture.size, labels))
         x, y, width, height = labels[-1]
         draw.rectangle((x, y, x + width, y + height), colour)
         draw.text((x + width / 2, y + height / 2), number, "black", font, anchor="mm")
     file = io.BytesIO()
-    picture.save(file, "JPEG", quality=90)
+    picture.save(file, "JPEG", quality=_QUALITY)
     return file.getvalue()

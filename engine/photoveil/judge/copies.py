@@ -1,6 +1,6 @@
 """Judge a copy of a photo, not knowing what was done to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,16 +12,27 @@ from photoveil.find.embed import Description, describe, lead
 from photoveil.find.plan import plan
 from photoveil.judge.faces import FrameBefore
 from photoveil.judge.frames import measure_frame
-from photoveil.judge.same_photo import is_copy_of, is_painted_over
+from photoveil.judge.placement import in_the_originals_frame
+from photoveil.judge.same_photo import is_blank, is_copy_of, is_painted_over
 from photoveil.judge.verdict import FrameScores, report_on
-from photoveil.media.image import Frame
+from photoveil.media.image import Frame, as_posted, shrink
 from photoveil.options import Options
 from photoveil.protections.hiding import Hider
-from photoveil.report import FaceReport, MatchReport
+from photoveil.report import FaceReport, MatchReport, Note
 from photoveil.runtime.model_set import ModelSet
 
-_SURELY_THEM = 0.5
-"""A face that is this likely to be found shows by itself that the copy is of the same photo."""
+_SURELY_THEM = 0.15
+"""A face this far above the checkers' thresholds shows by itself that the copy is of the same photo."""
+_NOT_PLACED = Note(
+    "copy_not_placed",
+    "The copy could not be lined up with the original, so its faces count as unprotected. Check a less changed copy.",
+)
+
+
+def _recognised(
+    models: ModelSet, own: Description, found: Sequence[Description], margin: float = 0
+) -> list[Description]:
+    return [view for view in found if (lead(models.checkers, own.embeddings, view.embeddings) or 0) > margin]
 
 
 def faces_in(models: ModelSet, pixels: np.ndarray) -> list[Description]:
@@ -50,29 +61,36 @@ def judge_copy(
     original: Frame,
     copy: Frame,
     others: Sequence[Sequence[Description]],
+    note: Callable[[Note], None],
 ) -> tuple[list[FaceReport], FrameScores]:
     """`others` are the faces of each other photo to compare with."""
     # Whatever was done to a face, the question is the same: can it still be found?
     asked = replace(options, preset="standard", faces="cloak", people=())
     targets, saved = plan(models, original.pixels, asked, ()).targets, copy.pixels
     before, found = FrameBefore.of(models, original.pixels, targets), faces_in(models, saved) if targets else []
+    same_people = any(_recognised(models, own, found, _SURELY_THEM) for own in before.descriptions)
+    if not same_people and not is_copy_of(before, saved):
+        raise PhotoveilError("different_photo", "These are two different photos. Give the original, then its copy.")
+    placed = in_the_originals_frame(before, saved) if targets else saved
+    if placed is None:
+        note(_NOT_PLACED)
+    placed_and_posted = None if placed is None or placed is saved else as_posted(shrink(placed))
 
     def face(index: int, posted: np.ndarray) -> FaceReport:
-        target, own = targets[index], before.descriptions[index]
-        views = sorted(found, key=lambda view: lead(models.checkers, own.embeddings, view.embeddings) or 0)[-1:]
-        in_place = before.same_framing(saved)
-        if in_place and is_painted_over(before.crops[index], crop(saved, before.face_in(saved, index))):
-            target = replace(target, asked="cover", action="cover")
-            views = [view for view in views if (lead(models.checkers, own.embeddings, view.embeddings) or 0) > 0]
-        elif in_place:
-            views += before.views_in_place(index, saved, posted)
-        evidence = before.evidence(index, views, saved)
+        target, views = targets[index], _recognised(models, before.descriptions[index], found)
+        if placed is None:
+            views = [*views, before.unprotected[index]]
+        else:
+            aligned = crop(placed, before.face_in(placed, index))
+            if painted_over := is_painted_over(before.crops[index], aligned):
+                target = replace(target, asked="cover", action="cover")
+            if not (painted_over and is_blank(aligned)):
+                posted = posted if placed_and_posted is None else placed_and_posted
+                views = [*views, *before.views_in_place(index, placed, posted)]
+        evidence = before.evidence(index, views, placed if placed is saved else None)
         report = report_on(replace(target, asked="cloak"), evidence, copy.index)
-        verdict = "kept" if target.asked == "keep" and report.verdict != "hidden" else report.verdict
-        against = () if verdict == "kept" else tuple(_matches(models, own, views, others))
+        verdict = "kept" if target.asked == "keep" else report.verdict
+        against = () if verdict == "kept" else tuple(_matches(models, before.descriptions[index], views, others))
         return replace(report, asked=None, strength=None, verdict=verdict, against=against)
 
-    faces, scores = measure_frame(before, saved, hider, options, face)
-    if not any((face.chance or 0) > _SURELY_THEM for face in faces) and not is_copy_of(before, saved):
-        raise PhotoveilError("different_photo", "These are two different photos. Give the original, then its copy.")
-    return faces, scores
+    return measure_frame(before, saved, hider, options, face)

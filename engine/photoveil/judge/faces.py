@@ -31,13 +31,15 @@ def _similarity(models: ModelSet, before: Description, views: Iterable[Descripti
 def evidence_from(
     models: ModelSet, before: Description, views: Sequence[Description], unprotected: Description | None = None
 ) -> Evidence:
-    """By the worst of the `views` that a scraper may get. With none, there is no face left to find."""
+    """By the worst of the `views` that a scraper may get. The last is the posted one. With none, no face is left."""
     checker, bare = built_in_checker().name, unprotected or before
+    likeness = [before.likeness(view, checker) for view in views]
     return Evidence(
         chance=max((chance_of(models, before, view) for view in views), default=0),
         similarity=_similarity(models, before, views),
         similarity_before=_similarity(models, before, [unprotected]) if unprotected else {},
-        changed=not views or before.likeness(views[-1], checker) < _UNCHANGED * before.likeness(bare, checker),
+        changed=not views
+        or (max(likeness) < _UNCHANGED and likeness[-1] < _UNCHANGED * before.likeness(bare, checker)),
     )
 
 
@@ -86,9 +88,10 @@ class FrameBefore:
         """The saved copy, which some sites keep whole, and the posted one."""
         return [describe(self.models.everyone, saved, self.face_in(saved, index)), self._as_scraped(posted, index)]
 
-    def evidence(self, index: int, views: Sequence[Description], saved: np.ndarray) -> Evidence:
+    def evidence(self, index: int, views: Sequence[Description], saved: np.ndarray | None) -> Evidence:
+        """With a face SSIM if the `saved` frame is given, framed as the original."""
         evidence = evidence_from(self.models, self.descriptions[index], views, self.unprotected[index])
-        if not self.same_framing(saved):
+        if saved is None:
             return evidence
         pairs = [(self.crops[index], crop(saved, self.face_in(saved, index)))]
         if saved.shape == self.shape:

@@ -8,7 +8,7 @@ from photoveil_models.opencv import cv2
 
 _RELATED = 0.6
 """The correlation of two pictures' outlines from which one is taken for a copy of the other."""
-_BY_LUCK = 0.25
+_MORE_FOR_A_SMALL_PART = 0.25
 """How much higher that is for the smallest part, which has more places in which to fit by luck."""
 _SMALLEST_CROP, _SIZES_TRIED = 0.2, 28
 _SIDE, _THUMBNAIL = 320, 32
@@ -19,6 +19,10 @@ _LEAST_KNOWN = 0.4
 """The share of a part that has to lie beside the heads."""
 _FEATURES, _FEATURES_SIZE = np.s_[30:104, 26:86], (24, 20)
 _LEFT_UNDER_A_COVER = 0.1
+_BLANK = 2
+"""In levels: how far half of a blank face's pixels may be from its main colour. An emoji's marks are the other half."""
+_BLURS = 0.9, 2.5
+"""A picture's outlines are the difference of two blurs, with these sigmas."""
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
@@ -31,13 +35,19 @@ def _resized(grey: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def _outlines(grey: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     small = _resized(grey, size)
-    return cv2.GaussianBlur(small, (0, 0), 0.9) - cv2.GaussianBlur(small, (0, 0), 2.5)
+    return cv2.GaussianBlur(small, (0, 0), _BLURS[0]) - cv2.GaussianBlur(small, (0, 0), _BLURS[1])
 
 
 def is_painted_over(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether nothing of an aligned face's features is left, whatever a recogniser makes of a blank."""
     first, second = (_outlines(_grey(crop[_FEATURES]), _FEATURES_SIZE).ravel() for crop in (before, after))
     return bool(first @ second < _LEFT_UNDER_A_COVER * first @ first)
+
+
+def is_blank(aligned: np.ndarray) -> bool:
+    """Whether an aligned face is one colour, as under an opaque cover. A mosaic or a blur keeps some of its shading."""
+    colours = aligned[_FEATURES].reshape(-1, 3)
+    return bool(np.median(np.abs(colours - np.median(colours, 0)).mean(1)) <= _BLANK)
 
 
 def _best_fit(scene: np.ndarray, known: np.ndarray, part: np.ndarray) -> float:
@@ -61,18 +71,27 @@ def _beside_the_heads(before: FrameBefore, grey: np.ndarray) -> np.ndarray:
     return known
 
 
+def lies_in_place(before: FrameBefore, copy: np.ndarray) -> bool:
+    """Whether the copy is framed as the original, and shows the same beside the heads."""
+    if not before.same_framing(copy):
+        return False
+    whole, size = _grey(before.small), (_THUMBNAIL, _THUMBNAIL)
+    first, second, known = (_resized(each, size) for each in (whole, _grey(copy), _beside_the_heads(before, whole)))
+    differences = np.abs(first - second)[known > 0.999]
+    if not differences.size or np.quantile(differences, 0.9) < _SAME_LEVELS:
+        return True
+    return _best_fit(_outlines(first, size), np.ones_like(known), _outlines(second, size)) > _RELATED
+
+
 def is_copy_of(before: FrameBefore, copy: np.ndarray) -> bool:
     """Whether the copy shows the original or a part of it, turned or mirrored too, and with heads painted over."""
     whole, grey = _grey(before.small), _grey(copy)
     height, width = whole.shape
     if min(height, width, *copy.shape[:2]) < _THUMBNAIL or max(whole.std(), grey.std()) < _FLAT:
         return True  # There is nothing to tell them apart by.
+    if lies_in_place(before, copy):
+        return True
     beside = _beside_the_heads(before, whole)
-    if before.same_framing(copy):
-        first, second, known = (_resized(each, (_THUMBNAIL, _THUMBNAIL)) for each in (whole, grey, beside))
-        differences = np.abs(first - second)[known > 0.999]
-        if not differences.size or np.quantile(differences, 0.9) < _SAME_LEVELS:
-            return True
     for turned in (grey, grey.T):
         rows, columns = (max(3, round(side * _THUMBNAIL / turned.size**0.5)) for side in turned.shape)
         part = _outlines(turned, (rows, columns))
@@ -82,6 +101,6 @@ def is_copy_of(before: FrameBefore, copy: np.ndarray) -> bool:
             size = max(rows, round(height * scale)), max(columns, round(width * scale))
             scene, known = _outlines(whole, size), _resized(beside, size)
             fits = (_best_fit(scene, mask, each) for mask in (known, np.ones_like(known)) for each in parts)
-            if any(fit > _RELATED + (1 - share) * _BY_LUCK for fit in fits):
+            if any(fit > _RELATED + (1 - share) * _MORE_FOR_A_SMALL_PART for fit in fits):
                 return True
     return False

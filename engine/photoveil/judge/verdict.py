@@ -65,7 +65,7 @@ def verdict_of(target: Target, evidence: Evidence | None) -> Verdict:
         return "still_matches" if ACTIONS[target.asked].in_video else "bare"
     if target.negligible and evidence.chance:
         return "negligible"
-    if evidence.changed and evidence.chance <= MOST_CHANCE:
+    if target.action != "keep" and evidence.changed and evidence.chance <= MOST_CHANCE:
         return "hidden"
     return "too_small" if target.width < SMALL_WIDTH and target.action != "cover" else "still_matches"
 

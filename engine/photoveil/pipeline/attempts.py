@@ -14,6 +14,8 @@ from photoveil.runtime.parallel import Tick
 
 Progress = Callable[[str, float], None]
 
+_SAVED, _MEASURED = 0.85, 0.98
+"""The shares of an attempt's progress at which those steps are done."""
 _UNDER_COVER = Note("under_cover", "A cover hides part of a face that was to stay visible, as the two overlap.")
 
 
@@ -73,15 +75,15 @@ def protect(medium: Medium, models: ModelSet, notes: Iterable[Note], progress: P
     """`notes` grows while the work goes on. Each attempt takes nine tenths of the progress that is left."""
     for attempt in range(medium.most_attempts):
         part = within(progress, 1 - 0.1**attempt, 1 - 0.1 ** (attempt + 1))
-        of_the_file = medium.save(within(part, 0, 0.85))
-        measured = medium.measure(within(part, 0.85, 0.98))
+        of_the_file = medium.save(within(part, 0, _SAVED))
+        measured = medium.measure(within(part, _SAVED, _MEASURED))
         worst = {subject: worst_of(evidence) for subject, evidence in measured.evidence.items()}
         retries = {
             subject: protection_of(subject.target.action).retry(subject.scene, subject.target, subject.change)
             for subject, evidence in worst.items()
             if verdict_of(subject.target, evidence) in EXPOSED
         }
-        more = medium.plan_again(measured, within(part, 0.98, 1))
+        more = medium.plan_again(measured, within(part, _MEASURED, 1))
         if not (more or any(retries.values())) or attempt + 1 == medium.most_attempts:
             break
         for subject, target in retries.items():

@@ -22,11 +22,13 @@ def check(original: bytes, protected: bytes, against: Iterable[bytes], options: 
     notes = [Note("metadata_left", f"The copy still holds metadata: {', '.join(left)}.")] if left else []
     models, hider = load_models(options, cloaks=True), hider_for(options, notes, to_hide=False)
     others = [faces_in(models, decode(data).frames[0]) for data in against]
-    judged = [judge_copy(models, hider, options, *frames, others) for frames in zip(before, after, strict=True)]
+    judged = [
+        judge_copy(models, hider, options, *pair, others, notes.append) for pair in zip(before, after, strict=True)
+    ]
     of_the_file = Report(
         reasons=("metadata_left",) if left else (),
         models=models.report(),
-        notes=(*notes, *models.notes),
+        notes=tuple(dict.fromkeys((*notes, *models.notes))),
         format=after.format,
         removed_metadata=tuple(kind for kind in before.removed_metadata if kind not in after.removed_metadata),
     )

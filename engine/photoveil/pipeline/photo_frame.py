@@ -28,6 +28,9 @@ from photoveil.report import Note
 from photoveil.runtime.model_set import ModelSet
 from photoveil.runtime.parallel import meanwhile
 
+_OF_FACES, _OF_HIDING = (0.15, 0.7), (0.7, 0.95)
+"""Their parts of a frame's progress."""
+
 
 @dataclass(frozen=True)
 class Run:
@@ -79,8 +82,8 @@ class PhotoFrame:
     def paint(self, frame: Frame, progress: Progress) -> bool:
         """Protect the frame, which is as it came, and say whether any pixel was touched."""
         hiding, surface = self.hiding, RgbSurface(frame)
-        faces = partial(self._work_out_faces, frame, within(progress, 0.15, 0.7))
-        tick = at_stage(within(progress, 0.7, 0.95), "hiding from image search")
+        faces = partial(self._work_out_faces, frame, within(progress, *_OF_FACES))
+        tick = at_stage(within(progress, *_OF_HIDING), "hiding from image search")
         if hiding and self._can_hide_meanwhile(hiding):
             meanwhile(faces, partial(hiding.work_out, self._before.small, frame), tick)
         else:

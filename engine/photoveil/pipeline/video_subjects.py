@@ -10,7 +10,16 @@ from photoveil.find.detect import overlap
 from photoveil.find.people import identify
 from photoveil.find.plan import SAME_FACE, Target, drawn_target, target_for
 from photoveil.find.video.scan import FINE_SIDE, picture_of
-from photoveil.find.video.tracks import SLACK, Portrait, Track, by_person, face_at, mean_of, named_apart, place_of
+from photoveil.find.video.tracks import (
+    SLACK,
+    Portrait,
+    Track,
+    by_person,
+    face_at,
+    mean_of,
+    place_of,
+    with_a_box_of_its_own,
+)
 from photoveil.media.video.reading import VideoFile, Viewer
 from photoveil.options import VIDEO_ACTIONS, FaceChoice, Person
 from photoveil.pipeline.attempts import Subject
@@ -70,8 +79,8 @@ class VideoSubjects:
         """A `late` face was found in the saved file, where its box differs a little from run to run."""
         groups, earlier, options = by_person(self.scene.models, tracks), [*self.all], self.scene.options
         for group in groups:
-            best = max((track.portrait for track in group if track.portrait), key=lambda portrait: portrait.worth)
-            portrait = named_apart(best, (subject.portrait.box for subject in self.all))
+            best = max((track.portrait for track in group if track.portrait), key=lambda portrait: portrait.score)
+            portrait = with_a_box_of_its_own(best, (subject.portrait.box for subject in self.all))
             face = replace(Face.from_box(portrait.box), doubtful=not group[0].sure)
             owner = self._owner(group, [*groups, *(each.tracks for each in earlier if not each.target.drawn)])
             fitting = (c for c in self.unmet if c.box == face.box or (late and overlap(c.box, face.box)[1] > SAME_FACE))
@@ -83,7 +92,7 @@ class VideoSubjects:
         return self.all[len(earlier) :]
 
     def add_the_drawn(self, video: VideoFile) -> None:
-        """A box that is no track's is a place, for the whole video."""
+        """A chosen box that fits no track stays where it is, for the whole video."""
         view = Viewer(video, FINE_SIDE)
         for choice in [choice for choice in self.unmet if choice.action in VIDEO_ACTIONS]:
             self.unmet.remove(choice)

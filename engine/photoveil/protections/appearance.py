@@ -14,6 +14,11 @@ from photoveil_models.nets.painter import CHILD_FROM, Brief, traits_of
 CANVAS = 128
 _ADULT, _YOUNG = -0.92, -0.65
 """On the scale from -1 to 1 of how plainly a face is a child's."""
+_CHEEK_ROWS, _INNER_FACE = slice(70, 90), (..., slice(54, 106), slice(42, 86))
+"""On the canvas: where a face's width is measured, and from its eyes to its mouth."""
+_MOST_BLUR = 1.5
+_GREY = 2
+"""In a grey photo a pixel's channels differ by fewer levels than this, in the mean."""
 observer, outliner = cache(load_observer), cache(load_outliner)
 
 
@@ -31,18 +36,18 @@ def middle_of(planes: Tensor) -> Tensor:
 
 def turn_of(outlines: Outlines) -> Tensor:
     """0 for a face seen from the front, and about 1 once the nose reaches its edge."""
-    half_width = outlines.face[..., 70:90, :].sum((1, 2, 3)) / 40
+    half_width = outlines.face[..., _CHEEK_ROWS, :].sum((1, 3)).mean(1) / 2
     return (middle_of(outlines.nose) - middle_of(outlines.face))[:, 0].abs() / half_width.clamp(min=1)
 
 
 def youth_of(reading: Reading) -> Tensor:
-    """From 0 for a plain adult to 1 for a child. It lets one who may be a child be treated nearly as gently."""
+    """From 0 for a plain adult to 1 for a child. A face that may be a child's lies near 1."""
     return ((traits_of(reading)[:, -1] - _ADULT) / (_YOUNG - _ADULT)).clamp(0, 1)
 
 
 @dataclass(frozen=True)
 class Sight:
-    """Of N aligned faces."""
+    """What the attribute and outline nets see in N aligned faces."""
 
     canvas: Tensor
     reading: Reading
@@ -75,7 +80,7 @@ class OldFace:
     @cached_property
     def blur(self) -> float:
         """Roughly how far out of focus it is, in the square's pixels."""
-        return float((-self.brief.focus).clamp(0, 1.5))
+        return float((-self.brief.focus).clamp(0, _MOST_BLUR))
 
     @cached_property
     def child(self) -> bool:
@@ -87,7 +92,7 @@ class OldFace:
 
     @cached_property
     def grey(self) -> bool:
-        return bool((self.wide.amax(1) - self.wide.amin(1)).mean() < 2)
+        return bool((self.wide.amax(1) - self.wide.amin(1)).mean() < _GREY)
 
     @cached_property
     def spectacled(self) -> bool:
@@ -101,4 +106,4 @@ class OldFace:
     def hidden(self) -> float:
         """The share, from the eyes to the mouth, that has something in front of it or is no face."""
         outlines = self.sight.outlines
-        return 1 - float((outlines.face * (1 - outlines.front))[..., 54:106, 42:86].mean())
+        return 1 - float((outlines.face * (1 - outlines.front))[_INNER_FACE].mean())

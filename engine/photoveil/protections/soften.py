@@ -17,6 +17,10 @@ MORE, MOST_DOSE = 1.5, 2.0
 """A face that is still exposed in the saved file gets so much more, while it has had less than that."""
 _HEAD, _SPARED_HEAD, _BODY = 46, 42, 75
 """Half widths in aligned pixels: of what gets the whole blur, of a face beside it, and of hair and shoulders."""
+_HEAD_LOWERED, _BODY_LOWERED = 4, 60
+"""How far their centres lie below the aligned square's."""
+_HEAD_HEIGHT, _BODY_HEIGHT, _FEATURES = 1.25, 1.7, 0.7
+"""The first two as multiples of their widths, and the features as a share of the head."""
 _FADE, _FADE_IN_VIDEO = 1.1, 0.45
 _MARGIN_IN_VIDEO = 0.08
 """Around the features, as a share of the face's width."""
@@ -25,12 +29,12 @@ _NEAR = 240, 80
 
 
 def _head(face: Face, half_width: float) -> Oval:
-    return Oval(face.centre + 4j * face.step, half_width * face.step, 1.25)
+    return Oval(face.centre + 1j * _HEAD_LOWERED * face.step, half_width * face.step, _HEAD_HEIGHT)
 
 
 def _like_a_lens(face: Face, blur: float, spared: tuple[Oval, ...] = (), seed: int = 0) -> Defocus:
-    head, body = _head(face, _HEAD), Oval(face.centre + 60j * face.step, _BODY * face.step, 1.7)
-    return Defocus(Area(head, head.scaled(0.7), spared), blur * abs(face.step), _FADE, body, seed)
+    head, body = _head(face, _HEAD), Oval(face.centre + 1j * _BODY_LOWERED * face.step, _BODY * face.step, _BODY_HEIGHT)
+    return Defocus(Area(head, head.scaled(_FEATURES), spared), blur * abs(face.step), _FADE, body, seed)
 
 
 def _change(scene: Scene, target: Target) -> Change:
@@ -55,7 +59,12 @@ def _change(scene: Scene, target: Target) -> Change:
 
 
 def changes(scene: Scene, targets: Sequence[Target]) -> list[Change]:
-    return unless_negligible(targets, lambda faces: [_change(scene, target) for target in faces])
+    """In a video a tiny face is softened too, as it would flicker whenever it passed the limit."""
+
+    def softened(faces: Sequence[Target]) -> list[Change]:
+        return [_change(scene, target) for target in faces]
+
+    return unless_negligible(targets, softened) if scene.still else softened(targets)
 
 
 def retry(scene: Scene, target: Target, change: Change) -> Target | None:

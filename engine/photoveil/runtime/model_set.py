@@ -8,7 +8,16 @@ from pathlib import Path
 from photoveil.options import Choice, Options
 from photoveil.report import ModelReport, Note
 from photoveil.runtime.parallel import cores
-from photoveil_models.cards import DetectorCard, FaceCard, RecogniserCard, Role, card_paths, read_card, read_cards
+from photoveil_models.cards import (
+    Calibration,
+    DetectorCard,
+    FaceCard,
+    RecogniserCard,
+    Role,
+    card_paths,
+    read_card,
+    read_cards,
+)
 from photoveil_models.catalogue import WEIGHTS, built_in, pack_cards
 from photoveil_models.detectors import Detector, load_detector
 from photoveil_models.errors import ModelError
@@ -63,6 +72,19 @@ def probe() -> Recogniser:
     return next(recogniser for recogniser in built_in_recognisers() if recogniser.card.probe)
 
 
+def _check_fit(recogniser: Recogniser) -> None:
+    """Its kinds and its calibration have to be laid out as the built-in checker's are."""
+
+    def lengths(calibration: Calibration | None) -> set[int]:
+        return {len(row) for row in (*calibration.usual, *calibration.close_up)} if calibration else set()
+
+    ours, path = built_in_checker(), recogniser.folder / recogniser.card.file
+    if recogniser.kinds is not None and ours.kinds is not None and len(recogniser.kinds) != len(ours.kinds):
+        raise ModelError(f"The kinds of face of {path} are not those of this release. Make them again.")
+    if not lengths(recogniser.card.calibration) <= lengths(ours.card.calibration):
+        raise ModelError(f"The calibration of {path} is not for this release. Fit it again.")
+
+
 @lru_cache(maxsize=8)
 def _attempt(name: str, card: FaceCard, folder: Path, _modified: int | None) -> Model | str:
     """The model, or why it cannot be had. Finding that out takes as long as loading it, so it is kept as well."""
@@ -70,6 +92,7 @@ def _attempt(name: str, card: FaceCard, folder: Path, _modified: int | None) -> 
         if isinstance(card, DetectorCard):
             return load_detector(card, folder, cores())
         (recogniser := Recogniser(name, card, folder)).load()
+        _check_fit(recogniser)
         return recogniser
     except ModelError as error:
         return str(error)

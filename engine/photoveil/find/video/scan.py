@@ -34,6 +34,23 @@ _ALIKE, _UNMISTAKABLE = 0.5, 0.85
 """The likeness from which a face is still followed: within a shot, and through what seems a cut, such as a flash."""
 _KNOWN = 3
 """The sightings from which a face is well known."""
+_FOLLOWED_SIDE, _MOMENTUM = 1.3, 0.8
+"""The square that is followed, as a multiple of the face's side, and how much of its last shift is expected again."""
+_DRIFT, _DRIFT_WHILE_LOST, _MOST_SLACK = 0.05, 1, 0.5
+"""In sides of the face: by how much its place may drift in a second, and in all."""
+_WHOLLY_INSIDE = 0.3
+"""How many of its sides a face's centre is from the frame's edge once a detector can be expected to find it."""
+_SLACK_PER_ERROR = 1 / 3
+"""The share of a following's error that stays as slack once it is corrected."""
+_MOST_APART, _MOST_GROWTH = 0.4, 1.6
+"""A find continues a track if it is within this share of its size, and this factor of it."""
+_SAME_FIND = 0.5
+"""The overlap from which a face that was found near a track is one that the scan has found already."""
+_LEAST_WEIGHT = 0.1
+"""Of a sighting in its track's embedding, where the weight is its clarity."""
+_SOONER_IF_LOST, _SOONER_AFTER_A_CUT = 3, 2
+"""How many times sooner a scan is due while a face is lost, and a fine one at the start of a shot."""
+_PICTURE_SIDE, _PICTURE_ZOOM = 160, 0.62
 
 
 @dataclass(frozen=True)
@@ -43,7 +60,7 @@ class _GreyFrame:
     grey: Grey
     pan: complex
     cut: bool
-    """Both from the frame before."""
+    """The pan and the cut are those between the frame before and this one."""
 
 
 @dataclass
@@ -65,7 +82,9 @@ class _Following:
         side = max(place[SIZE].real, place[SIZE].imag)
         shift, cut = (end.pan, end.cut) if end.index > start.index else (-start.pan, start.cut)
         if not self.cut:
-            moved, alike = follow(start.grey, end.grey, place[CENTRE] * scale, 1.3 * side * scale, shift + self.own)
+            moved, alike = follow(
+                start.grey, end.grey, place[CENTRE] * scale, _FOLLOWED_SIDE * side * scale, shift + self.own
+            )
             if cut and alike < _UNMISTAKABLE:
                 self.cut, self.left = True, max(CARRY_AT_A_CUT, seconds)
             elif cut:
@@ -75,13 +94,14 @@ class _Following:
                 moved, self.lost, self.doubted = shift + self.own, self.lost + seconds, True
                 self.left = min(self.left, SHORT_HOLD)
             else:
-                self.own, self.lost = 0.8 * (moved - shift), 0
+                self.own, self.lost = _MOMENTUM * (moved - shift), 0
             place[CENTRE] += moved / scale
-            slack = place[SLACK].real + side * seconds * (1 if self.lost else 0.05)
-            place[SLACK] = min(max(slack, abs(moved) / scale / 2), side / 2)  # Motion smears a face too.
+            slack = place[SLACK].real + side * seconds * (_DRIFT_WHILE_LOST if self.lost else _DRIFT)
+            place[SLACK] = min(max(slack, abs(moved) / scale / 2), side * _MOST_SLACK)  # Motion smears a face too.
         beyond = place[CENTRE] - frame / 2
         outside = max(abs(beyond.real) - frame.real / 2, abs(beyond.imag) - frame.imag / 2) / side
-        if self.cut or self.doubted or outside < -0.3:  # No detector sees half a face, however long it stays.
+        # A face at the edge keeps its cover without sightings, as the detector cannot find half a face.
+        if self.cut or self.doubted or outside < -_WHOLLY_INSIDE:
             self.left -= seconds
         self.place = place
         return self.left >= 0 and self.lost <= CARRY and outside < 1
@@ -102,13 +122,13 @@ class ScanResult:
     times: array = field(default_factory=lambda: array("d"))
     """Of each frame, in seconds from the first."""
     scanned: bytearray = field(default_factory=bytearray)
-    """For each frame, whether it was."""
+    """For each frame, whether it was scanned."""
     cuts: list[int] = field(default_factory=list)
 
 
 def picture_of(pixels: np.ndarray, face: Face) -> bytes:
     """A small JPEG of the head, by which the user knows a track."""
-    return as_jpeg(crop(pixels, face, 160, 0.62))
+    return as_jpeg(crop(pixels, face, _PICTURE_SIDE, _PICTURE_ZOOM))
 
 
 class FrameScanner:
@@ -169,13 +189,13 @@ class _Scan:
         self._live.append(live := _OpenTrack(track, _Following(place_of(face), HOLD), since=[place_of(face)]))
         return live
 
-    def _anchor(self, live: _OpenTrack, face: Face, now: _GreyFrame) -> None:
-        """What the following was off by is shared out over the frames since the last sighting."""
+    def _correct(self, live: _OpenTrack, face: Face, now: _GreyFrame) -> None:
+        """Correct the followed places since the last sighting, the later ones more, so that they end at this one."""
         track, place, places = live.track, place_of(face), np.array(live.since)
         error = place - places[-1]
         error[SLACK] = 0
         places += error * np.linspace(0, 1, len(places) + 1)[1:, None]
-        places[:, SLACK] += abs(error[CENTRE]) / 3
+        places[:, SLACK] += abs(error[CENTRE]) * _SLACK_PER_ERROR
         track.extend(places)
         track.seen, track.sightings = range(track.seen.start, now.index + 1), track.sightings + 1
         live.following, live.since = (
@@ -183,10 +203,12 @@ class _Scan:
             [],
         )
 
-    def _sight(self, live: _OpenTrack | None, face: Face, now: _GreyFrame, pixels: np.ndarray, sure: bool) -> None:
-        """Someone else in a face's place gets a track of their own, which then reaches back over the swap."""
-        worthy = sure or self._eager or (live is not None and live.track.sightings + 1 >= _KNOWN)
-        if worthy and (live is None or live.following.doubted or now.time - live.named >= NAME_EVERY):
+    def _add_sighting(
+        self, live: _OpenTrack | None, face: Face, now: _GreyFrame, pixels: np.ndarray, sure: bool
+    ) -> None:
+        """Add a sighting. Someone else in a track's place gets a new track, which is followed back over the swap."""
+        needs_describing = sure or self._eager or (live is not None and live.track.sightings + 1 >= _KNOWN)
+        if needs_describing and (live is None or live.following.doubted or now.time - live.named >= NAME_EVERY):
             seen = face.scaled(self._scanner.fine.scale)
             description = describe(self._models.everyone, pixels, seen)
             embeddings, clarity = description.embeddings, description.clarity
@@ -196,13 +218,13 @@ class _Scan:
             live = live or self._begin(face, now)
             track, live.named = live.track, now.time
             track.embeddings = {
-                n: rows * max(clarity, 0.1) + track.embeddings.get(n, 0) for n, rows in embeddings.items()
+                n: rows * max(clarity, _LEAST_WEIGHT) + track.embeddings.get(n, 0) for n, rows in embeddings.items()
             }
-            if track.portrait is None or Portrait(clarity, 0, face.box, b"").worth > track.portrait.worth:
+            if track.portrait is None or Portrait(clarity, 0, face.box, b"").score > track.portrait.score:
                 track.portrait = Portrait(clarity, now.index, face.box, picture_of(pixels, seen))
         live = live or self._begin(face, now)
         live.track.sure |= sure
-        self._anchor(live, face, now)
+        self._correct(live, face, now)
 
     def _pairs(self, faces: Sequence[Face]) -> dict[int, _OpenTrack]:
         costs = []
@@ -210,7 +232,7 @@ class _Scan:
             for live in self._live:
                 sides = abs(place[SIZE]), abs(live.following.place[SIZE])
                 apart = abs(place[CENTRE] - live.following.place[CENTRE]) / max(sides)
-                if not live.following.cut and apart < 0.4 and max(sides) < 1.6 * min(sides):
+                if not live.following.cut and apart < _MOST_APART and max(sides) < _MOST_GROWTH * min(sides):
                     costs.append((apart, index, live))
         pairs: dict[int, _OpenTrack] = {}
         for _, index, live in sorted(costs, key=lambda cost: cost[0]):
@@ -226,12 +248,12 @@ class _Scan:
             return
         pixels, boxes = self._scanner.fine(frame), [face.box for face in faces]
         for index, face in enumerate(faces):
-            self._sight(pairs.get(index), face, now, pixels, not face.doubtful)
+            self._add_sighting(pairs.get(index), face, now, pixels, not face.doubtful)
         guesses = [face_at(live.following.place).scaled(scale) for live in unseen]
         for live, found in zip(unseen, find_near(self._models.detector, pixels, guesses), strict=True):
-            if found and all(overlap(found.scaled(1 / scale).box, box)[1] < 0.5 for box in boxes):
+            if found and all(overlap(found.scaled(1 / scale).box, box)[1] < _SAME_FIND for box in boxes):
                 boxes.append(found.scaled(1 / scale).box)
-                self._sight(live, found.scaled(1 / scale), now, pixels, sure=False)
+                self._add_sighting(live, found.scaled(1 / scale), now, pixels, sure=False)
 
     def run(self, tick: Callable[[float], None]) -> ScanResult:
         for frame, now, closing in ahead(self._grey_frames()):
@@ -243,10 +265,10 @@ class _Scan:
                     self._end(live)
             self._past.append(now)
             opening, waited = now.cut, now.time - self._last
-            slipping = any(live.following.lost and live.track.sure and not live.following.cut for live in self._live)
-            due = opening or closing or waited >= EVERY or (slipping and waited >= EVERY / 3)
+            is_lost = any(live.following.lost and live.track.sure and not live.following.cut for live in self._live)
+            due = opening or closing or waited >= EVERY or (is_lost and waited >= EVERY / _SOONER_IF_LOST)
             if due := due or now.index in (self._seeds or ()):
-                fine = now.time - self._last_fine >= (FINE_EVERY / 2 if opening else FINE_EVERY)
+                fine = now.time - self._last_fine >= (FINE_EVERY / _SOONER_AFTER_A_CUT if opening else FINE_EVERY)
                 self._last, self._last_fine = now.time, now.time if fine else self._last_fine
                 self._look(frame, now, fine)
             self.result.times.append(now.time)

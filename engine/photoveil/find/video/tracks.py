@@ -20,11 +20,17 @@ CENTRE, SIZE, OFFSET, STEP, SLACK = range(5)
 
 _ONE_PERSON = 0.2
 """Above the recognisers' thresholds. It is strict, as the user sees one picture and chooses for all of it."""
+_LEAST_SIDE = 70
+"""Of a face's box, in aligned pixels. The frame's edge may have cut the box that was found."""
+_SIZE_WEIGHT = 0.3
+"""Of the logarithm of a sighting's width, beside its clarity."""
+_FLOATS = 10
+"""In a stored place."""
 
 
 def place_of(face: Face) -> Place:
     x, y, width, height = face.box
-    centre, least = complex(x + width / 2, y + height / 2), 70 * abs(face.step)  # The frame's edge may cut the box.
+    centre, least = complex(x + width / 2, y + height / 2), _LEAST_SIDE * abs(face.step)
     return np.array([centre, complex(max(width, least), max(height, least)), face.centre - centre, face.step, 0])
 
 
@@ -45,8 +51,8 @@ class Portrait:
     jpeg: bytes = field(repr=False)
 
     @property
-    def worth(self) -> float:
-        return self.clarity + 0.3 * math.log(self.box[2])
+    def score(self) -> float:
+        return self.clarity + _SIZE_WEIGHT * math.log(self.box[2])
 
 
 @dataclass(eq=False)
@@ -67,14 +73,14 @@ class Track:
 
     @property
     def frames(self) -> range:
-        return self.seen if self.still is not None else range(self.first, self.first + len(self._places) // 10)
+        return self.seen if self.still is not None else range(self.first, self.first + len(self._places) // _FLOATS)
 
     def extend(self, places: Iterable[Place]) -> None:
         self._places.frombytes(np.array(list(places), np.complex64).tobytes())
 
     def at(self, frame: int) -> Place:
-        start = 10 * (frame - self.first)
-        return np.frombuffer(self._places[start : start + 10], np.complex64) if self.still is None else self.still
+        start = _FLOATS * (frame - self.first)
+        return np.frombuffer(self._places[start : start + _FLOATS], np.complex64) if self.still is None else self.still
 
     def meets(self, other: "Track") -> bool:
         """Whether both were seen at one time, and so are two people."""
@@ -86,7 +92,7 @@ def mean_of(tracks: Sequence[Track]) -> Embeddings:
 
 
 def by_person(models: ModelSet, tracks: Sequence[Track]) -> list[list[Track]]:
-    """Joins the tracks of someone who comes back, as after a cut. Each is held against its group's first."""
+    """Joins the tracks of someone who comes back, as after a cut. Each is compared with its group's first."""
     if not tracks:
         return []
     looks = np.stack([np.concatenate(list(mean_of([track]).values())) for track in tracks])
@@ -103,7 +109,7 @@ def by_person(models: ModelSet, tracks: Sequence[Track]) -> list[list[Track]]:
     return list(groups.values())
 
 
-def named_apart(portrait: Portrait, taken: Iterable[Box]) -> Portrait:
+def with_a_box_of_its_own(portrait: Portrait, taken: Iterable[Box]) -> Portrait:
     """A choice names a face by its box, so no two may have the same."""
     (x, y, width, height), boxes = portrait.box, set(taken)
     while (x, y, width, height) in boxes:

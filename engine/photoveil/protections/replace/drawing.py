@@ -21,7 +21,11 @@ LARGEST = 0.38
 MOST_TURN, MOST_HIDDEN, MOST_ERROR = 0.62, 0.45, 0.11
 _PLAINER = 0.45
 """An identity is moved this far to the mean of its kind, as the painter draws unusual ones badly."""
-_BANDS, _PART, MOST_GAIN = (0.8, 2.0, 5.0), 8.0, 2.0
+_BANDS, _PART = (0.8, 2.0, 5.0), 8.0
+"""Sigmas: between fine, middling and broad detail, and of the part over which detail is measured."""
+_LEAST_GAIN, MOST_GAIN = 0.5, 2.0
+_SKIN_SIDE = CANVAS / 2.5
+"""Of the aligned square in which the skin's grain is measured."""
 
 
 def error(old_face: OldFace) -> float:
@@ -45,7 +49,7 @@ def _as_crisp(drawn: Tensor, old: Tensor, weights: Tensor) -> Tensor:
 
     for ours, theirs in zip(bands(drawn), bands(old), strict=True):
         wanted, has = (blur(band.square() * weights, _PART).sqrt() + 0.5 for band in (theirs, ours))
-        drawn = drawn + ours * ((wanted / has).clamp(0.5, MOST_GAIN) - 1)
+        drawn = drawn + ours * ((wanted / has).clamp(_LEAST_GAIN, MOST_GAIN) - 1)
     return drawn
 
 
@@ -67,7 +71,7 @@ def tries(old_face: OldFace, stand_in: StandIn) -> tuple[Tensor, Tensor]:
 
 def edit(pixels: np.ndarray, face: Face, planes: Tensor) -> Warp:
     """The new face gets as much grain as the old one's skin has."""
-    left, top, right, bottom = face.bounds(CANVAS / 2.5, pixels.shape)
+    left, top, right, bottom = face.bounds(_SKIN_SIDE, pixels.shape)
     _, shift, drawn, opacity = np.split(planes.cpu().numpy(), [1, 3, 6])
     opacity, grain = opacity.clip(0, 1), grain_of(pixels[top:bottom, left:right].mean(2))
     return Warp(face, shift, added=drawn * opacity, gain=-opacity, noise=grain * opacity)

@@ -8,6 +8,20 @@ from photoveil.protections.appearance import OldFace, Sight, middle_of
 from photoveil_models.nets.generator import DRAWN
 
 _GROWN_UP = ("Heavy_Makeup", "Wearing_Lipstick", "5_o_Clock_Shadow", "Mustache", "Bags_Under_Eyes")
+_TOO_FAR = {
+    "a child's age": 0.55,
+    "age": 0.75,
+    "make-up": 0.4,
+    "sex": 0.9,
+    "smile": 0.75,
+    "skin tone": 0.06,
+    "gaze": 1.3,
+    "size": 0.3,
+    "face": 0.22,
+}
+"""Set by eye. Attributes move on a scale from -1 to 1, tones and sizes by their logarithms, and the gaze in pixels."""
+_LEAST_IRISES, _EYES_SLACK, _MOUTH_SLACK = 25, 50, 70
+"""Areas in pixels: from which a gaze can be read, and what is added to a part so that a tiny one does not count."""
 
 
 def _degree(logits: Tensor) -> Tensor:
@@ -52,14 +66,19 @@ def faults(old_face: OldFace, new: Sight, flips: Tensor) -> dict[str, Tensor]:
     tone = [_area_mean(sight.canvas + 16, skin(old)).log() for sight in (old, new)]
     made_up = torch.stack([moved(name) * (new.logit(name) > -1) for name in _GROWN_UP]).amax(0)
     return {
-        "age": older.clamp(min=0) / 0.55 if old_face.child else torch.maximum(moved("Young").abs(), -older) / 0.75,
-        "make-up": made_up.clamp(min=0) / 0.4 * old_face.child,
-        "sex": moved("Male").abs() / 0.9,
-        "skin tone": (tone[1] - tone[0]).abs().amax(1) / 0.06,
-        "gaze": (_gaze(new) - _gaze(old)).abs() * (_area(old.outlines.irises) > 25) / 1.3,
-        "lids": resized("eyes", 50) / 0.3,
-        "mouth": torch.maximum(resized("mouth", 70) / 0.3, moved("Smiling").abs() / 0.75) * (not flipped["Smiling"]),
-        "face": (_plainness(old) - _plainness(new)).amax(1).clamp(min=0) / 0.22,
+        "age": older.clamp(min=0) / _TOO_FAR["a child's age"]
+        if old_face.child
+        else torch.maximum(moved("Young").abs(), -older) / _TOO_FAR["age"],
+        "make-up": made_up.clamp(min=0) / _TOO_FAR["make-up"] * old_face.child,
+        "sex": moved("Male").abs() / _TOO_FAR["sex"],
+        "skin tone": (tone[1] - tone[0]).abs().amax(1) / _TOO_FAR["skin tone"],
+        "gaze": (_gaze(new) - _gaze(old)).abs() * (_area(old.outlines.irises) > _LEAST_IRISES) / _TOO_FAR["gaze"],
+        "lids": resized("eyes", _EYES_SLACK) / _TOO_FAR["size"],
+        "mouth": torch.maximum(
+            resized("mouth", _MOUTH_SLACK) / _TOO_FAR["size"], moved("Smiling").abs() / _TOO_FAR["smile"]
+        )
+        * (not flipped["Smiling"]),
+        "face": (_plainness(old) - _plainness(new)).amax(1).clamp(min=0) / _TOO_FAR["face"],
     }
 
 

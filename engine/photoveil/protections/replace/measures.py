@@ -29,8 +29,8 @@ def t_closeness(groups: Tensor, sensitive: Tensor) -> float:
 
 def measure(population: Tensor, options: Options) -> AttributeReport:
     """The population after selection, in the classes that an onlooker would then put its faces in."""
-    luck = torch.rand(population.shape, generator=torch.Generator().manual_seed(0))
-    selected = select(population, population, options, luck)
+    draws = torch.rand(population.shape, generator=torch.Generator().manual_seed(0))
+    selected = select(population, population, options, draws)
     groups, sensitive = classes(selected), selected[:, sensitive_columns(options)]
     distinct, entropy = l_diversity(groups, sensitive)
     return AttributeReport(

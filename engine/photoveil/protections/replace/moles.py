@@ -18,6 +18,10 @@ _EVEN = 0.08
 """The skin around a mole varies by no more than this share. It does by more in a beard, or at an edge."""
 _RADIUS = 2.5
 """In the canvas's pixels. A mole is darker than all that is this far from it."""
+_PATCH = 1.4
+"""What is painted over, as a multiple of that radius."""
+_SURELY_SKIN, _BESIDE_A_FEATURE = 0.8, 0.1
+"""Bounds on the outline net's planes."""
 _RING = [(0, 5), (4, 4), (5, 0), (4, -4), (0, -5), (-4, -4), (-5, 0), (-4, 4)]
 
 
@@ -26,12 +30,12 @@ def _plain_skin(old_face: OldFace) -> Tensor:
     outlines = old_face.sight.outlines
     reaches = (outlines.nose, 8, 15), (outlines.mouth, 7, 9), (outlines.eyes, 4, 7)
     near = [F.max_pool2d(part, (2 * down + 1, 2 * across + 1), 1, (down, across)) for part, down, across in reaches]
-    return (blur(skin(old_face.sight), 2) > 0.8) & (torch.stack(near).amax(0) < 0.1)
+    return (blur(skin(old_face.sight), 2) > _SURELY_SKIN) & (torch.stack(near).amax(0) < _BESIDE_A_FEATURE)
 
 
 def find(pixels: np.ndarray, face: Face, old_face: OldFace) -> Spots:
     """The darkest first."""
-    radius = math.ceil(1.4 * _RADIUS * abs(face.step))
+    radius = math.ceil(_PATCH * _RADIUS * abs(face.step))
     if old_face.scale < LEAST_SCALE:
         return Spots((), radius)
     grey = blur((to_tensor(crop(pixels, face, 2 * CANVAS, SIDE / CANVAS)).mean(1, keepdim=True) + 16).log(), 0.8)

@@ -17,6 +17,8 @@ _BOUNDS = (7.0, 7.0, 0.4, 0.6, 0.7, 12.0, 12.0)  # pixels; logarithms of gains; 
 _BLURS = (5.0, 5.0, 2.0, 2.0, 2.5, 3.0, 3.0)
 _LUMA = (0.299, 0.587, 0.114)
 _TINTS = ((1.0, 0.0), (-0.51, -0.19), (0.0, 1.0))  # towards red and towards blue, at the same brightness
+_WARP_FADES_FROM, _COLOUR_FADES = 46, (30, 50)  # pixels from the middle
+_SKIN_FADES = 0.12, 0.26  # distances in chroma from the cheeks' colour
 
 
 def _luma(images: Tensor) -> Tensor:
@@ -36,8 +38,8 @@ def _layout(side: int, device: torch.device) -> tuple[Tensor, Tensor]:
     first = (REACH - side) // 2
     spread = (blur_matrix(REACH, torch.tensor(_BLURS)) @ stretch)[:, first : first + side]
     places = torch.arange(side) + 0.5 - side / 2
-    head = _fade((places[:, None].abs() ** 3 + places.abs() ** 3) ** (1 / 3), 46, REACH / 2 - 1)
-    face = _fade((((places[:, None] - 3) / 1.15).abs() ** 2.5 + places.abs() ** 2.5) ** 0.4, 30, 50)
+    head = _fade((places[:, None].abs() ** 3 + places.abs() ** 3) ** (1 / 3), _WARP_FADES_FROM, REACH / 2 - 1)
+    face = _fade((((places[:, None] - 3) / 1.15).abs() ** 2.5 + places.abs() ** 2.5) ** 0.4, *_COLOUR_FADES)
     bounds = torch.stack([head] * 2 + [face] * 5) * torch.tensor(_BOUNDS)[:, None, None]
     return spread.to(device), bounds.to(device)
 
@@ -59,7 +61,7 @@ def _skin(canvas: Tensor) -> Tensor:
     chroma = blur((canvas - _luma(canvas)) / (_luma(canvas) + 40), 4)
     middle = canvas.shape[-1] // 2
     cheeks = chroma[..., middle + 4 : middle + 24, middle - 16 : middle + 16].mean((2, 3), keepdim=True)
-    return _fade((chroma - cheeks).norm(dim=1, keepdim=True), 0.12, 0.26)
+    return _fade((chroma - cheeks).norm(dim=1, keepdim=True), *_SKIN_FADES)
 
 
 def colouring(changes: Tensor, canvas: Tensor) -> Tensor:

@@ -32,8 +32,10 @@ COMMON = 0.4, 0.9
 _MOST_FAULT = 1.4
 _SHARPER = 0.25
 """By how many pixels of blur the marks may be sharper than their photo. Sharper ones show."""
-_TURNED, _BY_TURN = 0.3, 3
+_TURNED, _LESS_PER_TURN = 0.3, 3
 """From this turn on, each further unit divides the budget by this much more. A whole one would bend a profile."""
+_LEAST_SINGULAR = 0.02
+"""A direction in which the kinds of face vary by less than this share of the largest is noise."""
 
 
 @cache
@@ -47,7 +49,7 @@ def _to_blend() -> Tensor:
     """From the stand-in's embedding, which is in the probe's space, to the nearest blend of the kinds of face."""
     kinds = probe().kinds
     assert kinds is not None
-    return torch.from_numpy(np.linalg.pinv(kinds, rtol=0.02))
+    return torch.from_numpy(np.linalg.pinv(kinds, rtol=_LEAST_SINGULAR))
 
 
 def _attack(before: Canvases, new: NewFace, old_face: OldFace, target: Target, scene: Scene, seed: int) -> Attack:
@@ -64,7 +66,7 @@ def perturb(before: Canvases, new: NewFace, old_face: OldFace, warp: Warp, targe
     after, parameters, preview = attack.canvases, universal(before.pixels.device)[None], scene.still.preview_of(target)
     enough = ENOUGH_FOR_A_CHILD if old_face.child else ENOUGH[target.strength]
     for loss, steps in ROUNDS:
-        loss /= 1 + old_face.youth + _BY_TURN * max(0, old_face.turn - _TURNED)
+        loss /= 1 + old_face.youth + _LESS_PER_TURN * max(0, old_face.turn - _TURNED)
         parameters = attack.iterate(parameters, 1 - loss, steps)
         if worst_fault(old_face, Sight.of(after.wearing(parameters)), new.flips) > _MOST_FAULT:
             return after.cloaks(attack.fit(parameters, 1 - loss / 2))[0]

@@ -1,6 +1,5 @@
 """Replace each face with a natural one that is nobody's, in the best way that keeps its looks."""
 
-from dataclasses import replace
 from typing import Protocol, cast
 
 import numpy as np
@@ -26,6 +25,8 @@ from photoveil.report import AttributeReport, Method
 
 FAR_ENOUGH = 0.2
 """The cosine to its owner below which a new face is no better."""
+_SHARPNESS, _COST_OF_FAULTS = 20, 0.25
+"""How sharply the likeness stops counting there, and what a fault at its limit costs beside it."""
 
 
 class Way(Protocol):
@@ -49,17 +50,20 @@ def appearance_of(pixels: np.ndarray, face: Face, device: torch.device) -> OldFa
 
 
 def new_face(old_face: OldFace, wanted: StandIn) -> NewFace | None:
-    """The best try of the first way that has one with no fault. The last hope is to leave the attributes alone."""
+    """The best try of the first way that has one with no fault. If none has, all are tried with a plainer stand-in."""
     ways = [(method, way) for method, way in WAYS.items() if way.suits(old_face)]
-    for asked in wanted, replace(wanted, flips=0 * wanted.flips, strangers=-wanted.strangers):
+    for asked in wanted, wanted.plainer():
         for method, way in ways:
             planes, canvas = way.tries(old_face, asked)
             new = Sight.of(canvas)
             worst = worst_fault(old_face, new, asked.flips)
             likeness = (new.reading.embeddings * old_face.sight.reading.embeddings).sum(1)
-            best = (F.softplus(likeness - FAR_ENOUGH, 20) + 0.25 * worst + 9 * (worst > 1)).argmin()
+            cost = F.softplus(likeness - FAR_ENOUGH, _SHARPNESS) + _COST_OF_FAULTS * worst
+            best = cost.masked_fill(worst > 1, torch.inf).argmin()
             if worst[best] <= 1:
-                return NewFace(method, planes[best], canvas[best], asked.strangers[best], asked.flips)
+                return NewFace(
+                    method, planes[best], canvas[best], asked.strangers.expand(len(planes), -1)[best], asked.flips
+                )
     return None
 
 

@@ -51,10 +51,10 @@ def coherent(attributes: Tensor) -> Tensor:
     return attributes
 
 
-def telling(attributes: Tensor, population: Tensor, closeness: float) -> Tensor:
+def revealing(attributes: Tensor, population: Tensor, closeness: float) -> Tensor:
     """Where an attribute's frequency in the face's class is further than t from the population's.
 
-    For yes or no, the earth mover's distance is that difference. A class that nobody is in tells everything.
+    For yes or no, the earth mover's distance is that difference. In a class that nobody is in, all reveal.
     """
     theirs = classes(population)
     own, rows = classes(attributes).unique(return_inverse=True)
@@ -62,17 +62,17 @@ def telling(attributes: Tensor, population: Tensor, closeness: float) -> Tensor:
     return ((frequencies - population.float().mean(0)).abs().nan_to_num(1) > closeness)[rows]
 
 
-def randomised(attributes: Tensor, epsilon: float, luck: Tensor) -> Tensor:
+def randomised(attributes: Tensor, epsilon: float, draws: Tensor) -> Tensor:
     """Randomised response: each answer is e to the epsilon times as likely to be true as false."""
     lie = math.exp(-epsilon) / (1 + math.exp(-epsilon))
-    return attributes ^ (luck < lie)
+    return attributes ^ (draws < lie)
 
 
-def select(attributes: Tensor, population: Tensor, options: Options, luck: Tensor) -> Tensor:
-    """`luck` has a uniform random number for each attribute."""
+def select(attributes: Tensor, population: Tensor, options: Options, draws: Tensor) -> Tensor:
+    """`draws` has a uniform random number for each attribute."""
     sensitive, free, selected = sensitive_columns(options), free_columns(options), attributes.clone()
-    selected[:, sensitive] ^= telling(attributes, population, options.closeness)[:, sensitive]
-    selected[:, free] = randomised(selected[:, free], options.epsilon, luck[:, free])
+    selected[:, sensitive] ^= revealing(attributes, population, options.closeness)[:, sensitive]
+    selected[:, free] = randomised(selected[:, free], options.epsilon, draws[:, free])
     pinned = [_PINS[name] for name in options.pinned]
     selected = coherent(selected)
     selected[:, pinned] = attributes[:, pinned]

@@ -1,0 +1,107 @@
+"""Each face gets the cloak that it needs, down to a floor, unless its look would change."""
+
+import io
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from photoveil import FaceChoice, Options, Protector
+from photoveil.find.align import SIDE, TEMPLATE
+from photoveil.optimize.visibility import to_tensor
+from photoveil.protections.cloak import look
+from photoveil.protections.cloak.canvas import CANVAS, Canvases
+from photoveil.protections.cloak.growth import GROWTH
+from photoveil_models.nets.instant import SHAPE
+from tests import photos
+from tests.engine import scripted
+
+HEAD, TWO = photos.saved(photos.head()), photos.saved(photos.two_people().reduce(2), "PNG")
+
+
+@pytest.fixture(autouse=True)
+def few_steps_and_no_veto(monkeypatch):
+    scripted.hurried(monkeypatch)
+    scripted.looks(monkeypatch, None)
+
+
+def protect(data, choices=(), progress=None, **options):
+    protector = Protector(Options(retrieval="keep", fallback="none", seed=1, **options))
+    return protector.protect(data, choices=choices, progress=progress)
+
+
+def test_a_cloak_grows_face_by_face_and_the_photo_is_saved_once(monkeypatch):
+    stages, ssims = [], []
+    for hard in (0, 1):
+        scripted.previewed(monkeypatch, lambda target, hard=hard: 0.9 if (target.face.box[0] > 256) == hard else 0.001)
+        ssims.append([face.ssim for face in protect(TWO, progress=lambda stage, _: stages.append(stage)).report.faces])
+    (grown, faint), (other_faint, other_grown) = ssims
+    assert grown < other_faint - 0.01 and other_grown < faint - 0.01
+    assert min(faint, other_faint) > GROWTH["balanced"].first_ssim - 0.005 and stages.count("saving") == 2
+
+
+def test_a_cloak_stops_growing_once_it_would_pass(monkeypatch):
+    ssims = []
+    for chances in ((0.001,), (0.3, 0.001), (0.9,)):
+        scripted.previewed(monkeypatch, *chances)
+        ssims.append(protect(HEAD).report.faces[0].ssim)
+    assert ssims[0] > ssims[1] > ssims[2]
+
+
+@pytest.mark.parametrize(("strength", "floor"), [("light", 0.985), ("balanced", 0.955), ("strong", 0.945)])
+@pytest.mark.parametrize(
+    "data", [HEAD, photos.saved(photos.hopper().crop((100, 50, 430, 420)))], ids=["small", "large"]
+)
+def test_a_face_that_never_passes_gets_its_strengths_floor_and_no_more(monkeypatch, data, strength, floor):
+    scripted.previewed(monkeypatch, 0.99)
+    assert floor <= protect(data, strength=strength).report.faces[0].ssim < floor + 0.015
+
+
+@pytest.mark.parametrize("change", ["age", "expression"])
+def test_the_look_has_a_veto_which_the_report_names_and_strong_overrules(monkeypatch, change):
+    scripted.previewed(monkeypatch, 0.9)
+    scripted.judged(monkeypatch, 0.9)
+    scripted.looks(monkeypatch, change)
+    held, strong = (protect(HEAD, strength=strength).report for strength in ("balanced", "strong"))
+    assert (held.faces[0].held_back, held.faces[0].action) == (change, "cloak")
+    assert held.faces[0].ssim > GROWTH["balanced"].first_ssim - 0.005
+    assert f"would change the face's {change}" in held.detail and held.remedies[0].strength == "strong"
+    assert strong.faces[0].held_back is None and strong.faces[0].ssim < 0.96
+
+
+def test_a_veto_is_not_mentioned_where_the_face_is_hidden_all_the_same(monkeypatch):
+    scripted.previewed(monkeypatch, 0.9)
+    scripted.judged(monkeypatch, 0.1)
+    scripted.looks(monkeypatch, "age")
+    (face,) = protect(HEAD).report.faces
+    assert (face.verdict, face.held_back) == ("hidden", None)
+
+
+def test_one_face_can_have_a_strength_of_its_own(monkeypatch):
+    scripted.previewed(monkeypatch, 0.9)
+    first, _ = Protector().find(TWO)
+    strong, light = protect(TWO, [FaceChoice(first.box, "cloak", strength="strong")], strength="light").report.faces
+    assert (strong.strength, light.strength) == ("strong", "light") and strong.ssim < 0.97 < 0.98 < light.ssim
+
+
+def test_no_cloak_darkens_the_skin_under_a_childs_nose_or_eyes(monkeypatch):
+    def darkest(youth):
+        monkeypatch.setattr(look, "youth_of", lambda reading: torch.full((1,), youth))
+        pixels = to_tensor(np.asarray(photos.astronaut())[50:178, 160:288])
+        canvases = scripted.replace(Canvases.whole(pixels), allowed=look.Look.of(pixels).allowed())
+        places = np.append(TEMPLATE[:2] + 9j, TEMPLATE[2] + 12j) + (CANVAS - SIDE) * (0.5 + 0.5j)
+        return canvases.cloaks(torch.full((1, *SHAPE), -9.0))[0, 0, places.imag.astype(int), places.real.astype(int)]
+
+    with torch.no_grad():
+        assert darkest(1.0).min() > -0.01 and darkest(0.0).max() < -1
+
+
+def test_a_childs_cloak_is_made_within_those_bounds(monkeypatch):
+    scripted.previewed(monkeypatch, 0.9)
+    only_lighter = torch.zeros(1, 2, 3, CANVAS, CANVAS)
+    only_lighter[:, 1, 0] = 1
+    monkeypatch.setattr(look.Look, "allowed", lambda _: only_lighter)
+    grey = Image.merge("RGB", [photos.head().convert("L")] * 3)
+    change = np.asarray(Image.open(io.BytesIO(protect(photos.saved(grey, "PNG")).data)), int) - np.asarray(grey)
+    assert change.min() == 0 and change.max() > 2
