@@ -37,8 +37,8 @@ def test_the_command_says_for_each_photo_whether_it_matches_and_offers_replace(a
     assert done.exit_code == 3
     assert [line.strip() for line in done.stdout.splitlines() if "Against" in line] == [
         "Against again.jpg: STILL MATCHES",
-        "Against her.jpg: says nothing, as the original does not match it either",
-        "Against view.jpg: says nothing, as it shows no face",
+        "Against her.jpg: does not match, and nor does the original",
+        "Against view.jpg: no face was found there",
     ]
     assert "Two cloaked photos of one person can match each other" in done.stdout
     assert "photoveil protect me.jpg --face " in done.stdout and ",anonymize" in done.stdout

@@ -139,7 +139,7 @@ def _in_words(match: MatchReport) -> str:
         return "STILL MATCHES" if match.matched_before else "MATCHES, though the original does not"
     if match.matched_before:
         return "does not match, though the original does"
-    return f"says nothing, as {'the original does not match it either' if match.similarity else 'it shows no face'}"
+    return "does not match, and nor does the original" if match.similarity else "no face was found there"
 
 
 def _show_linked(report: Report, original: Path) -> None:

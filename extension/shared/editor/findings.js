@@ -35,6 +35,13 @@ const SOUNDS = { keep: "Keep the voices", drop: "Drop the sound" };
 export const markTitle = (mark, { thumbnail }, title) =>
   h("div.inline.mark-title", !mark.later && thumbnail?.(mark), h("h3.grow", title), badge(...mark.verdict));
 
+/** Said only where it is not the whole photo's. @param {Face} face @param {Job} job */
+const ownStrength = ({ action, strength }, { options }) =>
+  action === "cloak" &&
+  strength &&
+  strength !== options?.strength &&
+  h("p.hint", `It has a ${strength} cloak of its own.`);
+
 /** @param {Mark} mark @param {View} view */
 function row(mark, view) {
   const { name, face, later } = mark;
@@ -47,6 +54,7 @@ function row(mark, view) {
     { key: `${keyOf(mark)} ${name}`, "data-mark": keyOf(mark) },
     markTitle(mark, view, link || name),
     notes && h("p.hint", notes),
+    face && ownStrength(face, job),
     "setEdits" in view &&
       !later &&
       h(

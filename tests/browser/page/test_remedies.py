@@ -28,6 +28,7 @@ def test_failing_faces_come_first_and_each_remedy_is_for_them_alone(visit):
     assert visit.downloads("Download anyway")[0].endswith(".needs-a-look.png")
     assert editing.pick("Face 6", "Stronger cloak") == {"face": [said(CROWD[5], "cloak,strong")]}
     visit.press("Stronger cloak")
+    visit.sees("It has a strong cloak of its own")
     assert editing.asked() == {"face": [said(box, "cloak,strong") for box in CROWD[5:]]}
     expect(remedies).to_have_text([*REMEDIES[1:], ENROLL])
     visit.press("Cover the face")
@@ -104,7 +105,7 @@ def test_a_copy_is_compared_with_the_users_other_photos_and_a_face_that_matches_
     part = visit.page.get_by_role("region", name="My other photos")
     lines = part.locator(".matches").filter(has_text="Face 1").locator(".spread")
     expect(lines).to_have_text(
-        ["posted.pngStill matches", "<b>old.pngDoes not match", "temple.pngSays nothing", "cloaked.pngStill matches"]
+        ["posted.pngStill matches", "<b>old.pngDoes not match", "temple.pngNever matched", "cloaked.pngStill matches"]
     )
     assert editing.engine.checked == ["original", "protected", *["against"] * 4]
     expect(part).to_contain_text("Two cloaked photos of one person can match each other")

@@ -18,8 +18,8 @@ import { photoButton } from "../ui/controls.js";
 const QUESTION = "Does this copy still match my other photos, or what I posted before?";
 const CLOAKS_MATCH =
   "Two cloaked photos of one person can match each other. If they must not be linked, replace the face.";
-const SAYS_NOTHING =
-  "“Says nothing”: the original face did not match that photo either. It shows someone else, or no face.";
+const NEVER_MATCHED =
+  "“Never matched”: nor does the original face match that photo. It may be protected itself, or show someone else or no face.";
 
 /** @param {Match} match */
 const matchBadge = ({ matches, matched_before }) =>
@@ -27,7 +27,7 @@ const matchBadge = ({ matches, matched_before }) =>
     ? badge("warn", "Still matches")
     : matched_before
       ? badge("good", "Does not match")
-      : badge("plain", "Says nothing");
+      : badge("plain", "Never matched");
 
 /** A check numbers the faces in its own way. This is the job's face at the same place. @param {Job} job @param {Face} checked */
 function sameFaceIn(job, { box }) {
@@ -136,7 +136,7 @@ export class OtherPhotos {
     return [
       lists,
       unlisted && notice("warn", "A face that is not listed here still matches. Bring back what you dismissed."),
-      matches.some((match) => !match.matches && !match.matched_before) && h("p.hint", SAYS_NOTHING),
+      matches.some((match) => !match.matches && !match.matched_before) && h("p.hint", NEVER_MATCHED),
       matches.some((match) => match.matches) ? notice("warn", CLOAKS_MATCH) : h("p.hint", CLOAKS_MATCH),
       buttons.length > 0 && h("div.actions.remedies", buttons),
     ];
