@@ -120,7 +120,7 @@ def test_file_names_stay_text_in_a_spreadsheet(daemon, history):
 def test_the_api_and_the_command_line_export_the_same(daemon, history):
     exported = daemon.api("GET", "/jobs/export", format="json").json()
     listed = daemon.api("GET", "/jobs").json()["jobs"]
-    assert listed[0].pop("file") is None  # what has become of a watched file is no part of its record
+    assert listed[0].pop("file") is None  # an export offers nothing to decide on
     assert exported == listed == json.loads(daemon.cli("history", "--json").stdout)
     assert len(daemon.cli_here("history", "--csv", "--status", "partial").stdout.splitlines()) == 2
 
@@ -132,7 +132,7 @@ def test_exported_times_are_local_and_say_their_offset(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("TZ", "IST-5:30")
         time.tzset()
-        text = b"".join(as_csv([job])).decode("utf-8-sig")
+        text = b"".join(as_csv([job | {"now": None}])).decode("utf-8-sig")
     time.tzset()
     [row] = csv.DictReader(io.StringIO(text))
     assert (row["time"], row["outcome"]) == ("1970-01-01T05:30:00+05:30", "protected")

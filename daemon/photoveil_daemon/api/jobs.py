@@ -1,7 +1,6 @@
 """Routes for the history and the queue."""
 
 import asyncio
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,24 +10,24 @@ from pydantic import Field
 
 from photoveil_daemon.api.context import DAEMON, OWNER, WATCHES, allow, query
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.store.history import Filter, Job
+from photoveil_daemon.store.history import Job, Selection
 from photoveil_daemon.store.history.export import as_csv, as_json
 from photoveil_daemon.watching import decisions
-from photoveil_daemon.watching.watches import Watches
+from photoveil_daemon.watching.present import Present, PresentFilter
 
 routes = web.RouteTableDef()
 
 
-class PageQuery(Filter):
+class PageQuery(PresentFilter):
     limit: Annotated[int, Field(ge=0, le=500)] = 50
     offset: Annotated[int, Field(ge=0, lt=2**63)] = 0
 
 
-class ExportQuery(Filter):
+class ExportQuery(PresentFilter):
     format: Literal["csv", "json"] = "csv"
 
 
-class SeriesQuery(Filter):
+class SeriesQuery(PresentFilter):
     points: Annotated[int, Field(ge=1, le=1000)] = 60
 
 
@@ -36,15 +35,16 @@ class SeriesQuery(Filter):
 @allow("extension")
 async def list_jobs(request: web.Request) -> web.Response:
     history, asked, owner = request.app[DAEMON].history, query(request, PageQuery), request[OWNER]
-    jobs = await asyncio.to_thread(history.page, asked, asked.limit, asked.offset, owner)
-    jobs = await asyncio.to_thread(lambda: [_with_file(request.app[WATCHES], job) for job in jobs])
-    return web.json_response({"jobs": jobs, "total": await asyncio.to_thread(history.count, asked, owner)})
+    selection = await _select(request, asked)
+    jobs = await asyncio.to_thread(history.page, selection, asked.limit, asked.offset, owner)
+    jobs = await asyncio.to_thread(lambda: [_with_file(request, job) for job in jobs])
+    return web.json_response({"jobs": jobs, "total": await asyncio.to_thread(history.count, selection, owner)})
 
 
 @routes.delete("/api/v1/jobs")
 async def clear(request: web.Request) -> web.Response:
     daemon = request.app[DAEMON]
-    deleted = await asyncio.to_thread(daemon.history.clear, query(request, Filter))
+    deleted = await asyncio.to_thread(daemon.history.clear, await _select(request, query(request, PresentFilter)))
     daemon.queue.pictures.clear()
     daemon.events.publish("jobs")
     return web.json_response({"deleted": deleted})
@@ -54,7 +54,7 @@ async def clear(request: web.Request) -> web.Response:
 async def export(request: web.Request) -> web.StreamResponse:
     asked = query(request, ExportQuery)
     write, kind = (as_csv, "text/csv; charset=utf-8") if asked.format == "csv" else (as_json, "application/json")
-    lines = write(request.app[DAEMON].history.all(asked))
+    lines = write(_present(request).of_each(request.app[DAEMON].history.all(await _select(request, asked))))
     saved_as = f'attachment; filename="photoveil-history.{asked.format}"'
     response = web.StreamResponse(headers={"Content-Type": kind, "Content-Disposition": saved_as})
     await response.prepare(request)
@@ -66,13 +66,14 @@ async def export(request: web.Request) -> web.StreamResponse:
 @routes.get("/api/v1/jobs/series")
 async def series(request: web.Request) -> web.Response:
     asked = query(request, SeriesQuery)
-    return web.json_response(await asyncio.to_thread(request.app[DAEMON].history.series, asked, asked.points))
+    selection = await _select(request, asked)
+    return web.json_response(await asyncio.to_thread(request.app[DAEMON].history.series, selection, asked.points))
 
 
 @routes.get("/api/v1/jobs/{id}")
 @allow("extension")
 async def show(request: web.Request) -> web.Response:
-    return web.json_response(await asyncio.to_thread(_with_file, request.app[WATCHES], await _find(request)))
+    return web.json_response(await asyncio.to_thread(_with_file, request, await _find(request)))
 
 
 @routes.get("/api/v1/jobs/{id}/faces/{index}")
@@ -127,11 +128,18 @@ async def _find(request: web.Request) -> Job:
     return job
 
 
-def _with_file(watches: Watches, job: Job) -> Job:
-    """A record says what was true when its job ended. A watched file also says what has become of it."""
+def _present(request: web.Request) -> Present:
+    return Present(request.app[DAEMON].home, request.app[DAEMON].history, request.app[WATCHES].store)
+
+
+async def _select(request: web.Request, asked: PresentFilter) -> Selection:
+    return await asyncio.to_thread(_present(request).select, asked)
+
+
+def _with_file(request: web.Request, job: Job) -> Job:
+    """The job as of now, and its watched file, on which the user can decide."""
+    present = _present(request)
+    job = present.of(job, file := present.file_of(job))
     if job["source"] != "folder":
         return job
-    file = None
-    with suppress(DaemonError):  # the history does not depend on the folders' database
-        file = watches.store.of_job(job["id"])
     return job | {"file": file and file.to_dict() | {"renamed": str(file.path) != job["input"]}}

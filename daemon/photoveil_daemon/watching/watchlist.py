@@ -14,6 +14,7 @@ from photoveil_daemon.files.walk import is_photo, is_photo_or_video, is_video, n
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder, Settings
 from photoveil_daemon.store.settings_file import change_settings, load_settings
+from photoveil_daemon.watching.present import keep_last_seen
 from photoveil_daemon.watching.records.left_alone import LeftAlone
 from photoveil_daemon.watching.records.states import allowing
 from photoveil_daemon.watching.records.store import File, Store
@@ -164,6 +165,7 @@ def remove_folder(home: Home, store: Store, path: Path) -> None:
 
 
 def _end(home: Home, store: Store, path: Path) -> None:
+    keep_last_seen(home, store, path)
     store.end(path)
     LeftAlone(home, path).drop()
 

@@ -13,6 +13,7 @@ from photoveil_daemon.store.history import Entry, History
 from tests import photos
 from tests.browser.page.visit import MARKUP
 from tests.daemon.test_history import ATTRIBUTES
+from tests.folders.watched import Watched
 
 DAY = 86400
 
@@ -123,3 +124,28 @@ def test_a_job_appears_as_it_ends_and_a_name_like_a_tag_stays_text(visit, daemon
     visit.page.keyboard.press("Enter")  # the update has left the focus where it was
     expect(visit.page.get_by_role("dialog").get_by_role("heading").first).to_have_text(MARKUP)
     expect(visit.page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_what_waits_is_found_and_a_photo_restored_after_watching_stopped_is_shown_as_restored(visit, daemon, tmp_path):
+    folder, rows = Watched(daemon, tmp_path), visit.page.locator("tbody tr")
+    daemon.configure(review=True)
+    folder.watch()
+    for name in "a.jpg", "b.jpg":
+        folder.drop(name)
+        waiting = folder.until(name, "review")
+    visit.go("History")
+    visit.page.get_by_label("Result").select_option("Waits for your look")
+    expect(rows.locator(".badge")).to_have_text(["Waits for your look"] * 2)
+    folder.decide(waiting, "accept")
+    expect(rows.get_by_role("button")).to_have_text(["a.jpg"])
+
+    (folder / "b.jpg").rename(folder / "beach.jpg")
+    folder.until("beach.jpg")
+    folder.unwatch()
+    visit.page.get_by_label("Result").select_option("Any result")
+    visit.page.get_by_role("searchbox").fill("beach")
+    expect(rows).to_contain_text(["You accepted it. Renamed since, to beach.jpg."])
+    visit.press("b.jpg")
+    visit.press("Restore the original")
+    visit.press("Restore")
+    expect(rows.locator(".badge")).to_have_text(["Restored"])

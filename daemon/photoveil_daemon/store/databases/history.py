@@ -1,7 +1,10 @@
 """`history.sqlite`. `History` and `Outputs` each own some of its tables."""
 
 import json
+import os
 import sqlite3
+from collections.abc import Mapping
+from typing import Any
 
 from photoveil_daemon.store.databases import Database, Migration
 from photoveil_daemon.store.home import Home
@@ -55,6 +58,22 @@ def _upgrade_reports(sql: sqlite3.Connection) -> None:
         sql.execute(f"UPDATE {table} SET {column} = upgraded({column})")
 
 
+def watched_path(job: Mapping[str, Any]) -> bytes | None:
+    """The column `watched`: the path of a job's file, if that came from a watched folder."""
+    return os.fsencode(job["input"]) if job["source"] == "folder" and job["input"] else None
+
+
+def _add_watched_paths(sql: sqlite3.Connection) -> None:
+    sql.create_function("watched_path", 1, lambda job: watched_path(json.loads(job)))
+    sql.execute("ALTER TABLE jobs ADD COLUMN watched BLOB")
+    sql.execute("UPDATE jobs SET watched = (SELECT watched_path(job) FROM details WHERE details.number = jobs.number)")
+    sql.execute("CREATE INDEX jobs_by_watched_path ON jobs (watched, created)")
+    sql.execute(
+        "CREATE TABLE last_seen (job TEXT PRIMARY KEY REFERENCES jobs (id) ON DELETE CASCADE, "
+        "state TEXT NOT NULL, path BLOB NOT NULL, output BLOB, stamp TEXT, time REAL NOT NULL)"
+    )
+
+
 _MIGRATIONS: tuple[Migration, ...] = (
     # What filters and plots read stands apart from the bulky reports, so that a scan of 100,000 jobs reads little.
     """
@@ -95,6 +114,7 @@ _MIGRATIONS: tuple[Migration, ...] = (
         options = json_remove(options, '$.chosen_by_hand', '$.made_over');
     CREATE TABLE known_options (name TEXT PRIMARY KEY);
     """,
+    _add_watched_paths,
 )
 
 

@@ -15,7 +15,8 @@ from pydantic import AfterValidator, Field
 
 from photoveil.options import FaceAction, Options
 from photoveil.report import Outcome, Report, Status
-from photoveil_daemon.store.databases.history import open_history
+from photoveil_daemon.store.databases.history import open_history, watched_path
+from photoveil_daemon.store.history.last_seen import LastSeenFiles
 from photoveil_daemon.store.history.outputs import Outputs
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.reports import describe
@@ -30,6 +31,7 @@ Job = dict[str, Any]
 
 _SCORES = ("similarity_before", "similarity", "ssim", "psnr")
 _STATUSES = ("protected", "partial", "failed")
+_AMONG = "id IN (SELECT value FROM json_each(?))"
 _HAS_A_FACE_WITH_ACTION = (
     "EXISTS (SELECT 1 FROM details, json_each(job, '$.faces') "
     "WHERE details.number = jobs.number AND json_extract(value, '$.action') = ?)"
@@ -66,12 +68,22 @@ class Filter(Strict):
     until: Moment | None = None
 
 
+class Selection(Filter):
+    """A filter, with the ids of jobs that are picked by what the history does not hold."""
+
+    only: tuple[str, ...] | None = None
+    without: tuple[str, ...] | None = None
+    also_found: tuple[str, ...] = ()
+    """By `search`."""
+
+
 class History:
     """Owns the tables `jobs`, `details`, `announced` and `worked`. Every call blocks."""
 
     def __init__(self, home: Home) -> None:
         self._database = open_history(home)
         self.outputs = Outputs(self._database)
+        self.last_seen = LastSeenFiles(self._database)
 
     def close(self) -> None:
         self._database.close()
@@ -122,6 +134,9 @@ class History:
             query = f"SELECT job FROM jobs NATURAL JOIN details WHERE id = ? AND {where}"
             row = sql.execute(query, (id, *values)).fetchone()
         return row and json.loads(row["job"])
+
+    def has_folder_job(self, path: Path, after: float) -> bool:
+        return bool(self._database.query("SELECT 1 FROM jobs WHERE watched = ? AND created > ? LIMIT 1", path, after))
 
     def count(self, filter: Filter, owner: str | None = None) -> int:
         where, values = _where(filter, owner)
@@ -209,7 +224,7 @@ def _job(entry: Entry, options: Options | None, report: Report) -> Job:
 
 
 def _add(sql: sqlite3.Connection, job: Job, owner: str | None) -> None:
-    row: dict[str, Any] = {"owner": owner, "search": _search_text(job), **scores(job)}
+    row: dict[str, Any] = {"owner": owner, "search": _search_text(job), "watched": watched_path(job), **scores(job)}
     row |= {key: job[key] for key in ("id", "created", "source", "status", "outcome", "site")}
     sql.execute("DELETE FROM jobs WHERE id = ?", (job["id"],))
     added = sql.execute(f"INSERT INTO jobs ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
@@ -219,13 +234,14 @@ def _add(sql: sqlite3.Connection, job: Job, owner: str | None) -> None:
         sql.execute("INSERT OR IGNORE INTO worked VALUES (?)", (job["source"],))
 
 
-def _fold(text: str) -> str:
+def folded(text: str) -> str:
+    """As `search` compares it."""
     # A file name need not be valid Unicode, which SQLite insists on.
     return unicodedata.normalize("NFC", text).casefold().encode(errors="replace").decode()
 
 
 def _search_text(job: Job) -> str:
-    return _fold("\n".join(job[key] or "" for key in ("name", "site", "input", "output")))
+    return folded("\n".join(job[key] or "" for key in ("name", "site", "input", "output")))
 
 
 def _where(filter: Filter, owner: str | None) -> tuple[str, list[Any]]:
@@ -236,9 +252,13 @@ def _where(filter: Filter, owner: str | None) -> tuple[str, list[Any]]:
         "source = ?": filter.source,
         "site = ?": filter.site,
         _HAS_A_FACE_WITH_ACTION: filter.faces,
-        "instr(search, ?)": _fold(filter.search) if filter.search else None,
         "created >= ?": filter.since and filter.since.timestamp(),
         "created < ?": filter.until and filter.until.timestamp(),
     }
-    used = {test: value for test, value in tests.items() if value is not None}
-    return " AND ".join(used) or "TRUE", list(used.values())
+    picked = filter if isinstance(filter, Selection) else Selection()
+    for test, ids in (_AMONG, picked.only), (f"NOT {_AMONG}", picked.without):
+        tests[test] = None if ids is None else json.dumps(ids)
+    used: dict[str, list[Any]] = {test: [value] for test, value in tests.items() if value is not None}
+    if filter.search:
+        used[f"(instr(search, ?) OR {_AMONG})"] = [folded(filter.search), json.dumps(picked.also_found)]
+    return " AND ".join(used) or "TRUE", [value for values in used.values() for value in values]

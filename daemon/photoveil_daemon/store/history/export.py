@@ -14,7 +14,15 @@ _COLUMNS = (
     *("id", "time", "source", "site", "name", "input", "output", "status", "reasons", "hold", "skipped"),
     *("faces", "strength", "retrieval", "format", "models", "faces_found", "faces_hidden", "similarity_before"),
     *("similarity", "retrieval_verdict", "ssim", "psnr", "removed_metadata", "seconds", "summary", "outcome"),
+    *("now", "waiting", "path_now"),
 )
+_NOT_PROTECTED_NOW = ("restored", "unprotected", "changed", "set_aside")
+
+
+def present_summary(job: Job) -> str:
+    """What has become of the photo, before what the job said."""
+    now = job["now"]
+    return f"{now['message']} The job said: {job['summary']}" if now and now["message"] else str(job["summary"])
 
 
 def as_json(jobs: Iterable[Job]) -> Iterator[bytes]:
@@ -25,6 +33,7 @@ def as_json(jobs: Iterable[Job]) -> Iterator[bytes]:
 
 
 def as_csv(jobs: Iterable[Job]) -> Iterator[bytes]:
+    """The jobs have `now`. A row is read at a glance, so its status is `protected` only while that holds."""
     yield "\ufeff".encode() + _line(_COLUMNS)  # without the mark, Excel misreads accents
     for job in jobs:
         row = job | scores(job)
@@ -37,7 +46,12 @@ def as_csv(jobs: Iterable[Job]) -> Iterator[bytes]:
             "faces_hidden": sum(face["verdict"] == "hidden" for face in job["faces"]),
             "retrieval_verdict": job["retrieval"] and job["retrieval"]["verdict"],
             "removed_metadata": ", ".join(job["removed_metadata"]),
+            "summary": present_summary(job),
         }
+        now = job["now"] or {}
+        row |= {"now": now.get("state"), "waiting": now.get("waiting"), "path_now": now.get("path")}
+        if row["now"] in _NOT_PROTECTED_NOW and not job["error"]:
+            row["status"] = row["outcome"] = row["now"]
         yield _line(row[column] for column in _COLUMNS)
 
 

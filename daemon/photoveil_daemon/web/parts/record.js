@@ -11,7 +11,7 @@ import { marksOf } from "../shared/editor/marks.js";
 import { previewed } from "../shared/editor/pictures.js";
 import { headCount, outcome, remedies } from "../shared/editor/verdict.js";
 import { Viewer } from "../shared/editor/viewer.js";
-import { count, headlineOf, isDoubt, nameOf } from "../shared/words.js";
+import { count, isDoubt, nameOf } from "../shared/words.js";
 import { toast } from "../ui/dialogs.js";
 import { lastPart, moment, OUTCOMES, SOURCES } from "../words.js";
 import { addPerson } from "./people.js";
@@ -47,30 +47,9 @@ export const decide = (file, answer, body) => post(`/folders/files/${file.id}/${
 /** @param {Job} job */
 export const originOf = (job) => job.site?.replace("https://", "") ?? SOURCES[job.source];
 
-/** A photo that is no longer as the job left it is not shown as protected. @param {Recorded} job */
-export const presentResultOf = (job) =>
-  job.file && !job.error && LEFT_OPEN.includes(job.file.state) ? FILE_STATES[job.file.state] : headlineOf(job);
-
-/** What has happened to the file since the job. @param {Job} job @param {WatchedFile | null} [file] */
-export function sinceThen(job, file) {
-  if (!file) return "";
-  const inPlace = job.input === job.output;
-  return [
-    hasResultWaiting(file) &&
-      (inPlace
-        ? "It has replaced the original, and waits for you."
-        : "It waits for you: no copy is written until you accept it."),
-    file.state === "restored" && "The original was restored since, so the photo is not protected now.",
-    file.state === "dismissed" && !job.error && "You set this result aside.",
-    file.state === "unprotected" && file.message,
-    file.path !== job.input &&
-      (lastPart(file.path) === job.name
-        ? `Moved since, to ${file.path}.`
-        : `Renamed since, to ${lastPart(file.path)}.`),
-  ]
-    .filter(Boolean)
-    .join(" ");
-}
+/** Where a result that waits is meanwhile. @param {Job} job */
+const whileItWaits = (job) =>
+  job.input === job.output ? "It has replaced the original." : "No copy is written until you accept it.";
 
 /** @param {WatchedFile} file */
 async function viewerOf(file) {
@@ -87,10 +66,10 @@ const listOf = (job, viewer) =>
     more: (face) => measurements(job, face),
   });
 
-/** @param {Job} job @param {WatchedFile | null | undefined} file @param {Viewer | null} viewer @param {() => void} close */
+/** @param {Recorded} job @param {WatchedFile | null | undefined} file @param {Viewer | null} viewer @param {() => void} close */
 function account(job, file, viewer, close) {
   const facts = { When: moment(job.created), From: job.input ?? originOf(job), "Saved as": job.output };
-  const since = sinceThen(job, file);
+  const since = file && hasResultWaiting(file) ? `It waits for you. ${whileItWaits(job)}` : job.now?.message;
   /** @param {string} path @param {unknown} [body] */
   async function again(path, body) {
     await post(path, body);
@@ -99,14 +78,13 @@ function account(job, file, viewer, close) {
   }
   function restore() {
     close();
-    askToRestore(file?.path ?? String(job.input), job);
+    askToRestore(job.now?.path ?? String(job.input), job);
   }
   const retry = (/** @type {Edits} */ edits) => again(`/folders/files/${file?.id}/retry`, queryOf(edits));
   const retryAsItWas = () => retry(editsOf(job));
   const doubts = job.faces.filter(isDoubt);
-  const inFolder = job.source === "folder";
   return [
-    since && notice(file?.state === "done" ? "plain" : "warn", since),
+    since && notice(job.tone === "warn" ? "warn" : "plain", since),
     outcome(job),
     viewer &&
       remedies(
@@ -120,19 +98,22 @@ function account(job, file, viewer, close) {
       "dl.facts",
       Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]),
     ),
-    inFolder && job.input === job.output && file?.state !== "restored" && button("Restore the original", restore),
+    job.source === "folder" &&
+      job.input === job.output &&
+      job.now?.state !== "restored" &&
+      button("Restore the original", restore),
     file &&
       !job.error &&
       LEFT_OPEN.includes(file.state) &&
       button("Protect it again", () => again(`/folders/files/${file.id}/retry`)),
-    inFolder && job.error && button("Try again", () => again(`/jobs/${job.id}/retry`)),
+    file && job.error && button("Try again", () => again(`/jobs/${job.id}/retry`)),
     viewer && headCount(job),
     h("div.scores", scores(job, listOf(job, viewer))),
     !job.error && limits(),
   ];
 }
 
-/** @param {Job | null} job null once the history has lost it @param {WatchedFile | null} [file] */
+/** @param {Recorded | null} job null once the history has lost it @param {WatchedFile | null} [file] */
 export async function showRecord(job, file) {
   const waiting = file && hasResultWaiting(file) ? file : null;
   let [viewer, trouble] = [/** @type {Viewer | null} */ (null), ""];

@@ -4,11 +4,11 @@ import { get, post, remove, send } from "../api.js";
 import { live } from "../live.js";
 import { plot } from "../parts/plot.js";
 import { progressOf } from "../parts/protect.js";
-import { originOf, presentResultOf, showRecord, sinceThen } from "../parts/record.js";
+import { originOf, showRecord } from "../parts/record.js";
 import { badge, button, iconButton } from "../shared/controls.js";
 import { h, inputOf, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
-import { actionLabels, capital, count, nameOf } from "../shared/words.js";
+import { actionLabels, capital, count, headlineOf, nameOf } from "../shared/words.js";
 import { download, empty, heading, row, select } from "../ui/controls.js";
 import { confirmLoss } from "../ui/dialogs.js";
 import { moment, OUTCOMES, SOURCES } from "../words.js";
@@ -21,7 +21,7 @@ import { moment, OUTCOMES, SOURCES } from "../words.js";
 
 const PAGE = 25;
 const QUEUED_SHOWN = 4;
-const RESULTS = { "": "Any result", ...OUTCOMES };
+const RESULTS = { "": "Any result", waiting: "Waits for your look", ...OUTCOMES };
 const PERIODS = {
   "": "Any time",
   "1d": "Last 24 hours",
@@ -49,9 +49,9 @@ const jobRow = (job) =>
     h(
       "td.photo",
       button(nameOf(job), () => showRecord(job, job.file), { class: "link" }),
-      h("p.hint", job.detail, " ", h("strong", sinceThen(job, job.file))),
+      h("p.hint", job.detail, " ", h("strong", job.now?.message)),
     ),
-    h("td.result", badge(...presentResultOf(job))),
+    h("td.result", badge(...headlineOf(job))),
     h("td.muted", originOf(job)),
     h("td.muted.when", moment(job.created)),
   );
@@ -69,8 +69,9 @@ function filtersOf(chosen) {
     period === "range"
       ? { since: from && midnight(from), until: to && midnight(to, 1) }
       : { since: period && Date.now() / 1000 - Number.parseInt(period, 10) * 86400 };
+  const result = outcome === "waiting" ? { waiting: "true" } : { outcome };
   return Object.fromEntries(
-    Object.entries({ search: search?.trim(), outcome, faces, source, ...times }).filter(([, value]) => value),
+    Object.entries({ search: search?.trim(), ...result, faces, source, ...times }).filter(([, value]) => value),
   );
 }
 
