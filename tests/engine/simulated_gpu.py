@@ -31,7 +31,12 @@ from photoveil_daemon.worker import engine_calls
 NAME = "simulated"
 aten = torch.ops.aten
 _COPIES = (aten.copy_.default, aten._to_copy.default)
-_TAKE_INDICES_FROM_THE_CPU = (aten.index.Tensor, aten.index_put_.default, aten._index_put_impl_.default)
+_TAKE_INDICES_FROM_THE_CPU = (
+    aten.index.Tensor,
+    aten.index_put.default,
+    aten.index_put_.default,
+    aten._index_put_impl_.default,
+)
 _driving = threading.RLock()
 state = {"fault": None, "operations": 0}
 

@@ -8,8 +8,9 @@ from PIL import Image
 
 from photoveil import Options, Protector
 from photoveil.action_table import ACTIONS
+from photoveil.protections import cloak, soften
 from photoveil.protections import replace as replacing
-from photoveil.protections import soften
+from photoveil.protections.contract import Change
 from tests import photos
 from tests.engine import scripted
 
@@ -30,7 +31,7 @@ def covered(style):
 @pytest.mark.parametrize(("chance", "stated", "verdict"), CASES)
 def test_the_bar_is_the_same_for_each_action_in_protect_and_in_check(monkeypatch, action, chance, stated, verdict):
     scripted.judged(monkeypatch, chance)
-    for optimised in (scripted.cloak, replacing):  # The bar is for what was saved, however long it took to make.
+    for optimised in (cloak, replacing):  # The bar is for what was saved, however long it took to make.
         monkeypatch.setattr(optimised, "changes", soften.changes)
     result = protector(faces=action, cover="mosaic").protect(PHOTO)
     for report in (result.report, protector().check(PHOTO, result.data)):
@@ -47,7 +48,7 @@ def test_only_an_opaque_cover_has_no_chance_at_all(style):
 def test_an_untouched_face_is_never_hidden_however_low_its_chance(monkeypatch):
     scripted.judged(monkeypatch, 0.01)
     scripted.useless_cloaks(monkeypatch)
-    monkeypatch.setattr(replacing, "changes", lambda scene, targets: [scripted.Change()] * len(targets))
+    monkeypatch.setattr(replacing, "changes", lambda scene, targets: [Change()] * len(targets))
     recompressed = photos.saved(Image.open(io.BytesIO(PHOTO)), quality=85)
     reports = [protector(faces=action).protect(PHOTO).report for action in ("cloak", "anonymize")]
     reports += [protector().check(PHOTO, copy) for copy in (PHOTO, recompressed)]

@@ -1,19 +1,15 @@
 """Each face gets the cloak that it needs, down to a floor, unless its look would change."""
 
-import io
-
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 
-from photoveil import FaceChoice, Options, Protector
+from photoveil import FaceChoice, Options, Protector, render
 from photoveil.find.align import SIDE, TEMPLATE
-from photoveil.optimize.visibility import to_tensor
 from photoveil.protections.cloak import look
-from photoveil.protections.cloak.canvas import CANVAS, Canvases
+from photoveil.protections.cloak.attack import Attack
+from photoveil.protections.cloak.canvas import CANVAS
 from photoveil.protections.cloak.growth import GROWTH
-from photoveil_models.nets.instant import SHAPE
 from tests import photos
 from tests.engine import scripted
 
@@ -85,23 +81,15 @@ def test_one_face_can_have_a_strength_of_its_own(monkeypatch):
     assert (strong.strength, light.strength) == ("strong", "light") and strong.ssim < 0.97 < 0.98 < light.ssim
 
 
-def test_no_cloak_darkens_the_skin_under_a_childs_nose_or_eyes(monkeypatch):
-    def darkest(youth):
-        monkeypatch.setattr(look, "youth_of", lambda reading: torch.full((1,), youth))
-        pixels = to_tensor(np.asarray(photos.astronaut())[50:178, 160:288])
-        canvases = scripted.replace(Canvases.whole(pixels), allowed=look.Look.of(pixels).allowed())
-        places = np.append(TEMPLATE[:2] + 9j, TEMPLATE[2] + 12j) + (CANVAS - SIDE) * (0.5 + 0.5j)
-        return canvases.cloaks(torch.full((1, *SHAPE), -9.0))[0, 0, places.imag.astype(int), places.real.astype(int)]
-
-    with torch.no_grad():
-        assert darkest(1.0).min() > -0.01 and darkest(0.0).max() < -1
-
-
-def test_a_childs_cloak_is_made_within_those_bounds(monkeypatch):
-    scripted.previewed(monkeypatch, 0.9)
-    only_lighter = torch.zeros(1, 2, 3, CANVAS, CANVAS)
-    only_lighter[:, 1, 0] = 1
-    monkeypatch.setattr(look.Look, "allowed", lambda _: only_lighter)
-    grey = Image.merge("RGB", [photos.head().convert("L")] * 3)
-    change = np.asarray(Image.open(io.BytesIO(protect(photos.saved(grey, "PNG")).data)), int) - np.asarray(grey)
-    assert change.min() == 0 and change.max() > 2
+@pytest.mark.parametrize("youth", [0.0, 1.0], ids=["an adult", "a child"])
+def test_no_cloak_darkens_the_skin_under_a_childs_nose_or_eyes(monkeypatch, youth):
+    """The optimiser is made to want the whole face darker."""
+    scripted.previewed(monkeypatch, 0.001)
+    monkeypatch.setattr(look, "youth_of", lambda reading: torch.full((1,), youth))
+    monkeypatch.setattr(Attack, "iterate", lambda _, start, *__, **___: torch.full_like(start, -9))
+    made = []
+    monkeypatch.setattr(render, "paint_warp", lambda pixels, warp: made.append(warp.added[0]))
+    protect(HEAD)
+    places = np.append(TEMPLATE[:2] + 9j, TEMPLATE[2] + 12j) + (CANVAS - SIDE) * (0.5 + 0.5j)
+    shades = made[0][places.imag.astype(int), places.real.astype(int)]
+    assert shades.min() > -0.01 if youth else shades.max() < -1

@@ -31,7 +31,7 @@ def _similarity(models: ModelSet, before: Description, views: Iterable[Descripti
 def evidence_from(
     models: ModelSet, before: Description, views: Sequence[Description], unprotected: Description | None = None
 ) -> Evidence:
-    """By the worst of the `views` that a scraper may get. The last is the posted one. With none, no face is left."""
+    """By the worst of the `views` that a scraper may get, the posted one last. With none, no face is left."""
     checker, bare = built_in_checker().name, unprotected or before
     likeness = [before.likeness(view, checker) for view in views]
     return Evidence(

@@ -119,7 +119,7 @@ def passing_through(progress: Callable[[str, float], None]) -> Callable[[str, fl
 
 
 def reduced_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 for a net's forward pass inside an optimiser, on hardware that has it natively. Verdicts stay in float32.
+    """bfloat16 for a net's forward pass in an optimiser, on hardware that has it natively. Verdicts stay in float32.
 
     Take the gradient outside it: CUDA's rules would cast a hand-written backward pass, and mix its types.
     """

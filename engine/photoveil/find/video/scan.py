@@ -12,7 +12,6 @@ import numpy as np
 from photoveil.find.align import Face, crop
 from photoveil.find.detect import find_faces, find_near, overlap
 from photoveil.find.embed import CLEAR, describe, lead
-from photoveil.find.people import STRANGER
 from photoveil.find.video.motion import Grey, follow, is_cut, pan
 from photoveil.find.video.tracks import CENTRE, SIZE, SLACK, Place, Portrait, Track, face_at, place_of
 from photoveil.media.video.ahead import ahead
@@ -213,7 +212,8 @@ class _Scan:
             description = describe(self._models.everyone, pixels, seen)
             embeddings, clarity = description.embeddings, description.clarity
             clear = live and live.track.portrait and min(clarity, live.track.portrait.clarity) > CLEAR
-            if live and clear and (lead(self._models.everyone, live.track.embeddings, embeddings) or 0) < -STRANGER:
+            # No margin is given: a stranger must never inherit the track of someone who is kept.
+            if live and clear and (lead(self._models.everyone, live.track.embeddings, embeddings) or 0) < 0:
                 live.following.cut, live.following.left, live = True, CARRY, None
             live = live or self._begin(face, now)
             track, live.named = live.track, now.time

@@ -50,7 +50,7 @@ def appearance_of(pixels: np.ndarray, face: Face, device: torch.device) -> OldFa
 
 
 def new_face(old_face: OldFace, wanted: StandIn) -> NewFace | None:
-    """The best try of the first way that has one with no fault. If none has, all are tried with a plainer stand-in."""
+    """The best try of the first way that has one with no fault. Failing that, the same for a plainer stand-in."""
     ways = [(method, way) for method, way in WAYS.items() if way.suits(old_face)]
     for asked in wanted, wanted.plainer():
         for method, way in ways:
