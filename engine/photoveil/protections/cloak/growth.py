@@ -31,21 +31,28 @@ class Growth:
     enough: float
     """The chance of being found at which it stops. It is under the judge's bar, as the saved file can differ."""
     keeps_the_look: bool = True
-    """Whether it also stops where the face's age or expression would change."""
+    """Whether it also stops where the face's age or expression would change. One that never grows has no need to."""
     pull: float = 0
     """Towards a random stranger."""
 
 
 GROWTH: dict[Strength, Growth] = {
-    "light": Growth(0.9872, 0.9872, (12, 6), 0.08),
-    "balanced": Growth(0.984, 0.957, (10, 5, 5, 5), 0.08),
-    "strong": Growth(0.966, 0.947, (15, 6, 6), 0.02, keeps_the_look=False, pull=0.4),
+    "light": Growth(0.9872, 0.9872, (12, 6), 0.08, keeps_the_look=False),
+    "balanced": Growth(0.984, 0.957, (10, 5, 5, 5), 0.05),
+    "strong": Growth(0.966, 0.948, (15, 6, 6), 0.015, keeps_the_look=False, pull=0.4),
 }
-KEPT_IN_COMMON = 0.3, 0.6
+CHILDS_SSIM = 0.989, 0.977
+"""Where a child's cloak starts and ends. Blind raters took a child under a larger one for older."""
+JUST_ENOUGH = 0.11
+"""For a child's face or a soft one, on which a cloak shows sooner."""
+KEPT_IN_COMMON = 0.3, 0.8
 """How much of what an adult's face, and a child's, shares with its look-alikes is left out of the push."""
 PER_LOG_ODDS, GROWS_BY = 0.25, (1.2, 1.8)
 """The loss of SSIM grows by this share for each unit of log odds that the chance is too high, within those factors."""
+_NOTICEABLY = 0.005
+"""A cloak that ends so much fainter for its face's youth was held back."""
 LATER_RATE = 0.25
+"""Of the descent, once the first round has found the direction."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +75,23 @@ def _log_odds(chance: float) -> float:
     return math.log(max(chance, 1e-4) / max(1 - chance, 1e-4))
 
 
+def _for_face(growth: Growth, youth: float, softness: float) -> Growth:
+    if not growth.keeps_the_look:
+        return growth
+    first, least = (
+        own + youth * max(0, childs - own)
+        for own, childs in zip((growth.first_ssim, growth.least_ssim), CHILDS_SSIM, strict=True)
+    )
+    enough = growth.enough + min(1, max(youth, 2 * softness)) * (JUST_ENOUGH - growth.enough)
+    return replace(growth, first_ssim=first, least_ssim=least, enough=enough)
+
+
 def _grown(ssim: float, chance: float, growth: Growth, last: bool) -> float:
     factor = max(GROWS_BY[0], 1 + PER_LOG_ODDS * (_log_odds(chance) - _log_odds(growth.enough)))
     return max(growth.least_ssim, 1 - (1 - ssim) * (factor if last else min(factor, GROWS_BY[1])))
 
 
-def _instant(attack: Attack, ssim: float, options: Options, note: Callable[[Note], None]) -> tuple[Tensor, bool]:
+def _instant(attack: Attack, ssim: Tensor, options: Options, note: Callable[[Note], None]) -> tuple[Tensor, bool]:
     """The APF paper's cloak, and whether the other machine of a split made it."""
     probing = attack.by(probe())
     gradient = probing.iterate(probing.one_step(), ssim, PROBE_STEPS)
@@ -114,10 +132,13 @@ def grow(
         attack = attack.towards(torch.randn(len(canvases), len(kinds), generator=generator), growth.pull)
     attack = replace(attack, on_step=lambda: progress(next(done) / total))
 
-    parameters, from_afar = _instant(attack, growth.first_ssim, options, note)
-    cloaks: dict[int, Cloak] = {}
-    ssims, growing, steps_done = [growth.first_ssim] * len(canvases), list(range(len(canvases))), 0
+    plans = [
+        _for_face(growth, *each) for each in zip(look.youth.tolist(), attack.canvases.softness.tolist(), strict=True)
+    ]
+    ssims, growing, steps_done = [plan.first_ssim for plan in plans], list(range(len(canvases))), 0
+    parameters, from_afar = _instant(attack, canvases.pixels.new_tensor(ssims), options, note)
     rounds = (0, *growth.steps) if from_afar else growth.steps  # A weak machine refines only what it has to.
+    cloaks: dict[int, Cloak] = {}
     on_all, look_of_all = attack, look
     for number, steps in enumerate(rounds, 1):
         if not growing:
@@ -135,10 +156,12 @@ def grow(
             if veto:
                 cloaks[row] = replace(cloaks[row], held_back=veto)
             else:
-                cloaks[row] = Cloak(planes, wearers[row].preview(lambda face, planes=planes: [warp_of(face, planes)]))  # type: ignore[misc]
-            if veto or cloaks[row].chance <= growth.enough:
+                as_a_child = ssims[row] == plans[row].least_ssim > growth.least_ssim + _NOTICEABLY
+                chance = wearers[row].preview(lambda face, planes=planes: [warp_of(face, planes)])  # type: ignore[misc]
+                cloaks[row] = Cloak(planes, chance, "age" if as_a_child else None)
+            if veto or cloaks[row].chance <= plans[row].enough:
                 growing.remove(row)
             elif steps:
-                ssims[row] = _grown(ssims[row], cloaks[row].chance, growth, last=number == len(rounds) - 1)
+                ssims[row] = _grown(ssims[row], cloaks[row].chance, plans[row], last=number == len(rounds) - 1)
         steps_done += steps
     return [cloaks[row] for row in range(len(canvases))]

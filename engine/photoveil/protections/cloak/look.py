@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,8 +23,8 @@ PIXELS_A_DEGREE = 1.5
 """How far the brows' inner ends move against their outer ends, for that to count as one degree of expression."""
 TRAITS_WEIGHT, BROWS_WEIGHT, EVERY = 0.5, 0.5, 4
 """Of each one's squared drift beside the likeness, and every how many steps each is in the loss."""
-CHILDS_WARP = 0.5
-"""The share of the warp that a child gets."""
+_CHILDS_OUTLINE = 0.75
+"""The share of its shading that a child's cloak loses beside the face's outline, where it makes the jaw ragged."""
 _BROWS_ROW, _FAINT = 48, 10
 """Where brows usually are on the canvas, and the area in pixels of one that is hardly seen."""
 _MOST_BLUR, _SHARPER = 1.5, 0.25
@@ -39,23 +39,34 @@ def _degrees(reading: Reading) -> Tensor:
     return (torch.cat([reading.child[:, None], reading.logits[:, columns]], 1) / 3).tanh()
 
 
+class _Zones(NamedTuple):
+    """Each is one in that part of the canvas, and fades to nothing around it."""
+
+    ageing: Tensor
+    """Under the eyes and the nose, where darkness makes a child older."""
+    between_brows: Tensor
+    forehead: Tensor
+    """Its middle, with the brows' inner ends."""
+    mouth_corners: Tensor
+    features: Tensor
+
+
 @cache
-def _zones(device: torch.device) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Where darkness makes a child older; between the brows; the middle of the forehead; and the mouth's corners."""
-    eyes, nose, corners = TEMPLATE[:2], TEMPLATE[2], TEMPLATE[3:]
-    under_eyes, under_nose = around(eyes + 9j, 13, 6, device), around(np.array([nose + 12j]), 24, 10, device)
-    between = np.array([eyes.mean() - 8j])
-    return (
-        under_eyes.maximum(under_nose),
-        around(between, 9, 11, device),
-        around(between, 19, 22, device),
-        around(corners, 9, 9, device),
+def _zones(device: torch.device) -> _Zones:
+    eyes, nose, corners = TEMPLATE[:2], TEMPLATE[2:3], TEMPLATE[3:]
+    between = eyes.mean(keepdims=True) - 8j
+    return _Zones(
+        ageing=around(eyes + 9j, 13, 6, device).maximum(around(nose + 12j, 24, 10, device)),
+        between_brows=around(between, 9, 11, device),
+        forehead=around(between, 19, 22, device),
+        mouth_corners=around(corners, 9, 9, device),
+        features=around(nose - 8j, 36, 42, device),
     )
 
 
 def _mood(brows: Tensor) -> Tensor:
     """How much lower the brows' inner ends are than their outer ones, in degrees. Faint brows count for little."""
-    rows, inner = torch.arange(brows.shape[2], device=brows.device)[:, None] - _BROWS_ROW, _zones(brows.device)[2]
+    rows, inner = torch.arange(brows.shape[2], device=brows.device)[:, None] - _BROWS_ROW, _zones(brows.device).forehead
     heights = [
         (part * rows).sum((1, 2, 3)) / (part.sum((1, 2, 3)) + _FAINT) for part in (brows * inner, brows * (1 - inner))
     ]
@@ -88,12 +99,12 @@ class Look:
 
     def _allowed(self) -> Tensor:
         """A warp's negative y moves the skin down, and a negative shade darkens it."""
-        ageing, between, forehead, corners = _zones(self.brows.device)
-        youth, inner_brows = self.youth.view(-1, 1, 1, 1), (3 * blur(self.brows, 2.5)).clamp(max=1) * forehead
-        warp = (1 - (1 - CHILDS_WARP) * youth).expand_as(inner_brows)
-        darker = (1 - (2 * youth * ageing).clamp(max=1)) * (1 - _FROWN * between)
-        lower = warp * (1 - _FROWN * inner_brows.maximum(corners))
-        return torch.stack([torch.cat([darker, warp, lower], 1), torch.cat([torch.ones_like(warp), warp, warp], 1)], 1)
+        zones, youth, free = _zones(self.brows.device), self.youth.view(-1, 1, 1, 1), torch.ones_like(self.brows)
+        inner_brows = (3 * blur(self.brows, 2.5)).clamp(max=1) * zones.forehead
+        lighter = 1 - _CHILDS_OUTLINE * youth * (1 - zones.features)
+        darker = lighter * (1 - (2 * youth * zones.ageing).clamp(max=1)) * (1 - _FROWN * zones.between_brows)
+        lower = 1 - _FROWN * inner_brows.maximum(zones.mouth_corners)
+        return torch.stack([torch.cat([darker, free, lower], 1), torch.cat([lighter, free, free], 1)], 1)
 
     def _drift(self, images: Tensor) -> Tensor:
         return _degrees(observer(images.device)(centre(images))) - self.degrees
