@@ -62,8 +62,8 @@ def _ssim(reference: Reference, images: Tensor) -> Tensor:
     return ((2 * product + c1) / (squares + c1) * structure).mean(1, keepdim=True)
 
 
-def _add_stretched(pixels: np.ndarray, change: np.ndarray) -> None:
-    changed = to_tensor(pixels) + F.interpolate(torch.from_numpy(change)[None], pixels.shape[:2], mode="bicubic")
+def _add_stretched(pixels: np.ndarray, change: np.ndarray | Tensor) -> None:
+    changed = to_tensor(pixels) + F.interpolate(torch.as_tensor(change)[None].cpu(), pixels.shape[:2], mode="bicubic")
     pixels[:] = changed[0].round().clamp(0, 255).permute(1, 2, 0).numpy()
 
 

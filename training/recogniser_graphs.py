@@ -60,7 +60,8 @@ class _Graph:
 
 def _convolution(graph: _Graph, layer: nn.Conv2d, inputs: str, weights: tuple[Tensor, Tensor]) -> tuple[str, Backward]:
     size, stride, padding, groups = layer.kernel_size[0], layer.stride[0], int(layer.padding[0]), layer.groups
-    (kernel, bias), shape = graph.weights(*weights), {"strides": layer.stride, "pads": [padding] * 4, "group": groups}
+    kernel, bias = graph.weights(*weights)
+    shape: dict[str, Any] = {"strides": layer.stride, "pads": [padding] * 4, "group": groups}
 
     def backward(gradient: str) -> str:
         if size == stride > 1:  # The head's depthwise layer, whose one window is the whole map.

@@ -51,5 +51,5 @@ def test_an_untouched_face_is_never_hidden_however_low_its_chance(monkeypatch):
     monkeypatch.setattr(replacing, "changes", lambda scene, targets: [Change()] * len(targets))
     recompressed = photos.saved(Image.open(io.BytesIO(PHOTO)), quality=85)
     reports = [protector(faces=action).protect(PHOTO).report for action in ("cloak", "anonymize")]
-    reports += [protector().check(PHOTO, copy) for copy in (PHOTO, recompressed)]
-    assert [report.faces[0].verdict for report in reports] == ["still_matches"] * 4
+    reports += [protector().check(PHOTO, copy) for copy in (PHOTO, recompressed, photos.saved(photos.head().reduce(4)))]
+    assert [report.faces[0].verdict for report in reports] == ["still_matches"] * 5

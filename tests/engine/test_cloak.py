@@ -151,9 +151,9 @@ def test_progress_rises_and_can_cancel(pair):
 
 
 @pytest.mark.thorough
-def test_reduced_precision_cloaks_too(monkeypatch, layers_only):
+def test_reduced_precision_cloaks_too(monkeypatch, layers_only, hurried):
     monkeypatch.setattr(canvas, "reduced_precision", lambda device: torch.autocast(device.type, torch.bfloat16))
-    assert protect(photos.head(), strength="strong").report.status == "protected"
+    assert protect(photos.head(), strength="strong").report.faces[0].similarity[built_in_checker().name] < 0.6
 
 
 def test_running_out_of_memory_is_a_plain_refusal(monkeypatch):

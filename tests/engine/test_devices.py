@@ -50,6 +50,7 @@ def test_every_action_runs_under_the_autocast_rules_of_cuda(layers_only):
 @pytest.fixture
 def worker(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", IMPORT_PATH)
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")  # The simulated device has two threads, which need not spin.
     with Worker(Home(tmp_path)) as worker:
         yield worker
 

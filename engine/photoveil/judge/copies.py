@@ -19,10 +19,12 @@ from photoveil.media.image import Frame, as_posted, shrink
 from photoveil.options import Options
 from photoveil.protections.hiding import Hider
 from photoveil.report import FaceReport, MatchReport, Note
-from photoveil.runtime.model_set import ModelSet
+from photoveil.runtime.model_set import ModelSet, built_in_checker
 
 _SURELY_THEM = 0.15
 """A face this far above the checkers' thresholds shows by itself that the copy is of the same photo."""
+_UNTOUCHED = 0.7
+"""The likeness from which nothing was done to a face in a resampled copy. A site's JPEG left tiny ones at 0.8."""
 _NOT_PLACED = Note(
     "copy_not_placed",
     "The copy could not be lined up with the original, so its faces count as unprotected. Check a less changed copy.",
@@ -33,6 +35,12 @@ def _recognised(
     models: ModelSet, own: Description, found: Sequence[Description], margin: float = 0
 ) -> list[Description]:
     return [view for view in found if (lead(models.checkers, own.embeddings, view.embeddings) or 0) > margin]
+
+
+def _is_untouched(before: FrameBefore, index: int, original: np.ndarray, copy: np.ndarray) -> bool:
+    """Shrinking alone moves a small face far from its original, so the original is given at the copy's size."""
+    first, second = (describe([built_in_checker()], each, before.face_in(each, index)) for each in (original, copy))
+    return first.likeness(second, built_in_checker().name) > _UNTOUCHED
 
 
 def faces_in(models: ModelSet, pixels: np.ndarray) -> list[Description]:
@@ -74,23 +82,27 @@ def judge_copy(
     placed = in_the_originals_frame(before, saved) if targets else saved
     if placed is None:
         note(_NOT_PLACED)
-    placed_and_posted = None if placed is None or placed is saved else as_posted(shrink(placed))
+    elif targets:
+        placed_and_posted, equally_small = as_posted(shrink(placed)), shrink(original.pixels, max(placed.shape))
+    as_saved = placed is saved and saved.shape == before.shape
 
-    def face(index: int, posted: np.ndarray) -> FaceReport:
-        target, views = targets[index], _recognised(models, before.descriptions[index], found)
+    def face(index: int, _posted: np.ndarray) -> FaceReport:
+        target, own = targets[index], before.descriptions[index]
+        views, changed = _recognised(models, own, found), True
         if placed is None:
-            views = [*views, before.unprotected[index]]
+            views.append(before.unprotected[index])
         else:
             aligned = crop(placed, before.face_in(placed, index))
             if painted_over := is_painted_over(before.crops[index], aligned):
                 target = replace(target, asked="cover", action="cover")
             if not (painted_over and is_blank(aligned)):
-                posted = posted if placed_and_posted is None else placed_and_posted
-                views = [*views, *before.views_in_place(index, placed, posted)]
+                views += before.views_in_place(index, placed, placed_and_posted)
+                changed = as_saved or not _is_untouched(before, index, equally_small, placed)
         evidence = before.evidence(index, views, placed if placed is saved else None)
+        evidence = replace(evidence, changed=evidence.changed and changed)
         report = report_on(replace(target, asked="cloak"), evidence, copy.index)
         verdict = "kept" if target.asked == "keep" else report.verdict
-        against = () if verdict == "kept" else tuple(_matches(models, before.descriptions[index], views, others))
+        against = () if verdict == "kept" else tuple(_matches(models, own, views, others))
         return replace(report, asked=None, strength=None, verdict=verdict, against=against)
 
     return measure_frame(before, saved, hider, options, face)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from photoveil.find.follow import Follower
 from photoveil.find.plan import check_places, plan
+from photoveil.judge.verdict import Evidence
 from photoveil.media.image import Encoded, Frames, clean, decode, encode
 from photoveil.options import Choice, Options
 from photoveil.pipeline import attempts
@@ -75,7 +76,8 @@ class _PhotoMedium:
             )
             return file, decode(file.data)
 
-        (self.file, self._saved), _ = both(written, lambda: list(map(PhotoFrame.measure_original, self._frames)))
+        saved, _ = both(written, lambda: list(map(PhotoFrame.measure_original, self._frames)))
+        self.file, self._saved = saved
         return Report(
             format=self.file.format,
             removed_metadata=self.file.removed_metadata,
@@ -84,7 +86,8 @@ class _PhotoMedium:
         )
 
     def measure(self, progress: Progress) -> Measured:
-        evidence, scores = {}, []
+        evidence: dict[Subject, list[Evidence]] = {}
+        scores = []
         for frame, saved in zip(self._frames, self._saved, strict=True):
             progress("checking", (saved.index + 0.5) / len(self._saved))
             of_faces, of_frame = frame.measure(saved)

@@ -29,7 +29,7 @@ def _sticker(picture: Image.Image, outline: Oval, window: Window) -> np.ndarray:
     around = picture.getpixel((0, 0))
     return np.asarray(
         tile.transform((size[1], size[0]), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR, fillcolor=around)
-    )  # type: ignore[arg-type]
+    )
 
 
 def _mosaic(edit: Mosaic, colours: np.ndarray) -> np.ndarray:

@@ -138,7 +138,7 @@ def load_models(options: Options, choices: Sequence[Choice] = (), *, cloaks: boo
         added = [_load(name, card, folder) for name, card in read_cards(folder).items() if _is_used(card, cloaks)]
         replaced = {model.card.role for model in added if isinstance(model, Recogniser)}
         models = [each for each in models if isinstance(each, Detector) or each.card.role not in replaced] + added
-    detectors = [model for model in models if isinstance(model, Detector)] or [
+    detectors: list[Model] = [model for model in models if isinstance(model, Detector)] or [
         _load(name, card, WEIGHTS) for name, card in built_in().items() if isinstance(card, DetectorCard)
     ]
     assert isinstance(detectors[-1], Detector)

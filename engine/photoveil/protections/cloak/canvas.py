@@ -209,7 +209,7 @@ class Canvases:
         own, mirrored = self._mix
         planes = own * parameters + mirrored * parameters.flip(3)
         shares = torch.tanh(self._spread @ planes @ self._spread.mT)
-        return shares * torch.where(shares < 0, *self._bounds.unbind(1))
+        return shares * torch.where(shares < 0, self._bounds[:, 0], self._bounds[:, 1])
 
     def wearing(self, parameters: Tensor) -> Tensor:
         shade, warp = self.cloaks(parameters).split([1, 2], 1)
