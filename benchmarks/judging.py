@@ -112,7 +112,8 @@ class Scraper:
     def embed_at(self, image: Image.Image, landmarks: np.ndarray) -> np.ndarray:
         embeddings = np.empty(len(self.recognisers), object)
         for index, r in enumerate(self.recognisers):
-            embeddings[index] = unit(r.raw(aligned(image, landmarks, r.card.size, r.card.zoom).transpose(2, 0, 1)[None]))[0]
+            face = aligned(image, landmarks, r.card.size, r.card.zoom)
+            embeddings[index] = unit(r.raw(face.transpose(2, 0, 1)[None]))[0]
         return embeddings
 
     def matches(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:

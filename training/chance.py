@@ -98,11 +98,15 @@ def _versions(models: ModelSet, pixels: np.ndarray, target: Target, number: int)
 
 
 def _observe(shared: Path, device: str, count: int) -> dict[str, np.ndarray]:
-    """A row for each version of `count` faces. `found` is -1 where no judge matches the clean photos, as CelebA has mistakes."""
+    """A row for each version of `count` faces.
+
+    `found` is -1 where no judge matches the clean photos, as CelebA has mistakes.
+    """
     models, gauge = load_models(Options(device=device)), built_in_checker()
     judges = load_models(Options(device="cpu", models=shared / "models" / "judges")).in_role("cloak")
     scraper = load_models(Options(device="cpu", models=shared / "models" / "detector")).detector
-    faces, columns = load_faces(shared, held_out=True), defaultdict(list)
+    faces = load_faces(shared, held_out=True)
+    columns: dict[str, list[object]] = defaultdict(list)
     crops, people = faces.pixels.permute(0, 2, 3, 1).numpy(), faces.people.numpy()
     random = np.random.default_rng(0)
     everyone: list[Recogniser] = [gauge, *judges]
