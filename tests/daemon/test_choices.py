@@ -142,8 +142,8 @@ def test_what_was_drawn_on_a_photo_is_kept_when_that_photo_is_done_again():
     )
     drawn = [FaceChoice(OTHER, "cover"), DetailChoice(BOX)]
     output = Output("copy", comparable(Options()), report, origin="original", chosen_by_hand=True)
-    assert no_weaker(Options(), output, "original").choices() == drawn
-    assert no_weaker(Options(), output, "another photo").choices() == []
+    assert no_weaker(Options(), output, same_picture=True).choices() == drawn
+    assert no_weaker(Options(), output).choices() == []
     assert "details" in work_left(output, Request("copy", Options(details="cover"))) and "details" not in work_left(
         output, Request("copy", Options())
     )

@@ -21,7 +21,7 @@ from photoveil_daemon.delivery.restore import restore, restore_job
 from photoveil_daemon.delivery.vault import VaultEntry, find_vault, name_for
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Attributes
-from photoveil_daemon.store.history import History
+from photoveil_daemon.store.history import Entry, History
 from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.settings_file import change_settings
 
@@ -230,12 +230,24 @@ def test_restoring_one_job_leaves_the_other_photo_of_that_name_alone(home, prote
     assert held(photos) == {"b.jpg": b"new"}
 
 
-def test_a_job_of_the_first_release_finds_its_original_by_the_time(home, protect, photos):
-    protect("a.jpg", b"old")
-    between = next(_clock)
-    protect("a.jpg", b"new")
-    restore_job(home, photos / "a.jpg", no_note, "first", before=between)
+def test_a_record_of_the_first_release_is_given_its_jobs_once(home, protect, photos):
+    with closing(History(home)) as history:
+        for name, data in ("first", b"old"), ("first again", None), ("second", b"new"):
+            entry = Entry(source="folder", id=name, created=next(_clock), input=str(photos / "a.jpg"))
+            history.record(entry, None, Report())
+            data and protect("a.jpg", data)
+    restore_job(home, photos / "a.jpg", no_note, "first again")
     assert held(photos) == {"a.jpg": b"protected new", "a.original.jpg": b"old"}
+    jobs = {each.sha256: sorted(each.jobs) for each in find_vault(home).contents()[0]}
+    assert jobs == {sha256(b"old"): ["first", "first again"], sha256(b"new"): ["second"]}
+
+
+def test_a_deleted_photo_stays_deleted_when_another_is_renamed_to_its_name(home, protect, photos):
+    protect("1.jpg", b"deleted")
+    protect("2.jpg", b"kept")
+    (photos / "2.jpg").replace(photos / "1.jpg")
+    assert [result.outcome for result in restore(home, photos, no_note)] == ["restored", "left"]
+    assert held(photos) == {"1.jpg": b"kept"}
 
 
 @pytest.mark.parametrize("now", [b"protected protected a, tagged", b"protected a, tagged"])

@@ -5,21 +5,27 @@ With these, hundreds of steps over a watched folder take seconds. Files, fingerp
 
 import io
 import itertools
+import struct
 import zlib
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin
 
 from photoveil import Protector
 from photoveil.errors import PhotoveilError
 from photoveil.media import image as imaging
-from photoveil.report import FaceReport, Report, Result, RetrievalReport
+from photoveil.options import DetailChoice, FaceChoice
+from photoveil.report import DetailReport, FaceReport, Report, Result, RetrievalReport
 from photoveil_daemon.files.replace import OnDisk
 from tests.photos import landscape, saved, with_gps
 
 BOX = (32, 32, 64, 64)
 FACE = np.s_[32:96, 32:96]
+SECOND_BOX = (160, 32, 64, 64)
+"""The other face of a `couple`."""
+SIGN = (104, 104, 16, 16)
+"""Something to draw a cover on."""
 LEVELS = ("keep", "cloak", "cover")
 COVERED = b"\0\0\0\x0ffreecovered"
 """How a video ends whose faces are covered."""
@@ -35,13 +41,36 @@ def drawn(number=None):
     return with_gps(Image.fromarray(pixels), "PNG")
 
 
+def couple():
+    return with_gps(Image.fromarray(np.hstack([pixels_of(drawn()), pixels_of(drawn())])), "PNG")
+
+
+def live(data, identifier):
+    """The photo with a maker note as an iPhone writes it."""
+    text = identifier.encode() + b"\0"
+    exif = Image.Exif()
+    exif[ExifTags.Base.Make] = "Apple SecretCamera"
+    entry = struct.pack(">HHHII4x", 1, 0x11, 2, len(text), 32)
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.MakerNote: b"Apple iOS\0\0\1MM" + entry + text}
+    image = Image.open(io.BytesIO(data))
+    return saved(image, image.format, exif=exif.tobytes())
+
+
+def _area(box):
+    return np.s_[box[1] : box[1] + box[3], box[0] : box[0] + box[2]]
+
+
+def has_sign_covered(data):
+    return not pixels_of(data)[_area(SIGN)].any()
+
+
 def pixels_of(data):
     return np.array(Image.open(io.BytesIO(data)).convert("RGB"))
 
 
-def face_in(data):
+def face_in(data, box=BOX):
     """One of `LEVELS`, or `twice` for a cloak over a cloak."""
-    face = pixels_of(data)[FACE]
+    face = pixels_of(data)[_area(box)]
     if face.max() < 16:
         return "cover"
     return {(8,): "keep", (3, 13): "cloak"}.get(tuple(np.unique(face % 16)), "twice")
@@ -72,22 +101,30 @@ def protect(data, options, choices=()):
         raise PhotoveilError("bad_option", "This machine has no such device.")
     if options.only_cleans(choices):
         return Protector(options).protect(data)
-    action, pixels = choices[0].action if choices else options.faces, pixels_of(data)
-    if action == "cover":
-        pixels[FACE] = 0
-    elif action == "cloak":
-        signs = np.random.default_rng(zlib.crc32(data)).choice([-5, 5], (16, 16, 1))
-        pixels[FACE] = (pixels[FACE] + signs.repeat(4, 0).repeat(4, 1)).clip(0, 255)
+    pixels, faces, chosen = pixels_of(data), [], options.choices(choices)
+    for box in (BOX, SECOND_BOX)[: pixels.shape[1] // 128 or 1]:
+        choice = next((each for each in chosen if isinstance(each, FaceChoice) and each.box == box), None)
+        action, face = choice.action if choice else options.faces, _area(box)
+        if action == "cover":
+            pixels[face] = 0
+        elif action == "cloak":
+            signs = np.random.default_rng(zlib.crc32(data)).choice([-5, 5], (16, 16, 1))
+            pixels[face] = (pixels[face] + signs.repeat(4, 0).repeat(4, 1)).clip(0, 255)
+        fails = (action, options.strength) == ("cloak", "light")
+        verdict = "kept" if action == "keep" else "still_matches" if fails else "hidden"
+        faces.append(FaceReport(box=box, action=action, asked=action, verdict=verdict, chosen=choice and box))
+    covers = [each.box for each in chosen if isinstance(each, DetailChoice) and each.action == "cover"]
+    for box in covers:
+        pixels[_area(box)] = 0
     file = imaging.clean(saved(Image.fromarray(pixels), "PNG"), options.format, keep_credit=False)
-    fails = (action, options.strength) == ("cloak", "light")
-    verdict = "kept" if action == "keep" else "still_matches" if fails else "hidden"
     report = Report(
-        reasons=("face_still_matches",) if fails else (),
-        faces=(FaceReport(box=BOX, action=action, asked=action, verdict=verdict),),
+        reasons=("face_still_matches",) if any(face.exposed for face in faces) else (),
+        faces=tuple(faces),
         faces_searched=True,
+        details=tuple(DetailReport(kind="box", box=box, verdict="hidden") for box in covers),
         retrieval=RetrievalReport(verdict="kept"),
         format=file.format,
-        psnr=None if action == "keep" else 30.0,
+        psnr=None if (pixels == pixels_of(data)).all() else 30.0,
     )
     return Result(file.data, report)
 

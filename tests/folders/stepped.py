@@ -12,10 +12,11 @@ from photoveil_daemon.events import Events
 from photoveil_daemon.jobs.queue import Order, Queue
 from photoveil_daemon.store.history import Entry, Filter, History
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.store.settings import Folder
+from photoveil_daemon.store.settings import Folder, Overrides
 from photoveil_daemon.store.settings_file import change_settings, load_settings
 from photoveil_daemon.watching import decisions
 from photoveil_daemon.watching.records.states import TABLE
+from photoveil_daemon.watching.retry import Retry
 from photoveil_daemon.watching.scan import scan
 from photoveil_daemon.watching.watches import Watches
 from photoveil_daemon.watching.watchlist import add_folder, describe_folders, watched
@@ -122,6 +123,19 @@ class Stepped:
         (self / name).replace(self / new)
         self.settle()
 
+    def rename_all(self, names, offline=False):
+        """At once, as a renaming tool does: by way of other names."""
+        if offline:
+            self.stop()
+        for old in names:
+            (self / old).rename(self / f"{old}.moving")
+        for old, new in names.items():
+            (self / new).parent.mkdir(parents=True, exist_ok=True)
+            (self / f"{old}.moving").replace(self / new)
+        if offline:
+            self.start()
+        self.settle()
+
     def delete(self, name):
         (self / name).unlink()
         self.settle()
@@ -146,8 +160,8 @@ class Stepped:
         decisions.reject(self.home, self.store, self.file(name))
         self.settle()
 
-    def retry(self, name):
-        decisions.retry(self.store, self.file(name))
+    def retry(self, name, *choices, **options):
+        decisions.retry(self.store, self.file(name), Retry(options=Overrides(**options), choices=choices))
         self.settle()
 
     def upload(self, data, overrides=None, choices=()):

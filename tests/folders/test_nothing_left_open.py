@@ -34,6 +34,17 @@ def test_a_new_output_folder_gets_the_copies_even_if_it_is_set_by_hand(stepped, 
     assert stepped.copies() == {"a.png": "cloak"}
 
 
+def test_a_folder_whose_output_folder_is_gone_says_so_and_writes_nothing_until_it_is_back(stepped, tmp_path):
+    stepped.watch(out=stepped.out)
+    stepped.drop("a.png")
+    stepped.out.rename(tmp_path / "unplugged")
+    stepped.drop("b.png")
+    assert (stepped.described()["state"], stepped.described()["problem"]["cause"]) == ("lost", "output_folder")
+    assert not stepped.out.exists()
+    (tmp_path / "unplugged").rename(stepped.out)
+    stepped.until(lambda: files_in(stepped.out) == ["a.png", "b.png"] and stepped.described()["state"] == "watching")
+
+
 def test_adding_a_folder_again_changes_only_what_is_named(stepped):
     stepped.watch(out=stepped.out, options=Overrides(faces="cover", format="webp"))
     stepped.watch()

@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import sqlite3
 import threading
 import time
 import tracemalloc
+from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 
+import av
 import pytest
 
 from photoveil import FaceChoice, Options
@@ -21,8 +24,6 @@ from photoveil_daemon.jobs.film import film_for
 from photoveil_daemon.store.history import Filter
 from photoveil_daemon.store.settings import Overrides
 from photoveil_daemon.store.settings_file import load_settings
-from photoveil_daemon.watching import decisions
-from photoveil_daemon.watching.retry import Retry
 from tests.folders import drawn
 from tests.folders.watched import files_in, photo
 from tests.phone_clips import clip, film, is_cleaned, too_long
@@ -85,6 +86,14 @@ def test_a_folder_from_before_leaves_videos_alone_until_its_owner_turns_them_on(
     # The first release kept no list of old photos, and took a video without a suffix for any other file.
     stepped.drop("bare", clip())
     stepped.store.save(replace(stepped.file("bare"), state="other", code=None, message=None))
+    stepped.stop()
+    with closing(sqlite3.connect(stepped.home.folders)) as sql:
+        sql.executescript(
+            "DROP INDEX files_by_picture; DROP INDEX files_by_live_id; ALTER TABLE files RENAME retry TO wishes;"
+            + "".join(f"ALTER TABLE files DROP {name};" for name in ("film_note", "picture", "live_id", "follows"))
+            + "PRAGMA user_version = 2"
+        )
+    stepped.start()
     for listed in stepped.home.left_alone.iterdir():
         listed.unlink()
     stepped.watch(videos=True)
@@ -107,6 +116,16 @@ def test_no_photo_waits_for_a_video_and_one_that_changes_meanwhile_is_done_again
     assert (stepped / "a.mp4").read_bytes() == second
 
 
+@pytest.mark.parametrize("copies", [False, True])
+def test_dropped_sound_stays_dropped_when_the_options_change(stepped, copies):
+    stepped.watch(out=stepped.out if copies else None, options=Overrides(sound="drop"))
+    stepped.drop("a.mp4", clip(sound=True))
+    stepped.watch(options=Overrides(faces="cover"), existing=True)
+    result = stepped.file("a.mp4").output
+    with av.open(str(result)) as video:
+        assert result.read_bytes().endswith(drawn.COVERED) and not video.streams.audio
+
+
 def drop_live_photo(stepped, order):
     files = {"a.jpg": drawn.drawn(), "a.MOV": film()}
     for name in order:
@@ -127,8 +146,7 @@ def test_a_cloaked_photos_film_is_not_copied_until_the_photo_is_covered(stepped,
     stepped.watch(out=stepped.out)
     drop_live_photo(stepped, order)
     assert (files_in(stepped.out), stepped.states()["a.MOV"], film_of(stepped)) == (["a.jpg"], "left_out", "left_out")
-    decisions.retry(stepped.store, stepped.file("a.jpg"), Retry(options=Overrides(faces="cover")))
-    stepped.settle()
+    stepped.retry("a.jpg", faces="cover")
     assert (stepped.out / "a.MOV").read_bytes().endswith(drawn.COVERED) and film_of(stepped) == "same"
 
 

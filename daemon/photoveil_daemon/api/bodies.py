@@ -13,7 +13,7 @@ from aiohttp.http import HttpProcessingError
 from photoveil.media.image import MAX_BYTES
 from photoveil.media.video import HEAD_BYTES, check_seconds, check_video_bytes, video_format
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.movie_length import movie_seconds
+from photoveil_daemon.files.movie_header import movie_seconds
 from photoveil_daemon.files.replace import PIECE_BYTES, Content, OnDisk, stamp_at
 from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.worker.supervisor import cancellation

@@ -1,7 +1,6 @@
 """Routes for the vault, and for restoring from it."""
 
 import asyncio
-import math
 from typing import Annotated, Any, Literal
 
 from aiohttp import web
@@ -12,8 +11,6 @@ from photoveil_daemon.api.folders import Place
 from photoveil_daemon.delivery.move import move_vault
 from photoveil_daemon.delivery.restore import Restored, restore, restore_job
 from photoveil_daemon.delivery.vault import Vault, find_vault, open_vault
-from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.store.history import Filter, History
 from photoveil_daemon.store.settings import Strict
 from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.watchlist import check_vault
@@ -67,7 +64,7 @@ async def bring_back(request: web.Request) -> web.StreamResponse:
 
     def run() -> list[Restored]:
         if asked.job:
-            return restore_job(daemon.home, asked.path, spare, asked.job, _next_began(daemon.history, asked.job))
+            return restore_job(daemon.home, asked.path, spare, asked.job)
         return restore(daemon.home, asked.path, spare, deleted=asked.deleted)
 
     results = await asyncio.to_thread(run)
@@ -78,12 +75,3 @@ async def bring_back(request: web.Request) -> web.StreamResponse:
 
 def _described(vault: Vault) -> dict[str, Any]:
     return vault.size() | {"folders": [{"path": str(path), "originals": n} for path, n in vault.folders().items()]}
-
-
-def _next_began(history: History, id: str) -> float:
-    """When the next job on the same path as this one began."""
-    job = history.get(id)
-    if not job or not job["input"]:
-        raise DaemonError("not_found", "The history has no such job of a file.")
-    alike = (other["created"] for other in history.all(Filter(search=job["input"])) if other["input"] == job["input"])
-    return min((created for created in alike if created > job["created"]), default=math.inf)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from photoveil_daemon.delivery.copies import Copies, Copy
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.live_photos import film_of, photo_of
+from photoveil_daemon.files.live_photos import pair_up
 from photoveil_daemon.files.walk import (
     ONLINE_ONLY,
     companion_warning,
@@ -31,8 +31,8 @@ class LibraryFile:
     places: tuple[Path, ...]
     """Its copy's name, if that is free and the format stays. The last is for a copy that needs a look."""
     problem: Exception | None = None
-    film: "LibraryFile | None" = None
-    """If it is a Live Photo, and the run was given both of its files."""
+    films: "tuple[LibraryFile, ...]" = ()
+    """If it is a Live Photo: its film, which the run may have been given in several albums."""
     has_video: bool = False
     """It is a video, or has a film."""
 
@@ -53,16 +53,15 @@ class Library:
 
     def __iter__(self) -> Iterator[LibraryFile]:
         """Videos come last, so that no photo waits for a long one. A Live Photo counts as one of them."""
-        videos = []
-        for each in self._files_given():
-            if is_video(each.given) or film_of(each.given):
-                videos.append(replace(each, has_video=True))
-            else:
-                yield each
-        by_path = {located(each.given): each for each in videos}
-        films = {photo: film for path, film in by_path.items() if (photo := photo_of(path)) in by_path}
-        taken = set(films.values())
-        yield from (replace(each, film=films.get(path)) for path, each in by_path.items() if each not in taken)
+        files = {located(each.given): each for each in self._files_given()}
+        videos = {path for path in files if is_video(path)}
+        films = defaultdict(list)
+        for film, photo in sorted(pair_up(files.keys() - videos, videos).items()):
+            films[photo].append(replace(files.pop(film), has_video=True))
+        yield from (each for path, each in files.items() if path not in videos and path not in films)
+        for path, each in files.items():
+            if path in videos or path in films:
+                yield replace(each, films=tuple(films.get(path, ())), has_video=True)
 
     def _files_given(self) -> Iterator[LibraryFile]:
         self.left_out.clear()

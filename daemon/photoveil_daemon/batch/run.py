@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -81,8 +81,8 @@ class Batch:
                 while self._pending and (len(self._pending) >= width or self.daemon or file.has_video):
                     yield self._next()
                 self._start(file)
-                if file.film:
-                    yield self._with_film(self._next(), file.film)
+                if file.films:
+                    yield from self._with_films(self._next(), file.films)
             while self._pending:
                 yield self._next()
 
@@ -123,7 +123,7 @@ class Batch:
             entry=_entry(file),
             size=0 if video else status.st_size,
             read=partial(asyncio.to_thread, read_content, path, stamp),
-            live=bool(file.film),
+            live=bool(file.films),
             overrides=self.overrides,
             options=self.options,
             deliver=deliver,
@@ -182,15 +182,16 @@ class Batch:
         output = result.output and file.place.with_name(result.output.name)
         return Finished(file.given, output, result.report, skipped=result.skipped)
 
-    def _with_film(self, photo: Finished, film: LibraryFile) -> Finished:
+    def _with_films(self, photo: Finished, films: Sequence[LibraryFile]) -> Iterator[Finished]:
         decision = film_for(self.options, photo.report)
         photo = replace(photo, report=decision.added_to(photo.report), film=decision.fate)
-        if decision.fate == "same":
+        if decision.fate == "left_out":
+            notes = [note for film in films if photo.output for note in self._saver.withdraw_film(film)]
+            yield replace(photo, report=photo.report.with_notes(notes))
+            return
+        for film in films:
             self._start(film)
-            return replace(photo, film_result=self._next())
-        return (
-            replace(photo, report=photo.report.with_notes(self._saver.withdraw_film(film))) if photo.output else photo
-        )
+            yield replace(photo, film_result=self._next()) if film is films[0] else self._next()
 
 
 async def _in_turn(

@@ -15,7 +15,7 @@ from photoveil_daemon.store.choosable import as_flag
 from photoveil_daemon.store.history.outputs import Output, Outputs
 
 REPLACED_BETTER = "replaced_better_copy"
-_WHATEVER_THE_ACTION = ("retrieval", "detection", "keep_credit", "details", "face", "box")
+_WHATEVER_THE_ACTION = ("retrieval", "detection", "keep_credit", "sound", "details", "face", "box")
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Saver:
 
 
 def _how_better(earlier: Output, options: Options, report: Report) -> str | None:
-    raised = vars(no_weaker(options, earlier, earlier.origin))
+    raised = vars(no_weaker(options, earlier, same_picture=True))
     lost = {name: value for name, value in raised.items() if value != getattr(options, name) and name != "people"}
     for name in CHOICE_FORMATS.keys() & lost.keys():  # in whatever order they were given
         if set(lost[name]) <= set(getattr(options, name)):

@@ -54,7 +54,7 @@ def add(
     from photoveil_daemon.store.settings import Folder, validate
     from photoveil_daemon.store.settings_file import load_settings
     from photoveil_daemon.watching.records.store import Store
-    from photoveil_daemon.watching.watchlist import add_folder, check_folder, count_in, merged, watched
+    from photoveil_daemon.watching.watchlist import add_folder, check_folder, count_in, merged, to_redirect, watched
 
     home = Home.find()
     settings = load_settings(home)
@@ -80,6 +80,9 @@ def add(
         if not existing:
             typer.echo("Only new photos will be protected. Add the folder with --existing to protect all.")
     with closing(Store(home)) as store:
+        if not folder.out and any(other.path == folder.path and other.out for other in watched(settings)):
+            count = len(to_redirect(store, folder))
+            typer.echo(f"The files that it has dealt with so far ({count:,}) are now protected in place too.")
         add_folder(home, store, folder, existing)
     typer.echo(f"Watching {printable(folder.path)}.")
     if folder.out:

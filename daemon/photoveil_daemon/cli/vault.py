@@ -34,7 +34,7 @@ def restore(
         typer.echo(printable(f"{file.path}: {file.message}"), err=file.outcome == "failed")
     outcomes = {file.outcome for file in files}
     if "left" in outcomes:
-        typer.echo("To bring a deleted photo back, restore it by its name. --deleted brings back them all.")
+        typer.echo("To bring one of those back from the vault, restore it by its name. --deleted brings back them all.")
     if outcomes & {"restored", "beside"}:
         typer.echo("Originals are not protected. A watched folder leaves them alone until they change.")
     raise typer.Exit("failed" in outcomes)

@@ -60,9 +60,6 @@ class Copies:
         """The source is gone, so that the next file of its name is another photo."""
         self._database.query("DELETE FROM copies WHERE source = ?", source)
 
-    def rename_source(self, old: Path, new: Path) -> None:
-        self._database.query("UPDATE copies SET source = ? WHERE source = ?", new, old)
-
     def withdraw(self, copy: Copy) -> None:
         copy.target.unlink(missing_ok=True)
         self._database.query("DELETE FROM copies WHERE target = ?", copy.target)

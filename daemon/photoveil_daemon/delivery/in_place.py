@@ -126,7 +126,7 @@ class Replacements:
             except Exception as error:
                 # Only when it is certain that the file was not replaced.
                 if fresh and (isinstance(error, Changed) or stamp_at(path) == stamp):
-                    vault.discard(original)
+                    vault.delete(original.name)
                 raise
 
 

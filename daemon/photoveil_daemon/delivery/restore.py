@@ -1,23 +1,22 @@
 """Bringing originals back from the vault, without losing what was done to the files since."""
 
 import itertools
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from photoveil.media.image.tags import tags_of
 from photoveil_daemon.delivery.copies import content_of
 from photoveil_daemon.delivery.vault import Vault, VaultEntry, kin_of, name_for, open_vault
 from photoveil_daemon.errors import DaemonError, explain
-from photoveil_daemon.files.live_photos import film_of
-from photoveil_daemon.files.replace import digest_at, stamp_at, write_file
+from photoveil_daemon.files.live_photos import identify, is_short, namesakes_pair, nearest
+from photoveil_daemon.files.replace import digest, digest_at, stamp_at, write_file
 from photoveil_daemon.files.walk import is_photo, is_video, online_only, walk
-from photoveil_daemon.store.history import History
-from photoveil_daemon.store.history.outputs import Outputs
+from photoveil_daemon.store.history import Filter, History
 from photoveil_daemon.store.home import Home
 
 Spare = Callable[[Path, str], None]
@@ -25,6 +24,7 @@ Spare = Callable[[Path, str], None]
 
 _NOT_ORIGINAL = "This is not the original: Photoveil had protected it before, and the vault lists nothing earlier."
 _UNLISTED = " It may be among the originals that have lost their record, which `photoveil doctor` names."
+_LEFT = "This {}. Its original stays in the vault."
 _LATER_VERSION = "It is as it was saved over a protected photo, so it may still hold that protection."
 
 
@@ -34,57 +34,45 @@ class Restored:
     outcome: Literal["restored", "beside", "unchanged", "not_original", "failed", "left"]
     """`left` is a deleted photo that was not asked for."""
     message: str
+    tagged: bool = False
+    """It was tagged since, and `message` says where the tags are."""
 
 
 def restore(home: Home, path: Path, spare: Spare, earlier_ones: bool = True, deleted: bool = False) -> list[Restored]:
     """Restore a file, or all below a folder. Photos that are gone come back only by name, or with `deleted`."""
-    files = [Path(entry) for entry in walk(path)] if path.is_dir() else _with_its_film(path)
+    files = [Path(entry) for entry in walk(path)] if path.is_dir() else [path]
     with _restoring(home, spare, files) as restoring:
         results = [*restoring.failures, *filter(None, map(restoring.in_place, files))]
+        results += restoring.earlier_ones(path, deleted, videos=False) if earlier_ones else ()
         results += restoring.films()
-        if earlier_ones:
-            results += restoring.earlier_ones(path, deleted)
+        results += restoring.earlier_ones(path, deleted, videos=True) if earlier_ones else ()
     return restoring.some(results, path)
 
 
-def restore_job(home: Home, path: Path, spare: Spare, job: str, before: float = math.inf) -> list[Restored]:
-    """Restore only the photo that one job replaced, which is or was at `path`.
-
-    A record may name no job, as when it was lost and made again. Then the job's is the last one of that path
-    `before` the path's next job began.
-    """
+def restore_job(home: Home, path: Path, spare: Spare, job: str) -> list[Restored]:
+    """Restore only the photo that one job replaced, which is or was at `path`."""
     with _restoring(home, spare, [path]) as restoring:
-        candidates = [stored for stored in restoring.originals if job in stored.jobs] or [
-            stored
-            for stored in restoring.originals
-            if stored.path == path and not stored.jobs and stored.stored < before
-        ]
+        restoring.add_jobs(job)
+        candidates = [stored for stored in restoring.originals if job in stored.jobs]
         if not candidates:
             return restoring.some(restoring.failures, path)
         original = restoring.earliest(candidates[-1])
-        photo = restoring.in_place(path, only=original) or restoring.beside(original, path)
-        film = film_of(path) if photo.outcome == "restored" else None
-        treated = restoring.in_place(film) if film else None
-        return [*filter(None, [photo, treated]), *restoring.films()]
-
-
-def _with_its_film(path: Path) -> list[Path]:
-    return [path, film] if (film := film_of(path)) else [path]
+        return [restoring.in_place(path, only=original) or restoring.beside(original, path), *restoring.films()]
 
 
 @contextmanager
 def _restoring(home: Home, spare: Spare, files: list[Path]) -> Iterator["_Restoring"]:
     with ExitStack() as stack:
-        outputs = None
+        history = None
         with suppress(DaemonError):  # the vault is enough by itself
-            outputs = stack.enter_context(closing(History(home))).outputs
-        yield _Restoring(stack.enter_context(open_vault(home)), outputs, spare, files)
+            history = stack.enter_context(closing(History(home)))
+        yield _Restoring(stack.enter_context(open_vault(home)), history, spare, files)
 
 
 class _Restoring:
-    def __init__(self, vault: Vault, outputs: Outputs | None, spare: Spare, files: list[Path]) -> None:
+    def __init__(self, vault: Vault, history: History | None, spare: Spare, files: list[Path]) -> None:
         self.vault = vault
-        self.outputs = outputs
+        self.history, self.outputs = history, history and history.outputs
         self.spare = spare
         self.originals, self.unlisted = vault.contents()
         self.failures = list(self.relist(files)) if self.unlisted else []
@@ -93,15 +81,29 @@ class _Restoring:
         self.first_at = {original.path: original for original in reversed(self.originals)}
         self.behind: defaultdict[str, list[VaultEntry]] = defaultdict(list)
         for original in self.originals:
-            for digest in original.replaced_by:
-                self.behind[digest].append(original)
+            for version in original.replaced_by:
+                self.behind[version].append(original)
         self.present = {digest for original in self.originals for digest in original.completes}
-        self.back_at: dict[str, Path] = {}
-        """Where the original of each protected version has been put."""
+        self.back: dict[Path, VaultEntry] = {}
+        """The originals that are in their places now."""
+
+    @cached_property
+    def videos(self) -> dict[VaultEntry, str | None]:
+        """Each with its Live Photo's identifier, if it has one."""
+        files = {original: self.vault.root / original.name for original in self.originals}
+        return {original: identify(file).live_id for original, file in files.items() if is_video(file)}
 
     @cached_property
     def has_videos(self) -> bool:
         return any(is_video(self.vault.root / name) for name in self.vault.names())
+
+    @cached_property
+    def versions(self) -> dict[str, list[VaultEntry]]:
+        """By each first original's digest: it, and the protected versions of it that were tagged or saved again."""
+        versions = defaultdict(list)
+        for stored in self.originals:
+            versions[self.earliest(stored).sha256].append(stored)
+        return versions
 
     def replaceable(self, file: Path) -> bool:
         """Reading a folder's videos takes long, and is in vain if none was ever replaced."""
@@ -134,6 +136,25 @@ class _Restoring:
         self.originals.append(original)
         del self.unlisted[original.name]
 
+    def add_jobs(self, id: str) -> None:
+        """The migration for records that name no job: the first release's, and those that were lost and made again.
+
+        It is made for the path of the job `id` when that is restored, as only then is the vault's drive surely there.
+        """
+        job = self.history and self.history.get(id)
+        bare = [each for each in self.originals if not each.jobs and job and str(each.path) == job["input"]]
+        if not (self.history and job and bare):
+            return
+        jobs, until = defaultdict(list), float("inf")
+        for each in self.history.all(Filter(search=job["input"], source="folder")):  # newest first
+            if each["input"] == job["input"]:
+                stored = [other for other in self.originals if other.path == bare[0].path and other.stored < until]
+                jobs[stored[-1] if stored else None].append(each["id"])
+                until = each["created"]
+        for original in jobs.keys() & bare:
+            self.vault.write_record(linked := replace(original, jobs=tuple(jobs[original])))
+            self.originals[self.originals.index(original)] = linked
+
     def origins(self, file: Path) -> Iterator[tuple[str, str]]:
         """The protected versions that this file is, or is a copy of, each with the digest of what it was made from."""
         versions = [content_of(file) if self.replaceable(file) else None]
@@ -155,14 +176,18 @@ class _Restoring:
             stamp = stamp_at(file)
             if not self.replaceable(file):
                 return None
-            digest = digest_at(file)
-            original = self.first_original(digest, file, file.stat().st_mtime_ns)
-            if not original and digest in self.by_content:
-                original = self.earliest(self.by_content[digest])
+            content = digest_at(file)
+            original = self.first_original(content, file, file.stat().st_mtime_ns)
+            if not original and content in self.by_content:
+                original = self.earliest(self.by_content[content])
+                # Each album has its own record.
+                original = next(
+                    (each for each in self.versions[content] if (each.path, each.sha256) == (file, content)), original
+                )
             if not original or (only and original.sha256 != only.sha256):
                 return None
             self.present.add(original.sha256)
-            if original.sha256 == digest:
+            if original.sha256 == content:
                 return self.unchanged(original, file)
             self.write(original, file, stamp)
             return self.with_caveat(original, Restored(file, "restored", "Restored."))
@@ -170,25 +195,52 @@ class _Restoring:
             return _failed(file, error)
 
     def films(self) -> Iterator[Restored]:
-        """Those that were left out of the Live Photos which have come back."""
-        for film in self.originals:
-            if film.film_of in self.back_at and film.sha256 not in self.present:
+        """Those of the Live Photos that have come back. Each is restored, or the user is told why not."""
+        told = {(original.sha256, path.parent) for path, original in self.back.items()}
+        for path, photo in list(self.back.items()) if self.has_videos else ():
+            for film in self.films_of(photo) if photo not in self.videos else ():
+                place = path.with_name(film.path.name) if film.path.parent == photo.path.parent else film.path
+                place = path.with_suffix(place.suffix) if film.path.stem == photo.path.stem else place
+                if (film.sha256, place.parent) in told:
+                    continue
+                told.add((film.sha256, place.parent))
                 self.present.add(film.sha256)
-                yield self.beside(film, self.back_at[film.film_of].with_suffix(film.path.suffix))
+                # One that got its photo's treatment is still in the folder, under whatever name.
+                short = filter(is_short, dict.fromkeys([film.path, *place.parent.glob("*")]))
+                if restored := next(filter(None, (self.in_place(each, only=film) for each in short)), None):
+                    yield restored
+                elif film.film_of or not film.replaced_by:
+                    yield self.beside(film, place)
+                else:
+                    yield Restored(film.path, "left", _LEFT.format("film was deleted, edited or moved away"))
 
-    def earlier_ones(self, path: Path, deleted: bool) -> Iterator[Restored]:
+    def films_of(self, photo: VaultEntry) -> Iterator[VaultEntry]:
+        """One of each content, since a Live Photo may have lain in several albums."""
+        results = {digest for version in self.versions[photo.sha256] for digest in version.replaced_by}
+        photo_id, films = identify(self.vault.root / photo.name).live_id, defaultdict(dict)
+        for video, live_id in self.videos.items():
+            namesake = not video.film_of and video.path.with_suffix("") == photo.path.with_suffix("")
+            by_name = (
+                namesake and namesakes_pair(video.path, live_id, photo_id) and is_short(self.vault.root / video.name)
+            )
+            if video.film_of in results or (live_id and live_id == photo_id) or by_name:
+                films[video.sha256][video.path] = video
+        return (by_path[nearest(photo.path, by_path)] for by_path in films.values())
+
+    def earlier_ones(self, path: Path, deleted: bool, videos: bool) -> Iterator[Restored]:
         """The originals of what was edited, moved away or deleted. The newest gets the name, if that is free."""
         gone: dict[Path, bool] = {}
         for stored in reversed(self.originals):
             place, original = stored.path, self.earliest(stored)
-            if not place.is_relative_to(path):
+            if not place.is_relative_to(path) or is_video(self.vault.root / stored.name) != videos:
                 continue
-            gone.setdefault(place, place != path and stamp_at(place) is None)
+            renamed_onto = place in self.back and self.back[place].path != place
+            gone.setdefault(place, renamed_onto or (place != path and stamp_at(place) is None))
             if original.sha256 not in self.present:
                 self.present.add(original.sha256)
                 if gone[place] and not deleted:
                     what = "film was left out" if stored.film_of else "photo was deleted or moved away"
-                    yield Restored(place, "left", f"This {what}. Its original stays in the vault.")
+                    yield Restored(place, "left", _LEFT.format(what))
                 else:
                     yield self.beside(original, place)
             gone[place] |= stored.new_photo
@@ -241,9 +293,25 @@ class _Restoring:
         with suppress(DaemonError):  # without the folders' database, nothing is watched either
             self.spare(target, original.sha256)
         write_file(target, data, over=over, attributes=original.attributes)
-        self.back_at |= dict.fromkeys(original.replaced_by, target)
+        self.back[target] = original
+
+    def keep_tags(self, original: VaultEntry, path: Path) -> Path | None:
+        """The original comes back byte for byte, so what it was tagged with since goes into a sidecar."""
+        later = [self.vault.root / each.name for each in self.versions[original.sha256] if each.copy_of]
+        tags = tags_of(file.read_bytes() for file in later)
+        if not tags.keywords and not tags.values:
+            return None
+        data = tags.as_sidecar()
+        for stem in itertools.chain([path.name], (f"{path.name}-{number}" for number in itertools.count(2))):
+            sidecar = path.with_name(f"{stem}.xmp")
+            if stamp_at(sidecar) is None:
+                write_file(sidecar, data, over=None)
+            if content_of(sidecar) == digest(data):
+                break
+        return sidecar
 
     def unchanged(self, original: VaultEntry, path: Path) -> Restored:
+        self.back[path] = original
         return self.with_caveat(original, Restored(path, "unchanged", "It is restored already."))
 
     def is_output(self, original: VaultEntry) -> bool:
@@ -256,9 +324,16 @@ class _Restoring:
         """With what the user must know, if what came back is not surely the photo as it was taken."""
         if original.copy_of or self.is_output(original):
             return Restored(restored.path, "not_original", _NOT_ORIGINAL + _UNLISTED * bool(self.unlisted))
-        if not original.new_photo and self.first_at[original.path] is not original:
-            return Restored(restored.path, restored.outcome, f"{restored.message} {_LATER_VERSION}")
-        return restored
+        if not original.new_photo and self.first_at[original.path].name != original.name:
+            restored = replace(restored, message=f"{restored.message} {_LATER_VERSION}")
+        later = [each for each in self.versions[original.sha256] if each.copy_of]
+        if not later or restored.outcome == "unchanged":
+            return restored
+        note = f"The file as you last saved it stays in the vault, at {self.vault.root / later[-1].name}."
+        with suppress(OSError):  # as the note says, nothing is lost then
+            if sidecar := self.keep_tags(original, restored.path):
+                note = f"The keywords, rating and caption that you added since are in {sidecar.name}. {note}"
+        return replace(restored, message=f"{restored.message} {note}", tagged=True)
 
 
 def _failed(path: Path, error: Exception) -> Restored:

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from filelock import FileLock
+from pydantic import Field, SkipValidation, TypeAdapter
 
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import (
@@ -47,11 +48,13 @@ the JSON file next to it says where it came from.
 
 @dataclass(frozen=True)
 class VaultEntry:
-    name: str
-    """Its file, below the vault."""
+    """An original's record. The fields with a default are optional in the JSON."""
+
+    name: SkipValidation[str]
+    """Its file, below the vault. Like any file's name, it need not be valid Unicode."""
     path: Path
     """Where it was taken from."""
-    sha256: str
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     stored: float
     attributes: Attributes
     replaced_by: tuple[str, ...] = ()
@@ -66,6 +69,9 @@ class VaultEntry:
     """Its name was free before it came, so it is no edit of an earlier photo of that name."""
     film_of: str | None = None
     """The SHA-256 of a protected Live Photo, if this is its film, and was taken out of the folder."""
+
+
+_RECORDS = TypeAdapter(VaultEntry)
 
 
 class Unlisted(DaemonError):
@@ -163,20 +169,8 @@ class Vault:
             fields = json.loads(self.record_of(name).read_bytes())
             if fields["version"] > VERSION:
                 raise DaemonError("bad_store", f"{self.record_of(name)} was written by a newer Photoveil.")
-            return VaultEntry(
-                name,
-                Path(fields["path"]),
-                bytes.fromhex(fields["sha256"]).hex(),
-                float(fields["stored"]),
-                Attributes(**{key: int(value) for key, value in fields["attributes"].items()}),
-                tuple(map(str, fields["replaced_by"])),
-                tuple(map(str, fields["completes"])),
-                tuple(map(str, fields.get("jobs", ()))),
-                fields.get("copy_of"),
-                fields.get("new_photo", False),
-                fields.get("film_of"),
-            )
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return _RECORDS.validate_python(fields | {"name": name, "path": Path(fields["path"])})
+        except (OSError, ValueError, KeyError, TypeError):
             raise Unlisted(self.root / name) from None
 
     def names(self) -> list[str]:
@@ -214,9 +208,6 @@ class Vault:
             advice = "Put back a backup of it, or move it out of the vault and see what it still shows."
             raise DaemonError("bad_store", f"{file} is no longer as it was stored. {advice}")
         return data
-
-    def discard(self, original: VaultEntry) -> None:
-        self.delete(original.name)
 
     def delete(self, name: str) -> None:
         (self.root / name).unlink(missing_ok=True)

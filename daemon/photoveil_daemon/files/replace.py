@@ -105,6 +105,17 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}/{status.st_ino}:{status.st_ctime_ns}"
 
 
+def size_and_date(stamp: str) -> tuple[int, str]:
+    """What a rename keeps."""
+    size, modified_ns = stamp.partition("/")[0].split(":")
+    return int(size), modified_ns
+
+
+def file_number(stamp: str | None) -> str:
+    """A rename keeps it too, but a new file may be given that of a deleted one."""
+    return (stamp or "").partition("/")[2].partition(":")[0]
+
+
 def stamp_at(path: Path) -> str | None:
     """None if nothing has that name."""
     try:

@@ -20,7 +20,7 @@ from photoveil.media.video import (
     check_video_bytes,
     video_format,
 )
-from photoveil_daemon.files.movie_length import movie_seconds
+from photoveil_daemon.files.movie_header import movie_seconds
 from photoveil_daemon.files.replace import Content, OnDisk, check_size, read_file, sweep
 
 # Hidden files, unfinished downloads and saves, and the private folders of systems and photo managers.

@@ -6,7 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from photoveil.action_table import ACTIONS
-from photoveil.options import Choice, Coarseness, Details, FaceAction, Options, Strength, written
+from photoveil.options import (
+    CHOICE_FORMATS,
+    Box,
+    Choice,
+    Coarseness,
+    Details,
+    FaceAction,
+    FaceChoice,
+    Options,
+    Strength,
+    written,
+)
 from photoveil.report import METHOD_VERSION, FaceReport, Reason, Report
 from photoveil_daemon.store.choosable import read_face, write_face
 from photoveil_daemon.store.history.outputs import Output
@@ -35,6 +46,8 @@ class Request:
     """An output may need a look for these reasons, and still be done."""
     source_format: str | None = None
     """If it is given, `format="same"` asks for an output in this one."""
+    keeps_choices: bool = False
+    """The output's hand-made choices were made for this very photo. They stand until the options ask for more."""
     exact: bool = False
     """A copy must be what this very request would make today. Otherwise it may be stronger."""
     can_hide: bool = False
@@ -49,7 +62,8 @@ def work_left(output: Output, request: Request) -> set[Part]:
     options, report = request.options, output.report
     if request.exact and request.source != output.digest:
         return set() if _would_be_made_again(output, request) else {"other"}
-    parts = _weaker_parts(output, options) | {part_of(each) for each in report.reasons if each not in request.accepted}
+    parts = _weaker_parts(output, options, request.keeps_choices and _choices_stand(output, options))
+    parts |= {part_of(each) for each in report.reasons if each not in request.accepted}
     format = request.source_format if options.format == "same" else options.format
     if format not in (None, report.format) and not report.video:
         parts.add("file")
@@ -58,10 +72,10 @@ def work_left(output: Output, request: Request) -> set[Part]:
     return parts
 
 
-def no_weaker(options: Options, than: Output, source: str | None = None) -> Options:
+def no_weaker(options: Options, than: Output, same_picture: bool = False) -> Options:
     """`options`, raised so that a result which takes the place of `than` is no weaker.
 
-    If it is made from the same `source`, what was drawn on that one is drawn again.
+    For the `same_picture`, each face and each box gets what was chosen for it.
     """
     then, now, report = than.options, comparable(options), than.report
     stricter: dict[str, Any] = {
@@ -72,16 +86,23 @@ def no_weaker(options: Options, than: Output, source: str | None = None) -> Opti
     if strengths := [face.strength for face in report.faces if face.strength]:
         stricter["strength"] = max(stricter.get("strength", options.strength), *strengths, key=get_args(Strength).index)
     actions, people = [then["faces"], than.inherited_action], options.people
-    if than.chosen_by_hand or any(then[name] != now[name] for name in ("people", "face")):
+    placed = than.chosen_by_hand or then["face"] != now["face"]
+    if then["people"] != now["people"] or (placed and (not same_picture or report.video)):
         # It is not known which face gets what.
         actions += [face.asked or face.action for face in report.faces]
         people = tuple(replace(person, action=strongest([person.action, *actions])) for person in people)
-    if source and source == than.origin:
-        faces, boxes = _drawn_by_hand(report)
-        stricter["face"] = tuple(map(read_face, dict.fromkeys([*faces, *map(write_face, options.face)])))
-        stricter["box"] = tuple(dict.fromkeys([*stricter.get("box", options.box), *boxes]))
+    if same_picture:
+        for name, chosen in _choices_in(than, options).items():
+            places = (*map(write_face, stricter.get(name, getattr(options, name))), *chosen)
+            stricter[name] = tuple(map(read_face, dict.fromkeys(places)))
     retrieval = "hide" if than.hidden else options.retrieval
     return replace(options, **stricter, faces=strongest([options.faces, *actions]), people=people, retrieval=retrieval)
+
+
+def has_drawn_covers(output: Output) -> bool:
+    """Whether the user has covered something on it that no detector would find again."""
+    faces = (face.added and face.verdict != "kept" for face in output.report.faces)
+    return output.chosen_by_hand and (any(faces) or any(detail.kind == "box" for detail in output.report.details))
 
 
 def has_outdated_verdict(report: Report) -> bool:
@@ -118,19 +139,21 @@ def _would_be_made_again(output: Output, request: Request) -> bool:
     )
 
 
-def _weaker_parts(output: Output, options: Options) -> set[Part]:
+def _weaker_parts(output: Output, options: Options, choices_stand: bool) -> set[Part]:
     now, report = comparable(options), output.report
     parts: set[Part] = set()
     for name in now.keys() - _READ_FROM_THE_REPORT - _NO_EFFECT - {"seed"}:
         order = _ORDERS.get(name, _Order("other"))
+        if choices_stand and name in CHOICE_FORMATS:
+            order = replace(order, suffices=_ORDERS["box"].suffices)
         if order.matters(report) and not (order.suffices or operator.eq)(output.options[name], now[name]):
             parts.add(order.part)
-    if not _actions_suffice(output, options):
+    if not _actions_suffice(output, options, choices_stand):
         parts.add("faces")
     if not output.hidden and "retrieval_unavailable" not in report.reasons:
         parts.add("retrieval")
     spared = report.ignored or any(detail.verdict == "kept" for detail in report.details)
-    if options.details == "cover" and output.chosen_by_hand and spared:
+    if options.details == "cover" and output.chosen_by_hand and spared and not choices_stand:
         parts.add("details")
     if options.retrieval == "keep" or report.video:
         parts.discard("retrieval")
@@ -139,23 +162,43 @@ def _weaker_parts(output: Output, options: Options) -> set[Part]:
     return parts
 
 
-def _actions_suffice(output: Output, options: Options) -> bool:
-    report = output.report
+def _actions_suffice(output: Output, options: Options, choices_stand: bool) -> bool:
+    report, by_hand = output.report, output.chosen_by_hand and not choices_stand
     if not report.faces_searched:
         return "faces_bare" in report.reasons and not options.paints_video()  # no more can be done
     # The same request would treat each face the same way again, the enrolled ones too.
-    if output.options["faces"] == options.faces and not output.chosen_by_hand and not output.made_over:
+    if output.options["faces"] == options.faces and not by_hand and not output.made_over:
         return True
-    needed = strongest([options.faces, *(person.action for person in options.people if output.chosen_by_hand)])
+    needed = strongest([options.faces, *(person.action for person in options.people if by_hand)])
     counted = [face for face in report.faces if face.verdict != "negligible" and not face.passed_over]
-    return not any(outranks(needed, face.action) for face in counted)
+    return not any(outranks(needed, face.action) for face in counted if not (choices_stand and face.chosen))
 
 
-def _drawn_by_hand(report: Report) -> tuple[list[str], list[str]]:
-    """The faces and the boxes that no detector would find again, as options."""
-    faces = [face for face in report.faces if face.added and not face.frame and face.verdict != "kept"]
-    boxes = [written(detail.box) for detail in report.details if detail.kind == "box" and not detail.frame]
-    return [written(face.box, face.asked or face.action) for face in faces], boxes
+def _choices_stand(output: Output, options: Options) -> bool:
+    """A choice to spare a face or a text holds until more is asked for all of them than was then."""
+    more_details = not _rising(*get_args(Details))(output.options["details"], options.details)
+    return output.chosen_by_hand and not outranks(options.faces, output.options["faces"]) and not more_details
+
+
+def _choices_in(output: Output, options: Options) -> dict[str, list[str]]:
+    """The choices that the report shows, as the values of the options that list places."""
+    report, spares = output.report, _choices_stand(output, options)
+    faces, details = [], [detail for detail in report.details if not detail.frame]
+    for face in report.faces:
+        action = face.asked or face.action
+        if (face.chosen or face.added) and not face.frame:
+            action = action if spares else strongest([action, options.faces])
+            faces.append(write_face(FaceChoice(face.chosen or face.box, action, strength=face.strength)))
+    spared = [written(detail.box, "keep") for detail in details if detail.verdict == "kept" and spares]
+    # The report does not say of which kind a dismissed find was, so it is dismissed wherever it can hit nothing else.
+    for box in report.ignored if spares else ():
+        faces += [written(box, "ignore")] * (not any(_touch(box, face.box) for face in report.faces))
+        spared += [written(box, "ignore")] * (not any(_touch(box, detail.box) for detail in report.details))
+    return {"face": faces, "box": [written(each.box) for each in details if each.kind == "box"], "detail": spared}
+
+
+def _touch(one: Box, other: Box) -> bool:
+    return all(one[i] < other[i] + other[i + 2] and other[i] < one[i] + one[i + 2] for i in (0, 1))
 
 
 def _treated(report: Report) -> list[FaceReport]:
@@ -187,7 +230,7 @@ def _rising(*values: str) -> Callable[[str, str], bool]:
 _ORDERS = {
     "keep_credit": _Order("file", suffices=operator.le),
     "sound": _Order(
-        "file", lambda report: bool(report.video and report.video.sound == "kept"), _rising("keep", "drop")
+        "file", lambda report: bool(report.video and report.video.sound != "none"), _rising("keep", "drop")
     ),
     "index": _Order("retrieval"),
     "models": _Order("faces"),

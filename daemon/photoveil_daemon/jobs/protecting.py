@@ -12,6 +12,7 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Content, OnDisk, digest
 from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.jobs.already_done import (
+    ANY_REASON,
     Request,
     has_outdated_verdict,
     outranks,
@@ -173,7 +174,9 @@ def failed(error: Exception) -> JobResult:
 
 def _output(saved: str, request: Request, report: Report, base: Output | None = None) -> Output:
     """`base` is the earlier output whose picture it was made from."""
-    output = Output(saved, comparable(request.options), report, request.source, bool(request.choices))
+    output = Output(
+        saved, comparable(request.options), report, request.source, bool(request.choices) or request.keeps_choices
+    )
     if base is None:
         return output
     return replace(output, made_over=True, inherited_action=subtle_action(base), inherited_hiding=base.hidden)
@@ -181,7 +184,7 @@ def _output(saved: str, request: Request, report: Report, base: Output | None = 
 
 def _without_undoing(earlier: Output, request: Request) -> tuple[Request, bool]:
     """What can be done over our own picture without undoing it, and whether that is less than was asked."""
-    subtle, left = subtle_action(earlier), work_left(earlier, Request(request.source, request.options))
+    subtle, left = subtle_action(earlier), work_left(earlier, replace(request, choices=(), accepted=ANY_REASON))
     options, chosen = replace(request.options, face=(), box=(), detail=()), request.options.choices(request.choices)
     if not request.choices and "faces" not in left | {part_of(reason) for reason in earlier.report.reasons}:
         options = replace(options, faces="keep", people=())

@@ -48,6 +48,8 @@ class Order:
     choices: Sequence[Choice] = ()
     at_least: Sequence[Output] = ()
     """Outputs whose place the result takes, and which it must be no weaker than."""
+    same_photo: Output | None = None
+    """An earlier result of this very photo, whatever its tags are now. The choices that were made for it stand."""
     saved_over: Output | None = None
     """The output that had the file's name until now."""
     deliver: Callable[[JobResult], JobResult] | None = None
@@ -225,7 +227,7 @@ class Queue:
         order, settings = job.order, load_settings(self._home)
         options, source = order.options or engine_options(self._home, settings, order.overrides), digest(data)
         for output in order.at_least:
-            options = no_weaker(options, output, source)
+            options = no_weaker(options, output, same_picture=output == order.same_photo)
         job.options = options
         worker = self.video_workers[job.ticket.priority] if job.ticket.video else self.worker
 
@@ -235,9 +237,10 @@ class Queue:
             progress(stage, share)
 
         call = partial(worker.call, progress=follow, cancel=cancel, background=order.background)
+        keeps_choices = bool(order.same_photo and order.same_photo.chosen_by_hand)
         result = FileProtector(self._history.outputs, call, order.scratch).protect(
             data,
-            Request(source, options, order.choices, settings.accepted(order.overrides)),
+            Request(source, options, order.choices, settings.accepted(order.overrides), keeps_choices=keeps_choices),
             always_recognise=order.entry.source == "folder",  # or the vault would take our own picture for an original
             saved_over=order.saved_over,
         )

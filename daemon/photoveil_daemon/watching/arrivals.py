@@ -10,9 +10,9 @@ from photoveil.errors import PhotoveilError
 from photoveil.media.video import VIDEO_FORMATS
 from photoveil_daemon.delivery.copies import Copies, CopySource
 from photoveil_daemon.delivery.in_place import Replacement, Replacements
-from photoveil_daemon.delivery.outbox import Outbox
 from photoveil_daemon.delivery.vault import find_vault
 from photoveil_daemon.errors import DaemonError, explain
+from photoveil_daemon.files.live_photos import identify
 from photoveil_daemon.files.replace import Changed, being_written, digest_at, stamp_at, stamp_of
 from photoveil_daemon.files.scratch import check_room
 from photoveil_daemon.files.walk import (
@@ -26,17 +26,18 @@ from photoveil_daemon.files.walk import (
     named_as_video,
     online_only,
 )
-from photoveil_daemon.jobs.already_done import Request, no_weaker, work_left
+from photoveil_daemon.jobs.already_done import Request, has_drawn_covers, no_weaker, work_left
 from photoveil_daemon.store.history import History
 from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder, Settings, engine_options
 from photoveil_daemon.store.settings_file import load_settings
-from photoveil_daemon.watching.films import Films
-from photoveil_daemon.watching.records.states import UNSETTLED
+from photoveil_daemon.watching.films import Films, photo_of
+from photoveil_daemon.watching.moves import Moves
+from photoveil_daemon.watching.records.states import UNSETTLED, WAITING
 from photoveil_daemon.watching.records.store import File, Store
 from photoveil_daemon.watching.retry import Retry
-from photoveil_daemon.watching.watchlist import watched
+from photoveil_daemon.watching.watchlist import as_film, outbox_of, watched
 
 _LINK = "This is a link. What it points to is left alone."
 _VIDEO = (
@@ -61,56 +62,71 @@ class Arrival:
     """It is ours, so the job starts from its original."""
     saved_over: Output | None
     at_least: tuple[Output, ...] = ()
+    same_photo: Output | None = None
+    """An earlier result of this very photo, whose hand-made choices stand."""
+    loses_covers: bool = False
+    """Covers were drawn on it before it was edited, and where they belong now is not known."""
 
 
 class Arrivals:
-    def __init__(self, home: Home, store: Store, history: History, folder: Folder) -> None:
-        self._home, self._store, self._history, self._folder = home, store, history, folder
+    def __init__(self, home: Home, store: Store, history: History, folder: Folder, moves: Moves) -> None:
+        self._home, self._store, self._history, self._folder, self._moves = home, store, history, folder, moves
         self._copies, self._replacements = Copies(store.database), Replacements(home, store.database)
-        self._outbox = Outbox(folder.path, folder.out, self._copies) if folder.out else None
+        self._outbox = outbox_of(store, folder)
         self._films = Films(store, history, self._replacements, self._outbox)
 
-    def examine(self, path: Path, stamp: str, moved_from: Path | None = None) -> Arrival | None:
-        """Notes the file's state if it needs no job. Raises `Changed` if it has not come to rest."""
+    def examine(self, path: Path, stamp: str, seen: float) -> Arrival | None:
+        """Notes the file's state if it needs no job. Raises `Changed` if it has not been at rest since `seen`."""
         status = path.lstat()
         if stamp_of(status) != stamp or not self._store.knows(self._folder.path):
             raise Changed(path)
         settings = load_settings(self._home)
         if (stat.S_ISDIR(status.st_mode) and not is_link(status)) or self._folder not in watched(settings):
             return None
+        if self._outbox:
+            self._outbox.check()
         file = File.seen(path, self._folder.path, status, "done")
         try:
-            found = self._unread(file, status) or self._read(file, status, settings, moved_from)
+            found = self._unread(file, status, seen) or self._read(file, status, settings, seen)
         except Changed:
             raise
         except (OSError, DaemonError, PhotoveilError) as error:
             before = self._store.at(path) or file
-            found = failed(replace(file, result=before.result), explain(error))
-            if before.retry and found.state == "failed":
-                found = replace(found, digest=before.digest, retry=before.retry)
+            kept = {name: getattr(before, name) for name in ("result", "live_id", "follows")}
+            found = failed(replace(file, **kept), explain(error))
+            if found.state == "failed":  # it was not read, so these still say what its result was made from
+                found = replace(found, digest=before.digest, picture=before.picture, retry=before.retry)
         if isinstance(found, Arrival):
             return found
-        self._store.save(found)
+        with self._moves.lock:
+            if found.state == "left_out" and not self._outbox:  # it is in the vault
+                self._store.forget(path)
+            elif stamp_at(path) == stamp:
+                self._store.save(found)
+            else:
+                raise Changed(path)
         return None
 
     def forget(self, paths: Iterable[Path], maybe_unplugged: bool) -> bool:
         """These are gone. Their copies stay, and become the user's. Returns whether anything changed."""
-        files = [file for path in paths if (file := self._store.at(path))]
-        if maybe_unplugged:
-            files = [replace(file, away=True, stamp=None) for file in files if not file.away]
-            self._store.save(*files)
+        with self._moves.lock:
+            files = [file for path in paths if (file := self._store.at(path)) and stamp_at(path) is None]
+            if maybe_unplugged:
+                files = [replace(file, away=True, stamp=None) for file in files if not file.away]
+                self._store.save(*files)
+                return bool(files)
+            for file in files:
+                self._copies.disown(file.path)
+                self._store.forget(file.path)
             return bool(files)
-        for file in files:
-            self._copies.disown(file.path)
-            self._store.forget(file.path)
-        return bool(files)
 
-    def _unread(self, file: File, status: os.stat_result) -> File | None:
+    def _unread(self, file: File, status: os.stat_result, seen: float) -> File | None:
         """Its state, if its name, size and date settle that."""
-        unwanted = not self._folder.videos and not is_link(status) and is_video(file.path)
+        video = not is_link(status) and is_video(file.path)
+        unwanted = video and not self._folder.videos
         settled = ("existing", "dismissed", "done") if unwanted else ("existing", "dismissed")
-        if same := _itself(file, [each for each in self._store.with_size_and_date(file) if each.state in settled]):
-            return self._followed(same, file)
+        if (before := self._moves.note_of(file, seen)) and before.state in settled and before.is_of(file):
+            return self._as_before(before, as_film(file) if video else file)
         if is_link(status):
             told = named_as_photo(file.path) or named_as_video(file.path) or file.path.is_dir()
             return unprotected(file, "link", _LINK) if told else replace(file, state="other")
@@ -121,26 +137,31 @@ class Arrivals:
         warning = companion_warning(file.path)
         return unprotected(file, "companion", warning) if warning else replace(file, state="other")
 
-    def _read(self, file: File, status: os.stat_result, settings: Settings, moved_from: Path | None) -> File | Arrival:
+    def _read(self, file: File, status: os.stat_result, settings: Settings, seen: float) -> File | Arrival:
         if being_written(file.path):
             raise Changed(file.path)
-        format = check_readable(file.path)
-        photo = self._films.photo_of(file.path)
-        file = replace(file, digest=digest_at(file.path))
-        twins = self._store.with_content(file)
-        same = _itself(file, twins)
-        if same and same.state not in UNSETTLED and not self._store.is_spared(file):
-            return self._followed(same, file)
-        before = self._before(file, same, moved_from)
-        job = before.job if before else None
-        if self._store.is_spared(file):
-            return replace(file, state="restored", job=job)
+        format, identity = check_readable(file.path), identify(file.path)
+        file = replace(file, digest=digest_at(file.path), picture=identity.picture, live_id=identity.live_id)
+        before = self._moves.note_of(file, seen)
+        if before and before.away and not before.is_of(file):  # the folder was emptied, and this is another photo
+            self._copies.disown(before.path)
+            before = None
+        spared = self._store.is_spared(file)
+        if before and not spared and (settled := self._if_settled(before, file, format, settings)):
+            return settled
+        file, photo = replace(file, live_id=file.live_id or (before and before.live_id)), None
+        if format in VIDEO_FORMATS:
+            file = self._films.tie(file, photo := photo_of(self._store, file))
+        if spared:
+            return replace(file, state="restored", job=before.job if before else None)
 
         unchanged = before if before and before.digest in (None, file.digest) else None
-        # In place, other content is another photo, or an edit that still holds its protection.
-        earlier = [before if self._outbox else unchanged, *twins]
-        result = next((each.result for each in earlier if each and each.result), None)
-        file = replace(file, result=result, retry=unchanged.retry if unchanged else None)
+        notes = [before, *self._store.resembling(file)]
+        same = next((note for note in notes if note and note.result and note.shows(file)), None)
+        # In place, other content is another photo, or a tagged or edited result that still holds its protection.
+        tagged_result = same and same.result == same.digest != file.digest
+        earlier = same if same and not tagged_result else before if self._outbox else unchanged
+        file = replace(file, result=earlier and earlier.result, retry=unchanged.retry if unchanged else None)
         replacement = self._replacements.at_start_of(file.path, file.folder)
         arrival = Arrival(
             file=file,
@@ -151,24 +172,36 @@ class Arrivals:
             replacement=replacement,
             saved_over=self._history.outputs.find(before.digest, changed=True) if before and not replacement else None,
         )
-        found = arrival if file.retry else self._unless_met(arrival, unchanged, photo, settings)
+        found = arrival if file.retry else self._unless_met(arrival, before, same, photo, settings)
         if isinstance(found, Arrival):
             # Found now, a full disk or a read-only folder costs no job each time that it is tried again.
             places = [self._folder.out] if self._folder.out else [file.path.parent, find_vault(self._home).root]
             check_room(status.st_size, *places, *[self._home.scratch] * (format in VIDEO_FORMATS))
         return found
 
+    def _if_settled(self, before: File, file: File, format: str, settings: Settings) -> File | None:
+        """Its note as it was, if it is unchanged, or has other tags that would not reach its copy."""
+        if before.state in UNSETTLED:
+            return None
+        if before.digest != file.digest:
+            decided = before.state in ("done", "dismissed", *WAITING) and before.shows(file)
+            if not (self._outbox and file.digest and decided) or settings.chosen(self._folder.options)["keep_credit"]:
+                return None
+            self._outbox.retag(CopySource(file.path, file.digest))
+        return self._as_before(before, replace(file, follows=file.live_id and "") if format in VIDEO_FORMATS else file)
+
     def _unless_met(
-        self, arrival: Arrival, before: File | None, photo: File | None, settings: Settings
+        self, arrival: Arrival, before: File | None, same: File | None, photo: File | None, settings: Settings
     ) -> File | Arrival:
         """Its state, if it or its copy is our output and meets the options. If not, what its job must keep to.
 
-        `photo` is the one whose film it is.
+        `same` notes this very photo, and `photo` is the one whose film it is.
         """
         file, replacement, outputs = arrival.file, arrival.replacement, self._history.outputs
         assert file.digest
-        options, job = engine_options(self._home, settings, self._folder.options), before.job if before else None
-        still = photo and self._films.follow(file, photo, options, replacement)
+        unchanged = before if before and before.digest in (None, file.digest) else None
+        options, job = engine_options(self._home, settings, self._folder.options), unchanged and unchanged.job
+        still = self._films.follow(file, before, photo, options, replacement) if file.follows is not None else None
         if isinstance(still, File):
             return still
         options = no_weaker(options, still) if still else options
@@ -177,48 +210,40 @@ class Arrivals:
             return unprotected(file, "forgotten", _FORGOTTEN)
         copy = self._outbox.made_from(CopySource(file.path, file.digest), outputs) if self._outbox else None
         copied = outputs.find(copy.digest) if copy else None
-        request = Request(file.digest, options, source_format=arrival.format)
+        request = Request(file.digest, options, source_format=arrival.format, keeps_choices=True)
         if copy and copied and not work_left(copied, request):
             job = self._history.confirm(copy.digest, copy.target, file.path) or job
             return replace(file, output=copy.target, result=copy.digest, job=job, message=copied.report.summary)
-        if not replacement:  # an output from elsewhere, whose reasons the user has not seen here
-            request = replace(request, accepted=settings.accepted(self._folder.options))
+        if not replacement:  # an output from elsewhere, whose reasons and choices the user has not seen here
+            request = replace(request, accepted=settings.accepted(self._folder.options), keeps_choices=bool(same))
         if own and own.digest == file.digest and not work_left(own, request):
             if not self._outbox:
-                was_done = before is not None and before.state == "due" and before.output == file.path
+                was_done = unchanged is not None and unchanged.state == "due" and unchanged.output == file.path
                 hold = None if was_done else settings.hold(own.report, self._folder.options)
                 file = replace(file, state=hold or "done", output=file.path, result=own.digest)
                 return replace(
                     file, job=self._history.confirm(own.digest, file.path) or job, message=own.report.summary
                 )
             replacement = None  # it is copied as it is
-        at_least = (copied, own if replacement else None, outputs.find(file.result), still)
-        return replace(arrival, replacement=replacement, at_least=tuple(filter(None, at_least)))
+        last, original = outputs.find(file.result), own if replacement else None
+        same_photo = original or (same and outputs.find(same.result)) or copied
+        same_photo = same_photo or (last if last and last.origin == file.digest else None)
+        return replace(
+            arrival,
+            replacement=replacement,
+            at_least=tuple(filter(None, (copied, original, last, still))),
+            same_photo=same_photo,
+            loses_covers=bool(last and not same_photo and has_drawn_covers(last)),
+        )
 
-    def _before(self, file: File, same: File | None, moved_from: Path | None) -> File | None:
-        """What was noted of this file before it changed. The note and the copy take its new name at once."""
-        moved = moved_from and stamp_at(moved_from) is None and self._store.at(moved_from)
-        before = same or moved or self._store.at(file.path)
-        if before and before.away and before is not same:  # the folder was emptied, and this is another photo
-            self._copies.disown(before.path)
-            return None
-        if before and before.path != file.path:
-            before = replace(self._followed(before, file), stamp=None)
-            before = before if before.state in UNSETTLED else replace(before, state="due", held=None)
-            self._store.save(before)
-        return before
-
-    def _followed(self, earlier: File, file: File) -> File:
-        """The note under the file's present name."""
-        output = earlier.output
-        if earlier.path != file.path and self._outbox:
-            wanted = output and self._outbox.renamed(output, earlier.path, file.path)
-            moved = self._outbox.follow(earlier.path, file.path)
-            output = wanted if earlier.held else output and (moved or output)
-        elif earlier.path != file.path:
-            output = output and file.path
-        followed = replace(earlier, path=file.path, output=output, away=False)
-        return replace(followed, stamp=file.stamp, size=file.size, modified_ns=file.modified_ns)
+    def _as_before(self, before: File, file: File) -> File:
+        """The note, with what is new of its file."""
+        known = {name: getattr(file, name) or getattr(before, name) for name in ("digest", "picture")}
+        if not before.live_id:
+            known |= {"live_id": file.live_id, "follows": file.follows}
+        if self._outbox and before.output and not before.held:
+            known["output"] = next((copy.target for copy in self._outbox.of(file.path)), before.output)
+        return replace(before, stamp=file.stamp, size=file.size, modified_ns=file.modified_ns, away=False, **known)
 
 
 def unprotected(file: File, code: str, message: str) -> File:
@@ -228,9 +253,3 @@ def unprotected(file: File, code: str, message: str) -> File:
 def failed(file: File, error: dict[str, str]) -> File:
     noted = replace(file, state="failed", code=error["code"], message=error["message"])
     return replace(noted, state="unprotected") if error["code"] == "unsupported_format" else noted
-
-
-def _itself(file: File, notes: list[File]) -> File | None:
-    """The note of this very file, perhaps from before a rename. A copy does not count, nor one that had left."""
-    renamed = (note for note in notes if not note.away and stamp_at(note.path) is None)
-    return next((note for note in notes if note.path == file.path), None) or next(renamed, None)

@@ -7,13 +7,12 @@ from photoveil_daemon.delivery.copies import Copies, CopySource, content_of
 from photoveil_daemon.delivery.outbox import Outbox
 from photoveil_daemon.delivery.restore import restore
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.live_photos import film_of
 from photoveil_daemon.files.replace import OnDisk, stamp_at
 from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.delivery import with_its_links
-from photoveil_daemon.watching.films import reopen
+from photoveil_daemon.watching.films import reopen_films
 from photoveil_daemon.watching.records.states import WAITING
 from photoveil_daemon.watching.records.store import File, Store
 from photoveil_daemon.watching.retry import Retry
@@ -48,13 +47,12 @@ def reject(home: Home, store: Store, file: File) -> None:
     rejected = replace(file.after("reject"), output=None)
     if file.held:
         store.save(rejected)
-        if film := film_of(file.path):
-            reopen(store, film)
+        reopen_films(store, file.path)
         return
     for restored in restore(home, result_of(store, file), store.spare, earlier_ones=False):
         if restored.outcome == "failed":
             raise DaemonError("file_error", restored.message)
-    store.save(replace(rejected, state="restored", digest=content_of(file.path), result=None, code=None))
+    store.save(replace(rejected, state="restored", digest=content_of(file.path), picture=None, result=None, code=None))
 
 
 def retry(store: Store, file: File, retry: Retry | None = None) -> None:
@@ -70,4 +68,5 @@ def _release(home: Home, store: Store, file: File) -> Path:
     if not out or not file.output.is_relative_to(out):
         raise DaemonError("conflict", f"The results of {file.folder} go elsewhere now, so this one will be made again.")
     outbox = Outbox(file.folder, out, Copies(store.database))
+    outbox.check()
     return outbox.publish(CopySource(file.path, file.digest), file.output, OnDisk.of(result_of(store, file)))

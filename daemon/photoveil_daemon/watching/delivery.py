@@ -3,7 +3,9 @@
 import secrets
 from dataclasses import replace
 
-from photoveil_daemon.delivery.copies import Copies, CopySource, name_as
+from photoveil.media.image.tags import identity_of
+from photoveil.report import Note
+from photoveil_daemon.delivery.copies import CopySource, name_as
 from photoveil_daemon.delivery.in_place import Replacements, Unprotected
 from photoveil_daemon.delivery.outbox import Outbox
 from photoveil_daemon.files.replace import Changed, digest, stamp_at, write_file
@@ -14,14 +16,16 @@ from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.watching.arrivals import Arrival, failed, unprotected
 from photoveil_daemon.watching.records.store import File, Store
+from photoveil_daemon.watching.watchlist import outbox_of
 
 _HARD_LINK = "It had other names (hard links). Outside this folder they still hold the original."
+_COVERS_LOST = Note("covers_lost", "It has been edited since you drew covers on it. Look whether it needs them again.")
 
 
 class Delivery:
     def __init__(self, home: Home, store: Store, folder: Folder) -> None:
         self._store, self._replacements = store, Replacements(home, store.database)
-        self._outbox = folder.out and Outbox(folder.path, folder.out, Copies(store.database))
+        self._outbox = outbox_of(store, folder)
 
     def read(self, arrival: Arrival, scratch: Scratch) -> Unprotected:
         file, replacement = arrival.file, arrival.replacement
@@ -32,7 +36,11 @@ class Delivery:
         file = arrival.file
         if stamp_at(file.path) != file.stamp:
             raise Changed(file.path)
-        file = replace(file, state=result.hold or "done", job=job, message=result.report.summary)
+        message = result.report.summary
+        if arrival.loses_covers:
+            result = replace(result, hold=result.hold or "review", report=result.report.with_notes([_COVERS_LOST]))
+            message += f" {_COVERS_LOST.message}"
+        file = replace(file, state=result.hold or "done", job=job, message=message)
         file = replace(file, result=digest(result.data), retry=None)
         if self._outbox:
             file = self._copy(file, self._outbox, arrival.format, result)
@@ -42,7 +50,11 @@ class Delivery:
         return replace(result, output=None if file.held else file.output)
 
     def fail(self, arrival: Arrival, error: dict[str, str], job: str) -> None:
+        if stamp_at(arrival.file.path) != arrival.file.stamp:
+            raise Changed(arrival.file.path)
         file = replace(failed(arrival.file, error), job=job)
+        if file.result and not arrival.same_photo:  # its `result` is of the photo before an edit
+            file = replace(file, digest=file.retry and file.digest, picture=None)
         # A damaged source may have left its copy as the only good picture, so that is not taken back.
         for copy in self._outbox.of(file.path) if self._outbox else ():
             file = replace(file, message=f"{file.message} An earlier copy is still at {copy.target}.")
@@ -71,7 +83,8 @@ class Delivery:
         if file.result != file.digest or descends:
             photo = replace(photo, copy_of=result.earlier, new=arrival.new and not photo.completes)
             stamp = self._replacements.replace(file.path, file.stamp, photo, result.data, file.job)
-            file = replace(file, stamp=stamp, size=len(result.data), digest=file.result)
+            picture = identity_of(result.data).picture if isinstance(result.data, bytes) else None
+            file = replace(file, stamp=stamp, size=len(result.data), digest=file.result, picture=picture)
         elif not arrival.replacement:
             return replace(file, output=file.path)
         file = replace(file, output=file.path)

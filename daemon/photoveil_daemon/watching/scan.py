@@ -17,6 +17,8 @@ class Scan:
     files: int
     changed: dict[Path, str]
     """With their stamps."""
+    outdated: list[Path]
+    """The notes whose file has changed, or is `gone`."""
     gone: set[Path]
     unreadable: list[OSError]
     cost: float
@@ -27,6 +29,7 @@ def scan(store: Store, folder: Folder) -> Scan:
     began, began_cpu = time.monotonic(), time.thread_time()
     known, changed, files = store.stamps(folder.path), {}, 0
     unreadable: list[OSError] = []
+    outdated = []
     for entry in walk(folder.path, without=[folder.out], on_error=lambda _, error: unreadable.append(error)):
         try:
             stamp = stamp_of(os.lstat(entry))  # on Windows, the entry's own status has no file number
@@ -34,22 +37,19 @@ def scan(store: Store, folder: Folder) -> Scan:
             unreadable.append(error)
             continue
         files += 1
-        if known.pop(os.fsencode(entry), None) != stamp:
+        noted = known.pop(os.fsencode(entry), "")
+        if noted != stamp:
             changed[Path(entry)] = stamp
-    # A rename keeps the size and the date. Such a file's note is needed until its new name has been examined.
-    arrived = {_size_and_date(stamp) for stamp in changed.values()}
-    missing = (path_from(path) for path, stamp in known.items() if _size_and_date(stamp or "") not in arrived)
+            outdated += [Path(entry)] * (noted != "")
+    gone = set(filter(_is_gone, map(path_from, known)))
     return Scan(
         files,
         changed,
-        {path for path in missing if _is_gone(path)},
+        [*outdated, *sorted(gone)],
+        gone,
         [error for error in unreadable if not isinstance(error, FileNotFoundError)],
         max(time.thread_time() - began_cpu, (time.monotonic() - began) / 20),
     )
-
-
-def _size_and_date(stamp: str) -> str:
-    return stamp.partition("/")[0]
 
 
 def _is_gone(path: Path) -> bool:

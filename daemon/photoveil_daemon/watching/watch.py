@@ -7,16 +7,15 @@ import asyncio
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from photoveil.media.video import VIDEO_FORMATS
 from photoveil_daemon.delivery.in_place import Unprotected
 from photoveil_daemon.errors import explain
 from photoveil_daemon.events import Events
-from photoveil_daemon.files.live_photos import film_of
 from photoveil_daemon.files.replace import Changed, Content, stamp_at
 from photoveil_daemon.files.walk import is_video
 from photoveil_daemon.jobs.protecting import JobResult, Withdrawn
@@ -29,12 +28,14 @@ from photoveil_daemon.watching.arrivals import Arrival, Arrivals
 from photoveil_daemon.watching.claim import Claim
 from photoveil_daemon.watching.delivery import Delivery
 from photoveil_daemon.watching.file_events import FileEvents
-from photoveil_daemon.watching.films import reopen
+from photoveil_daemon.watching.films import reopen_films
+from photoveil_daemon.watching.moves import Moves
 from photoveil_daemon.watching.records.store import File, Store
-from photoveil_daemon.watching.scan import Scan, scan
-from photoveil_daemon.watching.watchlist import begin, check_folder, redirect
+from photoveil_daemon.watching.scan import Scan
+from photoveil_daemon.watching.watchlist import begin, check_folder, outbox_of, redirect
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 # The pause after a scan, as a multiple of its cost: 300 keeps an idle watch at a third of a percent of a core.
 _PAUSE_WITH_EVENTS, _PAUSE_WITHOUT, _LEAST_PAUSE = 300, 30, 10
@@ -66,16 +67,16 @@ class Daemon(Protocol):
 class Watch:
     def __init__(self, daemon: Daemon, store: Store, folder: Folder) -> None:
         self._daemon, self._store, self._folder = daemon, store, folder
-        self._arrivals = Arrivals(daemon.home, store, daemon.history, folder)
+        self._outbox = outbox_of(store, folder)
+        self._moves = Moves(store, folder, self._outbox)
+        self._arrivals = Arrivals(daemon.home, store, daemon.history, folder, self._moves)
         self._delivery, self._claim = Delivery(daemon.home, store, folder), Claim(folder.path)
         self._loop = asyncio.get_running_loop()
         self._events = FileEvents(folder, lambda *names: self._loop.call_soon_threadsafe(self._note_change, *names))
         self._fresh: _Line = OrderedDict()
         self._backlog: _Line = OrderedDict()  # what scans found; a photo saved just now goes ahead of it
         self._videos: _Line = OrderedDict()  # those that have rested
-        self._films: set[Path] = set()  # whose photo has had a job
         self._current: list[Path] = []
-        self._moved_from: dict[Path, Path] = {}  # nothing else tells a file that is renamed and edited from a new one
         self._begun = False
         self._retry_after: dict[Path, float] = {}
         self._work, self._video_work, self._rescan = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -126,7 +127,7 @@ class Watch:
 
     def _note_change(self, path: Path | None, moved_from: Path | None = None) -> None:
         if path and moved_from:
-            self._moved_from[path] = self._moved_from.pop(moved_from, moved_from)
+            self._moves.reported[path] = self._moves.reported.pop(moved_from, moved_from)
         if path is None:
             self.rescan()
         elif path not in self._fresh:
@@ -164,11 +165,13 @@ class Watch:
             begin(home, store, folder)
             redirect(store, folder)
             self._begun = True
+        if self._outbox:
+            self._outbox.check()
         status = folder.path.stat()
         if self._listening_to != (status.st_dev, status.st_ino):
             self._listening_to = (status.st_dev, status.st_ino)
             self._lacks_events = not self._events.start()
-        return scan(store, folder)
+        return self._moves.scan()
 
     async def _take_in(self, found: Scan, expected: bool) -> None:
         due = time.monotonic() + self._folder.settle
@@ -187,7 +190,7 @@ class Watch:
         gone, self._missing = found.gone & self._missing, found.gone
         if found.gone - gone:
             self.rescan()
-        gone -= set(self._moved_from.values())
+        gone -= set(self._moves.reported.values())
         for path in gone:
             self._retry_after.pop(path, None)
         if await asyncio.to_thread(self._arrivals.forget, gone, maybe_unplugged=found.files == 0):
@@ -201,10 +204,10 @@ class Watch:
             if line is None:
                 await _wait(work, min(due for due, _ in lines) - time.monotonic() if lines else None)
                 continue
-            path, (stamp, _) = line.popitem(last=False)
+            path, (stamp, due) = line.popitem(last=False)
             self._current.append(path)
             try:
-                await self._handle(path, stamp, line)
+                await self._handle(path, stamp, due, line)
             except FileNotFoundError:
                 pass
             except Exception as error:  # not even its failure could be noted; the next scan brings the file back
@@ -214,12 +217,9 @@ class Watch:
             finally:
                 self._current.remove(path)
                 if not self._has(path):
-                    self._moved_from.pop(path, None)
+                    self._moves.reported.pop(path, None)
 
-    async def _handle(self, path: Path, last_stamp: str | None, line: _Line) -> None:
-        if line is self._videos and path in self._films:
-            self._films.remove(path)
-            await asyncio.to_thread(reopen, self._store, path)
+    async def _handle(self, path: Path, last_stamp: str | None, due: float, line: _Line) -> None:
         stamp, known = await asyncio.to_thread(lambda: (stamp_at(path), self._store.at(path)))
         if stamp is None or (known and known.stamp == stamp and not _may_pass(known)):
             if self.waiting == 1:
@@ -229,12 +229,10 @@ class Watch:
             if stamp != last_stamp:
                 raise Changed(path)
             if line is not self._videos and await asyncio.to_thread(is_video, path):
-                return self._queue_video(path, stamp)
-            arrival = await asyncio.to_thread(self._examine, path, stamp, self._moved_from.get(path))
-            self._moved_from.pop(path, None)  # its note has this name now
-            if arrival:
+                self._videos[path] = (stamp, due)
+                return self._video_work.set()
+            if arrival := await asyncio.to_thread(self._examine, path, stamp, due - self._folder.settle):
                 await self._protect(arrival)
-                await self._queue_film(path)
         except (Changed, Withdrawn):
             if path not in self._fresh:
                 back = self._backlog if line is self._videos else line
@@ -242,29 +240,29 @@ class Watch:
                 self._work.set()
             return
         self._put_off = None
-        self._daemon.events.publish(
-            "folders", *["jobs", "vault"] * (line is self._videos)
-        )  # a film may have been left out
+        for film in (
+            await asyncio.to_thread(self._locked, reopen_films, self._store, path) if self._folder.videos else ()
+        ):
+            self._note_change(film)
+        topics = ("jobs", "vault") if line is self._videos else ()  # a film may have been left out
+        self._daemon.events.publish("folders", *topics)
         known = await asyncio.to_thread(self._store.at, path)
         pause = self._retry_after.pop(path, _FIRST_RETRY * self._folder.settle)
         if known and _may_pass(known):
             self._retry_after[path] = min(2 * pause, _LONGEST_RETRY_SECONDS)
             self._loop.call_later(pause, self._note_change, path)
 
-    def _queue_video(self, path: Path, stamp: str | None) -> None:
-        self._videos[path] = (stamp, 0.0)
-        self._video_work.set()
-
-    async def _queue_film(self, photo: Path) -> None:
-        """A film that came before its photo, or whose photo was done again, may have gone another way than that."""
-        film = await asyncio.to_thread(film_of, photo) if self._folder.videos else None
-        if film and ((known := await asyncio.to_thread(self._store.at, film)) or film in self._current):
-            self._films.add(film)
-            self._queue_video(film, known.stamp if known else None)
-
-    def _examine(self, path: Path, stamp: str, moved_from: Path | None) -> Arrival | None:
+    def _examine(self, path: Path, stamp: str, seen: float) -> Arrival | None:
         self._claim.check()
-        return self._arrivals.examine(path, stamp, moved_from)
+        return self._arrivals.examine(path, stamp, seen)
+
+    def _locked(self, save: Callable[..., T], *args: object) -> T:
+        """No note takes a new name meanwhile. A job whose file has changed is taken back."""
+        try:
+            with self._moves.lock:
+                return save(*args)
+        except Changed:
+            raise Withdrawn from None
 
     async def _protect(self, arrival: Arrival) -> None:
         file, photo = arrival.file, Unprotected(b"")
@@ -276,8 +274,7 @@ class Watch:
             return photo.data
 
         def deliver(result: JobResult) -> JobResult:
-            with _withdrawn_if_changed():
-                return self._delivery.deliver(arrival, photo, entry.id, result)
+            return self._locked(self._delivery.deliver, arrival, photo, entry.id, result)
 
         async with self._daemon.queue.scratch() as scratch:
             result = await self._daemon.queue.run(
@@ -289,6 +286,7 @@ class Watch:
                     overrides=arrival.retry.over(self._folder),
                     choices=arrival.retry.choices,
                     at_least=arrival.at_least,
+                    same_photo=arrival.same_photo,
                     saved_over=arrival.saved_over,
                     deliver=deliver,
                     resumable=True,
@@ -296,21 +294,13 @@ class Watch:
                 )
             )
         if result.report.error:
-            await asyncio.to_thread(self._delivery.fail, arrival, result.report.error, entry.id)
+            await asyncio.to_thread(self._locked, self._delivery.fail, arrival, result.report.error, entry.id)
         elif not self._folder.out:
             self._daemon.events.publish("vault")
 
 
 def _may_pass(file: File) -> bool:
     return file.state == "failed" and file.code in _PASSING
-
-
-@contextmanager
-def _withdrawn_if_changed() -> Iterator[None]:
-    try:
-        yield
-    except Changed:
-        raise Withdrawn from None
 
 
 async def _wait(event: asyncio.Event, seconds: float | None) -> bool:

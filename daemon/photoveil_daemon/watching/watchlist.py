@@ -8,7 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from photoveil_daemon.delivery.copies import Copies
+from photoveil_daemon.delivery.outbox import Outbox
 from photoveil_daemon.errors import DaemonError, explain
+from photoveil_daemon.files.live_photos import identify
 from photoveil_daemon.files.synced import sync_service
 from photoveil_daemon.files.walk import is_photo, is_photo_or_video, is_video, named_as_photo, real, walk
 from photoveil_daemon.store.home import Home
@@ -33,6 +36,10 @@ def normal(folder: Folder) -> Folder:
     return folder.model_copy(
         update={"path": real(folder.path), "out": folder.out and real(folder.out), "options": options}
     )
+
+
+def outbox_of(store: Store, folder: Folder) -> Outbox | None:
+    return Outbox(folder.path, folder.out, Copies(store.database)) if folder.out else None
 
 
 def check_folder(home: Home, settings: Settings, folder: Folder) -> None:
@@ -67,6 +74,12 @@ def photos_in(path: Path, out: Path | None = None, videos: bool = False) -> Iter
         with suppress(FileNotFoundError):
             if not entry.is_symlink() and wanted(Path(entry)):
                 yield File.seen(Path(entry), path, os.lstat(entry), "existing")
+
+
+def as_film(file: File) -> File:
+    """The note of a video that is not read, with what ties it to a Live Photo."""
+    live_id = identify(file.path).live_id if is_video(file.path) else None
+    return replace(file, live_id=live_id, follows=live_id and "")
 
 
 def count_in(path: Path, out: Path | None = None) -> dict[str, int]:
@@ -115,7 +128,9 @@ def begin(home: Home, store: Store, folder: Folder) -> None:
     """Note the photos to be left alone, if the folder is new to the store or the store is."""
     left_alone = LeftAlone(home, folder.path)
     if not store.knows(folder.path):
-        store.begin(folder.path, left_alone.among(photos_in(folder.path, folder.out, folder.videos)))
+        store.begin(folder.path, map(as_film, left_alone.among(photos_in(folder.path, folder.out, folder.videos))))
+    if folder.out and not store.has_output_in(folder.out):  # it was set by hand, and none is missing from it
+        folder.out.mkdir(parents=True, exist_ok=True)
     if not left_alone.is_noted():
         left_alone.note(store.in_states(folder.path, ["existing"]))
     if folder.videos:
@@ -125,14 +140,13 @@ def begin(home: Home, store: Store, folder: Folder) -> None:
 def _take_on_videos(store: Store, folder: Folder, left_alone: LeftAlone) -> None:
     """Those that were listed while the folder left videos alone. A no to its old photos holds for old videos too."""
     began, old, new = left_alone.began(), list[File](), list[File]()
-    if began is not None:  # for a folder of the first release, the list is only as old as the upgrade
+    if began is not None:  # the list may have been written again since
         began = min([began, *(file.noted for file in store.in_states(folder.path, ["existing"]))])
-    for file in store.in_states(folder.path, ["unprotected", "other"]):
+    for file in store.in_states(folder.path, ["unprotected"]):
         with suppress(FileNotFoundError):
-            # The first release knew a video only by its name.
-            if file.code in ("companion", "unsupported_format", None) and not file.job and is_video(file.path):
+            if file.code == "companion" and is_video(file.path):
                 was_there = began is not None and file.path.stat().st_ctime <= began
-                (old if was_there else new).append(replace(file, code=None, message=None))
+                (old if was_there else new).append(replace(as_film(file), code=None, message=None))
     if old:
         left_alone.add(old)
     store.save(*(replace(file, state="existing") for file in old))
@@ -140,7 +154,11 @@ def _take_on_videos(store: Store, folder: Folder, left_alone: LeftAlone) -> None
 
 
 def redirect(store: Store, folder: Folder) -> None:
-    """A file whose result lies where the folder's results no longer go is not done."""
+    store.save(*(replace(file.after("redirect"), output=None) for file in to_redirect(store, folder)))
+
+
+def to_redirect(store: Store, folder: Folder) -> list[File]:
+    """A file whose result lies elsewhere than the folder's results go is not done."""
 
     def astray(file: File) -> bool:
         if file.state == "left_out":
@@ -149,8 +167,7 @@ def redirect(store: Store, folder: Folder) -> None:
             return bool(file.output and folder.out)
         return not (folder.out and file.output.is_relative_to(folder.out))
 
-    files = filter(astray, store.in_states(folder.path, allowing("redirect")))
-    store.save(*(replace(file.after("redirect"), output=None) for file in files))
+    return list(filter(astray, store.in_states(folder.path, allowing("redirect"))))
 
 
 def remove_folder(home: Home, store: Store, path: Path) -> None:
@@ -177,6 +194,8 @@ def describe_folders(home: Home, store: Store, progress: Progress = lambda _: (0
         waiting, problem = progress(folder.path)
         try:
             check_folder(home, settings, folder)
+            if outbox := outbox_of(store, folder):
+                outbox.check()
         except (DaemonError, OSError) as error:
             problem = explain(error)
         state = "paused" if home.paused.exists() else "watching"

@@ -1,10 +1,46 @@
 """`folders.sqlite`. `watching.records`, `delivery.in_place` and `delivery.copies` each own some of its tables."""
 
-from photoveil_daemon.store.databases import Database
+import sqlite3
+
+from photoveil_daemon.files.walk import is_video
+from photoveil_daemon.store.databases import Database, Migration, path_from
 from photoveil_daemon.store.home import Home
 
+BY_NAME = "named:"
+"""How the `live_id` of a Live Photo begins that was paired by its files' names."""
+
+
+def _know_files_by_content(sql: sqlite3.Connection) -> None:
+    for statement in (
+        "ALTER TABLE files RENAME COLUMN wishes TO retry",
+        *(f"ALTER TABLE files ADD COLUMN {name} TEXT" for name in ("film_note", "picture", "live_id", "follows")),
+        *(f"CREATE INDEX files_by_{name} ON files ({name})" for name in ("picture", "live_id")),
+        "UPDATE files SET code = 'left_out' WHERE state = 'left_out'",
+        # Each is read once more, which fills the new columns. None is protected again for that.
+        "UPDATE files SET stamp = NULL WHERE state NOT IN ('failed', 'dismissed', 'unprotected', 'other')",
+    ):
+        sql.execute(statement)
+    files = sql.execute("SELECT * FROM files").fetchall()
+    paths = {file["id"]: path_from(file["path"]) for file in files}
+    videos = {path.with_suffix(""): id for id, path in paths.items() if path.suffix.lower() in (".mov", ".mp4")}
+    for file in files:
+        id, path = file["id"], paths[file["id"]]
+        # What became of a film was the end of its photo's message.
+        message, start, rest = (file["message"] or b"").partition(b"This Live Photo's film")
+        if start and file["state"] != "left_out":
+            values = (message.rstrip(), (start + rest).decode(), BY_NAME + id, id)
+            sql.execute("UPDATE files SET message = ?, film_note = ?, live_id = ? WHERE id = ?", values)
+            fate = file["state"] if file["state"] in ("failed", "dismissed") else file["job"] or file["result"] or ""
+            film = videos.get(path.with_suffix(""))
+            sql.execute("UPDATE files SET live_id = ?, follows = ? WHERE id = ?", (BY_NAME + id, fate, film))
+        # The first release knew a video only by its name.
+        passed_over = file["state"] == "other" or (file["state"], file["code"]) == ("unprotected", "unsupported_format")
+        if passed_over and not file["job"] and is_video(path):
+            sql.execute("UPDATE files SET state = 'unprotected', code = 'companion', stamp = NULL WHERE id = ?", [id])
+
+
 # Paths are stored as bytes, since a file's name need not be valid Unicode.
-_MIGRATIONS = (
+_MIGRATIONS: tuple[Migration, ...] = (
     """
     CREATE TABLE folders (path BLOB PRIMARY KEY);
     CREATE TABLE files (
@@ -38,14 +74,7 @@ _MIGRATIONS = (
     WHERE held IS NULL AND state != 'restored';
     UPDATE files SET wishes = '{}' WHERE state = 'again';
     """,
-    """
-    ALTER TABLE files RENAME COLUMN wishes TO retry;
-    ALTER TABLE files ADD COLUMN film_note TEXT;
-    UPDATE files SET
-        film_note = CAST(substr(message, instr(message, CAST('This Live Photo''s film' AS BLOB))) AS TEXT),
-        message = CAST(rtrim(substr(message, 1, instr(message, CAST('This Live Photo''s film' AS BLOB)) - 1)) AS BLOB)
-    WHERE state != 'left_out' AND instr(message, CAST('This Live Photo''s film' AS BLOB));
-    """,
+    _know_files_by_content,
 )
 
 

@@ -4,7 +4,7 @@ import os
 import secrets
 import sqlite3
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,12 @@ class File:
     size: int | None = None
     modified_ns: str | None = None
     digest: str | None = None
+    picture: str | None = None
+    """A digest of a photo that no tag changes."""
+    live_id: str | None = None
+    """What the two files of a Live Photo share."""
+    follows: str | None = None
+    """Of a film, and of no other file: what had become of its photo when it was decided."""
     code: str | None = None
     message: str | None = None
     film_note: str | None = None
@@ -53,6 +59,16 @@ class File:
     def seen(cls, path: Path, folder: Path, status: os.stat_result, state: State) -> "File":
         size, modified_ns = status.st_size, str(status.st_mtime_ns)  # a far date does not fit SQLite's integers
         return cls(path=path, folder=folder, state=state, stamp=stamp_of(status), size=size, modified_ns=modified_ns)
+
+    def is_of(self, file: "File") -> bool:
+        """Whether it notes the content that `file` has. Size and date must tell that until both have been read."""
+        if self.digest and file.digest:
+            return self.digest == file.digest
+        return (self.size, self.modified_ns) == (file.size, file.modified_ns)
+
+    def shows(self, file: "File") -> bool:
+        """Whether `file` is this photo, with the same tags or others."""
+        return self.digest == file.digest or bool(self.picture and self.picture == file.picture)
 
     def after(self, event: Event) -> "File":
         """With the state that the table gives. A result that was held is no longer."""
@@ -115,11 +131,21 @@ class Store:
         """The job's file as it is now, unless that is gone or has had a newer job."""
         return next(iter(self._where("job = ? AND NOT away ORDER BY rowid", job)), None)
 
-    def with_content(self, file: File) -> list[File]:
-        return self._where("+folder = ? AND digest = ?", file.folder, file.digest)
+    def resembling(self, file: File) -> list[File]:
+        """The notes that may be this file's, or a twin's: by its name, its size and date, or its content."""
+        return self._where(
+            "+folder = ?1 AND (path = ?2 OR (modified_ns = ?3 AND size = ?4) OR digest = ?5 OR picture = ?6 "
+            "OR path IN (SELECT path FROM restored WHERE digest = ?5))",
+            *(file.folder, file.path, file.modified_ns, file.size, file.digest, file.picture),
+        )
 
-    def with_size_and_date(self, file: File) -> list[File]:
-        return self._where("+folder = ? AND modified_ns = ? AND size = ?", file.folder, file.modified_ns, file.size)
+    def tied_to(self, file: File) -> list[File]:
+        """The other files of its Live Photo."""
+        return self._where("+folder = ? AND live_id = ? AND path != ?", file.folder, file.live_id, file.path)
+
+    def has_output_in(self, out: Path) -> bool:
+        below = bytes(out / "a")[:-1]
+        return bool(self.database.query("SELECT 1 FROM files WHERE instr(output, ?) = 1 LIMIT 1", below))
 
     def in_states(self, folder: Path, states: Collection[State]) -> list[File]:
         return self._where(f"folder = ? AND {_one_of(states)}", folder, *states)
@@ -146,8 +172,20 @@ class Store:
                     sql.execute("DELETE FROM restored WHERE path = ?", [bytes(file.path)])
         self._drop_held(dropped)
 
-    def note_film(self, photo: File, words: str) -> None:
-        self.database.query("UPDATE files SET film_note = ? WHERE id = ?", words, photo.id)
+    def amend(self, file: File, **values: str) -> None:
+        changes = ", ".join(f"{name} = ?" for name in values)
+        self.database.query(f"UPDATE files SET {changes} WHERE id = ?", *values.values(), file.id)
+
+    def rename(self, moves: Mapping[Path, Path], notes: Iterable[File]) -> None:
+        """Give all that is known by the old names the new ones, at once. `notes` have the new ones already."""
+        with self.database.transaction() as sql:
+            sql.executemany(_SAVE, map(_row, notes))
+            for table, column in ("restored", "path"), ("copies", "source"):
+                query = f"SELECT ?, rowid FROM {table} WHERE {column} = ?"
+                rows = [
+                    tuple(row) for old, new in moves.items() for row in sql.execute(query, (bytes(new), bytes(old)))
+                ]
+                sql.executemany(f"UPDATE OR REPLACE {table} SET {column} = ? WHERE rowid = ?", rows)
 
     def apply(self, event: Event, folder: Path) -> None:
         """To all of a folder's files that it concerns."""
@@ -163,6 +201,11 @@ class Store:
 
     def is_spared(self, file: File) -> bool:
         return bool(self.database.query("SELECT 1 FROM restored WHERE path = ? AND digest = ?", file.path, file.digest))
+
+    def spared_at(self, path: Path) -> str | None:
+        """The digest of what was last restored there, until the file has been looked at."""
+        rows = self.database.query("SELECT digest FROM restored WHERE path = ? ORDER BY rowid DESC", path)
+        return rows[0]["digest"] if rows else None
 
     def spare_none(self, folder: Path) -> None:
         for (path,) in self.database.query("SELECT path FROM restored"):

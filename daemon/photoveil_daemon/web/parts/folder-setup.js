@@ -65,6 +65,11 @@ export async function setUpFolder(given, withVideos) {
     const here = [photos && count(photos, "photo"), plan.videos && videos && count(videos, "video")]
       .filter(Boolean)
       .join(" and ");
+    const tally = (/** @type {string[]} */ ...states) =>
+      states.reduce((sum, state) => sum + (folder.counts?.[state] ?? 0), 0);
+    const replaced = folder.out && !copies ? tally("done", "partial", "review", "left_out") : 0;
+    const leftAlone = tally("existing", "restored");
+    const others = leftAlone ? `the ${count(leftAlone, "file")} left alone so far` : "what falls short of the options";
     update(
       body,
       h("p.path", plan.path),
@@ -94,6 +99,11 @@ export async function setUpFolder(given, withVideos) {
             h("p.hint", COPIES_STAY),
           )
         : h("p.hint", "Each original moves to the vault first, so you can always bring it back."),
+      replaced > 0 &&
+        notice(
+          "warn",
+          `The ${count(replaced, "file")} that Photoveil has dealt with here will be protected in place too. The originals move to the vault.`,
+        ),
       h(
         "div.card.rows",
         row(
@@ -105,7 +115,7 @@ export async function setUpFolder(given, withVideos) {
           plan.path === path &&
           row(
             `${here} already here`,
-            "Protect them too? Otherwise only new ones are touched.",
+            isNew ? "Protect them too? Otherwise only new ones are touched." : `Protect ${others} too?`,
             toggle("Protect the photos that are already here", plan.existing, (existing) => show({ existing })),
           ),
         folded(

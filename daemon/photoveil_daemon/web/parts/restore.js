@@ -13,10 +13,10 @@ export function askToRestore(path, job) {
   // Whoever asks for one photo wants it back wherever it went.
   let deleted = Boolean(job);
   async function submit() {
-    /** @type {{files: {path: string, outcome: string, message: string}[], left: string[]}} */
+    /** @type {{files: {path: string, outcome: string, message: string, tagged: boolean}[], left: string[]}} */
     const { files, left } = await post("/restore", { path, job: job?.id, deleted });
     const back = files.filter((file) => file.outcome === "restored" || file.outcome === "beside");
-    const notes = files.filter((file) => file.outcome !== "restored" && file.outcome !== "unchanged");
+    const notes = files.filter((file) => file.tagged || !["restored", "unchanged"].includes(file.outcome));
     const words = notes.slice(0, 3).map((file) => `${lastPart(file.path)}: ${file.message}`);
     if (notes.length > words.length) words.push(`And ${notes.length - words.length} more.`);
     if (left.length) words.push(`${count(left.length, "deleted photo")} stayed in the vault.`);
@@ -28,7 +28,7 @@ export function askToRestore(path, job) {
     body: [
       h(
         "p.muted",
-        "What comes back is the unprotected original, and Photoveil then leaves it alone. Edits that you made since are kept.",
+        "What comes back is the unprotected original, and Photoveil then leaves it alone. A photo that you have edited since keeps its edits, and gets the original beside it. Keywords and ratings that you added are saved in an .xmp file next to it.",
       ),
       !job &&
         row(

@@ -136,7 +136,12 @@ function folderCard(folder) {
         own.map((words) => badge("plain", words)),
         overridesPeople(folder.options) && h("p.hint", OVERRIDES_PEOPLE),
       ),
-    problem && notice("bad", problem.message),
+    problem &&
+      notice(
+        "bad",
+        problem.message,
+        "cause" in problem && problem.cause === "output_folder" && button("Make it again", () => post("/folders", { path })),
+      ),
     synced && notice("warn", `${synced} may upload an original from this folder before it is protected.`),
   );
 }

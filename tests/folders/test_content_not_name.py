@@ -1,0 +1,207 @@
+"""What is known of a photo, and what was chosen for it, goes with its content under any name and any tags."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from pillow_heif import register_heif_opener
+
+from photoveil import DetailChoice, FaceChoice
+from photoveil.media.image.tags import identity_of, tags_of
+from photoveil_daemon.delivery.restore import restore
+from photoveil_daemon.store.settings import Overrides
+from photoveil_daemon.watching.file_events import FileEvents
+from tests.folders.drawn import (
+    BOX,
+    SECOND_BOX,
+    SIGN,
+    couple,
+    drawn,
+    edited,
+    face_in,
+    has_sign_covered,
+    live,
+    tagged,
+)
+from tests.folders.watched import files_in
+from tests.photos import landscape, with_gps
+
+RENUMBER = {"1.png": "2.png", "2.png": "3.png", "3.png": "4.png"}
+ROTATE = {"1.png": "2.png", "2.png": "3.png", "3.png": "1.png"}
+SWAP = {"1.png": "3.png", "3.png": "1.png"}
+exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
+
+
+@pytest.fixture(params=["events", "no events", "offline"])
+def offline(request, monkeypatch):
+    if request.param == "no events":
+        monkeypatch.setattr(FileEvents, "on_any_event", lambda *_: None)
+    return request.param == "offline"
+
+
+def contents(folder):
+    return {name: (folder / name).read_bytes() for name in files_in(folder)}
+
+
+def renamed(by_name, names):
+    return {names.get(name, name): value for name, value in by_name.items()}
+
+
+@pytest.mark.parametrize("copies", [False, True])
+def test_after_a_renumbering_or_a_swap_each_photo_has_its_own_state_and_copy(stepped, offline, copies):
+    stepped.drop("3.png")
+    stepped.watch(out=stepped.out if copies else None)
+    stepped.drop("1.png")
+    stepped.retry("1.png", FaceChoice(BOX, "cover"), DetailChoice(SIGN))
+    stepped.choose(strength="light")
+    stepped.drop("2.png")
+    stepped.accept("2.png")
+    for names in SWAP, ROTATE, RENUMBER:
+        before = stepped.states(), contents(stepped.path), contents(stepped.out)
+        stepped.rename_all(names, offline)
+        assert (stepped.states(), contents(stepped.path), contents(stepped.out)) == tuple(
+            renamed(each, names) for each in before
+        )
+    assert stepped.jobs() == 3
+    assert all(file.output.name == name for name, file in stepped.files().items() if file.state == "done")
+
+
+def test_photos_are_followed_when_their_contents_are_swapped_or_they_are_tagged_as_well(stepped, offline):
+    stepped.watch(out=stepped.out)
+    first, second = stepped.drop("1.png"), stepped.drop("3.png")
+    stepped.retry("1.png", FaceChoice(BOX, "cover"))
+    (stepped / "1.png").write_bytes(second)
+    (stepped / "3.png").write_bytes(first)
+    stepped.settle()
+    assert stepped.copies() == {"1.png": "cloak", "3.png": "cover"}
+    (stepped / "1.png").write_bytes(tagged(second))
+    (stepped / "3.png").write_bytes(tagged(first))
+    stepped.rename_all(SWAP, offline)
+    assert (stepped.copies(), stepped.jobs()) == ({"1.png": "cover", "3.png": "cloak"}, 3)
+
+
+def test_a_new_photo_inherits_nothing_from_its_names_last_owner_and_a_deleted_ones_copy_stays(stepped):
+    stepped.watch(out=stepped.out)
+    for name in RENUMBER:
+        stepped.drop(name)
+    stepped.retry("1.png", FaceChoice(BOX, "cover"))
+    deleted = (stepped.out / "2.png").read_bytes()
+    stepped.stop()
+    (stepped / "1.png").replace(stepped / "2.png")
+    (stepped / "1.png").write_bytes(drawn())
+    stepped.start()
+    stepped.settle()
+    assert stepped.copies() == {"1.png": "cloak", "2.png": "cloak", "2-2.png": "cover", "3.png": "cloak"}
+    assert (stepped.out / "2.png").read_bytes() == deleted
+
+
+@pytest.mark.parametrize("backup", [False, True])
+def test_a_photo_that_is_renamed_and_edited_unseen_or_saved_with_a_backup_gets_no_less(stepped, backup):
+    stepped.watch(out=stepped.out)
+    stepped.drop("other.png")
+    original = stepped.drop("a.png")
+    stepped.retry("a.png", FaceChoice(BOX, "cover"))
+    stepped.stop()
+    (stepped / "a.png").rename(stepped / "a backup.png")
+    (stepped / ("a.png" if backup else "a backup.png")).write_bytes(edited(original))
+    stepped.start()
+    stepped.settle()
+    assert stepped.copies() == {"other.png": "cloak", "a.png": "cover", "a backup.png": "cover"}
+
+
+def test_a_photo_that_is_restored_and_renamed_while_nothing_watches_is_left_alone(stepped):
+    stepped.watch()
+    original, _ = stepped.drop("1.png"), stepped.drop("3.png")
+    restore(stepped.home, stepped / "1.png", stepped.store.spare)
+    stepped.rename_all(SWAP, offline=True)
+    assert stepped.states() == {"1.png": "done", "3.png": "restored"} and (stepped / "3.png").read_bytes() == original
+
+
+@pytest.mark.parametrize("mode", ["in place", "copies", "copies with credit"])
+@pytest.mark.parametrize(("default", "chosen"), [("cloak", "cover"), ("cover", "keep")])
+def test_choices_belong_to_one_face_and_outlive_tags_and_new_options(stepped, mode, default, chosen):
+    def check():
+        result = stepped.file("a.png").output.read_bytes()
+        assert (face_in(result), face_in(result, SECOND_BOX), has_sign_covered(result)) == (chosen, default, True)
+        assert stepped.states() == {"a.png": "done"}
+
+    stepped.choose(faces=default, keep_credit=mode == "copies with credit")
+    stepped.watch(out=None if mode == "in place" else stepped.out)
+    stepped.drop("a.png", couple())
+    stepped.retry("a.png", FaceChoice(BOX, chosen), DetailChoice(SIGN))
+    for _ in range(2):
+        stepped.change("a.png", tagged)
+        check()
+    jobs = stepped.jobs()
+    for _ in range(2):
+        stepped.watch(options=Overrides(detection="eager"), existing=True)
+        check()
+    assert stepped.jobs() == jobs + 1
+
+
+def test_a_face_that_was_kept_by_hand_is_covered_once_all_are_to_be(stepped):
+    stepped.watch(out=stepped.out)
+    stepped.drop("a.png")
+    stepped.retry("a.png", FaceChoice(BOX, "keep"))
+    stepped.watch(options=Overrides(faces="cover"), existing=True)
+    assert stepped.copies() == {"a.png": "cover"}
+
+
+def test_an_accepted_copy_stays_and_a_rejected_one_stays_away_after_a_tag(stepped):
+    stepped.configure(review=True)
+    stepped.watch(out=stepped.out)
+    for name, decide in ("yes.png", stepped.accept), ("no.png", stepped.reject):
+        stepped.drop(name)
+        decide(name)
+        stepped.change(name, tagged)
+    assert (stepped.states(), files_in(stepped.out)) == ({"yes.png": "done", "no.png": "dismissed"}, ["yes.png"])
+
+
+def test_an_edit_of_a_photo_with_a_drawn_cover_waits_for_a_look(stepped):
+    stepped.watch(out=stepped.out)
+    stepped.drop("a.png")
+    stepped.retry("a.png", DetailChoice(SIGN))
+    stepped.change("a.png", edited)
+    assert stepped.states() == {"a.png": "review"} and "drew covers" in stepped.file("a.png").message
+    assert not files_in(stepped.out)
+
+
+def tag(path, *tags):
+    subprocess.run(["exiftool", "-q", "-overwrite_original", *tags, path], check=True)
+
+
+@exiftool
+def test_restoring_keeps_the_keywords_and_the_rating_that_were_added_since(stepped):
+    stepped.watch()
+    original = stepped.drop("a.png")
+    for tags in ["-XMP:Rating=2", "-XMP:Subject=R&D <été>"], ["-XMP:Rating=5", "-XMP:Subject=beach"]:
+        tag(stepped / "a.png", *tags)
+        stepped.settle()
+    (told,) = restore(stepped.home, stepped.path, stepped.store.spare)
+    assert (stepped / "a.png").read_bytes() == original and "a.png.xmp" in told.message
+    read = subprocess.run(["exiftool", "-s3", "-Rating", "-Subject", stepped / "a.png.xmp"], capture_output=True)
+    assert read.stdout.decode().splitlines() == ["5", "R&D <été>, beach"]
+
+
+@exiftool
+@pytest.mark.parametrize("format", ["JPEG", "HEIF", "PNG", "WEBP"])
+def test_a_tag_changes_neither_a_photos_picture_nor_its_identifier_but_a_turn_is_an_edit(tmp_path, format):
+    register_heif_opener()
+    identifier = "FFCBAC24-E547-4BBC-AF47-38B1A3D845E3"
+    path = Path(tmp_path, "a.heic" if format == "HEIF" else f"a.{format}")
+    path.write_bytes(before := live(with_gps(landscape().crop((0, 0, 64, 48)), format), identifier))
+    assert identifier in subprocess.run(["exiftool", "-Apple:all", path], capture_output=True, text=True).stdout
+    tag(
+        path,
+        "-XMP:Rating=4",
+        "-XMP:Subject=one",
+        "-EXIF:XPKeywords=two;three",
+        *["-IPTC:Keywords=four"] * (format == "JPEG"),
+    )
+    after = path.read_bytes()
+    assert identity_of(after) == identity_of(before) and identity_of(after).live_id == identifier
+    assert sorted(tags_of([after]).keywords) == ["four"] * (format == "JPEG") + ["one", "three", "two"]
+    tag(path, "-Orientation#=6")
+    assert identity_of(path.read_bytes()).picture != identity_of(before).picture
+    assert {identity_of(before[:cut]).live_id for cut in range(0, len(before), 7)} <= {None, identifier}
