@@ -145,7 +145,9 @@ class Store:
 
     def has_output_in(self, out: Path) -> bool:
         below = bytes(out / "a")[:-1]
-        return bool(self.database.query("SELECT 1 FROM files WHERE instr(output, ?) = 1 LIMIT 1", below))
+        return bool(
+            self.database.query("SELECT 1 FROM files WHERE instr(output, ?) = 1 AND held IS NULL LIMIT 1", below)
+        )
 
     def in_states(self, folder: Path, states: Collection[State]) -> list[File]:
         return self._where(f"folder = ? AND {_one_of(states)}", folder, *states)
