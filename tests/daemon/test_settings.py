@@ -242,3 +242,8 @@ def test_a_result_waits_until_each_of_its_reasons_is_accepted():
 )
 def test_a_site_is_stored_as_a_browser_writes_its_origin(url, origin):
     assert origin_of(url) == origin
+
+
+def test_the_actions_say_which_of_them_a_video_can_get(daemon):
+    actions = daemon.api("GET", "/actions").json()["actions"]
+    assert [action["name"] for action in actions if action["in_video"]] == ["keep", "soften", "cover"]

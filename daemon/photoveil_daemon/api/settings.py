@@ -64,7 +64,7 @@ async def put_settings(request: web.Request) -> web.Response:
 @allow("extension")
 async def show_actions(_: web.Request) -> web.Response:
     rows = sorted(ACTIONS.values(), key=lambda action: action.rank)
-    return web.json_response({"actions": [asdict(action) for action in rows]})
+    return web.json_response({"actions": [asdict(action) | {"in_video": action.in_video} for action in rows]})
 
 
 @routes.get("/api/v1/rules")
