@@ -108,3 +108,16 @@ def test_a_photo_is_found_by_its_present_name_until_its_job_is_cleared(daemon, f
         folder.unwatch()
     assert daemon.api("DELETE", "/jobs", search="plage").json() == {"deleted": 1}
     assert b"Plage" not in daemon.home.history.read_bytes()
+
+
+def test_a_job_stays_with_its_photo_when_two_swap_their_names(daemon, folder):
+    folder.watch()
+    done(folder, a="partial", b="done")
+    for old, new in ("a.jpg", ".spare"), ("b.jpg", "a.jpg"), (".spare", "b.jpg"):
+        (folder / old).rename(folder / new)
+    folder.until("b.jpg", "partial")
+    folder.catch_up()
+    assert shown(daemon) == [("a.jpg", "waiting", "Not fully protected"), ("b.jpg", "unchanged", "Cleaned")]
+    folder.unwatch()
+    folder.restore("a.jpg")
+    assert shown(daemon) == [("a.jpg", "unchanged", "Not fully protected"), ("b.jpg", "restored", "Restored")]
