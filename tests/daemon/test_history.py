@@ -210,6 +210,7 @@ def test_no_embedding_is_stored(tmp_path):
         ({"faces": "cover"}, COVERED, {}, True),
         ({"faces": "cover", "cover": "blur"}, COVERED, {"faces": "cover"}, False),
         ({"people": (ALICE,)}, KEPT, {"people": (ALICE,)}, True),
+        ({"people": (ALICE,)}, KEPT, {"people": (replace(ALICE, crops=(b"another photo",)),)}, False),
         ({"people": (ALICE,)}, KEPT, {}, False),
     ],
 )

@@ -140,6 +140,13 @@ def test_no_watched_photo_is_done_again_and_what_waited_still_can_be_decided(dae
     assert (root / "reviewed/held.jpg").read_bytes() in daemon.photos.values()
 
 
+def test_an_old_cover_meets_its_options_still_though_the_people_and_the_models_are_newer(daemon, root):
+    before = files_at_rest(daemon, root)["inbox/covered.jpg"]
+    daemon.api("POST", "/folders", json={"path": str(root / "inbox"), "existing": True}).raise_for_status()
+    after = files_at_rest(daemon, root)["inbox/covered.jpg"]
+    assert after["id"] != before["id"] and (after["state"], after["job"]) == ("done", before["job"])
+
+
 def test_an_old_cover_is_passed_on_and_an_old_cloak_is_neither_cloaked_again_nor_called_protected(daemon, root):
     upload, cloaked = (root / "upload.jpg").read_bytes(), (root / "in-place/cloaked.jpg").read_bytes()
     assert daemon.api("POST", "/protect", data=upload, faces="cover").content == upload

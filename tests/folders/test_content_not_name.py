@@ -148,6 +148,15 @@ def test_a_face_that_was_kept_by_hand_is_covered_once_all_are_to_be(stepped):
     assert stepped.copies() == {"a.png": "cover"}
 
 
+def test_a_face_that_the_folders_own_options_keep_is_kept_only_for_as_long_as_they_do(stepped):
+    keep = {"face": (",".join(map(str, BOX)) + ",keep",)}
+    stepped.watch(out=stepped.out, options=Overrides(**keep))
+    stepped.drop("a.png")
+    for options, face in (keep | {"detection": "eager"}, "keep"), ({}, "cloak"):
+        stepped.watch(options=Overrides(**options), existing=True)
+        assert stepped.copies() == {"a.png": face}
+
+
 def test_an_accepted_copy_stays_and_a_rejected_one_stays_away_after_a_tag(stepped):
     stepped.configure(review=True)
     stepped.watch(out=stepped.out)

@@ -63,6 +63,14 @@ def test_a_synced_folder_is_offered_an_inbox(make_daemon, tmp_path):
     assert (listed["path"], listed["out"]) == (str(tmp_path / "Photoveil inbox/Family"), str(synced))
 
 
+def test_turning_a_folder_to_in_place_says_how_many_files_that_replaces(folder):
+    folder.watch(out=True)
+    folder.drop("a.jpg")
+    folder.until("a.jpg")
+    said = folder.daemon.cli_here("folders", "add", folder.path, "--in-place").stdout
+    assert "The file that Photoveil has dealt with here will be replaced in place too" in said
+
+
 def test_synced_folders_are_known_by_name_or_marker(tmp_path):
     (tmp_path / "share/.stfolder").mkdir(parents=True)
     services = {

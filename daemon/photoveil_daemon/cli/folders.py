@@ -81,8 +81,9 @@ def add(
             typer.echo("Only new photos will be protected. Add the folder with --existing to protect all.")
     with closing(Store(home)) as store:
         if not folder.out and any(other.path == folder.path and other.out for other in watched(settings)):
-            count = len(to_redirect(store, folder))
-            typer.echo(f"The files that it has dealt with so far ({count:,}) are now protected in place too.")
+            if count := len(to_redirect(store, folder)):
+                files = "The file" if count == 1 else f"The {count:,} files"
+                typer.echo(f"{files} that Photoveil has dealt with here will be replaced in place too.")
         add_folder(home, store, folder, existing)
     typer.echo(f"Watching {printable(folder.path)}.")
     if folder.out:

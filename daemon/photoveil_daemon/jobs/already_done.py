@@ -186,9 +186,12 @@ def _choices_in(output: Output, options: Options) -> dict[str, list[str]]:
     faces, details = [], [detail for detail in report.details if not detail.frame]
     for face in report.faces:
         action = face.asked or face.action
-        if (face.chosen or face.added) and not face.frame:
-            action = action if spares else strongest([action, options.faces])
-            faces.append(write_face(FaceChoice(face.chosen or face.box, action, strength=face.strength)))
+        strength = None if face.strength == output.options["strength"] else face.strength
+        choice = FaceChoice(face.chosen or face.box, action, strength=strength)
+        if not (face.chosen or face.added) or face.frame or choice in options.choices():
+            continue
+        if spares or action != "keep":
+            faces.append(write_face(choice if spares else replace(choice, action=strongest([action, options.faces]))))
     spared = [written(detail.box, "keep") for detail in details if detail.verdict == "kept" and spares]
     # The report does not say of which kind a dismissed find was, so it is dismissed wherever it can hit nothing else.
     for box in report.ignored if spares else ():

@@ -44,7 +44,10 @@ def comparable(options: Options) -> dict[str, Any]:
 
 
 def people_digest(people: Iterable[Person]) -> str:
-    return _digest_of(sorted((person.action, sorted(person.embeddings.items())) for person in people))
+    """Only a new action or a new photo changes it. What a later recogniser learns from the crops is not stored."""
+    return _digest_of(
+        sorted((each.action, sorted(each.embeddings.items()), *map(digest, each.crops)) for each in people)
+    )
 
 
 def _digest_of(value: object) -> str:

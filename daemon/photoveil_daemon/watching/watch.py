@@ -190,7 +190,7 @@ class Watch:
         gone, self._missing = found.gone & self._missing, found.gone
         if found.gone - gone:
             self.rescan()
-        gone -= set(self._moves.reported.values())
+        gone -= set(self._moves.reported.copy().values())
         for path in gone:
             self._retry_after.pop(path, None)
         if await asyncio.to_thread(self._arrivals.forget, gone, maybe_unplugged=found.files == 0):

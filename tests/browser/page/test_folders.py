@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -100,6 +102,21 @@ def test_a_synced_folder_gets_an_inbox_and_a_held_photo_goes_only_once_accepted(
 def watch(daemon, folder, **more):
     folder.mkdir()
     daemon.api("POST", "/folders", json={"path": str(folder), "settle": 0.1} | more).raise_for_status()
+
+
+def test_a_missing_output_folder_and_a_turn_to_in_place_are_told(visit, daemon, tmp_path):
+    out = tmp_path / "out"
+    watch(daemon, tmp_path / "in", out=str(out))
+    (tmp_path / "in" / "a.jpg").write_bytes(photos.with_gps(photos.landscape().reduce(4)))
+    visit.go("Folders")
+    visit.sees("1 file done")
+    shutil.rmtree(out)
+    visit.press("Make it again")
+    wait_for(out.exists)
+    visit.press("Change")
+    visit.page.get_by_text("Protect them in place").click()
+    visit.sees("The 1 file that Photoveil has dealt with here will be replaced in place too")
+    expect(visit.page.get_by_role("dialog")).not_to_contain_text("only new ones")
 
 
 def test_a_held_photo_marks_and_names_the_face_that_failed_and_one_click_covers_it(visit, daemon, tmp_path):

@@ -102,7 +102,7 @@ export async function setUpFolder(given, withVideos) {
       replaced > 0 &&
         notice(
           "warn",
-          `The ${count(replaced, "file")} that Photoveil has dealt with here will be protected in place too. The originals move to the vault.`,
+          `The ${count(replaced, "file")} that Photoveil has dealt with here will be replaced in place too. The originals move to the vault.`,
         ),
       h(
         "div.card.rows",

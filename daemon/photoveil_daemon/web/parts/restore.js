@@ -19,7 +19,7 @@ export function askToRestore(path, job) {
     const notes = files.filter((file) => file.tagged || !["restored", "unchanged"].includes(file.outcome));
     const words = notes.slice(0, 3).map((file) => `${lastPart(file.path)}: ${file.message}`);
     if (notes.length > words.length) words.push(`And ${notes.length - words.length} more.`);
-    if (left.length) words.push(`${count(left.length, "deleted photo")} stayed in the vault.`);
+    if (left.length) words.push(`${count(left.length, "deleted file")} stayed in the vault.`);
     toast(words.length ? "warn" : "good", [`${count(back.length, "original")} restored.`, ...words].join(" "));
   }
   const title = "Also bring back photos that were deleted or moved away";
