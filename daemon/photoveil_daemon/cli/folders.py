@@ -80,10 +80,9 @@ def add(
         if not existing:
             typer.echo("Only new photos will be protected. Add the folder with --existing to protect all.")
     with closing(Store(home)) as store:
-        if not folder.out and any(other.path == folder.path and other.out for other in watched(settings)):
-            if count := len(to_redirect(store, folder)):
-                files = "The file" if count == 1 else f"The {count:,} files"
-                typer.echo(f"{files} that Photoveil has dealt with here will be replaced in place too.")
+        if not folder.out and not new and (count := len(to_redirect(store, folder))):
+            files = "The file" if count == 1 else f"The {count:,} files"
+            typer.echo(f"{files} that Photoveil has dealt with here will be replaced in place too.")
         add_folder(home, store, folder, existing)
     typer.echo(f"Watching {printable(folder.path)}.")
     if folder.out:

@@ -1,6 +1,7 @@
 """Bringing originals back from the vault, without losing what was done to the files since."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -145,14 +146,14 @@ class _Restoring:
         bare = [each for each in self.originals if not each.jobs and job and str(each.path) == job["input"]]
         if not (self.history and job and bare):
             return
-        jobs, until = defaultdict(list), float("inf")
+        jobs, until = defaultdict(list), math.inf
         for each in self.history.all(Filter(search=job["input"], source="folder")):  # newest first
-            if each["input"] == job["input"]:
-                stored = [other for other in self.originals if other.path == bare[0].path and other.stored < until]
-                jobs[stored[-1] if stored else None].append(each["id"])
+            if each["input"] == job["input"]:  # its original is the last that was stored before the next job began
+                for stored in [one for one in self.originals if one.path == bare[0].path and one.stored < until][-1:]:
+                    jobs[stored.name].append(each["id"])
                 until = each["created"]
-        for original in jobs.keys() & bare:
-            self.vault.write_record(linked := replace(original, jobs=tuple(jobs[original])))
+        for original in bare:
+            self.vault.write_record(linked := replace(original, jobs=tuple(jobs[original.name])))
             self.originals[self.originals.index(original)] = linked
 
     def origins(self, file: Path) -> Iterator[tuple[str, str]]:
@@ -217,7 +218,8 @@ class _Restoring:
     def films_of(self, photo: VaultEntry) -> Iterator[VaultEntry]:
         """One of each content, since a Live Photo may have lain in several albums."""
         results = {digest for version in self.versions[photo.sha256] for digest in version.replaced_by}
-        photo_id, films = identify(self.vault.root / photo.name).live_id, defaultdict(dict)
+        photo_id = identify(self.vault.root / photo.name).live_id
+        films: defaultdict[str, dict[Path, VaultEntry]] = defaultdict(dict)
         for video, live_id in self.videos.items():
             namesake = not video.film_of and video.path.with_suffix("") == photo.path.with_suffix("")
             by_name = (

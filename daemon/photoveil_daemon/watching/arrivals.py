@@ -37,7 +37,7 @@ from photoveil_daemon.watching.moves import Moves
 from photoveil_daemon.watching.records.states import UNSETTLED, WAITING
 from photoveil_daemon.watching.records.store import File, Store
 from photoveil_daemon.watching.retry import Retry
-from photoveil_daemon.watching.watchlist import as_film, outbox_of, watched
+from photoveil_daemon.watching.watchlist import outbox_of, watched, with_live_id
 
 _LINK = "This is a link. What it points to is left alone."
 _VIDEO = (
@@ -122,11 +122,10 @@ class Arrivals:
 
     def _unread(self, file: File, status: os.stat_result, seen: float) -> File | None:
         """Its state, if its name, size and date settle that."""
-        video = not is_link(status) and is_video(file.path)
-        unwanted = video and not self._folder.videos
+        unwanted = not self._folder.videos and not is_link(status) and is_video(file.path)
         settled = ("existing", "dismissed", "done") if unwanted else ("existing", "dismissed")
         if (before := self._moves.note_of(file, seen)) and before.state in settled and before.is_of(file):
-            return self._as_before(before, as_film(file) if video else file)
+            return self._as_before(before, with_live_id(file))
         if is_link(status):
             told = named_as_photo(file.path) or named_as_video(file.path) or file.path.is_dir()
             return unprotected(file, "link", _LINK) if told else replace(file, state="other")
@@ -149,19 +148,21 @@ class Arrivals:
         spared = self._store.is_spared(file)
         if before and not spared and (settled := self._if_settled(before, file, format, settings)):
             return settled
-        file, photo = replace(file, live_id=file.live_id or (before and before.live_id)), None
-        if format in VIDEO_FORMATS:
-            file = self._films.tie(file, photo := photo_of(self._store, file))
+        if before and not file.live_id:  # an editor may drop it, and our own cleaning does
+            file = replace(file, live_id=before.live_id)
+        photo = photo_of(self._store, file) if format in VIDEO_FORMATS else None
+        file = self._films.tie(file, photo) if format in VIDEO_FORMATS else file
         if spared:
             return replace(file, state="restored", job=before.job if before else None)
 
-        unchanged = before if before and before.digest in (None, file.digest) else None
+        unchanged = _if_unchanged(before, file)
         notes = [before, *self._store.resembling(file)]
         same = next((note for note in notes if note and note.result and note.shows(file)), None)
-        # In place, other content is another photo, or a tagged or edited result that still holds its protection.
-        tagged_result = same and same.result == same.digest != file.digest
-        earlier = same if same and not tagged_result else before if self._outbox else unchanged
-        file = replace(file, result=earlier and earlier.result, retry=unchanged.retry if unchanged else None)
+        # The next result is no weaker than `earlier`'s. In place, a tagged or edited result holds its protection.
+        earlier = before if self._outbox else unchanged
+        if same and (same.result != same.digest or same.digest == file.digest):
+            earlier = same
+        file = replace(file, result=earlier.result if earlier else None, retry=unchanged.retry if unchanged else None)
         replacement = self._replacements.at_start_of(file.path, file.folder)
         arrival = Arrival(
             file=file,
@@ -188,7 +189,7 @@ class Arrivals:
             if not (self._outbox and file.digest and decided) or settings.chosen(self._folder.options)["keep_credit"]:
                 return None
             self._outbox.retag(CopySource(file.path, file.digest))
-        return self._as_before(before, replace(file, follows=file.live_id and "") if format in VIDEO_FORMATS else file)
+        return self._as_before(before, file.as_film() if format in VIDEO_FORMATS else file)
 
     def _unless_met(
         self, arrival: Arrival, before: File | None, same: File | None, photo: File | None, settings: Settings
@@ -199,8 +200,8 @@ class Arrivals:
         """
         file, replacement, outputs = arrival.file, arrival.replacement, self._history.outputs
         assert file.digest
-        unchanged = before if before and before.digest in (None, file.digest) else None
-        options, job = engine_options(self._home, settings, self._folder.options), unchanged and unchanged.job
+        unchanged, options = _if_unchanged(before, file), engine_options(self._home, settings, self._folder.options)
+        job = unchanged.job if unchanged else None
         still = self._films.follow(file, before, photo, options, replacement) if file.follows is not None else None
         if isinstance(still, File):
             return still
@@ -244,6 +245,10 @@ class Arrivals:
         if self._outbox and before.output and not before.held:
             known["output"] = next((copy.target for copy in self._outbox.of(file.path)), before.output)
         return replace(before, stamp=file.stamp, size=file.size, modified_ns=file.modified_ns, away=False, **known)
+
+
+def _if_unchanged(before: File | None, file: File) -> File | None:
+    return before if before and before.digest in (None, file.digest) else None
 
 
 def unprotected(file: File, code: str, message: str) -> File:

@@ -57,7 +57,7 @@ class Films:
     def tie(self, film: File, photo: File | None) -> File:
         """Note on both that they are one item, so that they stay one under any name."""
         if not photo:
-            return replace(film, follows=film.live_id and "")
+            return film.as_film()
         live_id = _apple_id(film) or photo.live_id or BY_NAME + secrets.token_hex(12)
         self._store.amend(photo, live_id=live_id)
         return replace(film, live_id=live_id, follows=_fate(photo))
@@ -81,7 +81,7 @@ class Films:
             content = read_content(file.path, file.stamp, file.digest)
             original = self._replacements.behind(replacement) if replacement and replacement.size == file.size else None
             self._replacements.take_away(
-                file.path, file.stamp, original or Unprotected(content), output and output.digest
+                file.path, file.stamp, original or Unprotected(content), photo.result if photo else None
             )
             film = replace(film, words=f"{film.words} {_IN_THE_VAULT}")
         if photo:

@@ -76,10 +76,9 @@ def photos_in(path: Path, out: Path | None = None, videos: bool = False) -> Iter
                 yield File.seen(Path(entry), path, os.lstat(entry), "existing")
 
 
-def as_film(file: File) -> File:
-    """The note of a video that is not read, with what ties it to a Live Photo."""
-    live_id = identify(file.path).live_id if is_video(file.path) else None
-    return replace(file, live_id=live_id, follows=live_id and "")
+def with_live_id(file: File) -> File:
+    """The note of a file that is left unread. A video's header tells whether it is the film of a Live Photo."""
+    return replace(file, live_id=identify(file.path).live_id).as_film() if is_video(file.path) else file
 
 
 def count_in(path: Path, out: Path | None = None) -> dict[str, int]:
@@ -128,7 +127,7 @@ def begin(home: Home, store: Store, folder: Folder) -> None:
     """Note the photos to be left alone, if the folder is new to the store or the store is."""
     left_alone = LeftAlone(home, folder.path)
     if not store.knows(folder.path):
-        store.begin(folder.path, map(as_film, left_alone.among(photos_in(folder.path, folder.out, folder.videos))))
+        store.begin(folder.path, map(with_live_id, left_alone.among(photos_in(folder.path, folder.out, folder.videos))))
     if folder.out and not store.has_output_in(folder.out):  # it was set by hand, and none is missing from it
         folder.out.mkdir(parents=True, exist_ok=True)
     if not left_alone.is_noted():
@@ -146,7 +145,7 @@ def _take_on_videos(store: Store, folder: Folder, left_alone: LeftAlone) -> None
         with suppress(FileNotFoundError):
             if file.code == "companion" and is_video(file.path):
                 was_there = began is not None and file.path.stat().st_ctime <= began
-                (old if was_there else new).append(replace(as_film(file), code=None, message=None))
+                (old if was_there else new).append(replace(with_live_id(file), code=None, message=None))
     if old:
         left_alone.add(old)
     store.save(*(replace(file, state="existing") for file in old))

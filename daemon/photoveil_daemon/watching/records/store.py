@@ -70,6 +70,10 @@ class File:
         """Whether `file` is this photo, with the same tags or others."""
         return self.digest == file.digest or bool(self.picture and self.picture == file.picture)
 
+    def as_film(self) -> "File":
+        """The note of a video that has followed no photo yet. Only with an identifier is it a film."""
+        return replace(self, follows="" if self.live_id else None)
+
     def after(self, event: Event) -> "File":
         """With the state that the table gives. A result that was held is no longer."""
         state = TABLE[self.state].then.get(event)

@@ -140,7 +140,9 @@ function folderCard(folder) {
       notice(
         "bad",
         problem.message,
-        "cause" in problem && problem.cause === "output_folder" && button("Make it again", () => post("/folders", { path })),
+        "cause" in problem &&
+          problem.cause === "output_folder" &&
+          button("Make it again", () => post("/folders", { path })),
       ),
     synced && notice("warn", `${synced} may upload an original from this folder before it is protected.`),
   );
