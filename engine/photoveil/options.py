@@ -126,12 +126,13 @@ def _read(name: str, value: Any) -> Choice:
         return value if isinstance(value, Choice) else DetailChoice(value)
     actions = {"face": get_args(ChosenAction), "box": (), "detail": get_args(DetailAction)}[name]
     ending = f",({'|'.join(actions)})" if actions else ""
+    ending += f"(?:(?<=,cloak),({'|'.join(get_args(Strength))}))?" if name == "face" else ""
     if not (match := re.fullmatch(r"(-?\d{1,9}),(-?\d{1,9})" + r",([1-9]\d{0,8})" * 2 + ending, value)):
         example = f"10,20,80,100,cover, ending in one of {', '.join(actions)}" if actions else "10,20,80,100"
         raise PhotoveilError("bad_option", f"{name} must be written like {example}, not {value!r}.")
     box: Any = tuple(map(int, match.groups()[:4]))
-    kind: Any = FaceChoice if name == "face" else DetailChoice
-    return kind(box, *match.groups()[4:])
+    words: Any = match.groups()[4:]
+    return FaceChoice(box, words[0], strength=words[1]) if name == "face" else DetailChoice(box, *words)
 
 
 def _option(default: T, help: str) -> T:
@@ -150,7 +151,8 @@ class Options:
     strength: Strength = _option("balanced", "How much a cloak may change a face.")
     fallback: Fallback = _option(
         "auto",
-        "For a face that cannot be cloaked or replaced. auto softens it if it is small in the frame, else leaves it.",
+        "For a face whose cloak or replacement falls short. auto softens it only if it is small in the frame."
+        " Without a fallback, a cloak that falls short stays on.",
     )
     retrieval: Retrieval = _option("hide", "Whether to hide the photo from image search.")
     format: OutputFormat = _option("same", "The format of the protected file.")
@@ -161,7 +163,9 @@ class Options:
         "keep", "Text, number plates, and QR and bar codes. warn lists them, and cover paints them out."
     )
     face: tuple[FaceChoice | str, ...] = _option(
-        (), "One face's own action, or ignore for a find that is no face. Where none was found, a face is added."
+        (),
+        "One face's own action, or ignore for a find that is no face. Where none was found, a face is added."
+        " A strength may follow cloak, as in cloak,strong.",
     )
     box: tuple[Box | str, ...] = _option((), "Cover exactly this rectangle.")
     detail: tuple[DetailChoice | str, ...] = _option(

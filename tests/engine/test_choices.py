@@ -112,3 +112,12 @@ def test_a_box_outside_the_photo_is_refused(portrait):
 def test_a_badly_written_place_is_refused(given):
     with pytest.raises(PhotoveilError, match="must be written like 10,20,80,100"):
         Options(**given)
+
+
+def test_a_written_cloak_may_name_its_strength():
+    assert Options(face=("1,2,30,40,cloak,strong",)).choices() == [
+        FaceChoice((1, 2, 30, 40), "cloak", strength="strong")
+    ]
+    for text in "1,2,30,40,cover,strong", "1,2,30,40,cloak,mighty", "1,2,30,40,strong", "1,2,30,40,cloak,":
+        with pytest.raises(PhotoveilError, match="must be written like"):
+            Options(face=(text,))
