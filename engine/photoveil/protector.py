@@ -69,30 +69,42 @@ class Protector:
             return on_device(self.options.device, on)
 
     @refusing_when_memory_ends()
-    def protect(self, data: PhotoFile, *, choices: Sequence[Choice] = (), progress: Progress | None = None) -> Result:
+    def protect(
+        self,
+        data: PhotoFile,
+        *,
+        choices: Sequence[Choice] = (),
+        signatures: Sequence[bytes] = (),
+        progress: Progress | None = None,
+    ) -> Result:
         """The protected file and its report. Raises PhotoveilError when no file can be made.
 
+        `signatures` are those of earlier results, whose faces are then not cloaked or replaced a second time.
         `progress` is called with a stage's name and the share done; an exception that it raises ends the run.
         """
         started, photo, tell = time.perf_counter(), _bytes_of(data), progress or (lambda stage, share: None)
-        result = self._clean(photo) if self.options.only_cleans(choices) else self._protect(photo, choices, tell)
-        return Result(result.data, _timed(result.report, started))
+        only_cleans = self.options.only_cleans(choices)
+        result = self._clean(photo) if only_cleans else self._protect(photo, choices, signatures, tell)
+        return replace(result, report=_timed(result.report, started))
 
-    def _protect(self, data: bytes, choices: Sequence[Choice], progress: Progress) -> Result:
+    def _protect(
+        self, data: bytes, choices: Sequence[Choice], signatures: Sequence[bytes], progress: Progress
+    ) -> Result:
         from photoveil.pipeline import photo
         from photoveil.protections.hiding import fetch_backbones
 
         if not self._uses_torch(choices):
-            return self._run(lambda options: photo.protect(data, options, choices, progress))
+            return self._run(lambda options: photo.protect(data, options, choices, signatures, progress))
         from photoveil.runtime.device import passing_through
 
         if self.options.retrieval == "hide":
             fetch_backbones(lambda share: progress("downloading models", share))
         result = self._run(
-            lambda options: photo.protect(data, options, choices, passing_through(progress)), with_torch=True
+            lambda options: photo.protect(data, options, choices, signatures, passing_through(progress)),
+            with_torch=True,
         )
         fault = self.options.device != "cpu" and gpu.message
-        return Result(result.data, result.report.with_notes([Note("gpu_set_aside", fault)] if fault else []))
+        return replace(result, report=result.report.with_notes([Note("gpu_set_aside", fault)] if fault else []))
 
     def _clean(self, data: bytes) -> Result:
         from photoveil.media.image import clean

@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageEnhance, ImageOps
 from scipy import ndimage
 
 from photoveil.media.image import decode, encode
@@ -64,3 +64,25 @@ def next_shot(image, shift, seed=0):
     )
     noise = np.random.default_rng(seed).integers(-2, 3, (image.height, image.width, 1), np.int16)
     return Image.fromarray((np.asarray(moved) + noise).clip(0, 255).astype(np.uint8))
+
+
+def reframed(image, boxes):
+    """Copies that keep the faces whole: each one's name, its file, and the place that it gives a point x + iy."""
+    x, y, width, height = np.array(boxes).T
+    left, top = max(0, (x - width // 3).min()), max(0, (y - height // 3).min())
+    right, bottom = min(image.width, (x + width * 4 // 3).max()), min(image.height, (y + height * 4 // 3).max())
+    yield "Cropped", again(image.crop((left, top, right, bottom))), lambda at: at - complex(left, top)
+    for scale in 0.7, 1.3:
+        shown = ImageOps.expand(ImageOps.scale(image, scale, Image.Resampling.BILINEAR), 37, "white")
+        yield f"Screenshot at {scale:.0%}", again(shown, "PNG"), lambda at, scale=scale: at * scale + 37 + 37j
+    for factor in 0.8, 1.2:
+        yield f"Brightness {factor:.0%}", again(ImageEnhance.Brightness(image).enhance(factor)), lambda at: at
+    yield "JPEG 70", again(image, quality=70), lambda at: at
+    yield "Mirrored", again(ImageOps.mirror(image)), lambda at: image.width - at.conjugate()
+
+
+def restored(image, original, boxes, across, down):
+    """With these shares of each box pasted back, from its upper left corner."""
+    for x, y, width, height in boxes:
+        image = pasted(image, original, (x, y, round(across * width), round(down * height)))
+    return again(image)

@@ -41,6 +41,8 @@ class Target:
     """The box of the choice that gave it its action."""
     slack: float = 0
     """By how many pixels its place may be off, where it was followed and not seen."""
+    protected_before: bool = False
+    """It came with our own cloak or replacement, or a part of one, so its real face is not at hand."""
     before: Description | None = field(default=None, repr=False)
     """The face as it was. In a video only the frames that are measured have it."""
 

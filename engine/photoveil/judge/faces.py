@@ -40,6 +40,7 @@ def evidence_from(
         similarity_before=_similarity(models, before, [unprotected]) if unprotected else {},
         changed=not views
         or (max(likeness) < _UNCHANGED and likeness[-1] < _UNCHANGED * before.likeness(bare, checker)),
+        views=views,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from photoveil.action_table import ACTIONS
+from photoveil.find.embed import Description
 from photoveil.find.plan import Target
 from photoveil.options import Box
 from photoveil.report import DetailReport, FaceReport, Reason, Report, RetrievalReport, Verdict
@@ -20,6 +21,7 @@ _REASONS: dict[str, Reason] = {
     "still_matches": "face_still_matches",
     "too_small": "face_too_small",
     "bare": "faces_bare",
+    "protected_before": "protected_before",
 }
 _RETRIEVAL_REASONS: dict[str, Reason] = {
     "still_matches": "retrieval_still_matches",
@@ -38,6 +40,8 @@ class Evidence:
     ssim: float | None = None
     changed: bool = True
     """False where a recogniser sees the face as it would in an unprotected upload."""
+    views: Sequence[Description] = field(default=(), repr=False, compare=False)
+    """The face as it was saved and as it would be posted."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ def verdict_of(target: Target, evidence: Evidence | None) -> Verdict:
         return "still_matches" if ACTIONS[target.asked].in_video else "bare"
     if target.negligible and evidence.chance:
         return "negligible"
+    if target.protected_before and evidence.chance:
+        return "protected_before"
     if target.action != "keep" and evidence.changed and evidence.chance <= MOST_CHANCE:
         return "hidden"
     return "too_small" if target.width < SMALL_WIDTH and target.action != "cover" else "still_matches"
@@ -83,7 +89,7 @@ def report_on(target: Target, evidence: Evidence | None, frame: int) -> FaceRepo
         chosen=target.chosen,
         added=target.drawn,
     )
-    if evidence is None:
+    if evidence is None or (target.protected_before and evidence.chance):  # It was not compared with the real face.
         return report
     return replace(
         report,

@@ -29,6 +29,7 @@ class Subject:
     change: Change = field(default_factory=Change)
     """What was last painted for it in a photo."""
     under_cover: bool = False
+    signature_rows: bytes = b""
     seconds: tuple[float, float] | tuple[None, None] = (None, None)
 
 

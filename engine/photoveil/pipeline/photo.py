@@ -5,9 +5,13 @@ import secrets
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from photoveil.find.follow import Follower
-from photoveil.find.plan import check_places, plan
+from photoveil.find.plan import Plan, check_places, plan
+from photoveil.find.signatures import embeddings_of, heeding, narrowed, signature_of
 from photoveil.judge.verdict import Evidence
 from photoveil.media.image import Encoded, Frames, clean, decode, encode
 from photoveil.options import Choice, Options
@@ -17,7 +21,7 @@ from photoveil.pipeline.loading import hider_for
 from photoveil.pipeline.photo_frame import PhotoFrame, Run
 from photoveil.report import Note, Report, Result
 from photoveil.runtime.model_set import load_models
-from photoveil.runtime.parallel import both
+from photoveil.runtime.parallel import all_of, both
 
 
 def _seeds_of(frames: Frames, options: Options) -> tuple[int, int]:
@@ -33,8 +37,11 @@ class _PhotoMedium:
     most_attempts = 12
     """A fallback, two further doses and four further readings of text all come to an end before this."""
 
-    def __init__(self, data: bytes, options: Options, choices: Sequence[Choice], notes: list[Note]) -> None:
+    def __init__(
+        self, data: bytes, options: Options, choices: Sequence[Choice], signatures: Sequence[bytes], notes: list[Note]
+    ) -> None:
         self._data, self._choices, self._frames = data, choices, list[PhotoFrame]()
+        self._signatures, self.embeddings = signatures, list[bytes]()
         self._unpainted = [decode(data)]
         """Decoding again for a second attempt spares every other photo the memory of a copy."""
         models, hider = load_models(options, choices), hider_for(options, notes, to_hide=True)
@@ -43,6 +50,16 @@ class _PhotoMedium:
     @property
     def subjects(self) -> list[Subject]:
         return [subject for frame in self._frames for subject in frame.subjects]
+
+    def _with_earlier_work(self, planned: Plan, pixels: np.ndarray) -> Plan:
+        targets = [*planned.targets]
+        rows = [row for row, target in enumerate(targets) if target.asked != "keep" and not target.negligible]
+        faces = all_of([partial(embeddings_of, pixels, targets[row]) for row in rows])
+        signature = narrowed(self._signatures, faces)
+        for row, face in zip(rows, faces, strict=True):
+            targets[row] = heeding(signature, targets[row], face)
+        self.embeddings += faces
+        return replace(planned, targets=targets)
 
     def _paint(self, frames: Frames, progress: Progress) -> bool:
         """Each frame in place, planning it the first time. Says whether any pixel was touched."""
@@ -58,7 +75,7 @@ class _PhotoMedium:
                 )
                 if len(frames) > 1:
                     follower.settle(frame.pixels, planned)
-                self._frames.append(PhotoFrame(run, frame, planned))
+                self._frames.append(PhotoFrame(run, frame, self._with_earlier_work(planned, frame.pixels)))
             touched |= self._frames[frame.index].paint(frame, part)
         return touched
 
@@ -102,13 +119,16 @@ class _PhotoMedium:
         return any(hiding) or not all(frame.details.settled for frame in self._frames)
 
 
-def protect(data: bytes, options: Options, choices: Sequence[Choice], progress: Progress) -> Result:
+def protect(
+    data: bytes, options: Options, choices: Sequence[Choice], signatures: Sequence[bytes], progress: Progress
+) -> Result:
     progress("reading", 0)
     notes: list[Note] = []
-    medium = _PhotoMedium(data, options, options.choices(choices), notes)
+    medium = _PhotoMedium(data, options, options.choices(choices), signatures, notes)
     report = attempts.protect(medium, medium.run.models, notes, progress)
     if any(face.action == "anonymize" for face in report.faces):
         from photoveil.protections.replace.replace import attribute_privacy
 
         report = replace(report, attribute_privacy=attribute_privacy(options))
-    return Result(medium.file.data, report)
+    signature = signature_of(subject.signature_rows for subject in medium.subjects)
+    return Result(medium.file.data, report, signature, tuple(medium.embeddings))

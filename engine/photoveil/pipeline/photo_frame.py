@@ -8,6 +8,7 @@ import numpy as np
 
 from photoveil.action_table import ACTIONS
 from photoveil.find.plan import Plan, Target
+from photoveil.find.signatures import rows_of
 from photoveil.judge.covers import is_covered, is_under_cover, middle_of
 from photoveil.judge.faces import FrameBefore
 from photoveil.judge.frames import measure_frame
@@ -103,6 +104,9 @@ class PhotoFrame:
         def face(index: int, posted: np.ndarray) -> Evidence:
             subject, evidence = self.subjects[index], self._before.measure(index, saved.pixels, posted)
             subject.under_cover = is_under_cover(subject.target, self._edits, surface.shape)
+            # Over earlier work the real face is not at hand, so rows could not be kept from matching it.
+            signed = ACTIONS[subject.target.action].optimised and not subject.target.protected_before
+            subject.signature_rows = rows_of(self._before.descriptions[index], evidence.views) if signed else b""
             opaque = any(isinstance(edit, Opaque) for edit in subject.change.edits)
             gone = opaque and is_covered(surface, self._edits, middle_of(subject.target.face.box))
             return replace(evidence, chance=0, changed=True) if gone else evidence

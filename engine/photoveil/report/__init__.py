@@ -134,6 +134,10 @@ class Report:
 class Result:
     data: bytes = field(repr=False)
     report: Report
+    signature: bytes | None = field(default=None, repr=False)
+    """Of the faces that were cloaked or replaced, to be kept for `Protector.protect`. It matches no bare face."""
+    embeddings: tuple[bytes, ...] = field(default=(), repr=False)
+    """Of the faces as they came, to compare with signatures that are kept elsewhere. They match: never store them."""
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Literal
 
 from photoveil.options import Box, FaceAction, Strength
 
-Verdict = Literal["hidden", "still_matches", "too_small", "negligible", "kept", "bare"]
-EXPOSED: tuple[Verdict, ...] = ("still_matches", "too_small", "bare")
-"""The verdicts of a face that was to be hidden, and is not."""
+Verdict = Literal["hidden", "still_matches", "too_small", "negligible", "kept", "bare", "protected_before"]
+EXPOSED: tuple[Verdict, ...] = ("still_matches", "too_small", "bare", "protected_before")
+"""The verdicts of a face that was to be hidden, and is not known to be."""
 DetailKind = Literal["text", "plate", "code", "box"]
 DetailVerdict = Literal["hidden", "still_readable", "visible", "kept"]
 Method = Literal["drawn", "warped"]

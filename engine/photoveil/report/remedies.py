@@ -29,6 +29,8 @@ class Remedy:
 
 def _is_helped_by(face: FaceReport, action: FaceAction) -> bool:
     """What was tried is not offered again. A `bare` face in a video was never tried."""
+    if face.verdict == "protected_before":  # Only a cover hides a face that cannot be measured.
+        return action == "cover" != face.action
     tried = (face.action,) if face.verdict == "bare" else (face.action, face.asked or face.action)
     return all(ACTIONS[each].rank < ACTIONS[action].rank for each in tried)
 
@@ -41,7 +43,9 @@ def _for_faces(report: "Report") -> Iterator[Remedy]:
     def those(rows: tuple[int, ...]) -> str:
         return "the face" if len(rows) == 1 else f"{len(rows)} faces" if rows else "the faces"
 
-    cloaked = {row: face for row, face in exposed.items() if face.action == "cloak"}
+    cloaked = {
+        row: face for row, face in exposed.items() if face.action == "cloak" and face.verdict != "protected_before"
+    }
     for now, strength in _NEXT_STRENGTH.items():
         if rows := tuple(row for row, face in cloaked.items() if face.strength == now):
             yield Remedy("stronger", "Stronger cloak", rows, "cloak", strength)

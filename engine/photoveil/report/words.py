@@ -64,7 +64,12 @@ _NOT_DONE: dict[Verdict, str] = {
     "too_small": "too small to protect",
     "negligible": "too small to be recognised",
     "bare": "left bare",
+    "protected_before": "protected before",
 }
+_FACE_PROTECTED_BEFORE = (
+    "A face that was protected before cannot be measured, and a second cloak can undo the first. "
+    "Start from the original."
+)
 _SOUND_WORDS = {
     "kept": ("Voices are untouched: drop the sound to remove them.",),
     "dropped": ("The sound was dropped.",),
@@ -136,6 +141,9 @@ def detail_of(report: "Report") -> str:
     if report.error:
         return report.error["message"]
     words, told = [*_of_faces(report), *_of_details(report)], [*_TOLD_BY_THEIR_PARTS]
+    if any(face.verdict == "protected_before" for face in report.faces):
+        words.append(_FACE_PROTECTED_BEFORE)
+        told.append("protected_before")
     if report.ignored:
         words.append(f"{len(report.ignored)} find{'s were' if report.ignored[1:] else ' was'} dismissed.")
     if report.retrieval and report.retrieval.verdict != "kept":
