@@ -19,7 +19,7 @@ from photoveil.options import (
     written,
 )
 from photoveil.report import METHOD_VERSION, FaceReport, Reason, Report
-from photoveil_daemon.store.choosable import read_face, write_face
+from photoveil_daemon.store.choosable import write_face
 from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.reports import comparable
 
@@ -94,7 +94,7 @@ def no_weaker(options: Options, than: Output, same_picture: bool = False) -> Opt
     if same_picture:
         for name, chosen in _choices_in(than, options).items():
             places = (*map(write_face, stricter.get(name, getattr(options, name))), *chosen)
-            stricter[name] = tuple(map(read_face, dict.fromkeys(places)))
+            stricter[name] = tuple(dict.fromkeys(places))
     retrieval = "hide" if than.hidden else options.retrieval
     return replace(options, **stricter, faces=strongest([options.faces, *actions]), people=people, retrieval=retrieval)
 
@@ -114,6 +114,7 @@ def has_outdated_verdict(report: Report) -> bool:
 def subtle_action(output: Output) -> FaceAction:
     """The strongest change to a face that the same action again could undo, by its own run or by one before it."""
     actions = [face.action for face in _treated(output.report) if face.action in SUBTLE]
+    actions += ["cloak" for face in output.report.faces if (face.action, face.verdict) == ("keep", "protected_before")]
     return strongest([*actions, output.inherited_action])
 
 

@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from photoveil.options import Options
-from photoveil.report import Note, Report
+from photoveil.report import Note, Report, Result
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Content, OnDisk, digest
 from photoveil_daemon.files.scratch import Scratch
@@ -99,9 +100,9 @@ class FileProtector:
         base = earlier if whole else None
         if base:
             reduced, falls_short = _without_undoing(base, request)
-        else:  # a part of an edited output may be bare, so all is done again
+        else:  # a part of an edited output may be bare, so all is done again but the faces that are known as ours
             reduced, falls_short = request, bool(earlier and _may_undo(earlier, request.options))
-        result = self.call(engine_calls.protect, data, reduced.options, reduced.choices)
+        result = self._sparing_our_faces(data, reduced)
         saved, report = digest(result.data), result.report
         if base:
             report = _with_earlier_findings(base, report, reduced.options, same_file=saved == base.digest)
@@ -110,10 +111,22 @@ class FileProtector:
         if reduced.options.only_cleans(reduced.choices):
             self.outputs.remember(_output(saved, replace(reduced, choices=()), result.report))
         else:
-            self.outputs.remember(
-                _output(saved, request, report, base), self.call(engine_calls.fingerprint, data, result)
-            )
+            # Over earlier work the real face is not at hand, so a signature could not be kept from matching it.
+            signature = None if falls_short else result.signature
+            picture = self.call(engine_calls.fingerprint, data, result)
+            self.outputs.remember(_output(saved, request, report, base), picture, signature)
         return JobResult(data=result.data, report=report, source=request.source, earlier=base.digest if base else None)
+
+    def _sparing_our_faces(self, data: bytes, request: Request) -> Result:
+        """Few photos show a face that we have changed, so each is first protected as new, and its faces looked up then.
+
+        That way a photo's faces are found once, and a worker or a cluster is sent no signature but that photo's own.
+        """
+        work = partial(self.call, engine_calls.protect, data, request.options, request.choices)
+        result: Result = work()
+        if result.embeddings and (known := self.call(engine_calls.signature_for, self.outputs.home, result.embeddings)):
+            result = work([known])
+        return result
 
     def recognise(self, data: bytes, saved_over: Output | None = None) -> tuple[Output | None, bool]:
         """The output whose picture this is, and whether all of its change is still there.

@@ -1,9 +1,9 @@
 """The engine's options that a user chooses. Settings, overrides, query fields and flags are all made from this list."""
 
-from dataclasses import fields, replace
-from typing import Any, get_args
+from dataclasses import fields
+from typing import Any
 
-from photoveil.options import CHOICE_FORMATS, FaceChoice, Options, Strength, written
+from photoveil.options import CHOICE_FORMATS, FaceChoice, Options, written
 
 _SUPPLIED = ("people", "models", "pack", "index", "split", "device", "seed", "preset")
 """These come from the home and the machine, from one run alone (the seed), or stand apart (the preset)."""
@@ -11,17 +11,8 @@ _SUPPLIED = ("people", "models", "pack", "index", "split", "device", "seed", "pr
 CHOOSABLE = [field for field in fields(Options) if field.name not in _SUPPLIED]
 
 
-def read_face(text: str) -> FaceChoice | str:
-    """A value of `face` for the engine. `X,Y,W,H,cloak` may go on with that cloak's strength, as in `,strong`."""
-    place, _, strength = text.rpartition(",")
-    if strength not in get_args(Strength) or not place.endswith(",cloak"):
-        return text
-    choice: Any = Options(face=(place,)).choices()[0]
-    return replace(choice, strength=strength)
-
-
 def write_face(choice: FaceChoice | str) -> str:
-    """The reverse of `read_face`."""
+    """As the option `face` takes it."""
     if isinstance(choice, str):
         return choice
     strength = f",{choice.strength}" if choice.strength and choice.action == "cloak" else ""
@@ -30,7 +21,6 @@ def write_face(choice: FaceChoice | str) -> str:
 
 def options_of(values: dict[str, Any]) -> Options:
     """The engine's options, from values as the settings, a query or the flags give them."""
-    values = values | {"face": tuple(map(read_face, values.get("face", ())))}
     return Options(**values)
 
 

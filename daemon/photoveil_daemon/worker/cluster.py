@@ -36,14 +36,16 @@ class Cluster(SharedWorker):
         self._client = client
         self.width = min(max(_PHOTOS_A_WORKER * len(client.nthreads()), _LEAST_PHOTOS), _MOST_PHOTOS)
 
-    def protect(self, data: bytes, options: Options, choices: Any, **how: Any) -> Result:
+    def protect(
+        self, data: bytes, options: Options, choices: Any, signatures: Sequence[bytes] = (), **how: Any
+    ) -> Result:
         if _stand_in_needs_a_crop(options, choices):
-            return self.call_here(engine_calls.protect, data, options, choices, **how)
+            return self.call_here(engine_calls.protect, data, options, choices, signatures, **how)
         if any(person.crops for person in options.people):
             options = self.call_here(engine_calls.without_crops, options, **how)
         with _reaching():
             # The photo travels inside the task, so that the scheduler can hand it out again when a worker dies.
-            task = _Task(data, options, choices)
+            task = _Task(data, options, choices, signatures)
             future, deadline = self._client.submit(_protect, task, key=f"photoveil-{secrets.token_hex(12)}"), math.inf
             while not future.done():
                 if how["cancel"].is_set():
@@ -73,6 +75,7 @@ class _Task:
     data: bytes = field(repr=False)
     options: Options
     choices: Sequence[Choice]
+    signatures: Sequence[bytes] = field(repr=False)
 
 
 @contextmanager
@@ -140,7 +143,7 @@ def _protect(work: _Task) -> Result | DaemonError:
         with _one_at_a_time:
             with suppress(ModelError):  # the photo's report says what is missing
                 download(lacking(backbone_files() if work.options.retrieval == "hide" else ()))
-            return _worker().call(engine_calls.protect, work.data, work.options, work.choices)
+            return _worker().call(engine_calls.protect, work.data, work.options, work.choices, work.signatures)
     except DaemonError as error:
         return DaemonError(error.code, error.message, error.field, error.cause)
 

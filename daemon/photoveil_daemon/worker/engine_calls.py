@@ -13,6 +13,7 @@ from photoveil.report import ModelReport, Report, Result, VideoResult
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.replace import OnDisk, digest, read_file, stamp_at
 from photoveil_daemon.files.walk import check_readable
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.worker.worker_process import progress
 
 if TYPE_CHECKING:
@@ -27,11 +28,11 @@ _AMPLE_BYTES_A_PIXEL = 25
 _CLEANED_BY_COPYING = ("jpeg", "png", "webp", "gif")
 
 
-def protect(data: bytes, options: Options, choices: Sequence[Choice] = ()) -> Result:
+def protect(data: bytes, options: Options, choices: Sequence[Choice] = (), signatures: Sequence[bytes] = ()) -> Result:
     from photoveil import Protector
 
     _admit(data)
-    return Protector(options).protect(data, choices=choices, progress=progress.get())
+    return Protector(options).protect(data, choices=choices, signatures=signatures, progress=progress.get())
 
 
 def admit_video(source: Path) -> None:
@@ -92,6 +93,15 @@ def fingerprint(original: bytes, result: Result) -> "Fingerprint | None":
     from photoveil.media.image import fingerprints
 
     return fingerprints.make(original, result.data, result.report)
+
+
+def signature_for(home: Home, faces: Sequence[bytes]) -> bytes | None:
+    """The part of the stored signatures that knows any of these faces."""
+    from photoveil.find.signatures import narrowed
+    from photoveil_daemon.store.history.outputs import stored_signatures
+
+    with stored_signatures(home) as signatures:
+        return narrowed(signatures, faces)
 
 
 def check_count_of_others(count: int) -> None:

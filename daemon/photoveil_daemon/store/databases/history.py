@@ -115,6 +115,7 @@ _MIGRATIONS: tuple[Migration, ...] = (
     CREATE TABLE known_options (name TEXT PRIMARY KEY);
     """,
     _add_watched_paths,
+    "CREATE TABLE signatures (digest TEXT PRIMARY KEY, signature BLOB NOT NULL);",
 )
 
 

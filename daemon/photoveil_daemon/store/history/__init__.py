@@ -82,7 +82,7 @@ class History:
 
     def __init__(self, home: Home) -> None:
         self._database = open_history(home)
-        self.outputs = Outputs(self._database)
+        self.outputs = Outputs(self._database, home)
         self.last_seen = LastSeenFiles(self._database)
 
     def close(self) -> None:

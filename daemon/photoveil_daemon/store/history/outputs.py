@@ -1,13 +1,16 @@
-"""Our own outputs, known by their hash and by their picture, with what was verified on them."""
+"""Our own outputs, known by their hash, their picture and their faces, with what was verified on them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from photoveil.options import FaceAction, Options
 from photoveil.report import Report
 from photoveil_daemon.store.databases import Database
+from photoveil_daemon.store.databases.history import open_history
+from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.reports import comparable, report_from
 
 if TYPE_CHECKING:
@@ -38,13 +41,13 @@ class Output:
 
 
 class Outputs:
-    """Owns the tables `outputs`, `known_options`, `pictures` and `picture_keys`.
+    """Owns the tables `outputs`, `known_options`, `pictures`, `picture_keys` and `signatures`.
 
     They hold no paths or times, and outlive the history: forgetting would protect a folder's photos again.
     """
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, home: Home) -> None:
+        self._database, self.home = database, home
         self._add_new_options()
 
     def _add_new_options(self) -> None:
@@ -56,7 +59,7 @@ class Outputs:
                 sql.execute("UPDATE outputs SET options = json_insert(options, ?, json(?))", values)
                 sql.execute("INSERT OR IGNORE INTO known_options VALUES (?)", (name,))
 
-    def remember(self, output: Output, picture: "Fingerprint | None" = None) -> None:
+    def remember(self, output: Output, picture: "Fingerprint | None" = None, signature: bytes | None = None) -> None:
         """Cleaning a cloaked photo can give the very same file. What is known of its cloak then stays."""
         report = output.report.to_dict()
         for face in report["faces"]:
@@ -73,6 +76,8 @@ class Outputs:
                 sql.execute("INSERT OR REPLACE INTO pictures VALUES (?, ?)", (output.digest, picture.data))
                 keys = [(key, output.digest) for key in picture.keys]
                 sql.executemany("INSERT OR IGNORE INTO picture_keys VALUES (?, ?)", keys)
+            if signature:
+                sql.execute("INSERT OR REPLACE INTO signatures VALUES (?, ?)", (output.digest, signature))
 
     def find(self, digest: str | None, changed: bool = False) -> Output | None:
         """With `changed`, only one whose picture was changed."""
@@ -94,3 +99,10 @@ class Outputs:
         having = f"SELECT digest FROM picture_keys WHERE key IN ({', '.join('?' * len(keys))})"
         query = f"SELECT digest, fingerprint FROM pictures WHERE digest IN ({having}) ORDER BY rowid DESC"
         return {row["digest"]: row["fingerprint"] for row in self._database.query(query, *keys)}
+
+
+@contextmanager
+def stored_signatures(home: Home) -> Iterator[Iterator[bytes]]:
+    """The face signatures of all outputs. They are too many to send, so the worker reads them for itself."""
+    with closing(open_history(home)) as database, database.transaction() as sql:
+        yield (signature for (signature,) in sql.execute("SELECT signature FROM signatures"))
