@@ -1,3 +1,3 @@
-"""Measurements. docs/ gives each figure with its command."""
+"""Measurements. docs/results.md gives each figure with its command."""
 
 import photoveil_models  # noqa: F401  It switches ONNX Runtime's telemetry off.

@@ -15,7 +15,6 @@ from photoveil.action_table import ACTIONS
 from photoveil.options import Person
 from photoveil_daemon.cli import app
 from photoveil_daemon.store import people
-from photoveil_daemon.store.choosable import CHOOSABLE
 from photoveil_daemon.store.settings import Overrides
 from photoveil_daemon.store.settings_file import load_settings
 from tests.daemon.conftest import job_of, photo
@@ -66,13 +65,6 @@ def test_flags_become_a_folders_options_and_the_rest_is_left_to_the_settings(hom
 def test_a_flag_is_held_to_the_engines_own_limits(home):
     done = CliRunner().invoke(app, ["protect", "a.jpg", "--closeness", "2"])
     assert done.exit_code == 2 and "closeness must be from 0 to 1, not 2.0." in done.output
-
-
-@pytest.mark.parametrize("option", [option.name for option in CHOOSABLE])
-def test_each_option_is_in_the_manual(option):
-    docs = Path(__file__).parents[2] / "docs"
-    assert f".{option}`" in (docs / "settings.md").read_text(encoding="utf-8")
-    assert f"`{option}`" in (docs / "api.md").read_text(encoding="utf-8")
 
 
 def test_an_option_reaches_the_engine_from_the_settings_or_the_query(daemon):

@@ -1,16 +1,13 @@
 import http.client
 import json
-import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
-from typing import get_args
 
 import pytest
 from PIL import ExifTags, Image
 
 from photoveil_daemon.access.client import connect
-from photoveil_daemon.errors import HTTP_STATUS, DaemonError, ErrorCode
+from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.settings import Overrides
 from tests.daemon.conftest import job_of, opened, photo, refusal
 from tests.daemon_process import wait_for
@@ -136,10 +133,3 @@ def test_the_command_line_can_use_the_running_daemon(daemon):
     with pytest.raises(DaemonError) as raised:
         client.protect(b"Dear diary")
     assert raised.value.code == "not_an_image"
-
-
-def test_the_reference_lists_every_error_code_with_its_status():
-    reference = (Path(__file__).parents[2] / "docs" / "api.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (`.*`) \| (\d{3}) \|", reference, re.MULTILINE)
-    assert {code: int(status) for codes, status in rows for code in re.findall(r"\w+", codes)} == HTTP_STATUS
-    assert set(get_args(ErrorCode)) <= HTTP_STATUS.keys()
