@@ -1,4 +1,4 @@
-"""Knows our own output by its picture, with no mark in the file. docs/fingerprints.md has the method and figures."""
+"""Knows our own output by its picture, with no mark in the file. docs/own-work.md has the method."""
 
 import io
 import struct
