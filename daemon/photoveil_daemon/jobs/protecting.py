@@ -125,7 +125,7 @@ class FileProtector:
         work = partial(self.call, engine_calls.protect, data, request.options, request.choices)
         result: Result = work()
         if result.embeddings and (known := self.call(engine_calls.signature_for, self.outputs.home, result.embeddings)):
-            result = work([known])
+            result = work(known)
         return result
 
     def recognise(self, data: bytes, saved_over: Output | None = None) -> tuple[Output | None, bool]:

@@ -36,11 +36,9 @@ class Cluster(SharedWorker):
         self._client = client
         self.width = min(max(_PHOTOS_A_WORKER * len(client.nthreads()), _LEAST_PHOTOS), _MOST_PHOTOS)
 
-    def protect(
-        self, data: bytes, options: Options, choices: Any, signatures: Sequence[bytes] = (), **how: Any
-    ) -> Result:
+    def protect(self, data: bytes, options: Options, choices: Any, *signatures: bytes, **how: Any) -> Result:
         if _stand_in_needs_a_crop(options, choices):
-            return self.call_here(engine_calls.protect, data, options, choices, signatures, **how)
+            return self.call_here(engine_calls.protect, data, options, choices, *signatures, **how)
         if any(person.crops for person in options.people):
             options = self.call_here(engine_calls.without_crops, options, **how)
         with _reaching():
@@ -143,7 +141,7 @@ def _protect(work: _Task) -> Result | DaemonError:
         with _one_at_a_time:
             with suppress(ModelError):  # the photo's report says what is missing
                 download(lacking(backbone_files() if work.options.retrieval == "hide" else ()))
-            return _worker().call(engine_calls.protect, work.data, work.options, work.choices, work.signatures)
+            return _worker().call(engine_calls.protect, work.data, work.options, work.choices, *work.signatures)
     except DaemonError as error:
         return DaemonError(error.code, error.message, error.field, error.cause)
 

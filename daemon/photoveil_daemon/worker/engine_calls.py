@@ -28,7 +28,7 @@ _AMPLE_BYTES_A_PIXEL = 25
 _CLEANED_BY_COPYING = ("jpeg", "png", "webp", "gif")
 
 
-def protect(data: bytes, options: Options, choices: Sequence[Choice] = (), signatures: Sequence[bytes] = ()) -> Result:
+def protect(data: bytes, options: Options, choices: Sequence[Choice] = (), *signatures: bytes) -> Result:
     from photoveil import Protector
 
     _admit(data)

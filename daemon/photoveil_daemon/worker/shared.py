@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from photoveil.options import Options
@@ -32,7 +32,5 @@ class SharedWorker(Worker, ABC):
             return super().call(function, *args, **how)
 
     @abstractmethod
-    def protect(
-        self, data: bytes, options: Options, choices: Any, signatures: Sequence[bytes] = (), **how: Any
-    ) -> Result:
+    def protect(self, data: bytes, options: Options, choices: Any, *signatures: bytes, **how: Any) -> Result:
         """As `engine_calls.protect`. `how` holds the keywords of `Worker.call`."""

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -37,16 +37,14 @@ class SideBySide(SharedWorker):
         self._waiting: list[_Waiting] = []
         self._last_used = 0.0
 
-    def protect(
-        self, data: bytes, options: Options, choices: Any, signatures: Sequence[bytes] = (), **how: Any
-    ) -> Result:
+    def protect(self, data: bytes, options: Options, choices: Any, *signatures: bytes, **how: Any) -> Result:
         photo = _Waiting(data)
         if options == self._options and not choices and not signatures:
             self._waiting.append(photo)
             self._last_used = time.monotonic()
             while not self._protected_in_a_group(photo, **how):
                 time.sleep(_SECONDS_TO_GATHER / 2)
-        return photo.result or self.call_here(engine_calls.protect, data, options, choices, signatures, **how)
+        return photo.result or self.call_here(engine_calls.protect, data, options, choices, *signatures, **how)
 
     def call_here(self, function: Callable[..., T], *args: Any, **how: Any) -> T:
         with self._lock:
