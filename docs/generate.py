@@ -1,5 +1,6 @@
 """Write docs/cli.md from the command line's own help: `python -m docs.generate`."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ def _flags(command: Any, parameters: list[Any]) -> Iterator[str]:
     for parameter in parameters:
         if parameter.param_type_name == "option":
             flag, help = parameter.get_help_record(typer.Context(command))
+            help = re.sub(r"\[\d+<=x<=\d+\]|; \d+<=x<=\d+", "", help)  # Typer's notation for a number's range
             yield f"- `{flag}` {' '.join(help.split())}".rstrip()
 
 
