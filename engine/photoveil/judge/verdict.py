@@ -73,6 +73,8 @@ def verdict_of(target: Target, evidence: Evidence | None) -> Verdict:
         return "protected_before"
     if target.action != "keep" and evidence.changed and evidence.chance <= MOST_CHANCE:
         return "hidden"
+    if target.width < SMALL_WIDTH and evidence.chance <= MOST_CHANCE:
+        return "negligible"  # Its size alone keeps it from being found.
     return "too_small" if target.width < SMALL_WIDTH and target.action != "cover" else "still_matches"
 
 

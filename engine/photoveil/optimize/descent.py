@@ -49,7 +49,7 @@ def descend(
 ) -> Tensor:
     """Minimise `loss(images, step)`, one value an image, along the surface where the SSIM is `least_ssim`.
 
-    `start` is not zero. A step's length is `rate` times the change's own, and shrinks as the search goes on.
+    `start` is not zero. A step's length is `rate` times the change's own, and shrinks as the descent goes on.
     Nothing in the loop waits for the device.
     """
     parameters, velocity = start, torch.zeros_like(start)

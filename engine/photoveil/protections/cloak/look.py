@@ -35,8 +35,8 @@ _FROWN = 0.85
 
 def _degrees(reading: Reading) -> Tensor:
     """N x traits. The first is how plainly it is a child's face, and then come those of age and of expression."""
-    columns = [NAMES.index(name) for name in (*_OF_AGE, *_OF_EXPRESSION)]
-    return (torch.cat([reading.child[:, None], reading.logits[:, columns]], 1) / 3).tanh()
+    logits = [reading.logits[:, NAMES.index(name)] for name in (*_OF_AGE, *_OF_EXPRESSION)]
+    return (torch.stack([reading.child, *logits], 1) / 3).tanh()
 
 
 class _Zones(NamedTuple):
