@@ -37,7 +37,7 @@ from training import checkpoints
 from training.celeba import load_faces
 
 TWIN = 0.85
-"""No training face is a close-up. One is taken to have a near twin online, which the checker finds this like it."""
+"""A large face is taken to have a near twin online, which the checker finds this like it."""
 WIDTHS = (12, 16, 20, 26, 34, 44, 60, 80, 80, 80, 80, 80)
 STRENGTHS: tuple[Strength, ...] = ("balanced", "light", "balanced", "balanced", "strong")
 DOSES = (0, 0.6, 0.8, 1, 1.25)

@@ -50,8 +50,8 @@ export const REPLACEMENT_LIMITS =
 /** @param {Job} job @returns {[Tone, string]} */
 export const headlineOf = ({ tone, headline }) => [tone, headline];
 
-/** It was to be hidden, and is not. @param {Face} face */
-export const isExposed = (face) => ["still_matches", "too_small", "bare"].includes(face.verdict);
+/** It was to be hidden, and is not known to be. @param {Face} face */
+export const isExposed = (face) => ["still_matches", "too_small", "bare", "protected_before"].includes(face.verdict);
 
 /** Its cloak fell short because it was kept faint for the sake of the look. @param {Face} face */
 export const isHeldBack = (face) => isExposed(face) && face.action === "cloak" && Boolean(face.held_back);
@@ -82,12 +82,14 @@ export function verdictOf(face) {
     negligible: ["plain", "Too small to recognise"],
     kept: ["plain", "Kept as it is"],
     bare: ["warn", "Bare"],
+    protected_before: ["warn", "Protected before"],
   };
   return verdicts[face.verdict];
 }
 
 /** Why a face did not get what was asked for, if it did not. @param {Face} face */
 export function fallbackOf(face) {
+  if (face.verdict === "protected_before") return "Without its original it cannot be measured. Start from that.";
   if (face.action === askedOf(face) || face.verdict === "negligible") return "";
   if (face.verdict === "bare") return `A face in a video cannot be ${actionNamed(face.asked).done} yet.`;
   const instead = face.action === "keep" ? "left as it was" : actionNamed(face.action).done;

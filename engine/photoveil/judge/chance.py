@@ -14,8 +14,9 @@ from photoveil_models.recognisers import Recogniser
 
 SHARP_WIDTH = 64
 """From about this many pixels a face's width no longer matters to a recogniser."""
-CLOSE_UP = 200, 400
-"""Widths over which a face becomes a close-up, whose other photos are likelier to be sharp and posed too."""
+CLOSE_UP = 48, 88
+"""Widths over which a face is taken to have a very like photo online. With an ordinary one assumed, the hardest judge
+found nearly twice as many of LFW's people as was stated."""
 
 
 def features(checker: Recogniser, before: Description, after: Description) -> np.ndarray:

@@ -25,7 +25,7 @@ def next_steps(report: Report) -> Iterator[str]:
 
 
 def _is_plain_cloak(face: FaceReport) -> bool:
-    return face.asked == "cloak" and not face.chosen
+    return face.asked == "cloak" and not face.chosen and face.verdict != "protected_before"
 
 
 def _flags(remedy: Remedy, report: Report) -> str:

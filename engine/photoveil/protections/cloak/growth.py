@@ -38,12 +38,12 @@ class Growth:
 
 GROWTH: dict[Strength, Growth] = {
     "light": Growth(0.9872, 0.9872, (12, 6), 0.08, keeps_the_look=False),
-    "balanced": Growth(0.984, 0.957, (10, 5, 5, 5), 0.05),
-    "strong": Growth(0.966, 0.948, (15, 6, 6), 0.015, keeps_the_look=False, pull=0.4),
+    "balanced": Growth(0.982, 0.958, (10, 5, 5, 5), 0.07),
+    "strong": Growth(0.966, 0.948, (15, 6, 6), 0.025, keeps_the_look=False, pull=0.4),
 }
 CHILDS_SSIM = 0.989, 0.977
 """Where a child's cloak starts and ends. Blind raters took a child under a larger one for older."""
-JUST_ENOUGH = 0.11
+JUST_ENOUGH = 0.12
 """For a child's face or a soft one, on which a cloak shows sooner."""
 KEPT_IN_COMMON = 0.3, 0.8
 """How much of what an adult's face, and a child's, shares with its look-alikes is left out of the push."""
