@@ -1,7 +1,7 @@
 /** The daemon refuses at once what is past its limits, but a browser reads no answer until it has sent everything. */
 
 import { Refusal } from "./daemon.js";
-import { movieSeconds } from "./movie-length.js";
+import { movieSeconds } from "./movie-header.js";
 
 /** @typedef {{photo_bytes: number, video_bytes: number, video_seconds: number}} Limits */
 

@@ -4,7 +4,7 @@ import { connect, NOT_CONNECTED, problemOf, syncRules } from "../lib/daemon.js";
 import { isFirstUpload, optionsOf, pausedUntil, takeSkip } from "../lib/sites.js";
 import { NO_EDITS, queryOf } from "../shared/editor/edits.js";
 import { refuseTooLarge } from "../shared/limits.js";
-import { filmsAmong } from "../shared/live.js";
+import { filmsAmong } from "../shared/live-photos.js";
 import { clearShelf } from "../shared/spool.js";
 import { runJob } from "./job.js";
 import { outgoingName } from "./names.js";

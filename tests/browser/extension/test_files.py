@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from uuid import uuid4
 
 import pytest
 
@@ -9,6 +10,7 @@ from photoveil.media.video import MAX_VIDEO_BYTES
 from tests import photos
 from tests.browser.extension.conftest import TAKEN
 from tests.daemon_process import wait_for
+from tests.folders.drawn import live
 from tests.phone_clips import clip, film, is_cleaned, too_long
 
 PDF = b"%PDF-1.7\n\x00\x01 SecretCamera"
@@ -49,13 +51,51 @@ def test_videos_are_cleaned_and_a_film_goes_with_its_photo(user, daemon, save):
     assert daemon.api("GET", "/jobs", search="a.jpg").json()["jobs"][0]["film"] == "same"
 
 
+def test_live_photos_pair_by_their_identifier_and_otherwise_by_name(extension, photo):
+    one, two, three, four = (str(uuid4()).upper() for _ in range(4))
+    plain = photo.read_bytes()
+    files = {
+        "IMG_1.JPG": live(plain, one),
+        "IMG_1_HEVC.MOV": film(one.lower()),
+        "clash.jpg": live(plain, two),
+        "clash.mov": film(three),
+        "UUID_3.mov": film(two),
+        "intro.jpg": plain,
+        "intro.mp4": film(format="mp4"),
+        "stripped.jpg": live(plain, four),
+        "stripped.mp4": film(format="mp4"),
+        "old.jpg": plain,
+        "old.mov": film(),
+        "long.jpg": plain,
+        "long.mov": clip(format="mov"),
+        "cut.jpg": b"Apple iOS\0",
+        "cut.mov": b"",
+    }
+    pairs = extension.own_page.evaluate(
+        """async (given) => {
+            const {filmsAmong} = await import("/shared/live-photos.js");
+            const files = given.map(([name, hex]) => ({name, blob: new Blob([Uint8Array.fromHex(hex)])}));
+            return [...(await filmsAmong(files))].map((pair) => pair.map((index) => files[index].name));
+        }""",
+        [[name, data.hex()] for name, data in files.items()],
+    )
+    assert dict(pairs) == {
+        "IMG_1_HEVC.MOV": "IMG_1.JPG",
+        "UUID_3.mov": "clash.jpg",
+        "stripped.mp4": "stripped.jpg",
+        "old.mov": "old.jpg",
+    }
+
+
 @pytest.mark.thorough
-def test_a_film_that_cannot_get_its_photos_cloak_is_left_out_and_a_bare_video_goes(user, daemon, save):
+def test_a_film_that_cannot_get_its_photos_cloak_is_left_out_and_a_bare_video_goes(user, daemon, save, photo):
     daemon.configure(defaults={"faces": "cloak"})
+    identifier = str(uuid4())
+    still = save("a.jpg", live(photo.read_bytes(), identifier))
     visit = user.open("input")
-    user.pick(save("a.jpg"), save("a.mov", film()), save("b.mp4", clip()))
-    assert [file.name for file in visit.wait("uploaded", 2)] == ["a.jpg", "b.mp4"]
-    assert "a.mov" not in [file.name for file in visit.seen]
+    user.pick(still, save("a_HEVC.mov", film(identifier)), save("a.mp4", clip()))
+    assert [file.name for file in visit.wait("uploaded", 2)] == ["a.jpg", "a.mp4"]
+    assert "a_HEVC.mov" not in [file.name for file in visit.seen]
 
 
 @pytest.mark.thorough

@@ -1,6 +1,7 @@
 """Videos and Live Photos in the page, with the real engine."""
 
 from urllib.parse import quote
+from uuid import uuid4
 
 import pytest
 from playwright.sync_api import expect
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 from tests import photos
 from tests.browser.page.visit import CHOOSE
 from tests.daemon_process import wait_for
+from tests.folders.drawn import live
 from tests.phone_clips import film, is_cleaned
 from tests.video.clips import clip, heard, pictures
 from tests.video.test_faces import covered, frame
@@ -72,14 +74,15 @@ def test_each_track_has_one_picture_and_its_choice_holds_after_a_cut(visit, daem
 
 
 def test_a_live_photos_film_gets_its_treatment_or_is_left_out(visit):
-    still = photos.with_gps(photos.landscape().reduce(4))
+    identifier = str(uuid4())
+    still = live(photos.with_gps(photos.landscape().reduce(4)), identifier)
     visit.go("Try a photo")
     with visit.page.expect_file_chooser() as chooser:
         visit.press(CHOOSE)
-    files = ("a.MOV", "video/quicktime", film()), ("a.jpg", "image/jpeg", still)
+    files = ("a_HEVC.MOV", "video/quicktime", film(identifier)), ("a.jpg", "image/jpeg", still)
     chooser.value.set_files([dict(zip(("name", "mimeType", "buffer"), file, strict=True)) for file in files])
     name, saved = visit.downloads("Download the film")
-    assert name == "a.protected.mov" and is_cleaned(saved)
+    assert name == "a_HEVC.protected.mov" and is_cleaned(saved)
 
     visit.press("Cover an area")
     visit.drags((20, 20), (60, 50))

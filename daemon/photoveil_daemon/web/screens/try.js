@@ -6,7 +6,7 @@ import { Trial } from "../parts/trial.js";
 import { button, notice } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
-import { filmsAmong } from "../shared/live.js";
+import { filmsAmong } from "../shared/live-photos.js";
 import { dropzone, heading, PHOTOS_AND_VIDEOS, photoButton } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
 

@@ -1,13 +1,24 @@
-/** How long an MP4 or one of its kin says that it is, which needs no decoder. As the daemon has it. */
+/** Reads the header of an MP4 or MOV, which needs no decoder. The daemon's files/movie_header.py does the same. */
 
 const MOST_BOXES = 32;
 const UNKNOWN = [2 ** 32 - 1, 2 ** 64];
+/** The header of a Live Photo's film is far smaller than this. */
+const HEADER_BYTES_READ = 1_000_000;
+/** The key's name, and then the first text value that is a UUID. */
+const IDENTIFIER = /com\.apple\.quicktime\.content\.identifier.*?ilst.*?data.{8}([\da-f-]{36})/is;
 
-/** 0 if it does not say. @param {Blob} movie */
-export const movieSeconds = (movie) => read(movie).catch(() => 0);
+/** Apple's content identifier, which a Live Photo's film shares with its photo. @param {Blob} movie */
+export const filmIdentifier = (movie) =>
+  inside(movie, "moov")
+    .then((header) => bytesOf(header, HEADER_BYTES_READ))
+    .then((bytes) => new TextDecoder("latin1").decode(bytes).match(IDENTIFIER)?.[1].toUpperCase())
+    .catch(() => undefined);
+
+/** Gives 0 if the header has no length. @param {Blob} movie */
+export const movieSeconds = (movie) => readSeconds(movie).catch(() => 0);
 
 /** @param {Blob} movie */
-async function read(movie) {
+async function readSeconds(movie) {
   const header = await bytesOf(await inside(await inside(movie, "moov"), "mvhd"), 32);
   const [scale, length] = header.getUint8(0)
     ? [header.getUint32(20), Number(header.getBigUint64(24))]
