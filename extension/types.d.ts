@@ -11,7 +11,7 @@ type Notice = "folder" | "unreadable" | "late" | "changed" | "enter" | "unplaced
 /** From a content script to the worker. The answer is an `UploadAnswer[]`, or null when the user cancels. */
 type UploadRequest = {
   id: string;
-  /** Videos too. */
+  /** The photos and the videos. */
   photos: { blob: Blob; name: string; video: boolean }[];
   /** How many files that are no photos go with them. */
   others: number;
@@ -20,7 +20,7 @@ type UploadRequest = {
 /** Without a blob, the user chose to send the original. */
 type UploadAnswer = { blob?: Blob; name: string; leftOut?: boolean };
 /** What the content script says after its request. */
-type UploadNews = { type: "arrived" | "missed" | "cancel"; resendable?: boolean };
+type UploadUpdate = { type: "arrived" | "missed" | "cancel"; resendable?: boolean };
 
 /** It is `done` only once the page has the photos. If the page had moved on, it is `missed`. */
 type UploadState = "question" | "working" | "held" | "review" | "sending" | "missed" | "done" | "cancelled";
@@ -35,7 +35,7 @@ type UploadChoice =
 type ScreenRequest =
   | (UploadChoice & { id: string })
   | { type: "dismiss" | "photo"; id: string; index?: number }
-  | { type: "skip" | "attend"; on: boolean }
+  | { type: "skip" | "hover"; on: boolean }
   | { type: "size"; height: number }
   | { type: "popOut" | "connect" | "enroll" };
 
@@ -48,7 +48,7 @@ interface PhotoView {
   stage?: string;
   job?: Job;
   problem?: Problem;
-  /** It is why the upload waits. */
+  /** Whether the upload waits because of this file. */
   held: boolean;
   leftOut: boolean;
   edits: Edits;
@@ -78,7 +78,7 @@ type NoticeView = { id: string; notice: Notice; site: string; typed?: string };
 type ScreenView = { uploads: UploadView[]; notices: NoticeView[]; skipping?: string };
 
 /** Files, and where each lies in the folders that were picked or dropped. A path that ends in "/" is an empty folder. */
-type Parcel = { files: File[]; paths: string[]; strings: [type: string, text: string][] };
+type Payload = { files: File[]; paths: string[]; strings: [type: string, text: string][] };
 
 // Not in TypeScript's own library yet.
 interface Uint8ArrayConstructor {

@@ -1,20 +1,21 @@
-// The way to page/wrap.js, which runs among the page's own scripts. The page can read and forge all that crosses it:
-// so only protected files go out, and what comes in can at most open a picker.
-// The bridge is a detached element, whose listeners outlive document.open(). A node crosses as an event's relatedTarget.
+// Talks to page/wrap.js, which runs among the page's own scripts. The page can read and forge every message, so only
+// protected files are sent, and an incoming message can at most open a picker.
+// The bridge is a detached element, whose listeners outlive document.open(). A node crosses as an event's
+// relatedTarget.
 
 /** @type {EventTarget | null} */
 let bridge = null;
 
 /** @param {Event} event */
-function related(event) {
+function relatedTargetOf(event) {
   return /** @type {HTMLInputElement} */ (/** @type {FocusEvent} */ (event).relatedTarget);
 }
 
 /** @param {Record<string, (event: Event) => void>} listeners */
 function openBridge(listeners) {
-  // Whichever of the two scripts runs second completes the greeting.
+  // Whichever of the two scripts runs second completes the handshake.
   addEventListener("photoveil:bridge", (event) => {
-    bridge = related(event);
+    bridge = relatedTargetOf(event);
     for (const [type, listener] of Object.entries(listeners)) bridge.addEventListener(type, listener);
   });
   dispatchEvent(new Event("photoveil:hello"));
@@ -28,14 +29,15 @@ function transferOf(files) {
 }
 
 /**
- * Has the parcel rebuilt on the page's side, where alone its files can be given their paths and folders.
- * @param {Parcel} parcel
+ * Has page/wrap.js rebuild the payload, since only a script in the page's world can give files their paths and folders.
+ * @param {Payload} payload
  * @param {"label" | "transfer"} what
  */
-function handOver({ files, paths, strings }, what) {
-  const built = { dataTransfer: transferOf(files), paste: new Event("paste") }; // stays where the page runs no script
+function rebuildInPage({ files, paths, strings }, what) {
+  // These are used if the page cannot run scripts.
+  const built = { dataTransfer: transferOf(files), paste: new Event("paste") };
   const carrier = Object.assign(document.createElement("input"), { type: "file", files: built.dataTransfer.files });
-  carrier.dataset.parcel = JSON.stringify({ paths, strings });
+  carrier.dataset.payload = JSON.stringify({ paths, strings });
   carrier.addEventListener("drop", ({ dataTransfer }) => Object.assign(built, { dataTransfer }));
   carrier.addEventListener("paste", (paste) => Object.assign(built, { paste }));
   bridge?.dispatchEvent(new FocusEvent(what, { relatedTarget: carrier }));

@@ -1,13 +1,15 @@
-// Where the keyboard is in the page, and putting it back after the card or an input method has had it.
+// Remembers the page's focus and selection, and restores them after the card or an input method has had the focus.
 
 /** @typedef {{element: HTMLElement, range?: Range}} Caret */
 
 /** @type {Caret | null} */
-let keptCaret = null;
-let returningCaret = false;
+let savedCaret = null;
+let restoringCaret = false;
 
-/** For an editor to notice a new selection. */
-const selectionSeen = () => scheduler.postTask(() => {}, { delay: 30 });
+const SELECTION_DELAY_MS = 30;
+
+/** Resolves once a rich editor has had time to notice a new selection. */
+const selectionSettled = () => scheduler.postTask(() => {}, { delay: SELECTION_DELAY_MS });
 
 function focusedElement() {
   const step = (/** @type {DocumentOrShadowRoot} */ root) => root.activeElement;
@@ -34,7 +36,7 @@ function editorOf(element) {
 function caretNow() {
   const element = focusedElement();
   const [selected] = getSelection()?.getComposedRanges({ shadowRoots: shadowsAround(element) }) ?? [];
-  if (!selected || !element.isContentEditable) return { element }; // a plain field keeps its own
+  if (!selected || !element.isContentEditable) return { element }; // A plain field remembers its own selection.
   const range = new Range();
   range.setStart(selected.startContainer, selected.startOffset);
   range.setEnd(selected.endContainer, selected.endOffset);
@@ -48,22 +50,22 @@ function moveCaretTo({ element, range }) {
   if (range) {
     getSelection()?.setBaseAndExtent(range.startContainer, range.startOffset, range.endContainer, range.endOffset);
   }
-  return selectionSeen();
+  return selectionSettled();
 }
 
-function keepCaret() {
-  keptCaret ??= caretNow();
-  inTurn(() => {}); // each step begins by returning it
+function saveCaret() {
+  savedCaret ??= caretNow();
+  enqueue(() => {}); // Every queued step begins by restoring the caret.
 }
 
-async function returnCaret() {
+async function restoreCaret() {
   while (composition) await composition.promise;
-  if (!keptCaret) return;
-  returningCaret = true;
+  if (!savedCaret) return;
+  restoringCaret = true;
   window.focus();
   layer().echo.blur();
-  const seen = moveCaretTo(keptCaret);
-  [keptCaret, returningCaret] = [null, false];
+  const seen = moveCaretTo(savedCaret);
+  [savedCaret, restoringCaret] = [null, false];
   await seen;
 }
 

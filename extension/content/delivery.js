@@ -1,39 +1,41 @@
-// A pick, a drop or a paste, from the originals to the page. It arrives where it was sent, or the user is told.
+// Protects the files of a pick, a drop or a paste, and gives them to the page. If they cannot go where the user put
+// them, the user is told.
 
 /**
  * @typedef {object} Delivery
- * @property {Parcel | Promise<Parcel>} parcel
- * @property {() => Place} aim Called in its turn.
- * @property {(target: Element, parcel: Parcel) => Promise<boolean>} give Whether it was taken.
- * @property {() => void} [withdraw] Tells the page that nothing comes.
+ * @property {Payload | Promise<Payload>} payload
+ * @property {() => Place} locate Finds the target. It is called once the earlier steps are done.
+ * @property {(target: Element, payload: Payload) => Promise<boolean>} give Resolves to whether the page took the files.
+ * @property {() => void} [signalCancel] Tells the page that no files will come.
  */
 
 /** @param {Delivery} delivery */
-function deliver({ parcel, aim, give, withdraw }) {
+function deliver({ payload, locate, give, signalCancel }) {
   const unreadable = () => void notify("unreadable");
-  const unpacked = Promise.resolve(parcel).catch(unreadable);
-  inTurn(async (wait) => {
-    const [place, connection] = [aim(), new UploadConnection()];
+  const unpacked = Promise.resolve(payload).catch(unreadable);
+  enqueue(async (wait) => {
+    const [place, connection] = [locate(), new UploadConnection()];
     place.since = performance.now();
     wait.cancel = () => connection.cancel();
-    const safe = await unpacked.then((original) => original && protectParcel(original, connection)).catch(unreadable);
+    const safe = await unpacked.then((original) => original && protectPayload(original, connection)).catch(unreadable);
     wait.cancel = () => {};
 
     const attempt = async (/** @type {Wait} */ wait, anyway = false) => {
-      await returnCaret();
-      layer().solid = false; // until the next step: a page may look for what is under a drop, and not at once
-      const target = wait.elsewhere && !anyway ? null : place.findBeneath(anyway);
+      await restoreCaret();
+      // The overlay lets the pointer through until the next step, since a page may look up what is under a drop later.
+      layer().blocksPointer = false;
+      const target = wait.targetUncertain && !anyway ? null : place.findBeneath(anyway);
       const arrived = Boolean(safe && target && (await give(target, safe).catch(console.error)));
-      wait.elsewhere ||= !target;
+      wait.targetUncertain ||= !target;
       wait.settle(arrived);
       return arrived;
     };
     const arrived = await attempt(wait);
-    if (!arrived) withdraw?.();
+    if (!arrived) signalCancel?.();
     if (!safe) return connection.cancel();
-    if (!arrived && !connection.begun) notify("changed");
-    const again = () => inTurn(async (wait) => connection.report(await attempt(wait, true)));
-    // A page that keeps its input outside the document has given up on it by now.
+    if (!arrived && !connection.started) notify("changed");
+    const again = () => enqueue(async (wait) => connection.report(await attempt(wait, true)));
+    // An input outside the document cannot be tried again, since the page has stopped listening to it by now.
     connection.report(arrived, place.inPage ? again : undefined);
   });
 }

@@ -1,13 +1,15 @@
-// Keeps the user's input from a page that waits, and puts what can be done later in line.
+// Keeps the user's input from a page that is waiting for a photo, and queues whatever can be replayed later.
 
 const POINTER_EVENTS = "pointerdown mousedown pointerup mouseup click auxclick dblclick contextmenu".split(" ");
-/** With Ctrl or Cmd, these edit. Every other shortcut is the browser's. */
+/** With Ctrl or Cmd, these keys edit text. Every other shortcut is left to the browser. */
 const EDITING_SHORTCUTS = /^([abiuyz]|Enter|Backspace|Delete|Home|End|Arrow\w+)$/i;
 const NO_ACTION = /^(Shift|Control|Alt|AltGraph|Meta|OS|\w+Lock|Insert|F\d+|(Audio|Media|Browser|Launch)\w+)$/;
+/** The browser reports this code for a key that an input method takes. */
+const INPUT_METHOD_KEY_CODE = 229;
 /** @type {Record<string, string>} */
 const KEY_SIGNS = { Enter: " ⏎ ", Tab: " ⇥ " };
 
-/** Keys whose press the page has not seen, so that their release is not for it either. @type {Set<string>} */
+/** The page did not see these keys go down, so it must not see them come up. @type {Set<string>} */
 const heldKeys = new Set();
 /** Settles when the input method is done. @type {PromiseWithResolvers<void> | null} */
 let composition = null;
@@ -19,28 +21,30 @@ function holdKey(event) {
   event.stopImmediatePropagation();
   heldKeys.add(code);
   if (event.isComposing) return;
-  if (keyCode === 229 || key === "Dead") return composeInEcho();
-  endComposition(); // one that was broken off has no end, and would keep the page waiting
+  if (keyCode === INPUT_METHOD_KEY_CODE || key === "Dead") return composeInEcho();
+  endComposition(); // An interrupted composition sends no end event, and would keep the page waiting.
   const shortcut = !event.getModifierState("AltGraph") && (ctrlKey || metaKey || (altKey && !IS_MAC));
   if (shortcut && (!EDITING_SHORTCUTS.test(key) || (altKey && !IS_MAC))) return;
   event.preventDefault();
   if (key === "Escape") return wait.cancel();
   if (key === "F6") {
-    keepCaret();
+    saveCaret();
     return wait.focusCard();
   }
   const text = !shortcut && [...key].length === 1 ? key : "";
   wait.echo((typed) => (key === "Backspace" ? typed.replace(/.$/u, "") : typed + (KEY_SIGNS[key] ?? text)));
   const stroke = { key, code, keyCode, which: keyCode, location, shiftKey, ctrlKey, altKey, metaKey };
-  inTurn((wait) => press(wait, stroke, text), key === "Enter" ? PAUSE_MS.mostBeforeSending : PAUSE_MS.most);
+  enqueue((wait) => press(wait, stroke, text), key === "Enter" ? PAUSE_MS.mostBeforeSending : PAUSE_MS.most);
 }
 
-/** Text that no key made: from an input method, the emoji picker or dictation.
- * @param {string | null} text */
+/**
+ * Queues text that came from an input method, the emoji picker or dictation.
+ * @param {string | null} text
+ */
 function holdText(text) {
   if (!text) return;
   wait?.echo((typed) => typed + text);
-  inTurn((wait) => write(wait, text));
+  enqueue((wait) => write(wait, text));
 }
 
 function endComposition() {
@@ -50,13 +54,15 @@ function endComposition() {
 
 function composeInEcho() {
   if (isOurs(focusedElement())) return;
-  keepCaret();
+  saveCaret();
   wait?.echo((typed) => typed);
   layer().echo.focus({ preventScroll: true });
 }
 
-/** A click into a text field only says where the typing goes, so it is kept. Any other is refused, in plain sight.
- * @param {MouseEvent} event */
+/**
+ * A click into a text field is replayed later. Any other click is dropped, and the user is told so.
+ * @param {MouseEvent} event
+ */
 function holdPointer(event) {
   // A cancelled pointerdown would not keep the focus where it is.
   if (event.type === "pointerdown") return event.stopImmediatePropagation();
@@ -66,21 +72,25 @@ function holdPointer(event) {
   const field = editorOf(under.closest("label")?.control ?? under);
   if (!field) return wait?.refuseClick();
   const place = new Place(field, event);
-  inTurn((wait) => clickInto(wait, place));
-  composeInEcho(); // an input method is off while a button has the focus
+  enqueue((wait) => clickInto(wait, place));
+  composeInEcho(); // An input method does not work while a button has the focus.
 }
 
-/** To our layer, or out of the window. Some pages close their composer on a blur.
- * @param {FocusEvent} event */
+/**
+ * Hides a move of the focus to our layer or out of the window, since some pages close their composer on a blur.
+ * @param {FocusEvent} event
+ */
 function hideFocusChange(event) {
   const leaves = event.type === "blur" || event.type === "focusout";
-  if (keptCaret && (leaves || returningCaret || isOurs(event.composedPath()[0]))) event.stopImmediatePropagation();
+  if (savedCaret && (leaves || restoringCaret || isOurs(event.composedPath()[0]))) event.stopImmediatePropagation();
 }
 
-/** The page's drop zones work as ever. A drop that misses them must not open the file in place of the page.
- * @param {DragEvent} event */
+/**
+ * Lets a drag reach the page's drop zones. A drop that misses them must not open the file in place of the page.
+ * @param {DragEvent} event
+ */
 function letDragThrough(event) {
-  layer().solid = false;
+  layer().blocksPointer = false;
   if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
 }
 
@@ -95,7 +105,7 @@ const HOLDS = {
   /** @param {InputEvent} event */
   beforeinput(event) {
     event.stopImmediatePropagation();
-    if (editing || event.isComposing) return; // Firefox announces our own edits, which `edit` has done already
+    if (runningCommand || event.isComposing) return; // Firefox also fires this event for the edits that we replay.
     event.preventDefault();
     if (event.inputType === "insertText") holdText(event.data);
   },

@@ -1,13 +1,13 @@
-// File inputs. The picker is opened for a private input, so the page's own never holds an original, wherever it is
-// and whoever listens to it. Files that reach a page's input by another way are taken out at the first event.
+// Handles file inputs. The picker is opened for a private input, so the page's own input never holds an original. Files
+// that reach a page's input in another way are taken out at the first event.
 
-/** The files come within this time after the dialog has closed. */
+/** The picked files arrive within this time after the dialog has closed. */
 const PICKER_ANSWER_MS = 300;
 
 /** Inputs that we emptied at their `input` event, whose `change` is still to come. */
 const emptiedInputs = new WeakSet();
-const armedClicks = new WeakSet();
-/** A detached input with an open picker may otherwise be collected. @type {Set<HTMLInputElement>} */
+const interceptedClicks = new WeakSet();
+/** Keeps a detached input from being garbage-collected while its picker is open. @type {Set<HTMLInputElement>} */
 const openPickers = new Set();
 let dialogHasFocus = false;
 let refocusing = false;
@@ -34,22 +34,25 @@ function cancelPick(input) {
 function takeFiles(input, source) {
   const files = [...(source.files ?? [])];
   source.value = "";
-  guard(input.getRootNode()); // change, submit and reset do not leave a shadow root
+  listenToForms(input.getRootNode()); // The events change, submit and reset do not leave a shadow root.
   const place = new Place(input);
   deliver({
-    parcel: { files, paths: files.map((file) => file.webkitRelativePath), strings: [] },
-    aim: () => place,
-    async give(target, parcel) {
-      if (input.webkitdirectory) handOver(parcel, "label");
-      if (isFileInput(target)) fill(target, parcel.files);
+    payload: { files, paths: files.map((file) => file.webkitRelativePath), strings: [] },
+    locate: () => place,
+    async give(target, payload) {
+      if (input.webkitdirectory) rebuildInPage(payload, "label");
+      if (isFileInput(target)) fill(target, payload.files);
       return isFileInput(target);
     },
-    withdraw: () => cancelPick(input),
+    signalCancel: () => cancelPick(input),
   });
 }
 
-/** Many pages take the window's focus, with no file soon after, for a cancelled dialog. So it comes with the file.
- * @param {Event} event */
+/**
+ * Delays the window's focus event until the page has the file. Many pages treat a focus with no file soon after it as a
+ * cancelled dialog.
+ * @param {Event} event
+ */
 function holdFocusAfterPicker(event) {
   if (event.target !== window || !(dialogHasFocus || wait) || refocusing) return;
   dialogHasFocus = false;
@@ -59,7 +62,7 @@ function holdFocusAfterPicker(event) {
     dispatchEvent(new FocusEvent("focus"));
     refocusing = false;
   };
-  setTimeout(() => (wait ? inTurn(refocus) : refocus()), PICKER_ANSWER_MS);
+  setTimeout(() => (wait ? enqueue(refocus) : refocus()), PICKER_ANSWER_MS);
 }
 
 /** @param {HTMLInputElement} input */
@@ -70,7 +73,7 @@ function pickFor(input) {
     if (value !== null) picker.setAttribute(name, value);
   }
   openPickers.add(picker);
-  dialogHasFocus = navigator.userActivation.isActive; // without it, the browser opens none
+  dialogHasFocus = navigator.userActivation.isActive; // Without a user activation, the browser opens no dialog.
   if (dialogHasFocus) tellWorker({ type: "picking" });
   picker.onchange = picker.oncancel = () => {
     openPickers.delete(picker);
@@ -82,13 +85,13 @@ function pickFor(input) {
 }
 
 /**
- * Takes the place of the click's default action: after the page's listeners, which may cancel it or set `accept`.
+ * Replaces the click's default action. It runs after the page's listeners, which may cancel the click or set `accept`.
  * @param {Event} click
  * @param {HTMLInputElement} input
  */
-function armClick(click, input) {
-  if (armedClicks.has(click)) return;
-  armedClicks.add(click);
+function interceptClick(click, input) {
+  if (interceptedClicks.has(click)) return;
+  interceptedClicks.add(click);
   const path = click.composedPath();
   const last = click.bubbles ? path.at(-1) : input;
   const listening = new AbortController();
@@ -110,12 +113,12 @@ function armClick(click, input) {
 function onFormEvent(event) {
   const target = /** @type {Element} */ (event.composedPath()[0]);
   if (target.nodeType !== Node.ELEMENT_NODE || isOurs(target) || !isOn()) return;
-  if (event.type === "photoveil:reveal") guard(target.getRootNode());
+  if (event.type === "photoveil:reveal") listenToForms(target.getRootNode());
   if (isFileInput(target)) {
     if (event.type === "click") {
-      guard(target.getRootNode());
-      target.addEventListener("input", onFormEvent, true); // in case the page both stops the click and removes it
-      armClick(event, target);
+      listenToForms(target.getRootNode());
+      target.addEventListener("input", onFormEvent, true); // The page may both stop the click and remove the input.
+      interceptClick(event, target);
     } else if (event.type === "photoveil:pick") {
       swallow(event);
       pickFor(target);
@@ -125,15 +128,15 @@ function onFormEvent(event) {
       if (target.files?.length) takeFiles(target, target);
     }
   } else if (event.type === "submit" || event.type === "reset") {
-    formEnds.set(target, performance.now());
+    formEndTimes.set(target, performance.now());
   }
   // A closed root hides the real target. A listener added to it now still gets this event, on its way down.
   const root = !isFileInput(target) && shadowOf(target);
-  if (root) guard(root);
+  if (root) listenToForms(root);
 }
 
 /** @param {EventTarget} root */
-function guard(root) {
+function listenToForms(root) {
   const types = ["click", "input", "change", "submit", "reset", "photoveil:pick", "photoveil:reveal"];
   if (root !== document) for (const type of types) root.addEventListener(type, onFormEvent, true);
 }

@@ -1,6 +1,8 @@
-// Acts out what the user typed during a wait. A scripted key does nothing by itself, so its effect is made here too.
+// Replays what the user typed during a wait. A scripted key event does nothing by itself, so its effect is made here
+// too.
 
 const IS_MAC = navigator.platform.startsWith("Mac");
+const ENTER_CHAR_CODE = 13;
 const BUBBLING = { bubbles: true, cancelable: true, composed: true };
 const PRESSABLE = "button, summary, input:is([type=button], [type=submit], [type=reset], [type=image], [type=file])";
 /** @type {Record<string, [inputType: string, command: string]>} */
@@ -12,29 +14,31 @@ const SHORTCUTS = {
   z: ["historyUndo", "undo"],
   Z: ["historyRedo", "redo"],
 };
-/** How far the caret goes in a plain field, where Firefox has no `Selection.modify`.
- * @type {Record<string, {backward: RegExp, forward: RegExp}>} */
-const STRIDES = {
+/**
+ * How far the caret goes in a plain field, where Firefox has no `Selection.modify`.
+ * @type {Record<string, {backward: RegExp, forward: RegExp}>}
+ */
+const GRANULARITIES = {
   character: { backward: /(\p{RGI_Emoji}|.\p{M}*)?$/sv, forward: /^(\p{RGI_Emoji}|.\p{M}*)?/sv },
   word: { backward: /\S*\s*$/, forward: /^\s*\S*/ },
   lineboundary: { backward: /.*$/, forward: /^.*/ },
   documentboundary: { backward: /^.*$/s, forward: /^.*/s },
 };
 
-let editing = false;
+let runningCommand = false;
 
 /**
  * @param {string} command
  * @param {string} [value]
  */
-function command(command, value) {
-  editing = true;
+function runCommand(command, value) {
+  runningCommand = true;
   document.execCommand(command, false, value);
-  editing = false;
+  runningCommand = false;
 }
 
-/** False when the page does the edit itself. @param {InputEventInit} init */
-function announce(init) {
+/** Returns false if the page makes the edit itself. @param {InputEventInit} init */
+function fireBeforeInput(init) {
   return focusedElement().dispatchEvent(new InputEvent("beforeinput", { ...init, ...BUBBLING }));
 }
 
@@ -44,32 +48,32 @@ function announce(init) {
  */
 function write(wait, text) {
   if (!editorOf(focusedElement())) wait.unplaced += text;
-  else if (announce({ inputType: "insertText", data: text })) command("insertText", text);
+  else if (fireBeforeInput({ inputType: "insertText", data: text })) runCommand("insertText", text);
 }
 
 /**
  * @param {"move" | "extend"} alter
  * @param {"backward" | "forward"} direction
- * @param {string} stride
+ * @param {string} granularity
  */
-function moveCaret(alter, direction, stride) {
+function moveCaret(alter, direction, granularity) {
   const field = focusedElement();
-  if (!isPlainField(field) || field.selectionStart === null || !STRIDES[stride]) {
-    return getSelection()?.modify(alter, direction, stride);
+  if (!isPlainField(field) || field.selectionStart === null || !GRANULARITIES[granularity]) {
+    return getSelection()?.modify(alter, direction, granularity);
   }
   const [start, end, back] = [field.selectionStart, Number(field.selectionEnd), direction === "backward"];
   const [anchor, from] = field.selectionDirection === "backward" ? [end, start] : [start, end];
-  const [passed] = (back ? field.value.slice(0, from) : field.value.slice(from)).match(STRIDES[stride][direction]) ?? [
-    "",
-  ];
-  const collapses = alter === "move" && stride === "character" && start !== end;
+  const [passed] = (back ? field.value.slice(0, from) : field.value.slice(from)).match(
+    GRANULARITIES[granularity][direction],
+  ) ?? [""];
+  const collapses = alter === "move" && granularity === "character" && start !== end;
   const to = collapses ? (back ? start : end) : from + (back ? -passed.length : passed.length);
   const other = alter === "move" ? to : anchor;
   field.setSelectionRange(Math.min(other, to), Math.max(other, to), to < other ? "backward" : "forward");
 }
 
 /** @param {KeyboardEventInit} stroke */
-function strideOf({ key, ctrlKey, altKey, metaKey }) {
+function granularityOf({ key, ctrlKey, altKey, metaKey }) {
   if (key === "Home" || key === "End") return ctrlKey ? "documentboundary" : "lineboundary";
   if (key === "ArrowUp" || key === "ArrowDown") return metaKey ? "documentboundary" : "line";
   return metaKey ? "lineboundary" : ctrlKey || altKey ? "word" : "character";
@@ -77,15 +81,15 @@ function strideOf({ key, ctrlKey, altKey, metaKey }) {
 
 /**
  * @param {"backward" | "forward"} direction
- * @param {string} stride
+ * @param {string} granularity
  */
-function erase(direction, stride) {
-  const what = { character: "Content", word: "Word" }[stride] ?? "SoftLine";
-  if (!announce({ inputType: `delete${what}${direction === "backward" ? "Backward" : "Forward"}` })) return;
+function erase(direction, granularity) {
+  const what = { character: "Content", word: "Word" }[granularity] ?? "SoftLine";
+  if (!fireBeforeInput({ inputType: `delete${what}${direction === "backward" ? "Backward" : "Forward"}` })) return;
   const field = focusedElement();
   const collapsed = isPlainField(field) ? field.selectionStart === field.selectionEnd : getSelection()?.isCollapsed;
-  if (collapsed && stride !== "character") moveCaret("extend", direction, stride);
-  command(direction === "backward" ? "delete" : "forwardDelete");
+  if (collapsed && granularity !== "character") moveCaret("extend", direction, granularity);
+  runCommand(direction === "backward" ? "delete" : "forwardDelete");
 }
 
 /** @param {boolean} [backward] */
@@ -105,7 +109,7 @@ function tab(backward) {
   stops.sort((one, other) => rank(one) - rank(other));
   if (backward) stops.reverse();
   for (const stop of stops.slice(stops.indexOf(from) + 1)) {
-    stop.focus(); // what is hidden, disabled or inert does not take it
+    stop.focus(); // An element that is hidden, disabled or inert does not take the focus.
     if (focusedElement() === from) continue;
     return stop instanceof HTMLInputElement && stop.select();
   }
@@ -125,7 +129,7 @@ function enter({ shiftKey, ctrlKey, metaKey }) {
     else if (form.querySelectorAll("input:read-write").length === 1) HTMLFormElement.prototype.requestSubmit.call(form);
   } else if (target.localName !== "input" && editorOf(target)) {
     const inputType = shiftKey || isPlainField(target) ? "insertLineBreak" : "insertParagraph";
-    if (announce({ inputType })) command(inputType);
+    if (fireBeforeInput({ inputType })) runCommand(inputType);
   }
 }
 
@@ -134,20 +138,20 @@ function enter({ shiftKey, ctrlKey, metaKey }) {
  * @param {KeyboardEventInit} stroke
  * @param {string} text
  */
-function takeEffect(wait, stroke, text) {
+function applyKey(wait, stroke, text) {
   const { key = "", shiftKey } = stroke;
   const target = focusedElement();
   const direction = /Backspace|Left|Up|Home/.test(key) ? "backward" : "forward";
-  if (text === " " && !wait.astray && target.matches(`${PRESSABLE}, [type=checkbox], [type=radio]`)) target.click();
+  if (text === " " && !wait.outOfSync && target.matches(`${PRESSABLE}, [type=checkbox], [type=radio]`)) target.click();
   else if (text) write(wait, text);
   else if (key === "Enter") enter(stroke);
   else if (key === "Tab") tab(shiftKey);
   else if (!editorOf(target))
-    wait.astray ||= target.matches("select, input"); // its value would have changed
-  else if (key === "Backspace" || key === "Delete") erase(direction, strideOf(stroke));
-  else if (/^(Arrow|Home|End)/.test(key)) moveCaret(shiftKey ? "extend" : "move", direction, strideOf(stroke));
-  else if (key === "a") command("selectAll");
-  else if (SHORTCUTS[key] && announce({ inputType: SHORTCUTS[key][0] })) command(SHORTCUTS[key][1]);
+    wait.outOfSync ||= target.matches("select, input"); // The real key would have changed its value.
+  else if (key === "Backspace" || key === "Delete") erase(direction, granularityOf(stroke));
+  else if (/^(Arrow|Home|End)/.test(key)) moveCaret(shiftKey ? "extend" : "move", direction, granularityOf(stroke));
+  else if (key === "a") runCommand("selectAll");
+  else if (SHORTCUTS[key] && fireBeforeInput({ inputType: SHORTCUTS[key][0] })) runCommand(SHORTCUTS[key][1]);
 }
 
 /**
@@ -157,17 +161,17 @@ function takeEffect(wait, stroke, text) {
  */
 async function press(wait, stroke, text) {
   const isEnter = stroke.key === "Enter";
-  if (wait.astray && isEnter) {
+  if (wait.outOfSync && isEnter) {
     wait.missedEnter = true;
     return wait.steps.length > 1 && write(wait, " ");
   }
-  // To a page that is not as the user thinks, any key may be a shortcut. It only gets the text.
+  // A page that is out of sync may take any key for a shortcut, so it gets only the text and no key events.
   const fire = (/** @type {string} */ type, more = {}) =>
-    wait.astray || focusedElement().dispatchEvent(new KeyboardEvent(type, { ...stroke, ...more, ...BUBBLING }));
-  const charCode = isEnter ? 13 : text.codePointAt(0);
+    wait.outOfSync || focusedElement().dispatchEvent(new KeyboardEvent(type, { ...stroke, ...more, ...BUBBLING }));
+  const charCode = isEnter ? ENTER_CHAR_CODE : text.codePointAt(0);
   const typed = { charCode, keyCode: charCode, which: charCode };
-  if (fire("keydown") && (!charCode || fire("keypress", typed))) takeEffect(wait, stroke, text);
-  await (text ? scheduler.postTask(() => {}) : selectionSeen());
+  if (fire("keydown") && (!charCode || fire("keypress", typed))) applyKey(wait, stroke, text);
+  await (text ? scheduler.postTask(() => {}) : selectionSettled());
   fire("keyup");
 }
 
@@ -178,14 +182,14 @@ async function press(wait, stroke, text) {
 async function clickInto(wait, place) {
   const field = /** @type {HTMLElement | null} */ (place.find());
   if (!field) {
-    focusedElement().blur(); // the text is then shown to the user, and does not land in another field
-    return Object.assign(wait, { astray: true, elsewhere: true });
+    focusedElement().blur(); // The text is then shown to the user, and does not land in another field.
+    return Object.assign(wait, { outOfSync: true, targetUncertain: true });
   }
   const point = place.pointIn(field);
-  layer().solid = false;
+  layer().blocksPointer = false;
   putCaret(field, point);
   for (const type of ["mousedown", "mouseup", "click"]) {
     field.dispatchEvent(new MouseEvent(type, { ...BUBBLING, ...point, detail: 1 }));
   }
-  await selectionSeen();
+  await selectionSettled();
 }

@@ -1,10 +1,10 @@
-// All that Photoveil puts into a page: the veil, the strip that echoes what is typed meanwhile, and, in the top frame,
-// the card. The card is a page of the extension, which the site cannot read.
+// Everything that Photoveil puts into a page: the overlay, the strip that shows what is typed meanwhile, and, in the
+// top frame, the card. The card is a page of the extension, which the site cannot read.
 
 const RAISED = "box-shadow: 0 0 0 1px #80808040, 0 2px 6px #0000001a, 0 14px 40px #00000038;";
 const STYLES = {
   sheet: "all: initial; position: fixed; inset: 0; pointer-events: none",
-  veil: "position: absolute; inset: 0; cursor: progress; touch-action: none",
+  overlay: "position: absolute; inset: 0; cursor: progress; touch-action: none",
   strip: `position: absolute; inset: auto 0 20px; margin: auto; width: fit-content; max-width: min(560px, 100vw - 32px);
     box-sizing: border-box; padding: 10px 16px; border-radius: 12px; font: 14px / 1.5 system-ui, sans-serif;
     color-scheme: light dark; color: light-dark(#181926, #ececf3); background: light-dark(#fff, #171820); ${RAISED}`,
@@ -13,11 +13,13 @@ const STYLES = {
   card: `position: absolute; inset: 16px 16px auto auto; width: min(372px, 100vw - 32px); height: 1px; border: 0;
     max-height: calc(100vh - 32px); border-radius: 14px; pointer-events: auto;`,
 };
-/** A frame may hold an SVG, whose own elements have no style. */
+/** Our elements are made in this namespace, since those of an SVG document could not be styled. */
 const XHTML = "http://www.w3.org/1999/xhtml";
 const TINT = "#14152b52";
-/** A file that is no photo is through before this, and nothing flashes. */
-const UNSEEN_MS = 150;
+/** The overlay is invisible at first, so that it does not flash for a file that is not a photo. */
+const OVERLAY_DELAY_MS = 150;
+/** How often the layer checks that it is still in the page, and on top. */
+const REATTACH_MS = 500;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -32,9 +34,9 @@ function styled(tag, style, ...children) {
   return element;
 }
 
-/** Then what is typed must not be shown. */
-function asksForPassword() {
-  const fields = [...document.querySelectorAll("input"), keptCaret?.element ?? focusedElement()];
+/** While the page shows a password field, typed text must not be displayed. */
+function hasPasswordField() {
+  const fields = [...document.querySelectorAll("input"), savedCaret?.element ?? focusedElement()];
   return fields.some((field) => field.matches("[type=password]") && field.checkVisibility());
 }
 
@@ -44,69 +46,76 @@ class Layer {
   echo = Object.assign(styled("input", STYLES.echo), { tabIndex: -1, ariaLabel: "What you typed", spellcheck: false });
   #words = Object.assign(styled("div", ""), { role: "status" });
   #strip = styled("div", STYLES.strip, this.#words, this.echo);
-  #veil = styled("div", STYLES.veil, this.#strip);
+  #overlay = styled("div", STYLES.overlay, this.#strip);
   #sheet = Object.assign(styled("div", STYLES.sheet), { popover: "manual" });
-  #placing = 0;
+  #reattachTimer = 0;
 
   constructor() {
     this.host.attachShadow({ mode: "closed" }).append(this.#sheet);
-    this.#veil.addEventListener("wheel", swallow);
-    if (window === top) this.#veil.style.background = TINT;
+    this.#overlay.addEventListener("wheel", swallow);
+    if (window === top) this.#overlay.style.background = TINT;
   }
 
-  /** Whether the pointer stops at the veil. If not, the page can see what lies under a point. @param {boolean} solid */
-  set solid(solid) {
-    this.#veil.style.pointerEvents = solid ? "auto" : "none";
+  /**
+   * Whether the overlay takes pointer events. If it does not, the page can find what lies under a point.
+   * @param {boolean} blocksPointer
+   */
+  set blocksPointer(blocksPointer) {
+    this.#overlay.style.pointerEvents = blocksPointer ? "auto" : "none";
   }
 
-  lowerVeil() {
-    this.solid = true;
-    this.#sheet.prepend(this.#veil);
-    this.#veil.animate({ opacity: [0, 0] }, UNSEEN_MS);
-    this.#place();
+  showOverlay() {
+    this.blocksPointer = true;
+    this.#sheet.prepend(this.#overlay);
+    this.#overlay.animate({ opacity: [0, 0] }, OVERLAY_DELAY_MS);
+    this.#attach();
   }
 
-  liftVeil() {
-    this.#veil.remove();
-    this.#place();
+  hideOverlay() {
+    this.#overlay.remove();
+    this.#attach();
   }
 
   /**
    * @param {string} words
    * @param {string | null} typed
    */
-  say(words, typed) {
+  showText(words, typed) {
     this.#words.textContent = words;
     this.#strip.hidden = window !== top && typed === null;
     Object.assign(this.echo, { hidden: typed === null, value: typed });
-    this.echo.style.setProperty("-webkit-text-security", asksForPassword() ? "disc" : "none");
+    this.echo.style.setProperty("-webkit-text-security", hasPasswordField() ? "disc" : "none");
     this.echo.scrollLeft = this.echo.scrollWidth;
   }
 
-  /** Shows the card for as long as the worker keeps the port open.
-   * @param {chrome.runtime.Port} port */
+  /**
+   * Shows the card for as long as the worker keeps the port open.
+   * @param {chrome.runtime.Port} port
+   */
   showCard(port) {
     const frame = Object.assign(styled("iframe", STYLES.card), { title: "Photoveil" });
     port.onMessage.addListener(({ url, height, focus }) => {
       if (url) {
         this.#sheet.append(Object.assign(frame, { src: url }));
-        this.#place();
+        this.#attach();
       }
       if (height) frame.style.cssText = `${STYLES.card} ${RAISED} height: ${height}px`;
       if (focus) frame.focus();
     });
     port.onDisconnect.addListener(() => {
       frame.remove();
-      this.#place();
+      this.#attach();
     });
   }
 
-  /** All outside a modal dialog is inert, and a click outside a popover closes it, so the layer moves into those.
-   * It also returns if the page sweeps it away. */
-  #place() {
-    clearTimeout(this.#placing);
+  /**
+   * Everything outside a modal dialog is inert, and a click outside a popover closes it, so the layer moves into those.
+   * It also puts itself back if the page removes it.
+   */
+  #attach() {
+    clearTimeout(this.#reattachTimer);
     if (!this.#sheet.firstChild) return this.host.remove();
-    this.#placing = setTimeout(() => this.#place(), 500);
+    this.#reattachTimer = setTimeout(() => this.#attach(), REATTACH_MS);
     const above = "dialog:modal, :popover-open";
     const home = this.host.parentElement?.matches(above) ? this.host.parentElement : null;
     const parent =
@@ -119,7 +128,7 @@ class Layer {
 /** @type {Layer | undefined} */
 let builtLayer;
 
-/** Most frames never need one. */
+/** The layer is built on first use, since most frames never need one. */
 function layer() {
   builtLayer ??= new Layer();
   return builtLayer;

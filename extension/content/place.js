@@ -1,26 +1,28 @@
-// Where the user sent a photo, and whether that place is still what it was. The user cannot change a page that waits,
-// but its own scripts and the browser's Back button can.
+// Remembers where the user put a photo, and checks that this place is still the same. The user cannot change a waiting
+// page, but its own scripts and the browser's Back button can.
 
 /** @typedef {{clientX: number, clientY: number}} Point */
 
 /** Forms, and when each was last sent or reset. @type {WeakMap<EventTarget, number>} */
-const formEnds = new WeakMap();
+const formEndTimes = new WeakMap();
 
 /** @param {Node} node */
 function parentOf(node) {
   return node.parentElement ?? /** @type {ShadowRoot | null} */ (node.parentNode)?.host ?? null;
 }
 
-/** The element, and all that it is inside.
+/**
+ * The element and its ancestors, across shadow roots.
  * @param {Element | null} element
- * @returns {Element[]} */
-function lineageOf(element) {
-  return element ? [element, ...lineageOf(parentOf(element))] : [];
+ * @returns {Element[]}
+ */
+function ancestorsOf(element) {
+  return element ? [element, ...ancestorsOf(parentOf(element))] : [];
 }
 
 /** @param {Element} element */
 function shadowsAround(element) {
-  return lineageOf(element).flatMap(({ parentNode }) => (parentNode instanceof ShadowRoot ? [parentNode] : []));
+  return ancestorsOf(element).flatMap(({ parentNode }) => (parentNode instanceof ShadowRoot ? [parentNode] : []));
 }
 
 /** All of the page's elements at a point, from the top down. @param {Point} point */
@@ -40,25 +42,28 @@ function pageLines() {
   return new Set(document.body?.innerText.split("\n"));
 }
 
-/** What stays the same when a page draws an element anew. Ids and classes are often made up each time.
- * @param {Element} element */
-function likenessOf(element) {
+/**
+ * The attributes that stay the same when a page renders an element again. Ids and classes are often generated each
+ * time.
+ * @param {Element} element
+ */
+function signatureOf(element) {
   const names = ["type", "name", "accept", "role", "placeholder", "aria-label", "contenteditable"];
   return [element.localName, ...names.map((name) => element.getAttribute(name))].join();
 }
 
 /**
  * @param {Element} element
- * @param {string} likeness
+ * @param {string} signature
  */
-function childrenLike(element, likeness) {
+function childrenLike(element, signature) {
   return [...(shadowOf(element)?.children ?? []), ...element.children].filter(
-    (child) => likenessOf(child) === likeness,
+    (child) => signatureOf(child) === signature,
   );
 }
 
 class Place {
-  /** From when a reset or a submit counts. One that the user asked for before this photo does not. */
+  /** Only a reset or a submit after this time counts as a change of the page. */
   since = performance.now();
   #address = location.href;
   #lines = pageLines();
@@ -71,10 +76,10 @@ class Place {
     this.element = element;
     this.inPage = element.isConnected;
     this.form = /** @type {HTMLInputElement} */ (element).form ?? element.closest("form");
-    this.lineage = lineageOf(element).map((node) => {
-      const [parent, likeness] = [parentOf(node), likenessOf(node)];
-      const alike = parent ? childrenLike(parent, likeness) : [node];
-      return { node, likeness, index: alike.indexOf(node), among: alike.length, shown: node.checkVisibility() };
+    this.ancestors = ancestorsOf(element).map((node) => {
+      const [parent, signature] = [parentOf(node), signatureOf(node)];
+      const alike = parent ? childrenLike(parent, signature) : [node];
+      return { node, signature, index: alike.indexOf(node), among: alike.length, shown: node.checkVisibility() };
     });
     this.point = point && { clientX: point.clientX, clientY: point.clientY };
     this.boxes = new Map(
@@ -87,17 +92,22 @@ class Place {
    * @param {boolean} [anyway] The user has seen the page as it is now, and wants the photo there.
    */
   find(anyway = false) {
-    const ended = this.form && (formEnds.get(this.form) ?? 0) > this.since;
+    const ended = this.form && (formEndTimes.get(this.form) ?? 0) > this.since;
     if (!anyway && (ended || location.href !== this.#address)) return null;
     if (!this.inPage) return this.element;
-    const now = this.#lineageNow();
+    const now = this.#ancestorsNow();
     // A file input is often hidden itself. What counts is the nearest thing around it that could be seen.
-    if (!now || now[this.lineage.findIndex(({ shown }) => shown)]?.checkVisibility() === false) return null;
-    // Drawn anew, it may be another chat's. Then some of the page's text is gone, if only the chat's name.
+    if (!now || now[this.ancestors.findIndex(({ shown }) => shown)]?.checkVisibility() === false) return null;
+    // An element that was rendered again may belong to another chat. In that case some of the page's text is gone, if
+    // only the chat's name.
     return now[0] === this.element || anyway || this.#lines.isSubsetOf(pageLines()) ? now[0] : null;
   }
 
-  /** The same, or what lay beneath it: a "drop here" sheet goes when the drag ends. @param {boolean} [anyway] */
+  /**
+   * Like `find`, but falls back on what lay beneath the element, since a "drop here" sheet disappears when the drag
+   * ends.
+   * @param {boolean} [anyway]
+   */
   findBeneath(anyway = false) {
     const found = this.find(anyway);
     if (found || !this.point || (this.element.isConnected && this.element.checkVisibility())) return found;
@@ -114,11 +124,11 @@ class Place {
   }
 
   /** For each element that has left the page, the one that stands exactly where it stood. */
-  #lineageNow() {
+  #ancestorsNow() {
     /** @type {Element[]} */
     const found = [];
-    for (const { node, likeness, index, among } of this.lineage.toReversed()) {
-      const alike = node.isConnected || !found.length ? [] : childrenLike(found[0], likeness);
+    for (const { node, signature, index, among } of this.ancestors.toReversed()) {
+      const alike = node.isConnected || !found.length ? [] : childrenLike(found[0], signature);
       if (!node.isConnected && alike.length !== among) return null;
       found.unshift(node.isConnected ? node : alike[index]);
     }

@@ -1,4 +1,4 @@
-// Trades photos and videos for protected ones with the worker. Call it only for files that the user really picked.
+// Has the worker replace photos and videos with protected ones. Call it only for files that the user really picked.
 
 const WORKER_ATTEMPTS = 3;
 /** The page's scripts ran before ours, so their listeners come first. */
@@ -6,7 +6,7 @@ const startedLate = window === top && document.readyState !== "loading" && locat
 
 /** One upload's connection to the worker. */
 class UploadConnection {
-  begun = false;
+  started = false;
   #id = Math.random().toString(36).slice(2);
   #cancelled = false;
   /** @type {chrome.runtime.Port | undefined} */
@@ -17,7 +17,7 @@ class UploadConnection {
    * @returns {Promise<UploadAnswer[] | null>} Null when cancelled.
    */
   async ask(request) {
-    this.begun = true;
+    this.started = true;
     ownUploads.add(this.#id);
     // The browser may stop the worker. The originals are still here, so the next one starts over.
     for (let attempt = 0; attempt < WORKER_ATTEMPTS && chrome.runtime?.id && !this.#cancelled; attempt++) {
@@ -25,17 +25,17 @@ class UploadConnection {
       this.#port = port;
       /** @type {UploadAnswer[] | null | undefined} */
       const answers = await new Promise((resolve) => {
-        const hangUp = () => {
-          this.#hangUp();
+        const disconnect = () => {
+          this.#disconnect();
           resolve(null);
         };
-        port.onMessage.addListener(({ answers }) => (answers === null ? hangUp() : resolve(answers)));
+        port.onMessage.addListener(({ answers }) => (answers === null ? disconnect() : resolve(answers)));
         port.onDisconnect.addListener(() => {
           this.#port = undefined;
           resolve(undefined);
         });
         // The page may come back from the browser's cache, long after the user was told that nothing was sent.
-        addEventListener("pagehide", hangUp, { once: true });
+        addEventListener("pagehide", disconnect, { once: true });
         port.postMessage({ ...request, id: this.#id });
       });
       if (answers !== undefined) return this.#cancelled ? null : answers;
@@ -51,15 +51,15 @@ class UploadConnection {
 
   /**
    * @param {boolean} arrived
-   * @param {() => void} [again] What the user may ask for if it did not.
+   * @param {() => void} [again] Delivers the files again, if they did not arrive and the user asks for that.
    */
   report(arrived, again) {
     this.#port?.postMessage({ type: arrived ? "arrived" : "missed", resendable: Boolean(again) });
-    if (arrived) this.#hangUp();
+    if (arrived) this.#disconnect();
     if (again) this.#port?.onMessage.addListener((message) => message.again && again());
   }
 
-  #hangUp() {
+  #disconnect() {
     this.#port?.disconnect();
     this.#port = undefined;
   }
@@ -81,7 +81,8 @@ function tellWorker(message) {
 /**
  * @param {File[]} files
  * @param {UploadConnection} connection
- * @returns {Promise<(File | null)[] | null>} The same files in the same order, each photo and video replaced, or null if the user
+ * @returns {Promise<(File | null)[] | null>} The same files in the same order, each photo and video replaced, or null
+ * if the user
  * left it out. Null when cancelled.
  */
 async function protect(files, connection) {
@@ -100,17 +101,18 @@ async function protect(files, connection) {
   return files.map((file) => {
     if (!photos.includes(file)) return file;
     const { blob = file, name, leftOut } = answers[photos.indexOf(file)];
-    return leftOut ? null : new File([blob], name, { type: blob.type }); // dated now
+    // The new file is dated now, so it does not give away the original's date.
+    return leftOut ? null : new File([blob], name, { type: blob.type });
   });
 }
 
 /**
- * Protects a parcel's files, and the images that are written into its HTML.
- * @param {Parcel} parcel
+ * Protects a payload's files, and the images that are written into its HTML.
+ * @param {Payload} payload
  * @param {UploadConnection} connection
- * @returns {Promise<Parcel | null>}
+ * @returns {Promise<Payload | null>}
  */
-async function protectParcel({ files, paths, strings }, connection) {
+async function protectPayload({ files, paths, strings }, connection) {
   const uris = embeddedUris(strings);
   const embedded = uris.map(fileFromUri);
   const safe = await protect([...files, ...embedded], connection);
@@ -129,7 +131,7 @@ async function protectParcel({ files, paths, strings }, connection) {
   };
 }
 
-/** @param {Parcel["strings"]} strings */
+/** @param {Payload["strings"]} strings */
 function hasPictures(strings) {
   return embeddedUris(strings).length > 0 || strings.some(isRtfWithPicture);
 }
@@ -138,7 +140,7 @@ function hasPictures(strings) {
  * Spreadsheets and word processors copy text with a picture of it. The user means the text. The picture is left out,
  * not let through, as nothing proves that it shows no photo.
  * @param {File[]} files
- * @param {Parcel["strings"]} strings
+ * @param {Payload["strings"]} strings
  */
 function isPictureOfText(files, strings) {
   const { "text/plain": text = "", "text/html": html, "text/uri-list": addresses } = Object.fromEntries(strings);
@@ -148,14 +150,18 @@ function isPictureOfText(files, strings) {
 
 const DATA_URI = /data:[\w/.+=;-]*;base64,[a-z\d+/\r\n]+={0,2}/gi;
 
-/** Plain text is left alone: who pastes a data: URI as text means those very characters.
- * @param {Parcel["strings"]} strings */
+/**
+ * Plain text is left alone, since a user who pastes a data: URI as text means those very characters.
+ * @param {Payload["strings"]} strings
+ */
 function embeddedUris(strings) {
   return [...new Set(strings.flatMap(([type, text]) => (type === "text/plain" ? [] : (text.match(DATA_URI) ?? []))))];
 }
 
-/** Editors dig the pictures out of a word processor's RTF. The same text comes as HTML too.
- * @param {Parcel["strings"][number]} string */
+/**
+ * Editors extract the pictures from a word processor's RTF, so it is dropped. The same text comes as HTML too.
+ * @param {Payload["strings"][number]} string
+ */
 function isRtfWithPicture([type, text]) {
   return type.endsWith("/rtf") && text.includes("\\pict");
 }

@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: these are file signatures
-// What a file is, by its bytes.
+// Tells photos and videos from other files by their first bytes.
 
+const SNIFFED_BYTES = 1024;
 const PHOTO_SIGNATURES = [
   /^\xff\xd8\xff/, // JPEG
   /^\x89PNG/,
@@ -24,10 +25,10 @@ const DOCUMENT_SIGNATURE = /^(%PDF|PK\x03\x04|[^\0-\x08\x0e-\x1a]*$)/;
  */
 async function kindOf(file) {
   const bytes = await file
-    .slice(0, 1024)
+    .slice(0, SNIFFED_BYTES)
     .arrayBuffer()
     .catch(() => null);
-  if (!bytes) return "photo"; // nothing shows that it is not one
+  if (!bytes) return "photo"; // An unreadable file may be a photo, so it is held like one.
   const head = String.fromCharCode(...new Uint8Array(bytes));
   if (PHOTO_SIGNATURES.some((signature) => signature.test(head))) return "photo";
   if (VIDEO_SIGNATURE.test(head)) return file.type.startsWith("audio/") ? "other" : "video";

@@ -2,19 +2,19 @@
 
 /** @param {PageTransitionEvent} event */
 function onPageShow({ persisted }) {
-  if (persisted) readSwitches().then(confirmOff);
+  if (persisted) readSwitches().then(recheckIfOff);
 }
 
 function listen() {
   listenForHolds();
-  guard(window);
+  listenToForms(window);
   addEventListener("dragstart", markOwnDrag, true);
   addEventListener("drop", onDrop, true);
   addEventListener("paste", onPaste, true);
   addEventListener("pageshow", onPageShow, true);
   addEventListener("focus", holdFocusAfterPicker, true);
-  addEventListener("focus", confirmOff);
-  addEventListener("dragenter", confirmOff, true);
+  addEventListener("focus", recheckIfOff);
+  addEventListener("dragenter", recheckIfOff, true);
 }
 
 /**
@@ -31,14 +31,14 @@ listen();
 openBridge({
   reopened: listen,
   on: whenOn(),
-  tree: whenOn((event) => guard(related(event))),
+  tree: whenOn((event) => listenToForms(relatedTargetOf(event))),
   folder: whenOn(() => navigator.userActivation.isActive && notify("folder")),
   clipboard: whenOn((event) => {
-    const carrier = related(event);
+    const carrier = relatedTargetOf(event);
     readClipboard(carrier).catch(() => cancelPick(carrier));
   }),
 });
-readSwitches().then(confirmOff);
+readSwitches().then(recheckIfOff);
 chrome.storage.local.onChanged.addListener(readSwitches);
 chrome.runtime.onConnect.addListener((port) => (port.name === "card" ? layer().showCard(port) : joinWait(port)));
 if (startedLate) tellWorker({ type: "late" });

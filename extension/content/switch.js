@@ -1,4 +1,5 @@
-// Whether Photoveil is on in this frame. An event cannot wait for the worker, so the answer is kept at hand.
+// Says whether Photoveil is on in this frame. An event handler cannot wait for the worker, so the settings are cached
+// here.
 
 /** @type {{offSites?: string[], pausedUntil?: number, daemonUrl?: string}} */
 let switches = {};
@@ -14,13 +15,16 @@ function onDaemonPage() {
   return window === top && plain(location.origin + location.pathname) === plain(switches.daemonUrl ?? "");
 }
 
-/** True also before the switches are read: then the worker decides. A script whose extension is gone steps aside. */
+/**
+ * It is also true before the switches are read, and then the worker decides. It is false once the extension is removed
+ * or reloaded.
+ */
 function isOn() {
   return Boolean(chrome.runtime?.id) && Date.now() > (switches.pausedUntil ?? 0) && !offForSite() && !onDaemonPage();
 }
 
 /** The rule may have been changed on the daemon's page. Only a stale "off" could leak, so only it is checked. */
-function confirmOff() {
+function recheckIfOff() {
   if (offForSite()) tellWorker({ type: "refreshRules" });
 }
 

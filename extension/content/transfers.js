@@ -1,4 +1,4 @@
-// Drop, paste and clipboard.read(). The real event is swallowed, and acted out again with protected files.
+// Handles drop, paste and clipboard.read(). The real event is cancelled, and replayed with protected files.
 
 /** Marks a drag of one of this page's own images, which is no upload. */
 const OWN_DRAG = `application/x-photoveil-${Math.random().toString(36).slice(2)}`;
@@ -31,7 +31,7 @@ async function walk(entry, path) {
 
 /**
  * @param {DataTransfer} transfer
- * @returns {Parcel["strings"]}
+ * @returns {Payload["strings"]}
  */
 function stringsOf(transfer) {
   return transfer.types
@@ -40,9 +40,9 @@ function stringsOf(transfer) {
 }
 
 /**
- * All is read before the first await, as the event's end empties the transfer.
+ * Everything is read before the first await, since the transfer is emptied when the event ends.
  * @param {DataTransfer} transfer
- * @returns {Promise<Parcel>}
+ * @returns {Promise<Payload>}
  */
 async function unpack(transfer) {
   const strings = stringsOf(transfer);
@@ -56,7 +56,7 @@ async function unpack(transfer) {
 }
 
 /**
- * Whether the event is ours to act out: it may hold a photo, or has to wait its turn.
+ * Cancels the event and returns true if it may hold a photo, or must be queued behind one.
  * @param {Event} event
  * @param {DataTransfer | null} transfer
  * @returns {transfer is DataTransfer}
@@ -69,25 +69,25 @@ function intercept(event, transfer) {
 }
 
 /**
- * What the browser would have inserted, had the event been real.
- * @param {Parcel} parcel
+ * Inserts what the browser would have inserted for a real event.
+ * @param {Payload} payload
  * @param {InputEventInit} init
  */
 async function insert({ files, strings }, init) {
   const editor = editorOf(focusedElement());
   const { "text/html": html, "text/plain": text } = Object.fromEntries(strings);
-  if (!editor || !announce(isPlainField(editor) ? { inputType: init.inputType, data: text } : init)) return;
+  if (!editor || !fireBeforeInput(isPlainField(editor) ? { inputType: init.inputType, data: text } : init)) return;
   const rich = editor.isContentEditable && editor.contentEditable !== "plaintext-only";
   const images = files.filter((file) => file.type.startsWith("image/"));
   if (rich && images.length && !(html && text)) {
-    for (const image of images) command("insertImage", await uriFromFile(image));
+    for (const image of images) runCommand("insertImage", await uriFromFile(image));
   } else if (rich && html) {
     // A real paste is sanitised by the browser. insertHTML is not.
     const inert = document.implementation.createHTMLDocument().body;
     inert.setHTML(html, { sanitizer: { removeElements: UNSAFE_IN_PASTE } });
-    command("insertHTML", inert.innerHTML);
+    runCommand("insertHTML", inert.innerHTML);
   } else if (text) {
-    command("insertText", text);
+    runCommand("insertText", text);
   }
 }
 
@@ -98,32 +98,32 @@ function onDrop(event) {
   const init = { ...BUBBLING, screenX, screenY, altKey, ctrlKey, metaKey, shiftKey };
   const place = new Place(elementAt(event), event);
   deliver({
-    parcel: unpack(event.dataTransfer),
-    aim: () => place,
-    async give(target, parcel) {
-      const [{ dataTransfer }, point] = [handOver(parcel, "transfer"), place.pointIn(target)];
+    payload: unpack(event.dataTransfer),
+    locate: () => place,
+    async give(target, payload) {
+      const [{ dataTransfer }, point] = [rebuildInPage(payload, "transfer"), place.pointIn(target)];
       if (!target.dispatchEvent(new DragEvent("drop", { ...init, ...point, dataTransfer }))) return true;
       const editor = editorOf(target);
       if (isFileInput(target) && !target.disabled) {
-        if (target.webkitdirectory) handOver(parcel, "label");
-        const files = parcel.files.filter((file) => file.name);
+        if (target.webkitdirectory) rebuildInPage(payload, "label");
+        const files = payload.files.filter((file) => file.name);
         fill(target, target.multiple || target.webkitdirectory ? files : files.slice(0, 1));
         return true;
       }
       if (!editor) return false;
       putCaret(editor, point);
-      await insert(parcel, { inputType: "insertFromDrop", dataTransfer });
+      await insert(payload, { inputType: "insertFromDrop", dataTransfer });
       return true;
     },
-    withdraw: () =>
+    signalCancel: () =>
       place.element.dispatchEvent(new DragEvent("dragleave", { ...init, dataTransfer: new DataTransfer() })),
   });
 }
 
-/** @param {Parcel} parcel */
-async function paste(parcel) {
-  const { paste, dataTransfer } = handOver(parcel, "transfer");
-  if (focusedElement().dispatchEvent(paste)) await insert(parcel, { inputType: "insertFromPaste", dataTransfer });
+/** @param {Payload} payload */
+async function paste(payload) {
+  const { paste, dataTransfer } = rebuildInPage(payload, "transfer");
+  if (focusedElement().dispatchEvent(paste)) await insert(payload, { inputType: "insertFromPaste", dataTransfer });
 }
 
 /** @param {ClipboardEvent} event */
@@ -134,47 +134,51 @@ function onPaste(event) {
   const text = { files: [], paths: [], strings: strings.filter((string) => !isRtfWithPicture(string)) };
   if (onlyText && !embeddedUris(strings).length) {
     wait?.echo((typed) => typed + (Object.fromEntries(strings)["text/plain"] ?? ""));
-    return wait ? inTurn(() => paste(text)) : paste(text);
+    return wait ? enqueue(() => paste(text)) : paste(text);
   }
   /** @type {Caret} */
   let caret;
   deliver({
-    parcel: onlyText ? text : unpack(event.clipboardData),
-    aim() {
+    payload: onlyText ? text : unpack(event.clipboardData),
+    locate() {
       caret = caretNow();
       return new Place(caret.element);
     },
-    async give(target, parcel) {
-      // The page's scripts may have moved the focus since. Then the paste visits its field, and leaves again.
+    async give(target, payload) {
+      // The page's scripts may have moved the focus since. If so, it goes to the original field for the paste, and then
+      // back.
       const since = target !== focusedElement() && caretNow();
       if (since) await moveCaretTo(target === caret.element ? caret : { element: /** @type {HTMLElement} */ (target) });
-      await paste(parcel);
+      await paste(payload);
       if (since && since.element !== document.body) await moveCaretTo(since);
       return true;
     },
   });
 }
 
-/** Answers clipboard.read() by filling the page's carrier input with one file for each type.
- * @param {HTMLInputElement} carrier */
+/**
+ * Answers clipboard.read() by filling the page's carrier input with one file for each type.
+ * @param {HTMLInputElement} carrier
+ */
 async function readClipboard(carrier) {
-  // With the permission a page can write and read the clipboard unattended, and so could run the daemon at will.
-  const attended = navigator.userActivation.isActive;
+  // With the permission, a page can write and read the clipboard without the user, and so could make the daemon work at
+  // will.
+  const userIsActive = navigator.userActivation.isActive;
   const [item] = await navigator.clipboard.read();
-  /** @type {Parcel} */
-  const parcel = { files: [], paths: [], strings: [] };
+  /** @type {Payload} */
+  const payload = { files: [], paths: [], strings: [] };
   for (const type of item?.types ?? []) {
-    if (!attended && type !== "text/plain") continue;
+    if (!userIsActive && type !== "text/plain") continue;
     const blob = await item.getType(type);
-    if (type.startsWith("text/")) parcel.strings.push([type, await blob.text()]);
-    else parcel.files.push(new File([blob], "pasted image", { type }));
+    if (type.startsWith("text/")) payload.strings.push([type, await blob.text()]);
+    else payload.files.push(new File([blob], "pasted image", { type }));
   }
-  if (isPictureOfText(parcel.files, parcel.strings)) parcel.files = [];
-  parcel.paths = parcel.files.map(({ name }) => name);
-  const give = async (/** @type {unknown} */ _, /** @type {Parcel} */ { files, strings }) => {
+  if (isPictureOfText(payload.files, payload.strings)) payload.files = [];
+  payload.paths = payload.files.map(({ name }) => name);
+  const give = async (/** @type {unknown} */ _, /** @type {Payload} */ { files, strings }) => {
     fill(carrier, [...strings.map(([type, text]) => new File([text], "pasted text", { type })), ...files]);
     return true;
   };
-  if (!parcel.files.length && !hasPictures(parcel.strings)) give(carrier, parcel);
-  else deliver({ parcel, aim: () => new Place(carrier), give, withdraw: () => cancelPick(carrier) });
+  if (!payload.files.length && !hasPictures(payload.strings)) give(carrier, payload);
+  else deliver({ payload, locate: () => new Place(carrier), give, signalCancel: () => cancelPick(carrier) });
 }

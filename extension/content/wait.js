@@ -1,8 +1,10 @@
-// The wait. Protection is the last step of a file dialog, and as modal: until the page has the photo it takes no input.
-// What the user types, pastes or drops meanwhile stands in line behind the photo, and is acted out in that order.
+// Makes the page wait, as it does for a file dialog: it gets no input until it has the photo. What the user types,
+// pastes or drops meanwhile is queued behind the photo, and replayed in order.
 
-/** The page needs a moment with a photo before it is ready for what follows, and may upload it before it takes an
- * Enter. So a step comes as long after the photo as it really did, within these bounds. */
+/**
+ * The page needs a moment with a photo before it is ready for more, and may upload it before it takes an Enter. So each
+ * step is replayed with the delay that it really had after the photo, within these bounds.
+ */
 const PAUSE_MS = { least: 200, most: 400, mostBeforeSending: 2000 };
 const WAITING = "The page is waiting for Photoveil. What you type is kept. Esc cancels.";
 const REFUSED = "The page did not get that click. Click again once it has your file.";
@@ -12,12 +14,18 @@ const REFUSED = "The page did not get that click. Click again once it has your f
 class Wait {
   /** @type {Step[]} */
   steps = [];
-  /** The page has missed a photo or a click, so it is not as the user thinks. Text is still typed, but nothing sent. */
-  astray = false;
-  /** It may not even show the chat or form that the user means, so later photos ask before they go. */
-  elsewhere = false;
+  /**
+   * The page has missed a photo or a click, so its state is not what the user expects. Text is still typed, but Enter
+   * is dropped.
+   */
+  outOfSync = false;
+  /**
+   * The page may not show the chat or form that the user means, so later photos are delivered only if the user
+   * confirms.
+   */
+  targetUncertain = false;
   missedEnter = false;
-  /** Text that found no field. */
+  /** Typed text that no field was there to take. */
   unplaced = "";
   /** Ends the upload that is being waited for. */
   cancel = () => {};
@@ -29,26 +37,26 @@ class Wait {
 
   async run() {
     try {
-      layer().lowerVeil();
+      layer().showOverlay();
       this.#show();
       for (; this.steps.length; this.steps.shift()) {
         const { act, at, most } = this.steps[0];
         const pause = Math.min(Math.max(at - this.#photo.asked, PAUSE_MS.least), most);
         await scheduler.postTask(() => {}, { delay: Math.max(0, this.#photo.given + pause - performance.now()) });
-        layer().solid = true;
-        await returnCaret().then(act).catch(console.error);
+        layer().blocksPointer = true;
+        await restoreCaret().then(act).catch(console.error);
       }
     } finally {
-      wait = null; // whatever happens, the page takes input again
+      wait = null; // Whatever happens, the page takes input again.
     }
-    layer().liftVeil();
+    layer().hideOverlay();
     if (this.missedEnter) notify("enter");
-    if (this.unplaced.trim() && !asksForPassword()) notify("unplaced", this.unplaced);
+    if (this.unplaced.trim() && !hasPasswordField()) notify("unplaced", this.unplaced);
   }
 
   /** Call it from the step that waited for a photo. @param {boolean} arrived */
   settle(arrived) {
-    this.astray ||= !arrived;
+    this.outOfSync ||= !arrived;
     this.#photo = { asked: this.steps[0].at, given: arrived ? performance.now() : -Infinity };
     this.cancel = () => {};
   }
@@ -62,11 +70,11 @@ class Wait {
   refuseClick() {
     this.#words = REFUSED;
     this.#show();
-    inTurn(() => Object.assign(this, { astray: true, elsewhere: true }));
+    enqueue(() => Object.assign(this, { outOfSync: true, targetUncertain: true }));
   }
 
   #show() {
-    layer().say(this.#words, this.#typed);
+    layer().showText(this.#words, this.#typed);
   }
 }
 
@@ -74,10 +82,10 @@ class Wait {
 let wait = null;
 
 /**
- * Does this after all that the user did before it. Meanwhile the page waits.
+ * Runs `act` after everything that the user did before it. Meanwhile the page waits.
  * @param {(wait: Wait) => unknown} act
  */
-function inTurn(act, most = PAUSE_MS.most) {
+function enqueue(act, most = PAUSE_MS.most) {
   const mine = wait ?? new Wait();
   wait = mine;
   if (mine.steps.push({ act: () => act(mine), at: performance.now(), most }) === 1) mine.run();
@@ -86,8 +94,10 @@ function inTurn(act, most = PAUSE_MS.most) {
 /** The uploads of this frame. @type {Set<string>} */
 const ownUploads = new Set();
 
-/** Every frame of the tab waits for an upload: the keyboard may be in any of them.
- * @param {chrome.runtime.Port} port */
+/**
+ * Every frame of the tab waits for an upload, since any of them may have the focus.
+ * @param {chrome.runtime.Port} port
+ */
 function joinWait(port) {
   /** @type {Promise<boolean>} */
   const ended = new Promise((resolve) => {
@@ -98,11 +108,11 @@ function joinWait(port) {
     if (!upload) return;
     const focusCard = () => port.postMessage({ type: "focusCard" });
     if (ownUploads.has(upload)) return wait && Object.assign(wait, { focusCard });
-    inTurn(async (wait) => {
+    enqueue(async (wait) => {
       Object.assign(wait, { focusCard, cancel: () => port.postMessage({ type: "cancel" }) });
-      layer().solid = false; // or the frame with the upload would not see where the user clicks
+      layer().blocksPointer = false; // Otherwise the frame with the upload could not see where the user clicks.
       wait.settle(await ended);
-      await returnCaret();
+      await restoreCaret();
     });
   });
 }

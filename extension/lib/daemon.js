@@ -3,7 +3,7 @@
 import { accepted, knowsToken, Refusal, route } from "../shared/daemon.js";
 
 export const DEFAULT_PORT = 7345;
-/** The problems that connecting again mends. */
+/** The problems that are solved by pairing again. */
 export const NOT_CONNECTED = ["unpaired", "revoked", "stranger"];
 const ANSWER_TIMEOUT_MS = 15_000;
 
@@ -61,7 +61,10 @@ export class Daemon {
   }
 }
 
-/** The paired daemon, once it has proved that it knows the token. Until then the listener gets no token and no photo. */
+/**
+ * Gives the paired daemon once it has proved that it knows the token. Until then, the program on that port gets no
+ * token and no photo.
+ */
 export async function connect() {
   /** @type {{daemonUrl?: string, token?: string}} */
   const { daemonUrl, token } = await chrome.storage.local.get(["daemonUrl", "token"]);
@@ -75,7 +78,7 @@ export async function connect() {
     });
     return health;
   });
-  // A daemon without our token says so. One that gives a wrong proof is passing on another's.
+  // A daemon that lacks our token gives no proof. A wrong proof comes from another program.
   if (health?.name === "photoveil" && health.proof === null) {
     throw new Refusal("revoked", "This browser’s connection to Photoveil was removed.");
   }
@@ -86,11 +89,15 @@ export async function connect() {
   return new Daemon(daemonUrl, token.trim());
 }
 
-/** A screen of the daemon's own page, once the listener has proved itself. @param {string} screen */
+/**
+ * The address of a screen of the daemon's page. It is given only after the daemon has proved that it knows the token.
+ * @param {string} screen
+ */
 export const pageAddress = async (screen) => new URL(screen, (await connect()).url).href;
 
 /**
- * Reads the daemon's rules and its table of actions, after changing them if asked, and notes for the content scripts where they are off.
+ * Reads the daemon's rules and actions, after applying `change` if there is one. The sites that are off are stored for
+ * the content scripts.
  * @param {{sites?: Record<string, string | null>, accepted_reasons?: string[], hold_bare_faces?: "always"}} [change]
  * @returns {Promise<DaemonRules>}
  */

@@ -4,8 +4,10 @@ import { SITE_RULES } from "../shared/words.js";
 
 const SKIP_MS = 2 * 60_000;
 
-/** The origin that rules are kept under, or "" for a page without one.
- * @param {string} [url] */
+/**
+ * The origin that rules are kept under, or "" for a page without one.
+ * @param {string} [url]
+ */
 export function siteOf(url) {
   const { protocol, origin = "" } = URL.parse(url ?? "") ?? {};
   return protocol === "file:" ? "file://" : /^https?:/.test(origin) ? origin : "";
@@ -16,15 +18,20 @@ export function siteName(site) {
   return site === "file://" ? "a local page" : site.replace(/^https?:\/\/(www\.)?/, "") || "this page";
 }
 
-/** The options that a site's rule sets over the daemon's defaults. Any rule but ours is an action for the faces.
- * @returns {{faces?: string, retrieval?: string, details?: string}} */
+/**
+ * The options that a site's rule sets over the daemon's defaults. A rule that is not in SITE_RULES names an action for
+ * the faces.
+ * @returns {{faces?: string, retrieval?: string, details?: string}}
+ */
 export function optionsOf(rule = "protect") {
   if (rule === "metadata") return { faces: "keep", retrieval: "keep", details: "keep" };
   return rule in SITE_RULES ? {} : { faces: rule };
 }
 
-/** True once for each site.
- * @param {string} site */
+/**
+ * True once for each site.
+ * @param {string} site
+ */
 export async function isFirstUpload(site) {
   /** @type {{knownSites?: string[]}} */
   const { knownSites = [] } = await chrome.storage.local.get("knownSites");
@@ -34,7 +41,7 @@ export async function isFirstUpload(site) {
 }
 
 /**
- * Lets the next upload from this tab and site go as it is. It lapses, so that it cannot be forgotten.
+ * Lets the next upload from this tab and site go as it is. The skip expires, in case the user forgets it.
  * @param {number} tabId
  * @param {string} site
  * @param {boolean} on
@@ -43,8 +50,8 @@ export function setSkip(tabId, site, on) {
   return chrome.storage.session.set({ skip: on ? { tabId, site, until: Date.now() + SKIP_MS } : null });
 }
 
-/** The skip that is armed, if any. */
-export async function armedSkip() {
+/** The skip that is set and has not expired, if any. */
+export async function activeSkip() {
   /** @type {{skip?: {tabId: number, site: string, until: number}}} */
   const { skip } = await chrome.storage.session.get("skip");
   return skip && skip.until > Date.now() ? skip : undefined;
@@ -55,7 +62,7 @@ export async function armedSkip() {
  * @param {string} site
  */
 export async function isSkipping(tabId, site) {
-  const skip = await armedSkip();
+  const skip = await activeSkip();
   return skip?.tabId === tabId && skip.site === site;
 }
 

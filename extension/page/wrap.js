@@ -1,20 +1,20 @@
-// Runs among the page's own scripts, for the ways to a file that raise no event on the window. It never touches an
-// original: it tells the content scripts what is about to happen, and dresses up the protected files that they return.
-// The block keeps its names from the page.
+// Runs among the page's own scripts, and wraps the file APIs that raise no event on the window. It never touches an
+// original: it tells the content scripts what is about to happen, and adds paths and handles to the protected files
+// that they return. The block keeps its names out of the page's global scope.
 {
   const bridge = document.createElement("div");
   const dispatch = EventTarget.prototype.dispatchEvent;
   const Focus = FocusEvent;
 
   /**
-   * True when the content scripts take over.
+   * Sends an event to the content scripts, and returns true if they take over.
    * @param {string} type
    * @param {Node} [relatedTarget]
    */
   const tell = (type, relatedTarget) => !dispatch.call(bridge, new Focus(type, { cancelable: true, relatedTarget }));
 
   /**
-   * The same, about an element that may be detached, or deep in shadow roots.
+   * Like `tell`, for an element that may be detached, or deep in shadow roots.
    * @param {Node} element
    * @param {"reveal" | "pick"} type
    */
@@ -51,7 +51,7 @@
     }
     tellAbout(self, "reveal");
     if (event.cancelable || !tell("on")) return native.apply(self, args);
-    // The picker of a click that cannot be cancelled could not be replaced.
+    // The picker can be replaced only if the click is cancelable, so a cancelable copy is sent.
     const { bubbles, composed } = event;
     native.call(self, new MouseEvent("click", { bubbles, composed, cancelable: true }));
     return true;
@@ -71,7 +71,7 @@
   const { write } = Document.prototype;
   for (const name of ["write", "writeln"]) {
     wrap(Document.prototype, name, (native, self, args) => {
-      write.call(self); // opens the document if this write would have
+      write.call(self); // This opens the document if the real write would have.
       tell("reopened");
       return native.apply(self, args);
     });
@@ -151,7 +151,8 @@
         ...common,
         kind: "file",
         getFile: async () => file,
-        // The real handle is never the page's, as it reads the original. An editor's first save asks where to.
+        // The page never gets the real handle, which could read the original. So its first save asks the user for a
+        // file.
         createWritable: async (/** @type {object} */ options) => {
           saved ??= await /** @type {any} */ (window).showSaveFilePicker({ suggestedName: name });
           return saved?.createWritable(options);
@@ -182,15 +183,15 @@
   };
 
   /** @param {Event} event */
-  const parcelOf = (event) => {
+  const payloadOf = (event) => {
     const carrier = /** @type {HTMLInputElement} */ (/** @type {FocusEvent} */ (event).relatedTarget);
-    /** @type {Parcel} */
-    const parcel = { ...JSON.parse(carrier.dataset.parcel ?? ""), files: [...(carrier.files ?? [])] };
-    return { carrier, ...parcel };
+    /** @type {Payload} */
+    const payload = { ...JSON.parse(carrier.dataset.payload ?? ""), files: [...(carrier.files ?? [])] };
+    return { carrier, ...payload };
   };
 
   bridge.addEventListener("label", (event) => {
-    const { files, paths } = parcelOf(event);
+    const { files, paths } = payloadOf(event);
     for (const [index, file] of files.entries()) {
       Object.defineProperty(file, "webkitRelativePath", { value: paths[index], configurable: true });
     }
@@ -209,7 +210,7 @@
   }
 
   bridge.addEventListener("transfer", (event) => {
-    const { carrier, files, paths, strings } = parcelOf(event);
+    const { carrier, files, paths, strings } = payloadOf(event);
     const dataTransfer = new DataTransfer();
     for (const [type, text] of strings) dataTransfer.setData(type, text);
     for (const node of treeOf(files, paths)) {
@@ -218,7 +219,7 @@
       dataTransfer.items.add(file);
     }
     dispatch.call(carrier, new DragEvent("drop", { dataTransfer }));
-    // Firefox's constructor ignores clipboardData, and a property is the page's only if it is set on this side.
+    // Firefox's constructor ignores clipboardData, and the page sees a property only if it is set in the page's world.
     const paste = new ClipboardEvent("paste", { bubbles: true, cancelable: true, composed: true });
     dispatch.call(carrier, Object.defineProperty(paste, "clipboardData", { value: dataTransfer }));
   });

@@ -11,6 +11,11 @@ export class Refusal extends Error {
   }
 }
 
+/** For the `catch` of reading a picked file. @returns {never} */
+export function refuseUnreadable() {
+  throw new Refusal("unreadable", "The file could not be read. It may have been moved or changed.");
+}
+
 /** @param {Response} response */
 export async function accepted(response) {
   if (response.ok) return response;
@@ -32,6 +37,9 @@ const hex = (bytes) => Array.from(new Uint8Array(bytes), (byte) => byte.toString
 /** @param {BufferSource} bytes */
 export const sha256 = async (bytes) => hex(await crypto.subtle.digest("SHA-256", bytes));
 
+/** Names a token to the daemon without giving it away. @param {string} token */
+export const keyOf = async (token) => (await sha256(new TextEncoder().encode(token))).slice(0, 16);
+
 /**
  * Any program can take the port, so the listener shows that it knows our token before it gets that or a photo.
  * @param {string} token @param {string} port @param {(query: Query) => Promise<{proof?: string} | undefined>} health
@@ -39,7 +47,7 @@ export const sha256 = async (bytes) => hex(await crypto.subtle.digest("SHA-256",
 export async function knowsToken(token, port, health) {
   const utf8 = new TextEncoder();
   const [secret, nonce] = [utf8.encode(token), crypto.randomUUID()];
-  const answer = await health({ key: (await sha256(secret)).slice(0, 16), nonce });
+  const answer = await health({ key: await keyOf(token), nonce });
   const key = await crypto.subtle.importKey("raw", secret, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
   return answer?.proof === hex(await crypto.subtle.sign("HMAC", key, utf8.encode(`photoveil:${port || 80}:${nonce}`)));
 }

@@ -36,7 +36,10 @@ async function photoIdentifier(photo) {
  */
 export async function filmsAmong(files) {
   const stills = files.filter(({ name }) => STILL.test(name));
-  /** Each photo is read at most once, and only if a video may be its film. @type {Map<NamedFile, string | undefined>} */
+  /**
+   * Each photo is read at most once, and only if a video may be its film.
+   * @type {Map<NamedFile, string | undefined>}
+   */
   const identifiers = new Map();
 
   /** @param {NamedFile} still */
@@ -48,7 +51,8 @@ export async function filmsAmong(files) {
   /** @param {NamedFile} video */
   async function photoOf({ name, blob }) {
     const filmId = await filmIdentifier(blob);
-    const namesake = FILM.test(name) && stills.find((still) => still.name.replace(STILL, "") === name.replace(FILM, ""));
+    const namesake =
+      FILM.test(name) && stills.find((still) => still.name.replace(STILL, "") === name.replace(FILM, ""));
     const seconds = namesake ? await movieSeconds(blob) : 0;
     if (namesake && seconds > 0 && seconds <= LONGEST_FILM_SECONDS) {
       const photoId = await identify(namesake);

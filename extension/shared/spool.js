@@ -14,15 +14,16 @@ async function spool() {
 
 /**
  * @param {Response} response
- * @param {string} shelf Its file lasts until this shelf is cleared, and at most a day.
+ * @param {string} prefix The start of the file's name. The file lasts until `deleteResults` is given this prefix, and
+ * at most a day.
  * @param {(share: number) => void} [onProgress]
  * @returns {Promise<Blob>}
  */
-export async function resultOf(response, shelf, onProgress) {
+export async function resultOf(response, prefix, onProgress) {
   const [size, type] = [Number(response.headers.get("Content-Length")), response.headers.get("Content-Type") ?? ""];
   if (!type.startsWith("video/") || size <= MOST_IN_MEMORY || !response.body) return response.blob();
-  await clearShelf();
-  const [folder, name] = [await spool(), `${shelf}.${crypto.randomUUID()}`];
+  await deleteResults();
+  const [folder, name] = [await spool(), `${prefix}.${crypto.randomUUID()}`];
   const handle = await folder.getFileHandle(name, { create: true });
   let done = 0;
   const counting = new TransformStream({
@@ -35,20 +36,20 @@ export async function resultOf(response, shelf, onProgress) {
   try {
     await response.body.pipeThrough(counting).pipeTo(await handle.createWritable());
   } catch (error) {
-    await folder.removeEntry(name).catch(() => {}); // it is empty, and goes with its shelf
+    await folder.removeEntry(name).catch(() => {}); // If this fails, the empty file is deleted with the others later.
     if (!(error instanceof DOMException && error.name === "QuotaExceededError")) throw error;
     throw new Refusal("no_room", "The browser has no room for the protected video. Free some space on the disk.");
   }
   return new Blob([await handle.getFile()], { type });
 }
 
-/** Deletes the results on the shelves whose names begin so, and all that are a day old. @param {string} [shelf] */
-export async function clearShelf(shelf) {
+/** Deletes the results whose names have this prefix, and all that are a day old. @param {string} [prefix] */
+export async function deleteResults(prefix) {
   const folder = await spool();
   for await (const [name, handle] of folder.entries()) {
     // A file that is being written, or was just deleted by another call, refuses.
     const file = await /** @type {FileSystemFileHandle} */ (handle).getFile().catch(() => null);
     const old = file && file.lastModified < Date.now() - KEPT_MS;
-    if (old || (shelf !== undefined && name.startsWith(shelf))) await folder.removeEntry(name).catch(() => {});
+    if (old || (prefix !== undefined && name.startsWith(prefix))) await folder.removeEntry(name).catch(() => {});
   }
 }

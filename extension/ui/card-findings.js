@@ -14,11 +14,11 @@ import { send } from "./screen-port.js";
 
 const FACES_SHOWN = 2;
 const SUGGESTED = "primary wide";
-/** Problems that covering, which is much less work than cloaking, may get past. */
-const OVERLOADS = ["timeout", "out_of_memory", "worker_crashed"];
+/** Covering is much less work than cloaking, so it may succeed after these problems. */
+const OVERLOAD_CODES = ["timeout", "out_of_memory", "worker_crashed"];
 
 /**
- * A button that runs again each file whose edits it changes. There is none if it changes nothing.
+ * A button that protects again each file whose edits it changes. There is no button if it would change nothing.
  * @param {UploadView} upload @param {string} label @param {(photo: PhotoView) => Edits | false | undefined} editsFor
  * @param {boolean} [suggested]
  */
@@ -40,7 +40,7 @@ const soundButton = (upload) =>
     return heard && { ...edits, sound: "drop" };
   });
 
-/** For videos that are still being worked on. @param {UploadView} upload */
+/** The buttons for videos that are still being worked on. @param {UploadView} upload */
 export function videoButtons(upload) {
   const usual = optionsOf(upload.rule).faces ?? upload.rules?.defaults.faces;
   /** @param {string} faces @returns {(photo: PhotoView) => Edits | false} */
@@ -56,7 +56,7 @@ export function videoButtons(upload) {
   ].flat();
 }
 
-/** A video with bare faces has gone, since the settings do not hold it. @param {PhotoView[]} photos */
+/** After a video was sent with bare faces, offers to hold such videos from now on. @param {PhotoView[]} photos */
 export function holdNextTime(photos) {
   /** @param {Event} click */
   async function hold({ target, isTrusted }) {
@@ -77,7 +77,11 @@ export function holdNextTime(photos) {
   );
 }
 
-/** Faces and details, with those that failed first. @param {PhotoView[]} photos @param {(mark: Mark) => unknown} [wanted] */
+/**
+ * Faces and details, with those that failed first.
+ * @param {PhotoView[]} photos
+ * @param {(mark: Mark) => unknown} [wanted]
+ */
 export function marksIn(photos, wanted = () => true) {
   const marks = photos.flatMap(({ name, job }) =>
     (job ? marksOf(job, NO_EDITS) : []).filter(wanted).map((mark) => ({ ...mark, of: name })),
@@ -93,8 +97,8 @@ export function marksIn(photos, wanted = () => true) {
   return lines.length > FACES_SHOWN ? folded(`Each of ${things}`, list) : lines.length > 0 && list;
 }
 
-/** What to check in photos that have gone to the site. @param {PhotoView[]} photos */
-export function lookAgain(photos) {
+/** Tells the user what to check in photos that the site already has. @param {PhotoView[]} photos */
+export function adviceAfterSending(photos) {
   const jobs = photos.flatMap(({ job }) => (job?.faces_searched && !job.video ? job : []));
   const words = jobs.some(({ faces }) => faces.some(isExposed))
     ? "A face can still be recognised. To hide it, remove the photo from the site, add it again and choose Review first."
@@ -102,7 +106,7 @@ export function lookAgain(photos) {
   return jobs.length > 0 && h("p.hint", words);
 }
 
-/** What one click can do for the held photos. @param {UploadView} upload */
+/** The buttons that apply a remedy to the held photos. @param {UploadView} upload */
 export function remedyButtons(upload) {
   const jobs = upload.photos.flatMap(({ held, job }) => (held && job) || []);
   const changesALook = jobs.some(({ faces }) => faces.some(isHeldBack));
@@ -117,7 +121,8 @@ export function remedyButtons(upload) {
     offer(
       upload,
       "Cover the faces",
-      ({ held, problem, edits }) => held && problem && OVERLOADS.includes(problem.code) && { ...edits, faces: "cover" },
+      ({ held, problem, edits }) =>
+        held && problem && OVERLOAD_CODES.includes(problem.code) && { ...edits, faces: "cover" },
       true,
     ),
     soundButton(upload),

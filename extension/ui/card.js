@@ -7,16 +7,18 @@ import { byId, h, update } from "../shared/dom.js";
 import { NO_EDITS, sameEdits } from "../shared/editor/edits.js";
 import { icon } from "../shared/icons.js";
 import { actionNamed, count, learnActions, stageOf } from "../shared/words.js";
-import { holdNextTime, lookAgain, marksIn, remedyButtons, videoButtons } from "./card-findings.js";
-import { rearm, releaseButton } from "./release.js";
+import { adviceAfterSending, holdNextTime, marksIn, remedyButtons, videoButtons } from "./card-findings.js";
+import { disableBriefly, releaseButton } from "./release.js";
 import { inOwnWindow, onMessage, send } from "./screen-port.js";
-import { allSentAs, causeOf, kindOf, MISSES, NOTICES, sentAs, treatment, videoTreatment } from "./words.js";
+import { allSentAs, causeOf, kindOf, MISSES, NOTICES, outgoing, sentAs, treatment, videoTreatment } from "./words.js";
 
 /**
  * @import {Child} from "../shared/dom.js"
  * @typedef {{tone?: string, emblem: import("../shared/icons.js").Icon, title: string, body: Child[]}} Content
  */
 
+/** An empty bar would look stuck. */
+const LEAST_PROGRESS_SHOWN = 0.04;
 const HINTS = new Map([
   ["unreachable", "Start it, and the upload goes on by itself."],
   ["stranger", "No photo was sent to it."],
@@ -26,11 +28,8 @@ const HINTS = new Map([
 const actions = (...buttons) => h("div.actions", ...buttons);
 
 /** @param {UploadView} upload */
-const namesOf = ({ photos }) => photos.filter(({ leftOut }) => !leftOut).map(({ name }) => name);
-
-/** @param {UploadView} upload */
-function photosOf({ photos }) {
-  const going = photos.filter(({ leftOut }) => !leftOut);
+function photosOf(upload) {
+  const going = outgoing(upload);
   return ["your files", `your ${kindOf(going)}`][going.length] ?? count(going.length, kindOf(going));
 }
 
@@ -180,7 +179,7 @@ const CONTENTS = {
 
   done(upload, { uploads, skipping }) {
     const { notices } = upload;
-    const photos = upload.photos.filter(({ leftOut }) => !leftOut);
+    const photos = outgoing(upload);
     const leftOut = upload.photos.filter(({ leftOut }) => leftOut).map(({ name }) => name);
     const { tone, title, text } = allSentAs(photos);
     const isBrief = upload !== uploads.at(-1) && tone !== "warn" && !leftOut.length && !notices.length;
@@ -200,7 +199,7 @@ const CONTENTS = {
         photos.length > 1 && folded(`Each ${kindOf(photos)}`, h("ul.stack", { tabindex: 0 }, lines)),
         holdNextTime(photos),
         marksIn(photos),
-        lookAgain(photos),
+        adviceAfterSending(photos),
         ...[...notices.map((notice) => NOTICES[notice].text), ...warnings].map((words) => h("p.note.warn", words)),
         tone !== "warn" && photos.every(({ edits }) => sameEdits(edits, NO_EDITS)) && introduction(upload),
         photos.some(({ job }) => job) && !skipping && h("p.hint", "Passport or ID? ", skip),
@@ -232,7 +231,7 @@ function uploadCard(upload, view) {
   const { id, site } = upload;
   const state = upload.state === "sending" ? "working" : upload.state;
   if (state === "cancelled") return null;
-  const [first = "Photoveil", ...others] = namesOf(upload);
+  const [first = "Photoveil", ...others] = outgoing(upload).map(({ name }) => name);
   const more = others.length ? ` and ${others.length} more` : "";
   return cardOf(CONTENTS[state](upload, view), {
     key: `${id} ${state}`,
@@ -280,18 +279,18 @@ function show(view) {
     drawn = next;
     const newestFirst = uploads.map((upload) => uploadCard(upload, view)).reverse();
     update(cards, [skipping && skipCard(skipping), ...newestFirst, ...notices.map(noticeCard)].filter(Boolean));
-    rearm();
+    disableBriefly();
     reportSize();
     focusFirst();
   }
   for (const { id, progress, photos } of uploads) {
     const stage = photos.find(({ stage }) => stage)?.stage;
     if (stage) document.getElementById(`stage ${id}`)?.replaceChildren(stageOf(stage));
-    document.getElementById(`progress ${id}`)?.setAttribute("value", String(Math.max(progress, 0.04)));
+    document.getElementById(`progress ${id}`)?.setAttribute("value", String(Math.max(progress, LEAST_PROGRESS_SHOWN)));
   }
 }
 
-/** Only once the user has brought the keyboard here. */
+/** Focuses the first card, but only if the user has moved the focus into this frame. */
 function focusFirst() {
   if (document.hasFocus() && !cards.contains(document.activeElement)) cards.querySelector("section")?.focus();
 }
@@ -306,15 +305,17 @@ function closeOnEscape({ key }) {
   if (key === "Escape") /** @type {HTMLElement | null} */ (card.querySelector(".close"))?.click();
 }
 
-/** A click on the card leaves the keyboard with the page, but for text that is there to be copied.
- * @param {MouseEvent} event */
-function leaveKeyboard(event) {
+/**
+ * A click on the card leaves the focus in the page, except on text that is there to be copied.
+ * @param {MouseEvent} event
+ */
+function keepFocusInPage(event) {
   if (!inOwnWindow && !(/** @type {Element} */ (event.target).closest(".typed"))) event.preventDefault();
 }
 
 onMessage.addListener(({ view }) => view && show(view));
 new ResizeObserver(reportSize).observe(cards);
 addEventListener("keydown", closeOnEscape);
-addEventListener("mousedown", leaveKeyboard);
+addEventListener("mousedown", keepFocusInPage);
 addEventListener("focus", focusFirst);
-cards.onpointerenter = cards.onpointerleave = ({ type }) => send({ type: "attend", on: type === "pointerenter" });
+cards.onpointerenter = cards.onpointerleave = ({ type }) => send({ type: "hover", on: type === "pointerenter" });

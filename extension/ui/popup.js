@@ -10,6 +10,7 @@ import { NOTICES, treatment } from "./words.js";
 /** @import {Child} from "../shared/dom.js" */
 
 const ALL_SITES = { origins: ["http://*/*", "https://*/*"] };
+const RECENT_JOBS = 3;
 const PAUSES = { "10 min": 10, "1 hour": 60 };
 /** @type {Record<string, string>} */
 const STATES = {
@@ -32,7 +33,7 @@ async function load(change) {
     const daemon = await connect();
     const [rules, { jobs }, { problem }] = await Promise.all([
       syncRules(change),
-      daemon.json("GET", "/jobs", { query: { limit: 3, source: "upload" } }),
+      daemon.json("GET", "/jobs", { query: { limit: RECENT_JOBS, source: "upload" } }),
       daemon.json("GET", "/status"),
     ]);
     learnActions(rules.actions);

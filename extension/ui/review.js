@@ -11,11 +11,16 @@ import { cautions, outcome } from "../shared/editor/verdict.js";
 import { count, headlineOf, learnActions, stageOf } from "../shared/words.js";
 import { runJob } from "../worker/job.js";
 import { closeWindow, uploadId as id, onMessage, send } from "./screen-port.js";
-import { kindOf } from "./words.js";
+import { kindOf, outgoing } from "./words.js";
+
+const PREVIEW_TIMEOUT_MS = 120_000;
 
 /** @type {UploadView} */
 let upload;
-/** Each photo's undo outlives a look at the others. @type {import("../shared/editor/editor.js").Steps[]} */
+/**
+ * Each photo's undo history is kept while the user looks at the others.
+ * @type {import("../shared/editor/editor.js").Steps[]}
+ */
 const steps = [];
 
 /** What is shown of one photo. Its last result stays, greyed, while the next is being made. @param {number} index */
@@ -44,8 +49,8 @@ function openPhoto(index) {
   const retry = () => run(editor.edits);
   const editor = new Editor({ run, retry, preview, enroll, draw }, steps[index]);
   byId("stage").replaceChildren(editor.stage);
-  /** `pictured` is the job whose picture is in the editor. */
-  return { index, editor, retry, original: new Blob(), pictured: "", problem: "", enrolling: false };
+  /** `pictureJobId` is the job whose picture is in the editor. */
+  return { index, editor, retry, original: new Blob(), pictureJobId: "", problem: "", enrolling: false };
 }
 /** @type {ReturnType<typeof openPhoto>} */
 let shown;
@@ -53,7 +58,11 @@ let shown;
 /** @param {Blob} body */
 const picture = (body) =>
   pictureOf(body, async (size) =>
-    (await connect()).request("POST", "/preview", { body, query: { size }, signal: AbortSignal.timeout(120_000) }),
+    (await connect()).request("POST", "/preview", {
+      body,
+      query: { size },
+      signal: AbortSignal.timeout(PREVIEW_TIMEOUT_MS),
+    }),
   );
 
 /** @param {{job: string, before: Blob, after?: Blob, pictures?: (Blob | null)[]}} photo */
@@ -70,8 +79,8 @@ async function showPictures({ job, before, after, pictures = [] }) {
       if (original) editor.showOriginal(original);
       editor.showPhoto(result);
     }
-    const first = !mine.pictured;
-    Object.assign(mine, { original: before, pictured: job, problem: "" });
+    const first = !mine.pictureJobId;
+    Object.assign(mine, { original: before, pictureJobId: job, problem: "" });
     if (first) editor.offerLooks();
   } catch (error) {
     mine.problem = `The pictures cannot be shown. ${problemOf(error).message}`;
@@ -102,9 +111,9 @@ function follow() {
   draw();
 }
 
-/** @param {Job | undefined} job the result for what is shown */
+/** @param {Job | undefined} job The result for the photo that is shown. */
 function footer(job) {
-  const photos = upload.photos.filter(({ leftOut }) => !leftOut);
+  const photos = outgoing(upload);
   const weak = photos.filter(({ job, problem }) => problem || job?.outcome === "needs_a_look").length;
   const words = weak ? `${count(weak, kindOf(photos))} not fully protected.` : "The site has seen nothing yet.";
   const sending = photos.length > 1 ? `Send all ${photos.length}` : "Send";
@@ -138,7 +147,7 @@ function draw() {
   const [photo, all, last] = [upload.photos[index], pages(), editor.latest?.job];
   const job = editor.applied ? photo.job : undefined;
   const { next, findings } = editor.draw();
-  editor.stage.classList.toggle("outdated", job?.id !== shown.pictured);
+  editor.stage.classList.toggle("outdated", job?.id !== shown.pictureJobId);
   update(byId("subject"), `${photo.name} · to ${siteName(upload.site)}`);
   byId("pager").hidden = all.length === 1;
   update(

@@ -1,4 +1,4 @@
-// A card's or a review's line to the worker.
+// The connection from a card or a review to the worker.
 
 const parameters = new URLSearchParams(location.search);
 const port = chrome.runtime.connect({ name: parameters.get("key") ?? "" });

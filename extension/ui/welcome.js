@@ -1,8 +1,9 @@
 // Pairing: ask the daemon for a token, show the code, and wait for the user to confirm it on the daemon's page.
 
 import { connect, Daemon, DEFAULT_PORT, problemOf, syncRules } from "../lib/daemon.js";
-import { Refusal, sha256 } from "../shared/daemon.js";
+import { keyOf, Refusal } from "../shared/daemon.js";
 import { byId, h, update } from "../shared/dom.js";
+import { sleep } from "../shared/time.js";
 
 const POLL_MS = 700;
 const port = /** @type {HTMLInputElement} */ (byId("port"));
@@ -20,13 +21,13 @@ function show(title, text, { code, action, problem }) {
 }
 
 /** @param {string} [problem] */
-function invite(problem) {
+function showConnectForm(problem) {
   const text =
     "Photoveil protects your photos on this computer, before a site sees them. Connect this browser to it once, and uploads take care of themselves.";
   show("Connect this browser", text, { action: "Connect", problem });
 }
 
-function congratulate() {
+function showConnected() {
   const text =
     "Upload photos as you always do. Each is swapped for a protected copy, and a small card tells you what was done. Pin the toolbar icon to set a rule for a site, or to pause.";
   show("You’re connected", text, { action: "Connect again" });
@@ -37,7 +38,7 @@ async function pair() {
   const name = navigator.userAgent.includes("Firefox") ? "Firefox" : "Chrome or another Chromium browser";
   /** @type {{token?: string}} */
   const { token: earlier } = await chrome.storage.local.get("token");
-  const query = { replaces: earlier ? (await sha256(new TextEncoder().encode(earlier.trim()))).slice(0, 16) : null };
+  const query = { replaces: earlier ? await keyOf(earlier.trim()) : null };
   const { code, token } = await new Daemon(daemonUrl).json("POST", "/pairings", { json: { name }, query });
   show(
     "Confirm on Photoveil’s page",
@@ -45,7 +46,7 @@ async function pair() {
     { code },
   );
   for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    await sleep(POLL_MS);
     try {
       await new Daemon(daemonUrl, token).request("GET", "/status");
       break;
@@ -61,10 +62,12 @@ async function pair() {
 
 byId("form").onsubmit = (event) => {
   event.preventDefault();
-  pair().then(congratulate, (error) => {
+  pair().then(showConnected, (error) => {
     const { code, message } = problemOf(error);
-    if (code !== "unreachable") return invite(message);
-    invite(`Nothing answers on port ${port.value}. Start Photoveil, or enter the port from the address of its page.`);
+    if (code !== "unreachable") return showConnectForm(message);
+    showConnectForm(
+      `Nothing answers on port ${port.value}. Start Photoveil, or enter the port from the address of its page.`,
+    );
     /** @type {HTMLDetailsElement} */ (port.closest("details")).open = true;
   });
 };
@@ -72,5 +75,5 @@ byId("form").onsubmit = (event) => {
 /** @type {{daemonUrl?: string}} */
 const { daemonUrl } = await chrome.storage.local.get("daemonUrl");
 port.value = daemonUrl ? new URL(daemonUrl).port : String(DEFAULT_PORT);
-invite();
-if (daemonUrl) connect().then(congratulate, (error) => invite(problemOf(error).message));
+showConnectForm();
+if (daemonUrl) connect().then(showConnected, (error) => showConnectForm(problemOf(error).message));

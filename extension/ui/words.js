@@ -28,14 +28,16 @@ export const MISSES = {
 
 const ORIGINAL = "Not protected: the site has the original, with its metadata.";
 
-/** @param {Job} [job] none for a photo that went as it is
- * @returns {{tone: import("../shared/words.js").Tone, title: string, text: string}} */
+/**
+ * @param {Job} [job] There is none for a photo that was sent as it is.
+ * @returns {{tone: import("../shared/words.js").Tone, title: string, text: string}}
+ */
 export function sentAs(job) {
   if (!job) return { tone: "warn", title: "Sent as it is", text: ORIGINAL };
   return { tone: job.tone, title: job.headline, text: job.detail };
 }
 
-/** Why it is held. @param {Job} job @param {DaemonRules} [rules] */
+/** Says why the job's file is held. @param {Job} job @param {DaemonRules} [rules] */
 export function causeOf({ reasons, retrieval, notes }, rules) {
   const unsearched = notes.find(({ code }) => code === "details_not_searched");
   /** @type {Record<string, string | undefined>} */
@@ -47,12 +49,17 @@ export function causeOf({ reasons, retrieval, notes }, rules) {
   return reasons.map((reason) => words[reason] ?? reason).join(" ");
 }
 
-/** What to call one of these. @param {PhotoView[]} photos */
+/** The files that are not left out. @param {UploadView} upload */
+export const outgoing = ({ photos }) => photos.filter(({ leftOut }) => !leftOut);
+
+/** The noun for one of these files. @param {PhotoView[]} photos */
 export const kindOf = (photos) =>
   photos.some(({ video }) => video) ? (photos.every(({ video }) => video) ? "video" : "file") : "photo";
 
-/** @param {PhotoView[]} photos
- * @returns {ReturnType<typeof sentAs>} */
+/**
+ * @param {PhotoView[]} photos
+ * @returns {ReturnType<typeof sentAs>}
+ */
 export function allSentAs(photos) {
   if (!photos.length) return { tone: "plain", title: "Sent without photos", text: "The other files went as they are." };
   const each = photos.map(({ job }) => sentAs(job));
@@ -80,9 +87,11 @@ export function allSentAs(photos) {
   };
 }
 
-/** What is done to a video under these rules.
+/**
+ * What is done to a video under these rules.
  * @param {DaemonRules} rules
- * @param {string} [rule] */
+ * @param {string} [rule]
+ */
 export function videoTreatment({ defaults }, rule) {
   const { faces } = { ...defaults, ...optionsOf(rule) };
   const { done, in_video } = actionNamed(faces);
@@ -98,9 +107,11 @@ export function videoTreatment({ defaults }, rule) {
     .join(" ");
 }
 
-/** What is done to a photo under these rules.
+/**
+ * What is done to a photo under these rules.
  * @param {DaemonRules} rules
- * @param {string} [rule] */
+ * @param {string} [rule]
+ */
 export function treatment({ defaults }, rule) {
   const { faces, retrieval, details } = { ...defaults, ...optionsOf(rule) };
   const { done, hint } = actionNamed(faces);

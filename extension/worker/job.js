@@ -1,8 +1,9 @@
-// One photo's or video's trip to the daemon and back.
+// Sends one photo or video to the daemon, and takes the result.
 
 import { connect } from "../lib/daemon.js";
-import { Refusal } from "../shared/daemon.js";
+import { Refusal, refuseUnreadable } from "../shared/daemon.js";
 import { resultOf } from "../shared/spool.js";
+import { sleep } from "../shared/time.js";
 
 const POLL_MS = 400;
 
@@ -11,24 +12,20 @@ const POLL_MS = 400;
  * @param {import("../shared/daemon.js").Query} options
  * @param {AbortSignal} signal Closes the connection, which cancels the job.
  * @param {(progress: number, stage: string) => void} onProgress
- * @param {string} [shelf] Where a large result is kept. Without one, it is left to the browser.
+ * @param {string} [prefix] The name under which a large result is stored on the disk. Without one, the browser keeps
+ * the result.
  * @returns {Promise<{blob: Blob, job: Job}>}
  */
-export async function runJob(photo, options, signal, onProgress, shelf) {
-  await photo
-    .slice(0, 1)
-    .arrayBuffer()
-    .catch(() => {
-      throw new Refusal("unreadable", "The file could not be read. It may have been moved or changed.");
-    });
+export async function runJob(photo, options, signal, onProgress, prefix) {
+  await photo.slice(0, 1).arrayBuffer().catch(refuseUnreadable);
   const daemon = await connect();
   const id = crypto.randomUUID();
   const ended = new AbortController();
 
-  // A job may take as long as it likes, as long as the daemon still answers for it.
-  async function follow() {
+  // A job has no time limit, as long as the daemon still answers these polls.
+  async function pollProgress() {
     for (;;) {
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      await sleep(POLL_MS);
       if (ended.signal.aborted) return;
       try {
         const { state, progress, stage, error } = await daemon.json("GET", `/jobs/${id}`);
@@ -36,25 +33,26 @@ export async function runJob(photo, options, signal, onProgress, shelf) {
         // A browser reads no answer while it still sends, so a full disk would look like a daemon that went away.
         else if (error) ended.abort(new Refusal(error.code, error.message));
       } catch (error) {
-        if (!(error instanceof Refusal)) ended.abort(error); // not_found only says that the photo is still on its way
+        // A not_found refusal only means that the photo is still being sent.
+        if (!(error instanceof Refusal)) ended.abort(error);
       }
     }
   }
 
-  follow();
+  pollProgress();
   try {
     const response = await daemon.request("POST", "/protect", {
       query: { ...options, job: id, source: "upload" },
       body: photo,
       signal: AbortSignal.any([signal, ended.signal]),
     });
-    let told = Date.now();
+    let lastReported = Date.now();
     const fetching = (/** @type {number} */ share) => {
-      if (Date.now() - told < POLL_MS) return;
-      told = Date.now();
+      if (Date.now() - lastReported < POLL_MS) return;
+      lastReported = Date.now();
       onProgress(share, "fetching");
     };
-    const blob = await (shelf ? resultOf(response, shelf, fetching) : response.blob());
+    const blob = await (prefix ? resultOf(response, prefix, fetching) : response.blob());
     return { blob, job: await daemon.json("GET", `/jobs/${id}`) };
   } finally {
     ended.abort();

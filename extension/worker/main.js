@@ -1,18 +1,19 @@
-// Who may ask for what. A content script lives in a site's process, so it can hand in photos and nothing else:
-// choices come only from the extension's own pages.
+// Routes messages by their sender. A content script runs in a site's process, so it may only hand in photos. The user's
+// choices are accepted only from the extension's own pages.
 
 import { connect, syncRules } from "../lib/daemon.js";
-import { armedSkip, optionsOf, pausedUntil, siteOf, takeSkip } from "../lib/sites.js";
-import { clearShelf } from "../shared/spool.js";
+import { activeSkip, optionsOf, pausedUntil, siteOf, takeSkip } from "../lib/sites.js";
+import { deleteResults } from "../shared/spool.js";
 import { screenOf, screens } from "./screen.js";
-import { coverOpenTabs, flagLateTab, showBadge } from "./toolbar.js";
+import { flagLateTab, injectIntoOpenTabs, showBadge } from "./toolbar.js";
 
 /** @param {chrome.runtime.MessageSender} [sender] */
 const isOwnPage = (sender) => sender?.url?.startsWith(chrome.runtime.getURL("ui/"));
 
 /** @param {chrome.runtime.MessageSender} [sender] */
 function placeOf({ tab, origin } = {}) {
-  const tabId = tab?.id ?? chrome.tabs.TAB_ID_NONE; // a frame in a side panel has no tab, and gets a window
+  // A frame in a side panel has no tab, so its card opens in a window.
+  const tabId = tab?.id ?? chrome.tabs.TAB_ID_NONE;
   return { tabId, site: siteOf(tab?.url) || siteOf(origin), incognito: Boolean(tab?.incognito) };
 }
 
@@ -27,7 +28,7 @@ function acceptUpload(port) {
     else upload = screenOf(from.tabId).add(message, from, (answer) => connected && port.postMessage(answer));
   });
   port.onDisconnect.addListener(() => {
-    void chrome.runtime.lastError; // a page that went into the browser's cache
+    void chrome.runtime.lastError; // This error is expected when a page goes into the back/forward cache.
     connected = false;
     upload?.abandon();
   });
@@ -39,10 +40,13 @@ async function warmUp(site) {
   await (await connect()).request("POST", "/warm", { query: optionsOf(sites[site]) });
 }
 
-/** A skip is in sight for as long as it is armed. Where we step aside, no upload could use it up, so it ends. */
+/**
+ * Shows the skip for as long as it is set. If Photoveil is paused or off for the site, no upload could use it up, so it
+ * is ended.
+ */
 async function showSkip() {
   const [skip, paused, { offSites }] = await Promise.all([
-    armedSkip(),
+    activeSkip(),
     pausedUntil(),
     chrome.storage.local.get("offSites"),
   ]);
@@ -62,9 +66,9 @@ chrome.runtime.onMessage.addListener(({ type, tabId, notice, typed }, sender, re
   const from = placeOf(sender);
   if (type === "notice") screenOf(from.tabId).notify(notice, from.site, typed);
   if (type === "otherFiles") takeSkip(from.tabId, from.site);
-  if (type === "picking") warmUp(from.site).catch(() => {}); // the upload itself will say what is wrong
+  if (type === "picking") warmUp(from.site).catch(() => {}); // The upload itself will report what is wrong.
   if (type === "late" && sender.tab?.id) flagLateTab(sender.tab.id);
-  if (type === "refreshRules") syncRules().catch(() => {}); // without the daemon, the last rules stand
+  if (type === "refreshRules") syncRules().catch(() => {}); // Without the daemon, the last known rules stay in force.
   const screen = isOwnPage(sender) ? screens.get(tabId) : undefined;
   if (type === "popOut") screen?.open("card");
   respond([...(screen?.uploads.keys() ?? [])].some(({ state }) => state !== "done"));
@@ -76,13 +80,13 @@ chrome.runtime.onInstalled.addListener(async ({ reason }) => {
 chrome.runtime.onStartup.addListener(showBadge);
 chrome.storage.local.onChanged.addListener(showBadge);
 chrome.storage.onChanged.addListener(showSkip);
-chrome.runtime.onStartup.addListener(() => clearShelf(""));
+chrome.runtime.onStartup.addListener(() => deleteResults(""));
 chrome.tabs.onRemoved.addListener((tabId) => {
   screens.get(tabId)?.close();
-  clearShelf(`${tabId}.`); // until now, the page may have been reading its videos
+  deleteResults(`${tabId}.`); // Until now, the page may have been reading its videos.
 });
 chrome.alarms.onAlarm.addListener(showBadge);
 
 showBadge();
 showSkip();
-coverOpenTabs();
+injectIntoOpenTabs();

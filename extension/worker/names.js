@@ -1,6 +1,6 @@
 // The name under which the page gets a photo or a video.
 
-/** The first of each is the usual one. @type {Record<string, string[]>} */
+/** The first suffix of each type is the usual one. @type {Record<string, string[]>} */
 const SUFFIXES = {
   "image/jpeg": ["jpg", "jpeg", "jpe", "jfif"],
   "image/tiff": ["tif", "tiff"],
@@ -16,7 +16,7 @@ const SUFFIXES = {
 export function outgoingName({ name, blob, video }, result, neutral) {
   const [, stem, suffix = ""] = name.match(/^(.*?)(\.[a-z\d]{2,5})?$/is) ?? [];
   const base = neutral ? `${video ? "video" : "photo"}-${neutral}` : stem;
-  if (!result || video) return base + suffix; // a video keeps its container
+  if (!result || video) return base + suffix; // A video keeps its container format.
   const fitting = SUFFIXES[result.type] ?? [result.type.replace("image/", "")];
   const converted = blob.type.startsWith("image/") && !fitting.includes(suffix.slice(1).toLowerCase());
   return neutral || converted ? `${base}.${fitting[0]}` : name;

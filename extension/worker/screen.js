@@ -1,7 +1,7 @@
 // What the user sees of one tab's uploads: the card over the page, and the windows that it opens.
 
 import { pageAddress } from "../lib/daemon.js";
-import { armedSkip, setSkip } from "../lib/sites.js";
+import { activeSkip, setSkip } from "../lib/sites.js";
 import { picturesOf } from "./job.js";
 import { Upload } from "./upload.js";
 
@@ -9,11 +9,11 @@ import { Upload } from "./upload.js";
 const TICK_MS = 300;
 const VERDICT_MS = 8000;
 const FIRST_VERDICT_MS = 20_000;
-/** How long bad news stays, for a user who has walked away. */
+/** How long a failure is shown, for a user who has walked away. */
 const MISSED_MS = 60 * 60_000;
 const LASTING_NOTICES = ["changed", "enter", "unplaced", "unreadable"];
-/** A page that cannot show the card, or keeps it from loading, gets a window instead. */
-const CARD_PATIENCE_MS = 8000;
+/** If the card has not loaded in the page after this time, it opens in a window instead. */
+const CARD_TIMEOUT_MS = 8000;
 const WINDOW_SIZES = { card: { width: 400, height: 520 }, review: { width: 1180, height: 780 } };
 
 /** @type {Map<number, TabScreen>} */
@@ -23,13 +23,15 @@ export const screens = new Map();
 export const screenOf = (tabId) => screens.get(tabId) ?? new TabScreen(tabId);
 
 class TabScreen {
-  /** A page can embed the card's address too, but cannot learn this, without which the card stays empty. */
+  /**
+   * A page can embed the card's address too, but the card stays empty without this key, which the page cannot learn.
+   */
   key = crypto.randomUUID();
   /** Each upload, with the time at which its verdict goes away. @type {Map<Upload, number>} */
   uploads = new Map();
-  /** The same for notices. @type {Map<NoticeView, number>} */
+  /** Each notice, with the time at which it goes away. @type {Map<NoticeView, number>} */
   #notices = new Map();
-  /** To all of the tab's frames, for each upload that they wait for. @type {Map<Upload, chrome.runtime.Port>} */
+  /** A port to all of the tab's frames, for each upload that they wait for. @type {Map<Upload, chrome.runtime.Port>} */
   #waits = new Map();
   /** @type {Set<chrome.runtime.Port>} */
   #ports = new Set();
@@ -42,7 +44,7 @@ class TabScreen {
   #site = "";
   /** @type {string | undefined} */
   #skipping;
-  #attended = false;
+  #hovered = false;
   #cardSeen = Date.now();
   #ticking = setInterval(() => this.#tick(), TICK_MS);
 
@@ -86,12 +88,12 @@ class TabScreen {
     this.#publish();
   }
 
-  /** @param {chrome.runtime.Port} port A card's or a review's. */
+  /** @param {chrome.runtime.Port} port The port of a card or a review. */
   attach(port) {
     this.#ports.add(port);
     port.onDisconnect.addListener(() => {
       this.#ports.delete(port);
-      this.#attended = false;
+      this.#hovered = false;
     });
     port.onMessage.addListener((request) => this.#handle(request, port));
     this.#publish();
@@ -131,8 +133,8 @@ class TabScreen {
     switch (request.type) {
       case "size":
         return this.#overlay?.postMessage({ height: request.height });
-      case "attend":
-        this.#attended = request.on;
+      case "hover":
+        this.#hovered = request.on;
         return;
       case "popOut":
         return this.open("card");
@@ -175,13 +177,13 @@ class TabScreen {
 
   /**
    * @param {Upload} upload
-   * @param {string} id By which the upload's own frame knows it.
+   * @param {string} id The id by which the upload's own frame knows it.
    */
   #makeFramesWait(upload, id) {
     const port = chrome.tabs.connect(this.tabId, { name: "wait" });
     this.#waits.set(upload, port);
     port.onDisconnect.addListener(() => {
-      void chrome.runtime.lastError; // the page has gone
+      void chrome.runtime.lastError; // This error is expected when the page has been closed.
       this.#waits.delete(upload);
     });
     port.onMessage.addListener(({ type }) => {
@@ -208,17 +210,17 @@ class TabScreen {
   }
 
   async #tick() {
-    // Again after a navigation, since many forms submit as soon as they have a file.
+    // The card is shown again after a navigation, since many forms submit as soon as they have a file.
     if (!this.#overlay && this.tabId !== chrome.tabs.TAB_ID_NONE) this.#showCard();
     if (this.#ports.size) this.#cardSeen = Date.now();
-    if (Date.now() - this.#cardSeen > CARD_PATIENCE_MS && [...this.uploads.keys()].some((one) => one.waitsForUser)) {
+    if (Date.now() - this.#cardSeen > CARD_TIMEOUT_MS && [...this.uploads.keys()].some((one) => one.waitsForUser)) {
       this.#cardSeen = Infinity;
       this.open("card");
     }
     // Any extension call keeps the worker alive, which would otherwise be stopped after 30 s of waiting.
-    const skip = await armedSkip();
+    const skip = await activeSkip();
     this.showSkip(skip?.tabId === this.tabId ? skip.site : undefined);
-    if (this.#attended) return;
+    if (this.#hovered) return;
     for (const shown of /** @type {Map<unknown, number>[]} */ ([this.uploads, this.#notices])) {
       for (const [one, until] of shown) if (until < Date.now() && shown.delete(one)) this.#publish();
     }
@@ -227,7 +229,7 @@ class TabScreen {
   #showCard() {
     this.#overlay = chrome.tabs.connect(this.tabId, { name: "card", frameId: 0 });
     this.#overlay.onDisconnect.addListener(() => {
-      void chrome.runtime.lastError; // a page that is still loading does not answer yet
+      void chrome.runtime.lastError; // A page that is still loading does not answer yet.
       this.#overlay = undefined;
     });
     this.#overlay.postMessage({ url: this.#address("card") });

@@ -1,4 +1,4 @@
-// The badge on the toolbar icon, and the tabs that were open before the extension was.
+// Sets the badge on the toolbar icon, and injects the scripts into tabs that were open before the extension started.
 
 import { pausedUntil } from "../lib/sites.js";
 
@@ -11,15 +11,17 @@ export async function showBadge() {
   if (until) await chrome.alarms.create("pause", { when: until + 1 });
 }
 
-/** The browser clears the flag when the tab loads a page.
- * @param {number} tabId */
+/**
+ * The browser clears the flag when the tab loads a page.
+ * @param {number} tabId
+ */
 export function flagLateTab(tabId) {
   chrome.action.setBadgeText({ tabId, text: "!" });
   chrome.action.setTitle({ tabId, title: "Reload this tab for Photoveil to cover it fully" });
 }
 
 /** @param {number} tabId */
-async function coverTab(tabId) {
+async function injectIntoTab(tabId) {
   const probes = await chrome.scripting.executeScript({
     target: { tabId, allFrames: true },
     func: () => typeof protect === "function",
@@ -31,10 +33,10 @@ async function coverTab(tabId) {
   await chrome.scripting.executeScript({ target, files: content.js ?? [] });
 }
 
-/** Once after each install, update or enabling: all three empty the session storage. */
-export async function coverOpenTabs() {
-  if ((await chrome.storage.session.get("covered")).covered) return;
-  await chrome.storage.session.set({ covered: true });
+/** Runs once after each install, update or enabling, since all three empty the session storage. */
+export async function injectIntoOpenTabs() {
+  if ((await chrome.storage.session.get("injected")).injected) return;
+  await chrome.storage.session.set({ injected: true });
   const tabs = await chrome.tabs.query({ url: ["http://*/*", "https://*/*", "file:///*"], discarded: false });
-  await Promise.all(tabs.map(({ id = -1 }) => coverTab(id).catch(() => flagLateTab(id))));
+  await Promise.all(tabs.map(({ id = -1 }) => injectIntoTab(id).catch(() => flagLateTab(id))));
 }

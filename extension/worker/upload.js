@@ -5,15 +5,16 @@ import { isFirstUpload, optionsOf, pausedUntil, takeSkip } from "../lib/sites.js
 import { NO_EDITS, queryOf } from "../shared/editor/edits.js";
 import { refuseTooLarge } from "../shared/limits.js";
 import { filmsAmong } from "../shared/live-photos.js";
-import { clearShelf } from "../shared/spool.js";
+import { deleteResults } from "../shared/spool.js";
+import { sleep } from "../shared/time.js";
 import { runJob } from "./job.js";
 import { outgoingName } from "./names.js";
 
 /** The daemon runs one photo at a time. A second request keeps the next one ready. */
 const PARALLEL_JOBS = 2;
-const WATCH_MS = 1500;
+const RECONNECT_MS = 1500;
 /** How often an upload resumes by itself, so that a photo that breaks every connection is not tried for ever. */
-const RESUMES = 3;
+const MOST_RESUMES = 3;
 const DAEMON_AWAY = ["unreachable", "timeout", ...NOT_CONNECTED];
 
 /** A click that was meant for an earlier state must do nothing. @type {Record<UploadState, UploadChoice["type"][]>} */
@@ -29,7 +30,7 @@ const CHOICES = {
 };
 
 /**
- * @typedef {object} Photo Or a video.
+ * @typedef {object} Photo A photo or a video.
  * @property {Blob} blob
  * @property {string} name
  * @property {boolean} video
@@ -54,19 +55,20 @@ export class Upload {
   #rule;
   /** The user's answer, where the site's rule is to ask. @type {string | undefined} */
   #answered;
-  /** The rule is looked up at the start and at each retry, and never changes under a review. */
-  #ruleIsDue = true;
+  /** The rule is looked up at the start and at each retry, and never changes during a review. */
+  #mustReadRule = true;
   /** @type {UploadView["miss"]} */
   #miss;
   /** @type {DaemonRules | undefined} */
   #rules;
   #run = new AbortController();
-  #resumes = RESUMES;
+  #resumes = MOST_RESUMES;
 
   /**
    * @param {UploadRequest} request
    * @param {{tabId: number, site: string, incognito: boolean}} from
-   * @param {(message: {answers: UploadAnswer[] | null} | {again: true}) => void} post Speaks to the content script.
+   * @param {(message: {answers: UploadAnswer[] | null} | {again: true}) => void} post Sends a message to the content
+   * script.
    * @param {() => void} changed
    */
   constructor({ photos, others, notices }, from, post, changed) {
@@ -90,7 +92,7 @@ export class Upload {
   async start() {
     const { tabId, site, incognito } = this.from;
     if (await takeSkip(tabId, site)) {
-      this.#rules = await syncRules().catch(() => undefined); // for the neutral names
+      this.#rules = await syncRules().catch(() => undefined); // The rules say whether names are made neutral.
       return this.#deliver();
     }
     this.first = !incognito && (await isFirstUpload(site));
@@ -98,7 +100,7 @@ export class Upload {
     if (this.state === "working") await this.#work();
   }
 
-  /** @param {UploadNews} news */
+  /** @param {UploadUpdate} news */
   receive({ type, resendable }) {
     if (type === "cancel") return this.pageWaits && this.#cancel();
     if (this.state !== "sending") return;
@@ -109,7 +111,7 @@ export class Upload {
   /** The page has gone, and with it the originals. */
   abandon() {
     if (this.state === "done" || this.state === "cancelled") return;
-    if (this.state !== "sending") clearShelf(this.#shelf);
+    if (this.state !== "sending") deleteResults(this.#resultPrefix);
     this.#miss = { why: "left", resendable: false };
     this.#enter("missed");
   }
@@ -127,20 +129,20 @@ export class Upload {
         return this.#enter("sending");
       case "rest":
         for (const photo of held) photo.leftOut = true;
-        return this.#settle();
+        return this.#advance();
       case "original":
         for (const photo of this.photos) Object.assign(photo, { result: undefined, problem: undefined });
-        clearShelf(this.#shelf);
+        deleteResults(this.#resultPrefix);
         return this.#deliver();
       case "approve":
         return this.#deliver();
       case "send":
         for (const photo of held) photo.allowed = true;
         if (choice.forGood) this.#accept(held.flatMap((photo) => photo.result?.job.reasons ?? []));
-        return this.#settle();
+        return this.#advance();
       case "review":
         this.reviewing = true;
-        if (this.state === "held") return this.#settle();
+        if (this.state === "held") return this.#advance();
         if (this.state !== "question") return this.changed();
         this.#rule = this.#answered = "protect";
         break;
@@ -150,7 +152,7 @@ export class Upload {
         break;
       case "retry":
         for (const photo of held) photo.result = undefined;
-        this.#ruleIsDue = true;
+        this.#mustReadRule = true;
         break;
       case "edit":
         for (const [index, edits] of choice.changed) {
@@ -192,8 +194,10 @@ export class Upload {
     };
   }
 
-  /** Stops whatever the last state was doing.
-   * @param {UploadState} state */
+  /**
+   * Changes the state, and aborts the work of the previous one.
+   * @param {UploadState} state
+   */
   #enter(state) {
     this.#run.abort();
     this.#run = new AbortController();
@@ -202,30 +206,32 @@ export class Upload {
     return this.#run.signal;
   }
 
-  /** Where its large results lie. */
-  get #shelf() {
+  /** The prefix under which this upload's large results are stored. */
+  get #resultPrefix() {
     return `${this.from.tabId}.${this.id}`;
   }
 
   #cancel() {
-    clearShelf(this.#shelf);
+    deleteResults(this.#resultPrefix);
     this.post({ answers: null });
     this.#enter("cancelled");
   }
 
-  /** In a review the user sees each verdict, so there only a photo without one is in the way.
-   * @param {Photo} photo */
+  /**
+   * In a review the user sees each verdict, so only a photo without a result holds the upload there.
+   * @param {Photo} photo
+   */
   #isHeld(photo) {
     const { allowed, result } = photo;
     return !allowed && !this.#isLeftOut(photo) && (!result || (result.job.hold === "partial" && !this.reviewing));
   }
 
-  /** For example, because its text, plates or codes were only listed. @param {Photo} photo */
-  #wantsALook(photo) {
+  /** A photo needs a review if, for example, its text, plates or codes were only listed. @param {Photo} photo */
+  #needsReview(photo) {
     return photo.result?.job.hold === "review" && !this.#isLeftOut(photo);
   }
 
-  /** A film goes only with a photo that goes, and whose treatment it can get. @param {Photo} photo */
+  /** A film is sent only if its photo is sent, and only if it can get the same protection. @param {Photo} photo */
   #isLeftOut({ leftOut, filmOf }) {
     if (leftOut || filmOf === undefined) return Boolean(leftOut);
     const still = this.photos[filmOf];
@@ -242,25 +248,25 @@ export class Upload {
     );
   }
 
-  /** The user's edits outlive a change of rule. @param {string} rule The site's. */
+  /** The user's edits outlive a change of rule. @param {string} rule The site's rule. */
   #setRule(rule) {
     const next = rule === "ask" ? (this.#answered ?? rule) : rule;
     if (next !== this.#rule) for (const photo of this.photos) photo.result = undefined;
-    [this.#rule, this.#ruleIsDue] = [next, false];
+    [this.#rule, this.#mustReadRule] = [next, false];
   }
 
   async #work() {
     const todo = this.#todo();
     const signal = this.#enter("working");
     try {
-      const paused = this.#ruleIsDue && (await pausedUntil());
+      const paused = this.#mustReadRule && (await pausedUntil());
       if (!paused) this.#rules = await syncRules();
       if (signal.aborted) return;
-      if (this.#ruleIsDue) this.#setRule(paused ? "off" : (this.#rules?.sites[this.from.site] ?? "protect"));
+      if (this.#mustReadRule) this.#setRule(paused ? "off" : (this.#rules?.sites[this.from.site] ?? "protect"));
     } catch (error) {
       if (signal.aborted) return;
       for (const photo of todo) Object.assign(photo, { problem: problemOf(error) });
-      return this.#settle();
+      return this.#advance();
     }
     this.reviewing ||= Boolean(this.#rules?.review);
     if (this.#rule === "off") return this.#deliver();
@@ -272,8 +278,9 @@ export class Upload {
     };
     const stills = due.filter(({ video }) => !video).values();
     await Promise.all(Array.from({ length: PARALLEL_JOBS }, () => runAll(stills)));
-    await runAll(due.filter(({ video }) => video)); // one copy on the disk at a time, and each film after its photo
-    if (!signal.aborted) this.#settle();
+    // Videos run last and one by one, so that each film follows its photo and the disk holds one copy at a time.
+    await runAll(due.filter(({ video }) => video));
+    if (!signal.aborted) this.#advance();
   }
 
   /**
@@ -292,13 +299,13 @@ export class Upload {
     const run = async () => {
       if (this.#rules?.limits) await refuseTooLarge(photo.blob, photo.video, this.#rules.limits);
       // A private window leaves nothing on the disk.
-      const shelf = photo.video && !incognito ? `${this.#shelf}.${this.photos.indexOf(photo)}.` : undefined;
-      if (shelf) await clearShelf(shelf);
+      const prefix = photo.video && !incognito ? `${this.#resultPrefix}.${this.photos.indexOf(photo)}.` : undefined;
+      if (prefix) await deleteResults(prefix);
       const note = (/** @type {number} */ progress, /** @type {string} */ stage) => {
         Object.assign(photo, { progress, stage });
         this.changed();
       };
-      return runJob(photo.blob, options, signal, note, shelf);
+      return runJob(photo.blob, options, signal, note, prefix);
     };
     const outcome = await run().then(
       (result) => ({ result }),
@@ -309,9 +316,9 @@ export class Upload {
     this.changed();
   }
 
-  #settle() {
+  #advance() {
     const held = this.photos.filter((photo) => this.#isHeld(photo));
-    if (!held.length) this.reviewing ||= this.photos.some((photo) => this.#wantsALook(photo));
+    if (!held.length) this.reviewing ||= this.photos.some((photo) => this.#needsReview(photo));
     if (held.length) {
       const signal = this.#enter("held");
       if (held.some(({ problem }) => DAEMON_AWAY.includes(problem?.code ?? ""))) this.#resumeWhenBack(signal);
@@ -325,7 +332,7 @@ export class Upload {
   /** @param {AbortSignal} signal */
   async #resumeWhenBack(signal) {
     while (this.#resumes && !signal.aborted) {
-      await new Promise((resolve) => setTimeout(resolve, WATCH_MS));
+      await sleep(RECONNECT_MS);
       const daemon = await connect().catch(() => null);
       if (daemon && !signal.aborted) {
         this.#resumes--;

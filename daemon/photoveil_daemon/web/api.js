@@ -38,14 +38,22 @@ export const post = async (path, json = {}) => (await send("POST", path, { json 
 /** @type {Promise<unknown>} Settles when every change that was queued so far has been answered. */
 let changes = Promise.resolve();
 
-/** Sends changes one at a time, so that the daemon gets them in the order of the clicks. @template T @param {() => Promise<T>} change */
+/**
+ * Sends changes one at a time, so that the daemon gets them in the order of the clicks.
+ * @template T
+ * @param {() => Promise<T>} change
+ */
 export function queueChange(change) {
   const answer = changes.then(change);
   changes = answer.catch(() => {});
   return answer;
 }
 
-/** Reads again if a change was queued meanwhile: an older answer would put its control back. @template T @param {() => Promise<T>} read */
+/**
+ * Reads again if a change was queued meanwhile: an older answer would put its control back.
+ * @template T
+ * @param {() => Promise<T>} read
+ */
 export async function afterChanges(read) {
   for (;;) {
     const before = changes;
@@ -54,7 +62,11 @@ export async function afterChanges(read) {
   }
 }
 
-/** @param {string} path @param {unknown} json or, for a change that builds on what is saved, a function that gives it when its turn comes */
+/**
+ * @param {string} path
+ * @param {unknown} json The change. One that builds on what is saved is a function, which is called when the earlier
+ * changes are done.
+ */
 export const put = (path, json) =>
   queueChange(async () => send("PUT", path, { json: typeof json === "function" ? await json() : json }));
 
@@ -64,7 +76,9 @@ export const remove = (path, query) => send("DELETE", path, { query });
 /** @type {Promise<void> | null} Requests that start together share one proof. */
 let proving = null;
 
-/** Before each request, since a tab may outlive the daemon. */
+/**
+ * Checks that the daemon knows our token. This runs before each request, since another program may have taken the port.
+ */
 export function proveDaemon() {
   proving ??= askForProof().finally(() => {
     proving = null;
@@ -85,7 +99,7 @@ export async function signIn() {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
   if (!code) return;
   history.replaceState(null, "", "/");
-  // A spent code is no fault while an earlier token still works, and proveDaemon will tell.
+  // A used code does no harm if an earlier token still works, which proveDaemon checks.
   const answer = await post("/sign-in", { code }).catch(() => null);
   if (answer) localStorage.setItem(TOKEN, answer.token);
 }

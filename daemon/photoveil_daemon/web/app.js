@@ -15,7 +15,7 @@ import { badge, button, notice } from "./shared/controls.js";
 import { Refusal } from "./shared/daemon.js";
 import { h, inputOf, update } from "./shared/dom.js";
 import { icon } from "./shared/icons.js";
-import { clearShelf } from "./shared/spool.js";
+import { deleteResults } from "./shared/spool.js";
 import { count, learnActions } from "./shared/words.js";
 import { toast, toasts } from "./ui/dialogs.js";
 
@@ -110,7 +110,7 @@ function showShell(until) {
     },
     options,
   );
-  takePhotos(options);
+  acceptDroppedPhotos(options);
   watchPairings(until);
   listen(until, (connected) => {
     update(
@@ -123,8 +123,11 @@ function showShell(until) {
   });
 }
 
-/** A photo dropped or pasted anywhere is tried; the browser would otherwise leave the page to show it. @param {AddEventListenerOptions} options */
-function takePhotos(options) {
+/**
+ * A photo dropped or pasted anywhere is tried; the browser would otherwise leave the page to show it.
+ * @param {AddEventListenerOptions} options
+ */
+function acceptDroppedPhotos(options) {
   /** @param {Event} event @param {DataTransfer | null} data */
   function take(event, data) {
     if (!data?.files.length || inputOf(event).type === "file") return;
@@ -175,7 +178,7 @@ async function begin() {
   showShell(signedIn.signal);
 }
 
-// So that a handler need not catch what the daemon refuses.
+// The daemon's refusals are shown here, so that no handler has to catch them.
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
   event.preventDefault();
@@ -183,5 +186,5 @@ addEventListener("unhandledrejection", (event) => {
 });
 addEventListener("hashchange", () => location.hash.startsWith("#code=") && begin());
 onSignInElsewhere(begin);
-clearShelf().catch(() => {}); // a private window may have no such storage
+deleteResults().catch(() => {}); // A private window may have no such storage.
 begin();

@@ -4,6 +4,7 @@ import { afterChanges, send, session } from "./api.js";
 import { notice } from "./shared/controls.js";
 import { Refusal } from "./shared/daemon.js";
 import { h, update } from "./shared/dom.js";
+import { sleep } from "./shared/time.js";
 
 /** @import {Child} from "./shared/dom.js" */
 
@@ -20,9 +21,6 @@ function announce(topics) {
   }
 }
 session.addEventListener("changed", () => announce());
-
-/** @param {number} ms */
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /**
  * Runs `work` now and after each change to a topic, one run at a time.

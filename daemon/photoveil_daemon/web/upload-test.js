@@ -1,4 +1,4 @@
-/** Plays a web site, and tells from the bytes that it was given whether the extension swapped them. */
+/** Acts as a web site, and tells from the bytes that it gets whether the extension replaced them. */
 
 import { get } from "./api.js";
 import { notice } from "./shared/controls.js";
@@ -8,7 +8,7 @@ import { inputOf, update } from "./shared/dom.js";
 let since = Date.now() / 1000;
 
 /** @param {File} file */
-async function judge(file) {
+async function checkUpload(file) {
   const { made } = await get(`/outputs/${await sha256(await file.arrayBuffer())}`);
   const { jobs } = await get("/jobs", { source: "upload", site: location.origin, since, limit: 1 });
   since = Date.now() / 1000;
@@ -23,7 +23,7 @@ async function judge(file) {
 addEventListener("change", async (event) => {
   const file = inputOf(event).files?.[0];
   if (!file) return;
-  const outcome = await judge(file).catch((error) => {
+  const outcome = await checkUpload(file).catch((error) => {
     if (error instanceof Refusal) return notice("bad", error.message);
     throw error;
   });

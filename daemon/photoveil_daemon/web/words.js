@@ -3,7 +3,10 @@
 /** @type {Record<string, string>} */
 export const SOURCES = { upload: "Upload", folder: "Folder", page: "This page", cli: "Command line", api: "API" };
 
-/** For filters. A job has its own headline. @type {Record<import("./shared/types.js").Job["outcome"], string>} */
+/**
+ * The labels of the history's filter. A job has its own headline.
+ * @type {Record<import("./shared/types.js").Job["outcome"], string>}
+ */
 export const OUTCOMES = {
   protected: "Protected",
   cleaned: "Cleaned",

@@ -16,7 +16,10 @@ import { protect, save } from "./protect.js";
  * @import {Progress, Result} from "./protect.js"
  */
 
-/** Offered only if it takes no cover off the photo. @param {{job: Job, edits: Edits, setEdits: (edits: Edits) => void}} photo */
+/**
+ * A button that covers every face in both files. It is offered only if it takes no cover off the photo.
+ * @param {{job: Job, edits: Edits, setEdits: (edits: Edits) => void}} photo
+ */
 function coverBoth({ job, edits, setEdits }) {
   const placed = job.faces.some((face) => face.added || (face.doubtful && face.chosen)) || job.details?.length;
   const all = { ...edits, faces: "cover", choices: edits.choices.filter(({ action }) => action === IGNORE) };
@@ -44,8 +47,9 @@ export class Film {
   }
 
   /**
-   * A film that fails is left out, and its photo goes on.
-   * @param {Job} photo @param {Edits} photoEdits @param {AbortSignal} signal @param {(progress: Progress) => void} onProgress
+   * Protects the film as its photo was protected. If that fails, the film is left out and the photo is unaffected.
+   * @param {Job} photo @param {Edits} photoEdits @param {AbortSignal} signal @param {(progress: Progress) => void}
+   * onProgress
    */
   async follow(photo, photoEdits, signal, onProgress) {
     const edits = { ...photoEdits, choices: [] };

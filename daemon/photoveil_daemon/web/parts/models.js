@@ -30,7 +30,7 @@ const TOPICS = ["models", "download", "settings"];
 const decline = () => queueChange(() => remove("/models/download"));
 
 /** @param {Download} download @param {string} what @param {string} meanwhile @param {Node[]} buttons */
-const underWay = ({ state, done, total }, what, meanwhile, ...buttons) =>
+const progressNotice = ({ state, done, total }, what, meanwhile, ...buttons) =>
   state === "running" &&
   total > 0 &&
   notice(
@@ -40,22 +40,35 @@ const underWay = ({ state, done, total }, what, meanwhile, ...buttons) =>
     ...buttons,
   );
 
-/** A message's later lines name each file's address and place. @param {string} words @param {Download} download @param {() => Promise<unknown>} again */
+/**
+ * A message's later lines name each file's address and place.
+ * @param {string} words
+ * @param {Download} download
+ * @param {() => Promise<unknown>} again
+ */
 function failure(words, { message }, again) {
   const lines = (message ?? "").split("\n").map((line) => h("p.path", line));
   const more = Boolean(message) && folded("Why, and how to install by hand", lines);
   return notice("warn", [words, more], button("Download again", again));
 }
 
-/** The first start fetches the models unasked, so every screen shows it, with a way out. @param {AbortSignal} until */
+/**
+ * The first start downloads the models without asking, so every screen shows the download and a button to decline it.
+ * @param {AbortSignal} until
+ */
 export function downloadNotice(until) {
   const element = h("div.live");
   follow(until, TOPICS, async () => {
     /** @type {{download: Download, search_download: Download}} */
     const { download, search_download: search } = await get("/models");
     update(element, [
-      underWay(download, "stronger face models", "You can use Photoveil meanwhile.", button("No thanks", decline)),
-      underWay(search, "the image search models", "Until they are here, a photo waits or needs a look."),
+      progressNotice(
+        download,
+        "stronger face models",
+        "You can use Photoveil meanwhile.",
+        button("No thanks", decline),
+      ),
+      progressNotice(search, "the image search models", "Until they are here, a photo waits or needs a look."),
       search.state === "failed" &&
         failure("Hiding from image search lacks a model.", search, () => post("/models/search-download")),
     ]);

@@ -5,7 +5,11 @@ import { h } from "../shared/dom.js";
 
 /** @import {Notice} from "../types.js" */
 
-/** The Folders screen has its own words for the first two. @param {Notice[]} notices @param {boolean} onFolders */
+/**
+ * The Folders screen has its own words for waiting photos and unwatched folders.
+ * @param {Notice[]} notices
+ * @param {boolean} onFolders
+ */
 export const statusNotices = (notices, onFolders) =>
   notices.map(({ kind, message, mend }) => {
     const link = h("a", { href: "#/folders" }, "Show me");

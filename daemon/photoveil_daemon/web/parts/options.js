@@ -140,7 +140,12 @@ const overrides = () => [
   ["keep_credit", ...CREDIT, { true: "On", false: "Off" }],
 ];
 
-/** Options that may each be left to the settings. @param {Options} values @param {Change} onChange @param {boolean} mayConvert */
+/**
+ * Options that may each be left to the settings.
+ * @param {Options} values
+ * @param {Change} onChange
+ * @param {boolean} mayConvert
+ */
 export const overrideRows = (values, onChange, mayConvert) =>
   overrides().map(
     ([key, title, , choices]) =>
@@ -157,7 +162,7 @@ export const overrideRows = (values, onChange, mayConvert) =>
       ),
   );
 
-/** Those that a folder has set, in words. @param {Options} values */
+/** The options that a folder has set, in words. @param {Options} values */
 export const overridesOf = (values) => [
   ...overrides().flatMap(([key, title, , choices]) =>
     key in values ? `${title}: ${choices[String(values[key])]}` : [],

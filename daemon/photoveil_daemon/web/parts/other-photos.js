@@ -1,4 +1,4 @@
-/** The user's own question: does this copy still match my other photos, or what I posted before? */
+/** Checks whether the protected copy still matches other photos that the user picks. */
 
 import { send } from "../api.js";
 import { badge, button, notice } from "../shared/controls.js";
@@ -29,14 +29,22 @@ const matchBadge = ({ matches, matched_before }) =>
       ? badge("good", "Does not match")
       : badge("plain", "Never matched");
 
-/** A check numbers the faces in its own way. This is the job's face at the same place. @param {Job} job @param {Face} checked */
+/**
+ * A check numbers the faces in its own way. This is the job's face at the same place.
+ * @param {Job} job
+ * @param {Face} checked
+ */
 function sameFaceIn(job, { box }) {
   const distance = (/** @type {Face} */ face) => Math.hypot(...face.box.map((at, index) => at - box[index]));
   const [nearest] = job.faces.toSorted((a, b) => distance(a) - distance(b));
   return distance(nearest) < box[2] / 2 ? nearest : undefined;
 }
 
-/** The check's remedies, for the faces that they would hide more than now. @param {Check} check @param {Pick<Editing, "job" | "edits" | "setEdits">} editing */
+/**
+ * The check's remedies, for the faces that they would hide more than now.
+ * @param {Check} check
+ * @param {Pick<Editing, "job" | "edits" | "setEdits">} editing
+ */
 const remedyButtons = (check, { job, edits, setEdits }) =>
   check.remedies.flatMap((remedy) => {
     const { name, rank } = actionNamed(remedy.action);
@@ -53,7 +61,7 @@ export class OtherPhotos {
   #others = [];
   /** @type {[original: Blob, copy: Blob] | undefined} */
   #pair;
-  /** @type {Check | Refusal | undefined} None while it is being measured. */
+  /** @type {Check | Refusal | undefined} It is undefined while the check runs. */
   #answer;
   #running = new AbortController();
   #draw;

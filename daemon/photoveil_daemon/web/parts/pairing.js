@@ -15,20 +15,20 @@ import { moment } from "../words.js";
 export const pairings = async (confirmed) =>
   (await get("/pairings")).pairings.filter((/** @type {Pairing} */ pairing) => pairing.confirmed === confirmed);
 
-/** Puts each request to the user, on whatever screen they are. @param {AbortSignal} until */
+/** Asks the user about each pairing request, on whichever screen is open. @param {AbortSignal} until */
 export function watchPairings(until) {
   /** @type {Map<string, HTMLDialogElement>} */
   const asked = new Map();
   follow(until, ["pairings"], async () => {
     const pending = await pairings(false);
     for (const [id, question] of asked) if (!pending.some((pairing) => pairing.id === id)) question.close("gone");
-    for (const pairing of pending) if (!asked.has(pairing.id)) asked.set(pairing.id, setEdits(pairing));
+    for (const pairing of pending) if (!asked.has(pairing.id)) asked.set(pairing.id, askToPair(pairing));
   });
 }
 
 /** @param {Pairing} pairing */
-function setEdits({ id, name, code }) {
-  // The steps that led here have done their work.
+function askToPair({ id, name, code }) {
+  // The instructions for adding the extension are not needed any more.
   /** @type {HTMLDialogElement | null} */ (document.querySelector("dialog:has(.instructions)"))?.close();
   const question = dialog({
     title: "Pair this browser?",

@@ -1,4 +1,6 @@
-/** Picks a folder. The browser's own picker never tells a page the path, so this one walks through the daemon. */
+/**
+ * Picks a folder. The browser's own picker never tells a page the path, so this one asks the daemon to list folders.
+ */
 
 import { get } from "../api.js";
 import { button, iconButton, notice } from "../shared/controls.js";
@@ -72,7 +74,12 @@ export async function pickFolder(title, onPick) {
   dialog({ title, body, confirm: "Choose this folder", submit: () => onPick(typed) });
 }
 
-/** A path that can be typed or picked. @param {string} label @param {string | null} path @param {(path: string) => unknown} onChange */
+/**
+ * A path that can be typed or picked.
+ * @param {string} label
+ * @param {string | null} path
+ * @param {(path: string) => unknown} onChange
+ */
 export const pathBox = (label, path, onChange, placeholder = "") =>
   h(
     "div.inline",

@@ -1,6 +1,7 @@
 /** A small plot of shares over time. */
 
 import { h } from "../shared/dom.js";
+import { DAY_SECONDS } from "../shared/time.js";
 import { day, moment } from "../words.js";
 
 /** @typedef {{time: number} & Record<string, number | null>} Point */
@@ -38,7 +39,7 @@ export function plot({ title, hint, lines, floor = 0 }, points) {
     first === last ? 50 : (100 * (time - first.time)) / (last.time - first.time);
   const y = (/** @type {number} */ value) => 100 * (1 - (value - low) / (1 - low));
   const kind = (/** @type {string} */ field) => (field === fields.at(-1) ? "main" : null);
-  const when = last.time - first.time > 2 * 86400 ? day : moment;
+  const when = last.time - first.time > 2 * DAY_SECONDS ? day : moment;
   const words = `${title}: from ${exact(first.value)} on ${moment(first.time)} to ${exact(last.value)} on ${moment(last.time)}.`;
   return h(
     "figure.card.plot",

@@ -1,4 +1,4 @@
-/** One file's trip to the daemon and back. */
+/** Sends one file to the daemon, and takes the result. */
 
 import { get, send } from "../api.js";
 import { follow } from "../live.js";
@@ -16,13 +16,17 @@ import { download } from "../ui/controls.js";
  * @typedef {{job: Job, result: Blob}} Result
  */
 
+/** Smaller steps are not reported, since each report redraws the screen. */
+const PROGRESS_STEP = 0.02;
+
 /** @param {Blob} body @param {AbortSignal} signal */
 export const picture = (body, signal) =>
   pictureOf(body, (size) => send("POST", "/preview", { body, query: { size }, signal }));
 
 /**
- * The file streams from the disk. A large result streams to the shelf that is named by its job's id.
- * @param {File} file @param {Query} options @param {AbortSignal} signal @param {(progress: Progress) => void} onProgress
+ * The file is streamed from the disk. A large result is streamed back to the disk, and stored under its job's id.
+ * @param {File} file @param {Query} options @param {AbortSignal} signal @param {(progress: Progress) => void}
+ * onProgress
  * @returns {Promise<Result>}
  */
 export async function protect(file, options, signal, onProgress) {
@@ -44,7 +48,7 @@ export async function protect(file, options, signal, onProgress) {
   let reported = 0;
   /** @param {number} progress */
   function fetching(progress) {
-    if (progress - reported < 0.02) return;
+    if (progress - reported < PROGRESS_STEP) return;
     reported = progress;
     onProgress({ state: "running", stage: "fetching", progress });
   }
@@ -58,7 +62,13 @@ export async function protect(file, options, signal, onProgress) {
   return { job, result };
 }
 
-/** A photo's result, only to look at. @param {File} file @param {Query} options @param {AbortSignal} signal @param {(progress: Progress) => void} [onProgress] */
+/**
+ * Protects a photo only to show the result.
+ * @param {File} file
+ * @param {Query} options
+ * @param {AbortSignal} signal
+ * @param {(progress: Progress) => void} [onProgress]
+ */
 export async function sample(file, options, signal, onProgress = () => {}) {
   const { job, result } = await protect(file, options, signal, onProgress);
   return { job, picture: await picture(result, signal) };

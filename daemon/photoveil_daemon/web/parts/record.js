@@ -36,7 +36,7 @@ export const FILE_STATES = {
   left_out: ["plain", "Left out"],
 };
 
-const LEFT_OPEN = ["restored", "dismissed", "unprotected"];
+const UNPROTECTED_STATES = ["restored", "dismissed", "unprotected"];
 
 /** @param {WatchedFile} file */
 export const hasResultWaiting = (file) => file.state === "partial" || file.state === "review";
@@ -47,7 +47,7 @@ export const decide = (file, answer, body) => post(`/folders/files/${file.id}/${
 /** @param {Job} job */
 export const originOf = (job) => job.site?.replace("https://", "") ?? SOURCES[job.source];
 
-/** Where a result that waits is meanwhile. @param {Job} job */
+/** Says where a result is while it waits for the user. @param {Job} job */
 const whileItWaits = (job) =>
   job.input === job.output ? "It has replaced the original." : "No copy is written until you accept it.";
 
@@ -66,8 +66,13 @@ const listOf = (job, viewer) =>
     more: (face) => measurements(job, face),
   });
 
-/** @param {Recorded} job @param {WatchedFile | null | undefined} file @param {Viewer | null} viewer @param {() => void} close */
-function account(job, file, viewer, close) {
+/**
+ * @param {Recorded} job
+ * @param {WatchedFile | null | undefined} file
+ * @param {Viewer | null} viewer
+ * @param {() => void} close
+ */
+function recordDetails(job, file, viewer, close) {
   const facts = { When: moment(job.created), From: job.input ?? originOf(job), "Saved as": job.output };
   const since = file && hasResultWaiting(file) ? `It waits for you. ${whileItWaits(job)}` : job.now?.message;
   /** @param {string} path @param {unknown} [body] */
@@ -104,7 +109,7 @@ function account(job, file, viewer, close) {
       button("Restore the original", restore),
     file &&
       !job.error &&
-      LEFT_OPEN.includes(file.state) &&
+      UNPROTECTED_STATES.includes(file.state) &&
       button("Protect it again", () => again(`/folders/files/${file.id}/retry`)),
     file && job.error && button("Try again", () => again(`/jobs/${job.id}/retry`)),
     viewer && headCount(job),
@@ -124,7 +129,7 @@ export async function showRecord(job, file) {
     trouble = `The picture cannot be shown. ${error.message}`;
   }
   viewer?.mark(job && !job.video ? marksOf(job, NO_EDITS) : []);
-  if (document.querySelector("dialog .record")) return; // a second click, while the picture was on its way
+  if (document.querySelector("dialog .record")) return; // The user clicked twice while the picture was loading.
   const needsALook = waiting?.state === "partial" || job?.outcome === "needs_a_look";
   const element = dialog({
     title: job ? nameOf(job) : lastPart(String(file?.path)),
@@ -135,7 +140,7 @@ export async function showRecord(job, file) {
         "div.stack",
         trouble && notice("warn", trouble),
         job
-          ? account(job, file, viewer, () => element.close())
+          ? recordDetails(job, file, viewer, () => element.close())
           : waiting && notice(FILE_STATES[waiting.state][0], waiting.message),
       ),
     ),

@@ -8,7 +8,7 @@ import { NO_EDITS, sameEdits } from "../shared/editor/edits.js";
 const KEY = "photoveil.edits.1";
 const HEAD_BYTES = 1 << 20;
 
-/** Tells one file from another without reading all of a video. @param {Blob} file */
+/** Identifies a file by its size and its start, so that a video need not be read whole. @param {Blob} file */
 export const signatureOf = async (file) =>
   `${file.size} ${await sha256(await file.slice(0, HEAD_BYTES).arrayBuffer())}`;
 

@@ -8,16 +8,21 @@ import { row, toggle } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
 import { lastPart } from "../words.js";
 
-/** @param {string} path of a photo or a folder @param {import("../shared/types.js").Job} [job] the one photo's record */
+const NOTES_SHOWN = 3;
+
+/**
+ * @param {string} path of a photo or a folder
+ * @param {import("../shared/types.js").Job} [job] the one photo's record
+ */
 export function askToRestore(path, job) {
-  // Whoever asks for one photo wants it back wherever it went.
+  // A single photo is restored even if it was deleted or moved.
   let deleted = Boolean(job);
   async function submit() {
     /** @type {{files: {path: string, outcome: string, message: string, tagged: boolean}[], left: string[]}} */
     const { files, left } = await post("/restore", { path, job: job?.id, deleted });
     const back = files.filter((file) => file.outcome === "restored" || file.outcome === "beside");
     const notes = files.filter((file) => file.tagged || !["restored", "unchanged"].includes(file.outcome));
-    const words = notes.slice(0, 3).map((file) => `${lastPart(file.path)}: ${file.message}`);
+    const words = notes.slice(0, NOTES_SHOWN).map((file) => `${lastPart(file.path)}: ${file.message}`);
     if (notes.length > words.length) words.push(`And ${notes.length - words.length} more.`);
     if (left.length) words.push(`${count(left.length, "deleted file")} stayed in the vault.`);
     toast(words.length ? "warn" : "good", [`${count(back.length, "original")} restored.`, ...words].join(" "));

@@ -21,7 +21,7 @@ const SEARCH_VERDICTS = {
   kept: ["plain", "Left as it is"],
 };
 
-const THIS_VERY_PHOTO =
+const LIKENESS_HINT =
   "Likeness is to this very photo. A search has only other photos of a person, which are less alike, so a face can " +
   "be over the line here and still be hard to find.";
 
@@ -31,7 +31,11 @@ const percent = (share) => `${Math.round(Math.max(0, share) * 100)}%`;
 /** @param {Child} title @param {Child} aside @param {...Child} content */
 const block = (title, aside, ...content) => h("section.score", h("div.spread", h("h3", title), aside), ...content);
 
-/** How alike the face is, on a bar that shows where this recogniser says "same person". @param {Face} face @param {Recogniser} model */
+/**
+ * How alike the face is, on a bar that shows where this recogniser says "same person".
+ * @param {Face} face
+ * @param {Recogniser} model
+ */
 function likeness(face, { name, role, threshold }) {
   const [before, after] = [face.similarity_before[name] ?? 1, face.similarity[name]];
   const [from, to, line] = [before, after, threshold].map(percent);
@@ -61,14 +65,14 @@ export function measurements(job, face) {
       "What each recogniser measured",
       h(
         "div.stack",
-        h("p.hint", THIS_VERY_PHOTO),
+        h("p.hint", LIKENESS_HINT),
         gauges.map((model) => likeness(face, model)),
       ),
     )
   );
 }
 
-/** The words are the daemon's, which follow from the figures in them. @param {Search} search */
+/** The daemon writes these words, so that they agree with its figures. @param {Search} search */
 const searchLines = ({ name, in_loss, verdict, headline, summary }) =>
   h(
     verdict === "hidden" ? "div.search.good" : "div.search.warn",
@@ -80,13 +84,17 @@ const searchLines = ({ name, in_loss, verdict, headline, summary }) =>
     h("p.hint", summary, in_loss ? " The change was made against this one." : " This one had no part in the change."),
   );
 
-/** The verdict rests on the models that made the change, so the badge says when another is not fooled. @param {Retrieval} retrieval */
+/**
+ * The verdict comes from the models that made the change, so the badge also says if another model still finds the
+ * photo.
+ * @param {Retrieval} retrieval
+ */
 function searchBlock({ verdict, models }) {
-  const fooled = models.filter((search) => search.verdict === "hidden").length;
-  const mixed = verdict === "hidden" && fooled < models.length;
+  const hiddenFrom = models.filter((search) => search.verdict === "hidden").length;
+  const mixed = verdict === "hidden" && hiddenFrom < models.length;
   return block(
     "Image search",
-    mixed ? badge("warn", `Hidden from ${fooled} of ${models.length}`) : badge(...SEARCH_VERDICTS[verdict]),
+    mixed ? badge("warn", `Hidden from ${hiddenFrom} of ${models.length}`) : badge(...SEARCH_VERDICTS[verdict]),
     models.map(searchLines),
   );
 }

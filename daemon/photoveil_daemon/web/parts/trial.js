@@ -1,13 +1,15 @@
-/** One photo or video in the editor, and the latest result for it. Download gives only a file that holds what is shown. */
+/**
+ * One photo or video in the editor, and the latest result for it. Download gives only a file that holds what is shown.
+ */
 
 import { badge, button, notice } from "../shared/controls.js";
-import { Refusal } from "../shared/daemon.js";
+import { Refusal, refuseUnreadable } from "../shared/daemon.js";
 import { h, keepingFocus, update } from "../shared/dom.js";
 import { Editor } from "../shared/editor/editor.js";
 import { queryOf } from "../shared/editor/edits.js";
 import { outcome } from "../shared/editor/verdict.js";
 import { icon } from "../shared/icons.js";
-import { clearShelf } from "../shared/spool.js";
+import { deleteResults } from "../shared/spool.js";
 import { headlineOf, stageOf } from "../shared/words.js";
 import { toast } from "../ui/dialogs.js";
 import { Film } from "./film.js";
@@ -23,7 +25,7 @@ import { limits, measurements, scores } from "./scores.js";
  * @typedef {{stop: AbortController, job?: Progress}} Work
  */
 
-/** Faults of the file itself, which another try would meet again. */
+/** These are faults of the file itself, so trying again cannot help. */
 const FILE_FAULTS = ["empty", "not_an_image", "damaged", "unsupported_format", "too_large"];
 
 export class Trial {
@@ -49,15 +51,15 @@ export class Trial {
 
   #bar = h("div.bar");
   #panel = h("div.card.panel");
-  #bench = h("div.card.workbench", this.#editor.stage, this.#bar);
+  #workbench = h("div.card.workbench", this.#editor.stage, this.#bar);
   #limits = limits();
-  element = h("div.trial", h("div.stack", this.#bench, this.#limits), this.#panel);
+  element = h("div.trial", h("div.stack", this.#workbench, this.#limits), this.#panel);
 
   /** @param {File} file @param {File} [film] if it is a Live Photo */
   constructor(file, film) {
     this.#file = file;
     this.#film = film && new Film(film);
-    if (this.#film) this.#bench.after(this.#film.element);
+    if (this.#film) this.#workbench.after(this.#film.element);
     this.#run();
   }
 
@@ -78,7 +80,7 @@ export class Trial {
   /** A downloaded video may still be being saved, so it is left to expire. */
   #dropResult() {
     const id = this.#editor.latest?.job.id;
-    if (id && !this.#downloaded && this.#editor.latest?.job.video) clearShelf(id);
+    if (id && !this.#downloaded && this.#editor.latest?.job.video) deleteResults(id);
     this.#downloaded = false;
   }
 
@@ -104,7 +106,7 @@ export class Trial {
     this.#problem = undefined;
     this.#draw();
     try {
-      if (!this.#signature) await this.#recall();
+      if (!this.#signature) await this.#restoreEdits();
       await this.#make(work);
     } catch (error) {
       if (work.stop.signal.aborted) return;
@@ -115,10 +117,8 @@ export class Trial {
     }
   }
 
-  async #recall() {
-    this.#signature = await signatureOf(this.#file).catch(() => {
-      throw new Refusal("unreadable", "The file could not be read. It may have been moved or changed.");
-    });
+  async #restoreEdits() {
+    this.#signature = await signatureOf(this.#file).catch(refuseUnreadable);
     const earlier = remembered().find(({ signature }) => signature === this.#signature);
     if (!earlier) return;
     this.#editor.edits = earlier.edits;
@@ -134,7 +134,7 @@ export class Trial {
       signal.throwIfAborted();
       editor.showOriginal(original);
     };
-    // The type comes from the name, so whether it is a video, or is refused, is for the job to say.
+    // The browser guesses the type from the name. Only the job can say whether the file is a video, or is refused.
     if (!editor.latest && !editor.hasOriginal && file.type.startsWith("image/")) await showOriginal().catch(() => {});
     const onProgress = (/** @type {Progress} */ job) => {
       work.job = job;

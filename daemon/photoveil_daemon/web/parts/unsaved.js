@@ -1,4 +1,7 @@
-/** Saves a setting, and says beside its control when it was not saved: the daemon refused it, or it needs a second click. */
+/**
+ * Saves a setting, and says beside its control when it was not saved: the daemon refused it, or it needs a second
+ * click.
+ */
 
 import { put, session } from "../api.js";
 import { button } from "../shared/controls.js";
@@ -6,14 +9,21 @@ import { Refusal } from "../shared/daemon.js";
 import { h } from "../shared/dom.js";
 import { toast, toasts } from "../ui/dialogs.js";
 
-/** @type {Map<string, {words: string, value?: unknown, confirm?: [label: string, act: () => unknown]}>} By control. */
+/**
+ * @type {Map<string, {words: string, value?: unknown, confirm?: [label: string, act: () => unknown]}>} The key is the control's name.
+ */
 const unsaved = new Map();
 
 const redraw = () => session.dispatchEvent(new Event("changed"));
 
 export const forgetUnsaved = () => unsaved.clear();
 
-/** @param {string} control @param {string} path @param {unknown} change @param {unknown} [typed] stays in its box if refused */
+/**
+ * @param {string} control
+ * @param {string} path
+ * @param {unknown} change
+ * @param {unknown} [typed] stays in its box if refused
+ */
 export async function saveFrom(control, path, change, typed) {
   try {
     await put(path, change);
@@ -40,7 +50,7 @@ export function confirmFirst(control, value, words, label, act) {
 /** @template T @param {string} control @param {T} saved */
 export const shownIn = (control, saved) => /** @type {T} */ (unsaved.get(control)?.value ?? saved);
 
-/** For a row's hint. @param {string} control */
+/** The note for a row's hint, if its control's value was not saved. @param {string} control */
 export function noteOn(control) {
   const { words, confirm } = unsaved.get(control) ?? {};
   return (

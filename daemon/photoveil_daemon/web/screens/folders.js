@@ -19,6 +19,8 @@ import { lastPart, PAUSED, size } from "../words.js";
 /** @import {Folder, WatchedFile} from "../types.js" */
 
 const PAGE = 10;
+const PAGE_GROWTH = 4;
+const MOST_FILES_SHOWN = 500;
 const SOURCES_SHOWN = 4;
 /** @type {Record<Folder["state"], [import("../shared/words.js").Tone, string]>} */
 const FOLDER_STATES = {
@@ -64,7 +66,7 @@ function waitingFiles(until) {
   const list = live(until, ["folders"], async () => {
     const { files, total } = await get("/folders/files", { limit });
     function more() {
-      limit = Math.min(limit * 4, 500);
+      limit = Math.min(limit * PAGE_GROWTH, MOST_FILES_SHOWN);
       list.refresh();
     }
     return (
@@ -73,7 +75,8 @@ function waitingFiles(until) {
         "Waiting for you",
         "",
         files.map(fileRow),
-        total > files.length && row(`${total - files.length} more`, "", limit < 500 && button("Show more", more)),
+        total > files.length &&
+          row(`${total - files.length} more`, "", limit < MOST_FILES_SHOWN && button("Show more", more)),
       )
     );
   });

@@ -1,4 +1,4 @@
-/** What is being done, and what has been. */
+/** The queue, and the history of finished jobs. */
 
 import { get, post, remove, send } from "../api.js";
 import { live } from "../live.js";
@@ -8,6 +8,7 @@ import { originOf, showRecord } from "../parts/record.js";
 import { badge, button, iconButton } from "../shared/controls.js";
 import { h, inputOf, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
+import { DAY_SECONDS } from "../shared/time.js";
 import { actionLabels, capital, count, headlineOf, nameOf } from "../shared/words.js";
 import { download, empty, heading, row, select } from "../ui/controls.js";
 import { confirmLoss } from "../ui/dialogs.js";
@@ -68,7 +69,7 @@ function filtersOf(chosen) {
   const times =
     period === "range"
       ? { since: from && midnight(from), until: to && midnight(to, 1) }
-      : { since: period && Date.now() / 1000 - Number.parseInt(period, 10) * 86400 };
+      : { since: period && Date.now() / 1000 - Number.parseInt(period, 10) * DAY_SECONDS };
   const result = outcome === "waiting" ? { waiting: "true" } : { outcome };
   return Object.fromEntries(
     Object.entries({ search: search?.trim(), ...result, faces, source, ...times }).filter(([, value]) => value),
@@ -106,7 +107,7 @@ async function queue() {
 
 /** @param {AbortSignal} until */
 export function historyScreen(until) {
-  // They live in the address, so that Back and a reload keep them.
+  // The filters are kept in the address, so that Back and a reload restore them.
   const chosen = new URLSearchParams(location.hash.split("?")[1]);
   const filters = () => filtersOf(chosen);
   const filtered = () => Object.keys(filters()).length > 0;

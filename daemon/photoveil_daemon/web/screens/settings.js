@@ -1,4 +1,7 @@
-/** Every setting. A change is saved at once, unless it would lose or leak something. The daemon alone decides what is valid. */
+/**
+ * Every setting. A change is saved at once, unless it would lose or leak something. The daemon alone decides what is
+ * valid.
+ */
 
 import { afterChanges, get, put } from "../api.js";
 import { follow, live } from "../live.js";
@@ -13,6 +16,7 @@ import { button, folded, iconButton, notice } from "../shared/controls.js";
 import { dialog } from "../shared/dialog.js";
 import { h, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
+import { DAY_SECONDS } from "../shared/time.js";
 import { count, faceRules, SITE_RULES } from "../shared/words.js";
 import { heading, row, section, select, toggle } from "../ui/controls.js";
 import { confirmLoss } from "../ui/dialogs.js";
@@ -74,12 +78,18 @@ async function saveRetention(period, saved) {
   const retention_days = period ? Number.parseInt(period, 10) : null;
   const saveNow = () => save({ retention_days });
   if (retention_days === null || retention_days >= (saved ?? Infinity)) return saveNow();
-  const { total } = await get("/jobs", { until: Date.now() / 1000 - retention_days * 86400, limit: 1 });
+  const { total } = await get("/jobs", { until: Date.now() / 1000 - retention_days * DAY_SECONDS, limit: 1 });
   const words = total ? `${count(total, "record")} would be deleted for good.` : "No record is that old yet.";
   confirmFirst("retention_days", period, words, total ? `Delete ${count(total, "record")}` : "Save", saveNow);
 }
 
-/** @param {string} control @param {string} title @param {string} hint @param {boolean} on @param {(on: boolean) => unknown} onFlip */
+/**
+ * @param {string} control
+ * @param {string} title
+ * @param {string} hint
+ * @param {boolean} on
+ * @param {(on: boolean) => unknown} onFlip
+ */
 const switchRow = (control, title, hint, on, onFlip) => row(title, [hint, noteOn(control)], toggle(title, on, onFlip));
 
 /** @param {Settings} settings @param {Rules} rules */
@@ -217,7 +227,7 @@ export function settingsScreen(until) {
     section("Uploads", "", parts[1]),
   ];
   follow(until, ["settings", "status"], async () => {
-    // The shell says what is wrong with a broken file. No control is shown that could not be saved.
+    // If the settings file is broken, the shell says so, and the controls that could not be saved are hidden.
     const answers = await afterChanges(() =>
       Promise.all(["/settings", "/rules", "/status"].map((path) => get(path))),
     ).catch(() => null);

@@ -21,7 +21,7 @@ import { comparePhoto } from "./strength.js";
  */
 
 const OVER = "photoveil.guide-over";
-const PROMISES = /** @type {const} */ ([
+const FEATURES = /** @type {const} */ ([
   ["person", "Faces cloaked"],
   ["globe", "Location removed"],
   ["shield", "Each result measured"],
@@ -70,7 +70,7 @@ async function showExtensionSteps() {
 }
 
 /** @param {Folder[]} folders */
-function troubleWith(folders) {
+function folderProblem(folders) {
   const lost = folders.find((folder) => folder.problem);
   if (lost) return `${lastPart(lost.path)} is not being watched. ${lost.problem?.message}`;
   return folders.some((folder) => folder.state === "paused") ? PAUSED : "";
@@ -86,7 +86,7 @@ async function steps() {
     get("/autostart"),
     get("/people"),
   ]);
-  const trouble = troubleWith(folders);
+  const trouble = folderProblem(folders);
   const [person] = /** @type {{name: string, photos: number, photos_wanted: number}[]} */ (people).toSorted(
     (a, b) => a.photos_wanted - b.photos_wanted || b.photos - a.photos,
   );
@@ -147,7 +147,7 @@ export const startScreen = (until) => [
       h("p", "Share your photos without feeding face search. Setting up takes about five minutes."),
       h(
         "ul",
-        PROMISES.map(([name, words]) => h("li", icon(name), words)),
+        FEATURES.map(([name, words]) => h("li", icon(name), words)),
       ),
     ),
     live(until, ["settings", "jobs", "pairings", "folders", "autostart"], async () => {

@@ -32,7 +32,7 @@ const PURPOSES = {
 const CLEAR_WIDTH = 100;
 
 const stage = h("div.live");
-/** @type {Comparison | null} It outlives a visit to another screen. */
+/** @type {Comparison | null} It is kept while the user visits another screen. */
 let comparison = null;
 let saved = "";
 
@@ -83,7 +83,7 @@ class Comparison {
         if (this.#results[strength] || this.#faces?.length === 0) continue;
         this.#running = { strength };
         this.draw();
-        // Without a fallback, since a softened face would say nothing of the cloak.
+        // The fallback is off, since a softened face would say nothing about the cloak.
         const options = { strength, faces: "cloak", fallback: "none" };
         const result = await sample(this.#file, options, signal, (job) => {
           this.#running = { strength, job };

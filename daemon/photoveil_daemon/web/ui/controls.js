@@ -10,10 +10,16 @@ import { icon } from "../shared/icons.js";
  * @import {Icon} from "../shared/icons.js"
  */
 
+/** How long the browser gets to start a download before its address is revoked. */
+const DOWNLOAD_START_MS = 60_000;
 const PHOTOS = "image/*,.heic,.heif";
 export const PHOTOS_AND_VIDEOS = `${PHOTOS},video/*,.mov,.m4v,.3gp,.mkv,.avi`;
 
-/** @param {Child} label @param {(files: File[]) => unknown} onFiles @param {Props & {multiple?: boolean, accept?: string}} [props] */
+/**
+ * @param {Child} label
+ * @param {(files: File[]) => unknown} onFiles
+ * @param {Props & {multiple?: boolean, accept?: string}} [props]
+ */
 export function photoButton(label, onFiles, { multiple, accept = PHOTOS, ...props } = {}) {
   const onchange = (/** @type {Event} */ event) => {
     const files = [...(inputOf(event).files ?? [])];
@@ -57,7 +63,12 @@ export const textBox = (label, value, onChange, props) =>
     ...props,
   });
 
-/** One line of a list: what it is, a word about it, and its controls. @param {Child} title @param {Child} hint @param {...Child} controls */
+/**
+ * One line of a list: what it is, a word about it, and its controls.
+ * @param {Child} title
+ * @param {Child} hint
+ * @param {...Child} controls
+ */
 export const row = (title, hint, ...controls) =>
   h("div.row", h("div.grow", h("div.title", title), hint && h("p.hint", hint)), h("div.actions", ...controls));
 
@@ -81,10 +92,14 @@ export const empty = (name, title, words, ...actions) =>
 export function download(blob, name) {
   const href = URL.createObjectURL(blob);
   h("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_START_MS);
 }
 
-/** The whole page takes the drop. @param {string} title @param {(files: File[]) => unknown} onFiles */
+/**
+ * This only invites a drop. The listener for it is on the whole page, in app.js.
+ * @param {string} title
+ * @param {(files: File[]) => unknown} onFiles
+ */
 export const dropzone = (title, onFiles, videos = false) =>
   h(
     "div.dropzone",
@@ -95,7 +110,7 @@ export const dropzone = (title, onFiles, videos = false) =>
       photoButton(videos ? "Choose a photo or a video" : "Choose a photo", onFiles, {
         class: "primary",
         accept: videos ? PHOTOS_AND_VIDEOS : PHOTOS,
-        multiple: videos, // a Live Photo is two files
+        multiple: videos, // A Live Photo is two files.
       }),
     ),
   );

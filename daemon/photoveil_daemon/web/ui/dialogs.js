@@ -1,4 +1,4 @@
-/** Short messages, and the question before a loss. */
+/** Short messages, and the confirmation before something is deleted. */
 
 import { iconButton, notice } from "../shared/controls.js";
 import { dialog } from "../shared/dialog.js";
@@ -8,7 +8,11 @@ const TOAST_MS = 6000;
 
 export const toasts = h("div.toasts", { role: "status" });
 
-/** Bad news stays until it is dismissed. @param {import("../shared/words.js").Tone} tone @param {string} words */
+/**
+ * Only a message of success goes away by itself.
+ * @param {import("../shared/words.js").Tone} tone
+ * @param {string} words
+ */
 export function toast(tone, words) {
   const element = notice(
     tone,
@@ -19,6 +23,12 @@ export function toast(tone, words) {
   if (tone === "good") setTimeout(() => element.remove(), TOAST_MS);
 }
 
-/** Asks before something that cannot be undone. @param {string} title @param {string} words @param {string} confirm @param {() => unknown} submit */
+/**
+ * Asks before something that cannot be undone.
+ * @param {string} title
+ * @param {string} words
+ * @param {string} confirm
+ * @param {() => unknown} submit
+ */
 export const confirmLoss = (title, words, confirm, submit) =>
   dialog({ title, body: h("p.muted", words), confirm, kind: "danger", submit });
