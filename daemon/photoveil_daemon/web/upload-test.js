@@ -3,9 +3,10 @@
 import { get } from "./api.js";
 import { notice } from "./shared/controls.js";
 import { Refusal, sha256 } from "./shared/daemon.js";
-import { inputOf, update } from "./shared/dom.js";
+import { update } from "./shared/dom.js";
 
-let since = Date.now() / 1000;
+const input = /** @type {HTMLInputElement} */ (document.querySelector("input"));
+let since = performance.timeOrigin / 1000;
 
 /** @param {File} file */
 async function checkUpload(file) {
@@ -20,12 +21,15 @@ async function checkUpload(file) {
       );
 }
 
-addEventListener("change", async (event) => {
-  const file = inputOf(event).files?.[0];
+async function showOutcome() {
+  const file = input.files?.[0];
   if (!file) return;
   const outcome = await checkUpload(file).catch((error) => {
     if (error instanceof Refusal) return notice("bad", error.message);
     throw error;
   });
   update(/** @type {Element} */ (document.querySelector("#outcome")), outcome);
-});
+}
+
+addEventListener("change", showOutcome);
+showOutcome(); // A photo may have been chosen before this script had loaded.

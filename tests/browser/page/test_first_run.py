@@ -35,8 +35,11 @@ def test_a_newcomer_gets_from_nothing_to_a_protected_upload(page, chromium, laun
             daemon.configure(strength_chosen=True)  # test_strength.py takes this step, with the models loaded
             visit.sees("1 of 6 done")
 
+            slow_script = []
+            page.route("**/upload-test.js", lambda route: slow_script.append(route), times=1)
             page.get_by_role("link", name="Open the test page").click()
             page.get_by_label("Photo to upload").set_input_files(photo)
+            wait_for(lambda: page.title() and slow_script)[0].continue_()
             visit.sees("given the file just as you chose it")
             visit.check_accessible()
             page.get_by_role("link", name="Back to the guide").click()
