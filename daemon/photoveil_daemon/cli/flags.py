@@ -51,8 +51,6 @@ def _flag(option: Field[Any], help: str) -> Any:
     if option.type is bool:
         return Annotated[bool | None, typer.Option(help=help)]
     if metavar := options.CHOICE_FORMATS.get(option.name):
-        if option.name == "face":
-            help += " After cloak, that face's strength may follow: X,Y,W,H,cloak,strong."
         help += " It can be repeated. `photoveil faces PHOTO` lists the boxes."
         flag = typer.Option(metavar=metavar, help=help, callback=lambda given: given or None)
         return Annotated[list[str] | None, flag]

@@ -38,7 +38,7 @@ class Growth:
 
 GROWTH: dict[Strength, Growth] = {
     "light": Growth(0.9872, 0.9872, (12, 6), 0.08, keeps_the_look=False),
-    "balanced": Growth(0.982, 0.958, (10, 5, 5, 5), 0.07),
+    "balanced": Growth(0.982, 0.959, (10, 5, 5, 5), 0.07),
     "strong": Growth(0.966, 0.948, (15, 6, 6), 0.025, keeps_the_look=False, pull=0.4),
 }
 CHILDS_SSIM = 0.989, 0.977
