@@ -168,10 +168,8 @@ def main() -> None:
     seen = load_file(path)
     (own, *of_judges), found, ease = seen["features"].swapaxes(0, 1), seen["found"], seen["ease"]
     calibration = _calibration(own, found, ease)
-    # The judges stand in for a checker that we know nothing of but its threshold.
-    of_others = _calibration(
-        np.concatenate(of_judges), np.tile(found, (len(of_judges), 1)), np.tile(ease, len(of_judges))
-    )
+    # A further checker only has to say whether it would find the face itself. Each judge stands in for one.
+    of_others = _calibration(np.concatenate(of_judges), found.T.reshape(-1, 1), np.tile(ease, len(of_judges)))
     checkpoints.update_card(built_in_checker().name, calibration=calibration, calibration_of_others=of_others)
     stated = 1 / (1 + np.exp(-(own @ np.array(calibration["usual"]).T).max(1)))
     for low, high in zip(edges := (0, 0.05, MOST_CHANCE, 0.3, 0.6, 1), edges[1:], strict=False):

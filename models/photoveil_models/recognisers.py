@@ -9,7 +9,6 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from photoveil_models.cards import RecogniserCard
-from photoveil_models.catalogue import WEIGHTS
 from photoveil_models.errors import ModelError
 from photoveil_models.sessions import session_of
 
@@ -99,8 +98,8 @@ class Recogniser:
     @cached_property
     def kinds(self) -> np.ndarray | None:
         """Kinds of face, a unit row each: the mean of many strangers. A row is the same kind to every recogniser."""
-        file, folder = self.card.kinds_file, WEIGHTS if self.card.repo else self.folder  # The hub has none of ours.
-        return load_file(folder / file)["kinds"].astype(np.float32) if file else None
+        file = self.card.kinds_file
+        return load_file(self.folder / file)["kinds"].astype(np.float32) if file else None
 
     def look_alikes(self, embeddings: np.ndarray) -> np.ndarray:
         """For each unit embedding, the mean direction of the kinds nearest to it: its age, origin and pose, roughly."""
