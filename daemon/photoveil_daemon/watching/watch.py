@@ -51,7 +51,7 @@ _Line = OrderedDict[Path, tuple[str | None, float]]
 """Files with their last stamp, and when to look again. All wait equally long, so the first is due first."""
 
 
-class Daemon(Protocol):
+class DaemonParts(Protocol):
     """What a watch needs of the running daemon."""
 
     @property
@@ -65,7 +65,7 @@ class Daemon(Protocol):
 
 
 class Watch:
-    def __init__(self, daemon: Daemon, store: Store, folder: Folder) -> None:
+    def __init__(self, daemon: DaemonParts, store: Store, folder: Folder) -> None:
         self._daemon, self._store, self._folder = daemon, store, folder
         self._outbox = outbox_of(store, folder)
         self._moves = Moves(store, folder, self._outbox)

@@ -11,14 +11,14 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.store.settings_file import load_settings
 from photoveil_daemon.watching.records.store import Store
-from photoveil_daemon.watching.watch import Daemon, Watch
+from photoveil_daemon.watching.watch import DaemonParts, Watch
 from photoveil_daemon.watching.watchlist import watched
 
 log = logging.getLogger(__name__)
 
 
 class Watches:
-    def __init__(self, daemon: Daemon) -> None:
+    def __init__(self, daemon: DaemonParts) -> None:
         self._daemon = daemon
         self._running: dict[Folder, tuple[Watch, asyncio.Task[None]]] = {}
         self._changing = asyncio.Lock()

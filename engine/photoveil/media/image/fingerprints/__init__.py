@@ -12,7 +12,7 @@ from PIL import Image
 from photoveil.media.image.decoding import bands, decode, upright
 from photoveil.media.image.encoding import images, on_white
 from photoveil.media.image.fingerprints import keys
-from photoveil.media.image.fingerprints.changes import Change, Distances
+from photoveil.media.image.fingerprints.changes import Distances, StoredChange
 from photoveil.media.image.fingerprints.outline import Outline
 from photoveil.media.image.limits import refusing_when_memory_ends
 from photoveil.media.image.photo import Frame, Photo
@@ -41,7 +41,7 @@ class Fingerprint:
 class _Frame:
     output: Outline
     original: Outline
-    changes: Sequence[Change]
+    changes: Sequence[StoredChange]
 
     def to_bytes(self) -> bytes:
         changes = b"".join(change.to_bytes() for change in self.changes)
@@ -51,7 +51,7 @@ class _Frame:
     def read(cls, file: io.BytesIO) -> "_Frame":
         output, original = Outline.read(file), Outline.read(file)
         (count,) = _COUNT.unpack(file.read(_COUNT.size))
-        return cls(output, original, [Change.read(file) for _ in range(count)])
+        return cls(output, original, [StoredChange.read(file) for _ in range(count)])
 
 
 def _grey(photo: Photo, frame: Frame) -> Image.Image:
@@ -72,13 +72,13 @@ def _outlined(data: bytes, finest: int) -> list[tuple[Image.Image, Outline]]:
     return [(grey, Outline.of(grey, finest)) for grey in _greys(data)]
 
 
-def _changes(before: Image.Image, after: Image.Image, frame: int, report: Report) -> Iterator[Change]:
+def _changes(before: Image.Image, after: Image.Image, frame: int, report: Report) -> Iterator[StoredChange]:
     for face in report.faces:
         treated = face.frame == frame and face.action != "keep" and face.verdict != "negligible"
-        if treated and (change := Change.of(before, after, face.box)).size:
+        if treated and (change := StoredChange.of(before, after, face.box)).size:
             yield change
     hidden = report.retrieval is not None and report.retrieval.verdict in ("hidden", "still_matches")
-    if hidden and (change := Change.of(before, after, (0, 0, *after.size))).exceeds_saving_noise:
+    if hidden and (change := StoredChange.of(before, after, (0, 0, *after.size))).exceeds_saving_noise:
         yield change
 
 

@@ -60,14 +60,14 @@ class Distances:
 
 
 @dataclass(frozen=True)
-class Change:
+class StoredChange:
     place: Place
     chosen: np.ndarray
     output: np.ndarray
     original: np.ndarray
 
     @classmethod
-    def of(cls, before: Image.Image, after: Image.Image, box: Box) -> "Change":
+    def of(cls, before: Image.Image, after: Image.Image, box: Box) -> "StoredChange":
         x, y, width, height = box
         corners = np.divide([x, y, x + width, y + height], after.size * 2, dtype=np.float32)  # As it is stored.
         left, top, right, bottom = corners.clip(0, 1).tolist()
@@ -109,7 +109,7 @@ class Change:
         )
 
     @classmethod
-    def read(cls, file: io.BytesIO) -> "Change":
+    def read(cls, file: io.BytesIO) -> "StoredChange":
         left, top, right, bottom, chosen, *sides = _LAYOUT.unpack(file.read(_LAYOUT.size))
         waves = np.frombuffer(chosen, ">u2")
         if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1) or waves.max() >= _BANDS[-1] ** 2:
