@@ -17,6 +17,8 @@ SHARP_WIDTH = 64
 CLOSE_UP = 48, 88
 """Widths over which a face is taken to have a very like photo online. With an ordinary one assumed, the hardest judge
 found nearly twice as many of LFW's people as was stated."""
+_CLOAKS_DIMMING = 0.6
+"""A cloak takes no more clarity from a face than this. A blur takes more, and a replaced face gains some."""
 
 
 def features(checker: Recogniser, before: Description, after: Description) -> np.ndarray:
@@ -26,7 +28,9 @@ def features(checker: Recogniser, before: Description, after: Description) -> np
     alike = gauge.look_alikes(before.embeddings[gauge.name])
     common, shared = (float(each.embeddings[gauge.name] @ alike) for each in (before, after))
     small = math.log(SHARP_WIDTH / np.clip(after.width, 4, SHARP_WIDTH))
-    return np.array([lead, common, shared, small, small**2, before.clarity, after.clarity - before.clarity, 1])
+    clearer = after.clarity - before.clarity
+    someone_else, nobody = max(0, clearer), max(0, -clearer - _CLOAKS_DIMMING)
+    return np.array([lead, common, shared, small, small**2, before.clarity, clearer, someone_else, nobody, 1])
 
 
 def chance_of(models: ModelSet, before: Description, after: Description) -> float:

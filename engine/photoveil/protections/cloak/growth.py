@@ -39,7 +39,7 @@ class Growth:
 GROWTH: dict[Strength, Growth] = {
     "light": Growth(0.9872, 0.9872, (12, 6), 0.08, keeps_the_look=False),
     "balanced": Growth(0.982, 0.959, (10, 5, 5, 5), 0.07),
-    "strong": Growth(0.966, 0.948, (15, 6, 6), 0.025, keeps_the_look=False, pull=0.4),
+    "strong": Growth(0.966, 0.949, (15, 6, 6), 0.025, keeps_the_look=False, pull=0.4),
 }
 CHILDS_SSIM = 0.989, 0.977
 """Where a child's cloak starts and ends. Blind raters took a child under a larger one for older."""
@@ -67,6 +67,7 @@ class Wearer:
 class Cloak:
     planes: Tensor
     """As `Canvases.cloaks` gives them."""
+    ssim: float
     chance: float
     held_back: LookChange | None = None
 
@@ -158,7 +159,7 @@ def grow(
             else:
                 as_a_child = ssims[row] == plans[row].least_ssim > growth.least_ssim + _NOTICEABLY
                 chance = wearers[row].preview(lambda face, planes=planes: [warp_of(face, planes)])  # type: ignore[misc]
-                cloaks[row] = Cloak(planes, chance, "age" if as_a_child else None)
+                cloaks[row] = Cloak(planes, ssims[row], chance, "age" if as_a_child else None)
             if veto or cloaks[row].chance <= plans[row].enough:
                 growing.remove(row)
             elif steps:
