@@ -12,7 +12,7 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.watching.notices import Notice, folder_notices
 from photoveil_daemon.watching.records.states import NEEDS_ATTENTION, TABLE
 from photoveil_daemon.watching.records.store import File
-from photoveil_daemon.watching.watch import Daemon
+from photoveil_daemon.watching.watch import DaemonParts
 from photoveil_daemon.watching.watches import Watches
 from photoveil_daemon.watching.watchlist import describe_folders
 
@@ -27,7 +27,7 @@ _TITLES = {"not_watched": "Photoveil cannot watch a folder", "slow": "Photoveil 
 
 
 class Notices:
-    def __init__(self, daemon: Daemon, watches: Watches, open_page: Callable[[], object]) -> None:
+    def __init__(self, daemon: DaemonParts, watches: Watches, open_page: Callable[[], object]) -> None:
         self._daemon, self._watches = daemon, watches
         self._desktop, self._started = Desktop(open_page), time.time()
         self._files: list[File] = []
