@@ -23,7 +23,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from photoveil import Options, Protector
 from photoveil.media.image import fingerprints
 from photoveil.media.image.fingerprints import keys
-from photoveil.media.image.fingerprints.changes import Change
+from photoveil.media.image.fingerprints.changes import StoredChange
 from photoveil.media.image.fingerprints.outline import Outline
 from photoveil.options import Box
 from tests.imaging.cloaks import again, cloaked, next_shot, pasted, picture, wear
@@ -100,7 +100,7 @@ def leaks(shared: Path, people: int) -> None:
         before = picture(data).convert("L")
         after = np.array(before.convert("RGB"))
         wear(after, box, np.random.default_rng(seed))
-        change = Change.of(before, Image.fromarray(after).convert("L"), box)
+        change = StoredChange.of(before, Image.fromarray(after).convert("L"), box)
         # A remainder is an angle. Each wave has its own column, so which ones were chosen counts too.
         waves = np.zeros(24 * 24, complex)
         waves[change.chosen] = np.exp(2j * np.pi / 256 * change.original)
