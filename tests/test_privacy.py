@@ -84,6 +84,7 @@ def run(tmp_path_factory):
         user=user,
         places=places,
         hub=hub,
+        output=json.loads(done.stdout)["output"],
         proxy_was_called=proxy_was_called,
         logged=lambda wanted: [value for kind, value in events if kind == wanted],
     )
@@ -98,7 +99,7 @@ def test_a_run_connects_to_nothing_but_the_model_hub_and_only_for_models(run):
 def test_a_run_leaves_nothing_outside_its_own_folders_but_the_copy(run):
     own = [run.places["PHOTOVEIL_HOME"], run.places["HF_HUB_CACHE"]]
     left = {path for path in run.user.rglob("*") if not any(map(path.is_relative_to, own))} - {*run.places.values()}
-    assert left == {run.places["photos"] / name for name in ("me.jpg", "me.protected.jpg")}
+    assert left == {run.places["photos"] / name for name in ("me.jpg", run.output)}
 
 
 def test_a_run_opens_no_file_elsewhere_for_writing(run):

@@ -77,7 +77,7 @@ def test_an_option_reaches_the_engine_from_the_settings_or_the_query(daemon):
 def test_an_extension_gets_the_actions_weakest_first(daemon):
     rows = daemon.api("GET", "/actions", token=daemon.pair()).json()["actions"]
     assert [row["name"] for row in rows] == ["keep", "cloak", "anonymize", "soften", "cover"]
-    assert rows[1] == vars(ACTIONS["cloak"])
+    assert rows[1] == vars(ACTIONS["cloak"]) | {"in_video": False}
 
 
 @pytest.mark.parametrize(
