@@ -46,7 +46,7 @@ def _exact(name: str, device: torch.device) -> Backbone:
 
 @torch.no_grad()
 def _raw(recogniser: Recogniser, device: str, faces: np.ndarray) -> np.ndarray:
-    return layers_of(recogniser, torch.device(device))(torch.tensor(faces, device=device).float()).cpu().numpy()
+    return layers_of(recogniser, torch.device(device))(torch.tensor(faces.copy(), device=device).float()).cpu().numpy()
 
 
 def _projection(recogniser: Recogniser, views: Tensor, directions: Tensor) -> Tensor:

@@ -28,6 +28,14 @@ def test_a_protected_photo_that_is_tagged_or_saved_again_is_only_cleaned(stepped
     assert (stepped / "a.png").read_bytes() == original
 
 
+def test_a_protected_photo_that_is_saved_again_and_then_edited_past_knowing_is_not_called_done(stepped):
+    stepped.watch()
+    stepped.drop("a.png")
+    stepped.change("a.png", resaved)
+    stepped.drop("a.png", drawn(7))
+    assert stepped.states() == {"a.png": "partial"}
+
+
 def test_only_the_very_same_file_is_still_called_protected(stepped):
     cloaked = stepped.upload(drawn()).data
     same, other = stepped.upload(tagged(cloaked)), stepped.upload(resaved(cloaked))

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -289,6 +289,7 @@ TestWatchedFolder.settings = settings(
     stateful_step_count=20,
     derandomize=True,
     database=None,
+    phases=[Phase.generate],  # Shrinking a failure takes longer than a test may.
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )

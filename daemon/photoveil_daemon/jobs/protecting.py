@@ -109,7 +109,7 @@ class FileProtector:
         if falls_short:
             report = report.with_reasons(["protected_before"])
         if reduced.options.only_cleans(reduced.choices):
-            self.outputs.remember(_output(saved, replace(reduced, choices=()), result.report))
+            self.outputs.remember(_output(saved, replace(reduced, choices=()), result.report, base))
         else:
             # Over earlier work the real face is not at hand, so a signature could not be kept from matching it.
             signature = None if falls_short else result.signature

@@ -171,7 +171,7 @@ class Arrivals:
             linked=status.st_nlink > 1 or bool(replacement and before and before.code == "hard_link"),
             retry=Retry.model_validate_json(file.retry or "{}"),
             replacement=replacement,
-            saved_over=self._history.outputs.find(before.digest, changed=True) if before and not replacement else None,
+            saved_over=self._with_our_picture(before) if before and not replacement else None,
         )
         found = arrival if file.retry else self._unless_met(arrival, before, same, photo, settings)
         if isinstance(found, Arrival):
@@ -179,6 +179,11 @@ class Arrivals:
             places = [self._folder.out] if self._folder.out else [file.path.parent, find_vault(self._home).root]
             check_room(status.st_size, *places, *[self._home.scratch] * (format in VIDEO_FORMATS))
         return found
+
+    def _with_our_picture(self, file: File) -> Output | None:
+        """The output that it was, if we had changed its picture: then, or before it was saved again and passed on."""
+        output = self._history.outputs.find(file.digest)
+        return output if output and output.made_over else self._history.outputs.find(file.digest, changed=True)
 
     def _if_settled(self, before: File, file: File, format: str, settings: Settings) -> File | None:
         """Its note as it was, if it is unchanged, or has other tags that would not reach its copy."""
