@@ -161,8 +161,9 @@ def test_a_rename_does_not_protect_a_photo_twice(folder, out):
     folder.until("a.jpg")
     (folder / "a.jpg").rename(folder / "b.jpg")
     folder.until("b.jpg")
+    # The new name is listed first. The copy is then written under it, and only after that loses its old one.
+    wait_for(lambda: files_in(folder.out) == (["b.jpg"] if out else []))
     assert len(folder.jobs()) == 1
-    assert files_in(folder.out) == (["b.jpg"] if out else [])
 
 
 def test_our_own_output_is_known_as_a_copy_and_as_an_upload(folder):
