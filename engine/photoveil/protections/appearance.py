@@ -45,6 +45,11 @@ def youth_of(reading: Reading) -> Tensor:
     return ((traits_of(reading)[:, -1] - _ADULT) / (_YOUNG - _ADULT)).clamp(0, 1)
 
 
+def blur_of(brief: Brief) -> Tensor:
+    """Roughly how far out of focus each face is, in the square's pixels."""
+    return (-brief.focus[:, 0]).clamp(0, _MOST_BLUR)
+
+
 @dataclass(frozen=True)
 class Sight:
     """What the attribute and outline nets see in N aligned faces."""
@@ -79,8 +84,7 @@ class OldFace:
 
     @cached_property
     def blur(self) -> float:
-        """Roughly how far out of focus it is, in the square's pixels."""
-        return float((-self.brief.focus).clamp(0, _MOST_BLUR))
+        return float(blur_of(self.brief))
 
     @cached_property
     def child(self) -> bool:

@@ -1,7 +1,7 @@
 """What a cloak may be: a small smooth warp, and shading that hides in texture. Neither adds colour."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
@@ -35,6 +35,7 @@ _FADE = 22
 _FEATURES = 28  # from the nose to beyond an eye
 _LARGE = 2  # the scale from which single strokes of shading show
 _JITTER = 0.02
+_SHARPER = 0.25  # By so many pixels of blur a cloak may be sharper than its face. Sharper marks show.
 _LEEWAY = 6.5  # A patch may lose this many times the SSIM that the whole face may.
 _SPARED = (0.4, 0.3, 0.4), (0.0, 0.3, 0.5)  # of each plane's bound: on the eyes, and at the corners of the mouth
 
@@ -151,6 +152,10 @@ class Canvases:
 
     def __getitem__(self, rows: Tensor) -> "Canvases":
         return Canvases(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def as_soft_as(self, blur: Tensor) -> "Canvases":
+        """For faces that are so many pixels out of focus."""
+        return replace(self, softness=self.softness.maximum(blur - _SHARPER))
 
     def __len__(self) -> int:
         return len(self.pixels)

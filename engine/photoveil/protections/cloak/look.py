@@ -9,7 +9,7 @@ from torch import Tensor
 
 from photoveil.find.align import TEMPLATE
 from photoveil.optimize.visibility import blur
-from photoveil.protections.appearance import Sight, centre, observer, outliner, youth_of
+from photoveil.protections.appearance import Sight, blur_of, centre, observer, outliner, youth_of
 from photoveil.protections.cloak.canvas import Canvases, around
 from photoveil.report import LookChange
 from photoveil_models.nets.attribute import NAMES, Reading
@@ -27,8 +27,6 @@ _CHILDS_OUTLINE = 0.75
 """The share of its shading that a child's cloak loses beside the face's outline, where it makes the jaw ragged."""
 _BROWS_ROW, _FAINT = 48, 10
 """Where brows usually are on the canvas, and the area in pixels of one that is hardly seen."""
-_MOST_BLUR, _SHARPER = 1.5, 0.25
-"""In pixels: the most blur that counts, and by how much a cloak may be sharper than its face. Sharper marks show."""
 _FROWN = 0.85
 """The share of its bound that a cloak loses where it would lower or darken the brows' inner ends."""
 
@@ -86,16 +84,14 @@ class Look:
     @classmethod
     def of(cls, canvas: Tensor) -> "Look":
         sight = Sight.of(canvas)
-        focus = Brief.of(sight.canvas, sight.reading, sight.outlines).focus[:, 0]
-        return cls(
-            _degrees(sight.reading), youth_of(sight.reading), sight.outlines.brows, (-focus).clamp(0, _MOST_BLUR)
-        )
+        brief = Brief.of(sight.canvas, sight.reading, sight.outlines)
+        return cls(_degrees(sight.reading), youth_of(sight.reading), sight.outlines.brows, blur_of(brief))
 
     def __getitem__(self, rows: Tensor) -> "Look":
         return Look(self.degrees[rows], self.youth[rows], self.brows[rows], self.blur[rows])
 
     def limiting(self, canvases: Canvases) -> Canvases:
-        return replace(canvases, allowed=self._allowed(), softness=canvases.softness.maximum(self.blur - _SHARPER))
+        return replace(canvases.as_soft_as(self.blur), allowed=self._allowed())
 
     def _allowed(self) -> Tensor:
         """A warp's negative y moves the skin down, and a negative shade darkens it."""

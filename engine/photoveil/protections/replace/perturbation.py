@@ -10,7 +10,7 @@ from torch import Tensor
 
 from photoveil.find.plan import Target
 from photoveil.options import Strength
-from photoveil.protections.appearance import OldFace, Sight
+from photoveil.protections.appearance import OldFace, Sight, blur_of
 from photoveil.protections.cloak.attack import Attack
 from photoveil.protections.cloak.canvas import Canvases, warp_of
 from photoveil.protections.contract import Scene
@@ -30,8 +30,6 @@ PULL = 1.4
 COMMON = 0.4, 0.9
 """How much of what an adult, and a child, shares with look-alikes is left out of the push. That keeps their age."""
 _MOST_FAULT = 1.4
-_SHARPER = 0.25
-"""By how many pixels of blur the marks may be sharper than their photo. Sharper ones show."""
 _TURNED, _LESS_PER_TURN = 0.3, 3
 """From this turn on, each further unit divides the budget by this much more. A whole one would bend a profile."""
 _LEAST_SINGULAR = 0.02
@@ -55,7 +53,7 @@ def _to_blend() -> Tensor:
 def _attack(before: Canvases, new: NewFace, old_face: OldFace, target: Target, scene: Scene, seed: int) -> Attack:
     attack = Attack.against(scene.models.in_role("cloak"), before, torch.Generator().manual_seed(seed))
     attack = attack.knowing([target.person]).leaving_common(COMMON[0] + old_face.youth * (COMMON[1] - COMMON[0]))
-    after = replace(before, pixels=new.canvas[None], softness=before.softness.clamp(min=old_face.blur - _SHARPER))
+    after = replace(before.as_soft_as(blur_of(old_face.brief)), pixels=new.canvas[None])
     return replace(attack.towards(new.stranger[None].cpu() @ _to_blend(), PULL), canvases=after)
 
 
