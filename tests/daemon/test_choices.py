@@ -14,7 +14,7 @@ from photoveil import DetailChoice, DetailReport, FaceChoice, FaceReport, Option
 from photoveil.find.survey import Find, _numbered
 from photoveil.report import RetrievalReport
 from photoveil_daemon.access.client import connect
-from photoveil_daemon.api.protect import PhotoOptions
+from photoveil_daemon.api.routes.protect import PhotoOptions
 from photoveil_daemon.cli import app
 from photoveil_daemon.cli.protecting.next_steps import next_steps
 from photoveil_daemon.errors import DaemonError

@@ -8,11 +8,12 @@ from aiohttp import web
 
 from photoveil_daemon.access.opener import PageOpener
 from photoveil_daemon.access.tokens import Access
-from photoveil_daemon.api import (
+from photoveil_daemon.api import guard
+from photoveil_daemon.api.context import DAEMON, Daemon
+from photoveil_daemon.api.routes import (
     access,
     check,
     folders,
-    guard,
     jobs,
     models,
     page,
@@ -23,7 +24,6 @@ from photoveil_daemon.api import (
     status,
     vault,
 )
-from photoveil_daemon.api.context import DAEMON, Daemon
 from photoveil_daemon.background.upkeep import Upkeep
 from photoveil_daemon.events import Events
 from photoveil_daemon.files.scratch import sweep_scratch

@@ -9,7 +9,7 @@ from photoveil_installer.extension import SOURCE
 
 routes = web.RouteTableDef()
 
-_WEB = Path(__file__).parent.parent / "web"
+_WEB = Path(__file__).parents[2] / "web"
 _FILES = {
     path.relative_to(root).as_posix(): path
     for root, pattern in ((_WEB, "**/*.*"), (SOURCE, "shared/**/*.*"))

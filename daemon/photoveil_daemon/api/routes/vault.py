@@ -7,7 +7,7 @@ from aiohttp import web
 from pydantic import Field
 
 from photoveil_daemon.api.context import DAEMON, WATCHES, body
-from photoveil_daemon.api.folders import Place
+from photoveil_daemon.api.routes.folders import Place
 from photoveil_daemon.delivery.move import move_vault
 from photoveil_daemon.delivery.restore import Restored, restore, restore_job
 from photoveil_daemon.delivery.vault import Vault, find_vault, open_vault

@@ -10,7 +10,7 @@ from aiohttp import web
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from photoveil_daemon.api.context import DAEMON, WATCHES, body, query
-from photoveil_daemon.api.protect import PhotoOptions, as_preview
+from photoveil_daemon.api.routes.protect import PhotoOptions, as_preview
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.picker import directories_in
 from photoveil_daemon.files.synced import inbox_for, sync_service
