@@ -6,7 +6,7 @@ import { h, update } from "./dom.js";
 
 /**
  * Opens a modal dialog. It stays open, and says why, if `submit` is refused.
- * @param {{title: string, body: Child, confirm?: string, cancel?: string, kind?: "danger" | "wide", suggested?: boolean, submit?: () => unknown}} content
+ * @param {{title: string, body: Child, confirm?: string, cancel?: string, kind?: "danger" | "wide", suggested?: boolean, submit?: () => unknown, onClose?: (returnValue: string) => unknown}} content
  */
 export function dialog({
   title,
@@ -16,6 +16,7 @@ export function dialog({
   kind,
   suggested = true,
   submit,
+  onClose,
 }) {
   const problem = h("div.live", { role: "alert" });
   const go = h("button", { type: "submit", class: kind === "danger" ? kind : suggested && "primary" }, confirm);
@@ -54,8 +55,12 @@ export function dialog({
       ),
     )
   );
-  element.addEventListener("close", () => element.remove());
   document.body.append(element);
   element.showModal();
+  // The `close` event waits for the next frame, and the user's next key or click can come before that.
+  new MutationObserver(() => {
+    element.remove();
+    onClose?.(element.returnValue);
+  }).observe(element, { attributeFilter: ["open"] });
   return element;
 }

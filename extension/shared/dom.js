@@ -76,7 +76,8 @@ function setProps(element, props) {
     const value = props[name] ?? null;
     if (name.startsWith("on") || name === "checked" || name === "selected") Object.assign(element, { [name]: value });
     else if (name === "value" && element instanceof HTMLInputElement) {
-      if (element !== document.activeElement || value !== before.value) element.value = String(value ?? "");
+      // The text in the box that has the keyboard is the user's, and so is its selection.
+      if (element !== document.activeElement) element.value = String(value ?? "");
     } else if (name === "key" || value === before[name]) continue;
     // The CSP forbids the style attribute, but not the style object.
     else if (name === "style") element.style.cssText = String(value ?? "");

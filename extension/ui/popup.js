@@ -27,8 +27,21 @@ const [tabId, site] = [tab?.id ?? chrome.tabs.TAB_ID_NONE, siteOf(tab?.url)];
 /** @type {DaemonState} */
 let daemonState = {};
 
+/** The changes go one at a time, so that the daemon gets them in the order of the clicks. */
+let lastLoad = Promise.resolve();
+let unanswered = 0;
+
 /** @param {Parameters<typeof syncRules>[0]} [change] */
 async function load(change) {
+  unanswered++;
+  lastLoad = lastLoad.then(() => askDaemon(change));
+  await lastLoad;
+  unanswered--;
+  await draw();
+}
+
+/** @param {Parameters<typeof syncRules>[0]} [change] */
+async function askDaemon(change) {
   try {
     const daemon = await connect();
     const [rules, { jobs }, { problem }] = await Promise.all([
@@ -41,7 +54,6 @@ async function load(change) {
   } catch (error) {
     daemonState = { problem: problemOf(error) };
   }
-  await draw();
 }
 
 /** @param {Child[]} children */
@@ -123,7 +135,6 @@ function jobRow(job) {
 }
 
 async function draw() {
-  const { rules, jobs, problem } = daemonState;
   const [until, skipping, waiting, mark, everywhere] = await Promise.all([
     pausedUntil(),
     isSkipping(tabId, site),
@@ -131,6 +142,9 @@ async function draw() {
     site && chrome.action.getBadgeText({ tabId }),
     chrome.permissions.contains(ALL_SITES),
   ]);
+  const { rules, jobs, problem } = daemonState;
+  // The rules from before a click would put its control back.
+  if (rules && unanswered) return;
   const state = until
     ? "Paused"
     : problem
@@ -138,7 +152,7 @@ async function draw() {
       : rules
         ? "Running"
         : "Checking…";
-  update(byId("state"), badge(state === "Running" ? "good" : "warn", state));
+  update(byId("state"), badge(rules && !until && !problem ? "good" : "warn", state));
   const popOut = () => chrome.runtime.sendMessage({ type: "popOut", tabId });
   update(
     byId("sections"),

@@ -5,7 +5,7 @@ import { optionsOf, siteName } from "../lib/sites.js";
 import { badge, button, iconButton, notice } from "../shared/controls.js";
 import { byId, h, keepingFocus, update } from "../shared/dom.js";
 import { Editor } from "../shared/editor/editor.js";
-import { queryOf } from "../shared/editor/edits.js";
+import { queryOf, sameEdits } from "../shared/editor/edits.js";
 import { pictureOf } from "../shared/editor/pictures.js";
 import { cautions, outcome } from "../shared/editor/verdict.js";
 import { count, headlineOf, learnActions, stageOf } from "../shared/words.js";
@@ -22,12 +22,19 @@ let upload;
  * @type {import("../shared/editor/editor.js").Steps[]}
  */
 const steps = [];
+/**
+ * By photo, the edits that were sent to the worker, until its view holds them.
+ * @type {Map<number, Edits>}
+ */
+const unanswered = new Map();
 
 /** What is shown of one photo. Its last result stays, greyed, while the next is being made. @param {number} index */
 function openPhoto(index) {
   /** @param {Edits} edits */
   function run(edits) {
     send({ id, type: "edit", changed: [[index, edits]] });
+    unanswered.set(index, edits);
+    keepUnanswered();
     draw();
   }
   steps[index] ??= { past: [], future: [] };
@@ -97,6 +104,11 @@ function turn(step) {
   shown.editor.close();
   shown = openPhoto(Number(all.at((all.indexOf(shown.index) + step) % all.length)));
   follow();
+}
+
+/** A view that the worker sent before it got the user's latest edits must not take them back. */
+function keepUnanswered() {
+  for (const [index, edits] of unanswered) Object.assign(upload.photos[index], { edits, job: undefined });
 }
 
 /** Takes the edits and the result from the worker, which keeps them also while this window is closed. */
@@ -180,6 +192,10 @@ onMessage.addListener(
     const mine = view.uploads.find((one) => one.id === id && !["sending", "missed", "done"].includes(one.state));
     if (!mine) return closeWindow();
     upload = mine;
+    // While it asks whether to protect at all, the worker takes no edits.
+    for (const [index, edits] of unanswered)
+      if (mine.state === "question" || sameEdits(edits, mine.photos[index].edits)) unanswered.delete(index);
+    keepUnanswered();
     learnActions(upload.rules?.actions ?? []);
     shown ??= openPhoto(pages().find((index) => mine.photos[index].job?.outcome === "needs_a_look") ?? pages()[0]);
     follow();

@@ -6,17 +6,19 @@ import { byId, h, update } from "../shared/dom.js";
 import { sleep } from "../shared/time.js";
 
 const POLL_MS = 700;
+/** Once the user has chosen Connect, a late answer about the earlier connection must not take the code away. */
+let pairing = false;
 const port = /** @type {HTMLInputElement} */ (byId("port"));
 
 /**
  * @param {string} title
  * @param {string} text
- * @param {{code?: string, action?: string, problem?: string}} more
+ * @param {{code?: string, action?: string, suggested?: boolean, problem?: string}} more
  */
-function show(title, text, { code, action, problem }) {
+function show(title, text, { code, action, suggested, problem }) {
   update(byId("step"), h("h1", title), h("p.muted", text), code && h("p.code", code));
   Object.assign(byId("problem"), { hidden: !problem, textContent: problem });
-  Object.assign(byId("connect"), { textContent: action, className: action === "Connect" ? "primary" : "" });
+  Object.assign(byId("connect"), { textContent: action, className: suggested ? "primary" : "" });
   byId("form").hidden = !action;
 }
 
@@ -24,7 +26,7 @@ function show(title, text, { code, action, problem }) {
 function showConnectForm(problem) {
   const text =
     "Photoveil protects your photos on this computer, before a site sees them. Connect this browser to it once, and uploads take care of themselves.";
-  show("Connect this browser", text, { action: "Connect", problem });
+  show("Connect this browser", text, { action: "Connect", suggested: true, problem });
 }
 
 function showConnected() {
@@ -62,6 +64,7 @@ async function pair() {
 
 byId("form").onsubmit = (event) => {
   event.preventDefault();
+  pairing = true;
   pair().then(showConnected, (error) => {
     const { code, message } = problemOf(error);
     if (code !== "unreachable") return showConnectForm(message);
@@ -76,4 +79,9 @@ byId("form").onsubmit = (event) => {
 const { daemonUrl } = await chrome.storage.local.get("daemonUrl");
 port.value = daemonUrl ? new URL(daemonUrl).port : String(DEFAULT_PORT);
 showConnectForm();
-if (daemonUrl) connect().then(showConnected, (error) => showConnectForm(problemOf(error).message));
+if (daemonUrl) {
+  connect().then(
+    () => pairing || showConnected(),
+    (error) => pairing || showConnectForm(problemOf(error).message),
+  );
+}

@@ -7,11 +7,12 @@ import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.daemon_process import DaemonProcess
+from tests.daemon_process import DaemonProcess, wait_for
 
 NODE_MODULES = Path(__file__).parents[2] / "node_modules"
 TIMEOUT_MS = 60_000
@@ -63,13 +64,20 @@ def shared_daemon(tmp_path_factory):
 def daemon(shared_daemon):
     """One for nearly all tests, so that its models load once. It is set back before each."""
     daemon = shared_daemon
-    daemon.home.settings.write_bytes(daemon.first_settings)
+    draft = daemon.home.settings.with_name("draft")
+    draft.write_bytes(daemon.first_settings)
+    draft.replace(daemon.home.settings)
     if daemon.process.poll() is not None:
         daemon.start()
+    daemon.api("POST", "/folders/rescan").raise_for_status()  # which ends the last test's watching
+    for person in daemon.api("GET", "/people").json()["people"]:
+        daemon.api("DELETE", f"/people/{quote(person['name'], safe='')}").raise_for_status()
     for pairing in daemon.api("GET", "/pairings").json()["pairings"]:
         daemon.api("DELETE", f"/pairings/{pairing['id']}").raise_for_status()
     daemon.api("POST", "/queue/resume").raise_for_status()
+    wait_for(lambda: not daemon.api("GET", "/queue").json()["jobs"])  # or one would be recorded in the next test
     daemon.api("DELETE", "/jobs").raise_for_status()
+    daemon.api("POST", "/vault/empty", json={"confirm": True}).raise_for_status()
     return daemon
 
 

@@ -13,6 +13,11 @@ const PUBLIC = ["/health", "/sign-in", "/open"];
 /** Fires `changed` after this page has changed something, and `signedout` when its token is no longer good. */
 export const session = new EventTarget();
 
+const unreachable = () => new Refusal("unreachable", "Photoveil does not answer. Is it still running?");
+
+/** The connection can also break in the middle of an answer. @param {Response} response */
+const jsonOf = (response) => response.json().catch(() => Promise.reject(unreachable()));
+
 /** @param {string} method @param {string} path @param {Call} call */
 export async function send(method, path, { query, json, body, signal } = {}) {
   const open = PUBLIC.includes(path);
@@ -23,17 +28,17 @@ export async function send(method, path, { query, json, body, signal } = {}) {
     headers: open ? {} : { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` },
     body: body ?? JSON.stringify(json),
   }).catch((error) => {
-    throw signal?.aborted ? error : new Refusal("unreachable", "Photoveil does not answer. Is it still running?");
+    throw signal?.aborted ? error : unreachable();
   });
   if (method !== "GET") session.dispatchEvent(new Event("changed"));
   return accepted(response);
 }
 
 /** @param {string} path @param {Query} [query] @returns {Promise<any>} */
-export const get = async (path, query) => (await send("GET", path, { query })).json();
+export const get = (path, query) => send("GET", path, { query }).then(jsonOf);
 
 /** @param {string} path @param {unknown} [json] @returns {Promise<any>} */
-export const post = async (path, json = {}) => (await send("POST", path, { json })).json();
+export const post = (path, json = {}) => send("POST", path, { json }).then(jsonOf);
 
 /** @type {Promise<unknown>} Settles when every change that was queued so far has been answered. */
 let changes = Promise.resolve();
@@ -62,13 +67,8 @@ export async function afterChanges(read) {
   }
 }
 
-/**
- * @param {string} path
- * @param {unknown} json The change. One that builds on what is saved is a function, which is called when the earlier
- * changes are done.
- */
-export const put = (path, json) =>
-  queueChange(async () => send("PUT", path, { json: typeof json === "function" ? await json() : json }));
+/** @param {string} path @param {unknown} json */
+export const put = (path, json) => queueChange(() => send("PUT", path, { json }));
 
 /** @param {string} path @param {Query} [query] */
 export const remove = (path, query) => send("DELETE", path, { query });

@@ -34,7 +34,8 @@ const column = (title, face, picture, choice) =>
  */
 export function chooseLooks(faces, faint, makeStrong) {
   const [body, closed] = [h("div.stack.looks"), new AbortController()];
-  const element = dialog({ title: "Keep the look, or cloak more strongly?", body, kind: "wide" });
+  const title = "Keep the look, or cloak more strongly?";
+  const element = dialog({ title, body, kind: "wide", onClose: () => closed.abort() });
   /** @type {Face[]} */
   const chosen = [];
   /** @type {Sample | undefined} */
@@ -91,10 +92,5 @@ export function chooseLooks(faces, faint, makeStrong) {
     .then((sample) => (strong = sample))
     .catch((error) => (problem = error instanceof Refusal ? error.message : "Photoveil did not answer."))
     .then(draw);
-  return new Promise((resolve) => {
-    element.addEventListener("close", () => {
-      closed.abort();
-      resolve(chosen);
-    });
-  });
+  return new Promise((resolve) => closed.signal.addEventListener("abort", () => resolve(chosen)));
 }

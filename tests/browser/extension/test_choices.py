@@ -11,6 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests import photos
+from tests.browser.delays import delayed
 from tests.browser.extension.conftest import TAKEN
 from tests.browser.stand_ins import FAILED, REMEDIES, with_a_failed_cloak, with_a_new_action
 
@@ -81,6 +82,19 @@ def test_the_popup_sets_the_sites_rule_and_lists_recent_jobs(user, extension, da
     user.pick(photo)
     visit.wait("uploaded", 3)
     assert last_job(daemon)["options"]["faces"] == "anonymize"
+
+
+def test_quick_clicks_in_the_popup_reach_the_daemon_in_their_order(user, extension, daemon):
+    user.open("input")
+    popup = extension.popup()
+    expect(popup.get_by_role("status")).to_have_text("Running")
+    with delayed(popup, "/rules"):
+        with popup.expect_request("**/api/v1/rules?*"):
+            popup.get_by_label("Off").check()
+        popup.get_by_label("Ask").check()
+    expect(popup.get_by_text("Each upload waits for your choice")).to_be_visible()
+    assert daemon.api("GET", "/rules").json()["sites"] == {user.site.url: "ask"}
+    assert extension.stored("offSites") == []
 
 
 @pytest.mark.thorough

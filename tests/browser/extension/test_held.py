@@ -172,6 +172,8 @@ def test_a_bare_video_goes_until_one_click_holds_the_next_which_can_be_covered_a
     user.pick(video)
     user.sees("Upload held")
     user.choose("Drop the sound")
+    expect(user.card.get_by_role("button", name="Drop the sound")).to_have_count(0)
+    user.sees("Upload held")
     user.choose("Cover the faces")
     video.write_bytes(visit.wait("uploaded", 2)[1].data)
     assert not heard(video) and last_job(daemon)["options"]["faces"] == "cover"

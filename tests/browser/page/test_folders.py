@@ -91,6 +91,7 @@ def test_a_synced_folder_gets_an_inbox_and_a_held_photo_goes_only_once_accepted(
     expect(page.get_by_role("navigation")).to_contain_text("2 waiting for you")
     visit.check_accessible()
     visit.press("Dismiss cut.jpg")
+    expect(visit.button("Dismiss cut.jpg")).to_have_count(0)  # which moves what is below it
     visit.press("Review held.jpg")
     expect(page.get_by_role("group", name="The photo.")).to_be_visible()
     assert list(synced.iterdir()) == []
@@ -132,6 +133,8 @@ def test_a_held_photo_marks_and_names_the_face_that_failed_and_one_click_covers_
     visit.go("Folders")
     visit.press("Review party.jpg")
     outline = page.get_by_role("button", name="Face 1, Zoë: Still recognisable")
+    expect(outline).to_be_visible()
+    visit.waits_for_layout()
     mark, picture = outline.bounding_box(), page.locator("dialog canvas").first.bounding_box()
     assert round((mark["x"] - picture["x"]) / picture["width"] * 160) == FAILED.box[0]
     visit.check_accessible()

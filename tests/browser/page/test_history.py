@@ -149,4 +149,3 @@ def test_what_waits_is_found_and_a_photo_restored_after_watching_stopped_is_show
     visit.press("Restore the original")
     visit.press("Restore")
     expect(rows.locator(".badge")).to_have_text(["Restored"])
-    daemon.api("POST", "/vault/empty", json={"confirm": True}).raise_for_status()

@@ -127,6 +127,7 @@ def test_no_arrow_key_or_single_click_deletes_records_or_gives_a_site_originals(
     assert daemon.api("GET", "/jobs").json()["total"] == 30
 
     visit.press("Turn off")
+    expect(beside(rule)).to_have_count(0)  # which moves what is below it
     visit.press("Delete 23 records")
     wait_for(lambda: daemon.api("GET", "/jobs").json()["total"] == 7)
     assert saved(daemon)["sites"] == {site: "off"}
@@ -233,7 +234,7 @@ def test_the_first_download_shows_its_progress_and_can_be_declined(page, tmp_pat
                     visit.sees("Downloading stronger face models: 10 MB of")
                     visit.press("No thanks")
                     expect(page.get_by_text("Downloading")).to_have_count(0)
-                    assert saved(daemon)["pack"] is False
+                    wait_for(lambda: saved(daemon)["pack"] is False)
         finally:
             over.set()
             hub.shutdown()

@@ -56,6 +56,7 @@ def test_a_cloak_is_shown_with_the_scores_that_were_measured(visit, daemon):
     slider.press("ArrowLeft")
     expect(slider).to_have_attribute("aria-valuenow", "95")
     outline = page.get_by_role("button", name="Face 1:")
+    visit.waits_for_layout()
     width = outline.bounding_box()["width"]
     visit.press("Zoom in")
     assert abs(outline.bounding_box()["width"] - 2 * width) < 1
@@ -83,6 +84,7 @@ def test_each_face_gets_the_action_that_is_chosen_and_a_missed_one_can_be_drawn(
     visit.sees("1 kept")
 
     visit.press("Add a face")
+    visit.waits_for_layout()
     frame = page.locator(".frame").bounding_box()
     page.mouse.move(frame["x"] + 0.1 * frame["width"], frame["y"] + 0.6 * frame["height"])
     page.mouse.down()
@@ -116,8 +118,9 @@ def test_a_box_drawn_around_a_face_outlives_any_action_for_that_face(visit, daem
     visit.go("Try a photo")
     visit.gives(CHOOSE, "two.jpg", photos.saved(photos.two_people().reduce(2)))
     page.get_by_role("button", name="Face 1: Covered").wait_for(timeout=240_000)
-    face = page.get_by_role("button", name="Face 1: Covered").bounding_box()
     visit.press("Add a face")
+    visit.waits_for_layout()
+    face = page.get_by_role("button", name="Face 1: Covered").bounding_box()
     page.mouse.move(face["x"] - 30, face["y"] - 30)
     page.mouse.down()
     page.mouse.move(face["x"] + face["width"] + 30, face["y"] + face["height"] + 30)

@@ -1,6 +1,6 @@
 """Videos and Live Photos in the page, with the real engine."""
 
-from urllib.parse import quote
+import re
 from uuid import uuid4
 
 import pytest
@@ -44,7 +44,9 @@ def test_a_box_drawn_on_a_video_covers_that_place_in_every_frame(visit, tmp_path
     page, source = visit.page, clip(tmp_path / "a.webm")
     visit.go("Try a photo")
     visit.gives(CHOOSE, "a.webm", source.read_bytes(), "video/webm")
+    expect(page.locator(".player")).to_have_attribute("style", re.compile("--ratio"))
     visit.press("Cover an area")
+    visit.waits_for_layout()
     shown = page.get_by_label("The result").bounding_box()
     scale = shown["width"] / 96
     page.mouse.move(shown["x"] + 10 * scale, shown["y"] + 8 * scale)
@@ -97,11 +99,8 @@ def test_bare_faces_can_hold_uploads_and_an_older_folder_can_take_videos(visit, 
     wait_for(lambda: daemon.api("GET", "/settings").json()["hold_bare_faces"] == "always")
 
     daemon.api("POST", "/folders", json={"path": str(tmp_path), "videos": False}).raise_for_status()
-    try:
-        visit.go("Folders")
-        visit.press("Protect them too")
-        expect(visit.page.get_by_role("switch", name="Protect videos too")).to_be_checked()
-        visit.press("Save")
-        wait_for(lambda: daemon.api("GET", "/folders").json()["folders"][0]["videos"])
-    finally:
-        daemon.api("DELETE", f"/folders?path={quote(str(tmp_path))}").raise_for_status()
+    visit.go("Folders")
+    visit.press("Protect them too")
+    expect(visit.page.get_by_role("switch", name="Protect videos too")).to_be_checked()
+    visit.press("Save")
+    wait_for(lambda: daemon.api("GET", "/folders").json()["folders"][0]["videos"])

@@ -32,6 +32,8 @@ class Visit:
     def __exit__(self, *_):
         for event, listener in self._listeners.items():
             self.page.remove_listener(event, listener)
+        if not self.page.is_closed():
+            self.page.unroute_all(behavior="ignoreErrors")
         assert self.faults == []
 
     def go(self, screen):
@@ -68,8 +70,13 @@ class Visit:
         for key in keys:
             self.page.keyboard.press(key)
 
+    def waits_for_layout(self):
+        """A photo and its marks follow a change of size only in the next frame."""
+        self.page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
+
     def on_photo(self, x, y):
         """Where a pixel of the photo is on the screen."""
+        self.waits_for_layout()
         canvas = self.page.locator(".frame > canvas")
         box = canvas.bounding_box()
         scale = box["width"] / int(canvas.get_attribute("width"))
@@ -101,6 +108,7 @@ class Visit:
         for scheme, width in ("dark", 360), ("light", size["width"]):
             self.page.emulate_media(color_scheme=scheme)
             self.page.set_viewport_size(size | {"width": width})
+            self.waits_for_layout()
             found = self.page.evaluate("axe.run({resultTypes: ['violations']}).then((result) => result.violations)")
             serious = [rule for rule in found if rule["impact"] in ("serious", "critical")]
             assert [

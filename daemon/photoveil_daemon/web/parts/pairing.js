@@ -5,7 +5,7 @@ import { follow, live } from "../live.js";
 import { button } from "../shared/controls.js";
 import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
-import { row } from "../ui/controls.js";
+import { keyedRow, row } from "../ui/controls.js";
 import { confirmLoss } from "../ui/dialogs.js";
 import { moment } from "../words.js";
 
@@ -30,7 +30,7 @@ export function watchPairings(until) {
 function askToPair({ id, name, code }) {
   // The instructions for adding the extension are not needed any more.
   /** @type {HTMLDialogElement | null} */ (document.querySelector("dialog:has(.instructions)"))?.close();
-  const question = dialog({
+  return dialog({
     title: "Pair this browser?",
     body: [
       h(
@@ -43,9 +43,8 @@ function askToPair({ id, name, code }) {
     confirm: "Confirm",
     cancel: "Decline",
     submit: () => post(`/pairings/${id}/confirm`),
+    onClose: (answered) => answered || remove(`/pairings/${id}`),
   });
-  question.addEventListener("close", () => question.returnValue || remove(`/pairings/${id}`));
-  return question;
 }
 
 /** @param {AbortSignal} until */
@@ -58,7 +57,8 @@ export const pairedBrowsers = (until) =>
       );
     return paired.length
       ? paired.map((pairing) =>
-          row(
+          keyedRow(
+            pairing.id,
             pairing.name,
             `Paired ${moment(pairing.created)}`,
             button("Revoke", () => revoke(pairing), { "aria-label": `Revoke ${pairing.name}` }),

@@ -8,7 +8,7 @@ import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 import { actionLabels, count } from "../shared/words.js";
-import { photoButton, row } from "../ui/controls.js";
+import { keyedRow, photoButton, row } from "../ui/controls.js";
 import { confirmLoss, toast } from "../ui/dialogs.js";
 
 const WHAT_IS_KEPT =
@@ -57,7 +57,8 @@ export function addPerson(then, known) {
 
 /** @param {{name: string, action: string, photos: number, photos_wanted: number}} person */
 const personRow = ({ name, action, photos, photos_wanted }) =>
-  row(
+  keyedRow(
+    name,
     name,
     `Known from ${count(photos, "photo")}${photos_wanted ? `. Add ${photos_wanted} more: their cloak then works better` : ""}`,
     segmented(`Action for ${name}`, actionLabels(), action, (action) => put(pathOf(name), { action })),

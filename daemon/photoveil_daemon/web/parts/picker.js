@@ -20,18 +20,21 @@ export async function pickFolder(title, onPick) {
   const body = h("div.stack");
   /** @type {Listing} */
   let listing = await get("/directories");
-  let typed = listing.path;
+  /** The folder that was clicked or typed last, whether or not it is listed yet. */
+  let chosen = listing.path;
 
-  /** @param {string | null} path */
+  /** @param {string} path */
   async function open(path) {
+    chosen = path;
     try {
-      listing = await get("/directories", { path });
-      typed = listing.path;
+      const answer = await get("/directories", { path });
+      if (chosen !== path) return;
+      [listing, chosen] = [answer, answer.path];
       show();
       if (!body.contains(document.activeElement)) body.querySelector("ul")?.focus();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      show(error.message);
+      if (chosen === path) show(error.message);
     }
   }
 
@@ -58,8 +61,8 @@ export async function pickFolder(title, onPick) {
       ),
       h(
         "div.inline",
-        iconButton("up", "Up one folder", () => open(listing.parent), { disabled: !listing.parent }),
-        textBox("Path", typed, (path) => (typed = path), { onkeydown }),
+        iconButton("up", "Up one folder", () => open(listing.parent ?? listing.path), { disabled: !listing.parent }),
+        textBox("Path", chosen, (path) => (chosen = path), { onkeydown }),
       ),
       h(
         "ul.directories",
@@ -71,7 +74,7 @@ export async function pickFolder(title, onPick) {
   }
 
   show();
-  dialog({ title, body, confirm: "Choose this folder", submit: () => onPick(typed) });
+  dialog({ title, body, confirm: "Choose this folder", submit: () => onPick(chosen) });
 }
 
 /**

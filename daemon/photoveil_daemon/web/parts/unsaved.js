@@ -3,49 +3,68 @@
  * click.
  */
 
-import { put, session } from "../api.js";
+import { queueChange, send, session } from "../api.js";
 import { button } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
 import { h } from "../shared/dom.js";
 import { toast, toasts } from "../ui/dialogs.js";
 
-/**
- * @type {Map<string, {words: string, value?: unknown, confirm?: [label: string, act: () => unknown]}>} The key is the control's name.
- */
+/** @typedef {{words: string, value?: unknown, confirm?: [label: string, act: () => unknown]}} Note */
+
+/** @type {Map<string, Note>} The key is the control's name. */
 const unsaved = new Map();
 
 const redraw = () => session.dispatchEvent(new Event("changed"));
 
-export const forgetUnsaved = () => unsaved.clear();
+/** Aborted while the settings are not on the screen. */
+let onScreen = AbortSignal.abort();
+
+/** @param {AbortSignal} until */
+export function noteUnsavedUntil(until) {
+  onScreen = until;
+  until.addEventListener("abort", () => unsaved.clear());
+}
+
+/** @param {string} control @param {Note} note */
+function showNote(control, note) {
+  if (onScreen.aborted) return toast("bad", `A setting was not saved. ${note.words}`);
+  unsaved.set(control, note);
+  toasts.replaceChildren();
+  redraw();
+}
 
 /**
  * @param {string} control
  * @param {string} path
- * @param {unknown} change
+ * @param {unknown} change One that builds on what is saved is a function, which is called when the earlier changes are
+ * done.
  * @param {unknown} [typed] stays in its box if refused
  */
-export async function saveFrom(control, path, change, typed) {
-  try {
-    await put(path, change);
-    unsaved.delete(control);
-    toast("good", "Saved.");
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    unsaved.set(control, { words: error.message, value: typed });
-    toasts.replaceChildren();
-  }
-  redraw();
-}
+export const saveFrom = (control, path, change, typed) =>
+  queueChange(async () => {
+    try {
+      await send("PUT", path, { json: typeof change === "function" ? await change() : change });
+      unsaved.delete(control);
+      toast("good", "Saved.");
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      showNote(control, { words: error.message, value: typed });
+    }
+  });
 
 /**
- * Asks for a second click, so that a stray arrow key cannot lose or leak anything.
- * @param {string} control @param {unknown} value @param {string} words @param {string} label @param {() => unknown} act
+ * Asks for a second click, so that a stray arrow key cannot lose or leak anything. It waits its turn among the changes,
+ * or the answer to an earlier one would take the question away.
+ * @param {string} control
+ * @param {unknown} value
+ * @param {() => Promise<[words: string, label: string]>} question
+ * @param {() => unknown} act
  */
-export function confirmFirst(control, value, words, label, act) {
-  unsaved.set(control, { words, value, confirm: [label, act] });
-  toasts.replaceChildren();
-  redraw();
-}
+export const confirmFirst = (control, value, question, act) =>
+  queueChange(async () => {
+    const [words, label] = await question();
+    showNote(control, { words, value, confirm: [label, act] });
+  });
 
 /** @template T @param {string} control @param {T} saved */
 export const shownIn = (control, saved) => /** @type {T} */ (unsaved.get(control)?.value ?? saved);

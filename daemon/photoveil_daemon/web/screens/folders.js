@@ -12,7 +12,7 @@ import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 import { count } from "../shared/words.js";
-import { empty, heading, row, section, select } from "../ui/controls.js";
+import { empty, heading, keyedRow, row, section, select } from "../ui/controls.js";
 import { confirmLoss, toast } from "../ui/dialogs.js";
 import { lastPart, PAUSED, size } from "../words.js";
 
@@ -32,7 +32,11 @@ const FOLDER_STATES = {
 const AGES = { "": "All of them", "30d": "Older than 30 days", "365d": "Older than a year" };
 
 /** @param {WatchedFile} file */
-const review = async (file) => showRecord(file.job ? await get(`/jobs/${file.job}`).catch(() => null) : null, file);
+async function review(file) {
+  const job = file.job && (await get(`/jobs/${file.job}`).catch(() => null));
+  // A file is listed a moment before its job is recorded.
+  return showRecord(job?.state === "done" ? job : null, file);
+}
 
 /** @param {WatchedFile} file */
 function fileRow(file) {
@@ -47,16 +51,13 @@ function fileRow(file) {
       () => decide(file, "reject"),
     );
   const hasResult = hasResultWaiting(file);
-  return h(
-    "div.live",
-    { key: file.id },
-    row(
-      [h("span", { title: file.path }, name), " ", badge(...FILE_STATES[file.state])],
-      file.message,
-      hasResult && [action("Review", () => review(file), true), action("Reject", reject)],
-      file.state !== "unprotected" && action("Retry", () => decide(file, "retry")),
-      !hasResult && action("Dismiss", () => decide(file, "accept")),
-    ),
+  return keyedRow(
+    file.id,
+    [h("span", { title: file.path }, name), " ", badge(...FILE_STATES[file.state])],
+    file.message,
+    hasResult && [action("Review", () => review(file), true), action("Reject", reject)],
+    file.state !== "unprotected" && action("Retry", () => decide(file, "retry")),
+    !hasResult && action("Dismiss", () => decide(file, "accept")),
   );
 }
 
@@ -176,7 +177,7 @@ async function vault() {
   const { path, originals, bytes, folders } = await get("/vault");
   const move = (/** @type {string} */ path) => post("/vault/move", { path });
   const sources = folders.map(({ path, originals }) =>
-    row(`${originals.toLocaleString("en")} from ${lastPart(path)}`, h("span.path", path), restoreAll(path)),
+    keyedRow(path, `${originals.toLocaleString("en")} from ${lastPart(path)}`, h("span.path", path), restoreAll(path)),
   );
   return [
     row(

@@ -10,7 +10,7 @@ import { h, inputOf, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 import { DAY_SECONDS } from "../shared/time.js";
 import { actionLabels, capital, count, headlineOf, nameOf } from "../shared/words.js";
-import { download, empty, heading, row, select } from "../ui/controls.js";
+import { download, empty, heading, keyedRow, row, select } from "../ui/controls.js";
 import { confirmLoss } from "../ui/dialogs.js";
 import { moment, OUTCOMES, SOURCES } from "../words.js";
 
@@ -80,15 +80,12 @@ async function queue() {
   /** @type {{paused: boolean, jobs: Job[]}} */
   const { paused, jobs } = await get("/queue");
   const rows = jobs.slice(0, QUEUED_SHOWN).map((job) =>
-    h(
-      "div.live",
-      { key: job.id },
-      row(
-        nameOf(job),
-        originOf(job),
-        job.state === "running" ? progressOf(job) : badge("plain", "Waiting"),
-        iconButton("cross", `Cancel ${nameOf(job)}`, () => post(`/jobs/${job.id}/cancel`)),
-      ),
+    keyedRow(
+      job.id,
+      nameOf(job),
+      originOf(job),
+      job.state === "running" ? progressOf(job) : badge("plain", "Waiting"),
+      iconButton("cross", `Cancel ${nameOf(job)}`, () => post(`/jobs/${job.id}/cancel`)),
     ),
   );
   return (
@@ -174,7 +171,7 @@ export function historyScreen(until) {
     const offset = skipped();
     /** @type {{jobs: Recorded[], total: number}} */
     const { jobs, total } = await get("/jobs", { ...filters(), limit: PAGE, offset });
-    if (!jobs.length && offset > 0) choose("offset", "");
+    if (!jobs.length && offset > 0 && !until.aborted) choose("offset", "");
     if (!jobs.length) {
       return h(
         "div.card",

@@ -11,14 +11,14 @@ import { pairedBrowsers } from "../parts/pairing.js";
 import { addPerson, peopleList } from "../parts/people.js";
 import { pathBox } from "../parts/picker.js";
 import { NUMBERS, replacementOptions, withTraitFlipped } from "../parts/replacement.js";
-import { confirmFirst, forgetUnsaved, noteOn, saveFrom, shownIn } from "../parts/unsaved.js";
+import { confirmFirst, noteOn, noteUnsavedUntil, saveFrom, shownIn } from "../parts/unsaved.js";
 import { button, folded, iconButton, notice } from "../shared/controls.js";
 import { dialog } from "../shared/dialog.js";
-import { h, update } from "../shared/dom.js";
+import { h, inputOf, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";
 import { DAY_SECONDS } from "../shared/time.js";
 import { count, faceRules, SITE_RULES } from "../shared/words.js";
-import { heading, row, section, select, toggle } from "../ui/controls.js";
+import { heading, keyedRow, row, section, select, toggle } from "../ui/controls.js";
 import { confirmLoss } from "../ui/dialogs.js";
 
 /**
@@ -64,7 +64,8 @@ const saveAccepted = (reason, on) =>
 function saveRule(site, rule) {
   const saveNow = () => saveFrom(site, "/rules", { sites: { [site]: rule } });
   if (rule !== "off") return saveNow();
-  confirmFirst(site, rule, "This site would get your originals, with their faces and locations.", "Turn off", saveNow);
+  const words = "This site would get your originals, with their faces and locations.";
+  return confirmFirst(site, rule, async () => [words, "Turn off"], saveNow);
 }
 
 /** @param {string} site */
@@ -73,14 +74,21 @@ const removeRule = (site) =>
     put("/rules", { sites: { [site]: null } }),
   );
 
+/** @param {number} days @returns {Promise<[words: string, label: string]>} */
+async function retentionQuestion(days) {
+  const { total } = await get("/jobs", { until: Date.now() / 1000 - days * DAY_SECONDS, limit: 1 });
+  const records = count(total, "record");
+  return total
+    ? [`${records} would be deleted for good.`, `Delete ${records}`]
+    : ["No record is that old yet.", "Save"];
+}
+
 /** @param {string} period @param {number | null} saved */
-async function saveRetention(period, saved) {
+function saveRetention(period, saved) {
   const retention_days = period ? Number.parseInt(period, 10) : null;
   const saveNow = () => save({ retention_days });
   if (retention_days === null || retention_days >= (saved ?? Infinity)) return saveNow();
-  const { total } = await get("/jobs", { until: Date.now() / 1000 - retention_days * DAY_SECONDS, limit: 1 });
-  const words = total ? `${count(total, "record")} would be deleted for good.` : "No record is that old yet.";
-  confirmFirst("retention_days", period, words, total ? `Delete ${count(total, "record")}` : "Save", saveNow);
+  return confirmFirst("retention_days", period, () => retentionQuestion(retention_days), saveNow);
 }
 
 /**
@@ -162,7 +170,8 @@ const uploads = ({ review, neutral_names, sites }) => [
     button([icon("globe"), "Add a site"], addRule),
   ),
   Object.entries(sites).map(([site, rule]) =>
-    row(
+    keyedRow(
+      site,
       h("span.path", site),
       noteOn(site),
       select(`Rule for ${site}`, siteRules(), shownIn(site, rule), (rule) => saveRule(site, rule)),
@@ -211,7 +220,7 @@ const computer = ({ device, retention_days }, status) => [
 
 /** @param {AbortSignal} until */
 export function settingsScreen(until) {
-  until.addEventListener("abort", forgetUnsaved);
+  noteUnsavedUntil(until);
   // The extension may not enrol, so it links here.
   if (location.hash.endsWith("?add-person")) {
     history.replaceState(null, "", "#/settings");
@@ -226,7 +235,7 @@ export function settingsScreen(until) {
     ),
     section("Uploads", "", parts[1]),
   ];
-  follow(until, ["settings", "status"], async () => {
+  const redraw = follow(until, ["settings", "status"], async () => {
     // If the settings file is broken, the shell says so, and the controls that could not be saved are hidden.
     const answers = await afterChanges(() =>
       Promise.all(["/settings", "/rules", "/status"].map((path) => get(path))),
@@ -252,6 +261,8 @@ export function settingsScreen(until) {
       (on) => saveFrom("autostart", "/autostart", { on }),
     ),
   );
+  // A box is not redrawn while it has the keyboard, so it catches up when it is left.
+  addEventListener("focusout", (event) => inputOf(event).type === "text" && redraw(), { signal: until });
   return [
     h(
       "div.column",

@@ -15,6 +15,9 @@ const DOWNLOAD_START_MS = 60_000;
 const PHOTOS = "image/*,.heic,.heif";
 export const PHOTOS_AND_VIDEOS = `${PHOTOS},video/*,.mov,.m4v,.3gp,.mkv,.avi`;
 
+/** The input whose picker is open. It is not in the document, so without this it could be garbage-collected. */
+let picking;
+
 /**
  * @param {Child} label
  * @param {(files: File[]) => unknown} onFiles
@@ -25,7 +28,11 @@ export function photoButton(label, onFiles, { multiple, accept = PHOTOS, ...prop
     const files = [...(inputOf(event).files ?? [])];
     return files.length && onFiles(files);
   };
-  return button(label, () => h("input", { type: "file", accept, multiple, onchange }).click(), props);
+  function pick() {
+    picking = h("input", { type: "file", accept, multiple, onchange });
+    picking.click();
+  }
+  return button(label, pick, props);
 }
 
 /** @param {string} label @param {Record<string, string>} choices @param {unknown} value @param {Pick} onPick */
@@ -71,6 +78,13 @@ export const textBox = (label, value, onChange, props) =>
  */
 export const row = (title, hint, ...controls) =>
   h("div.row", h("div.grow", h("div.title", title), hint && h("p.hint", hint)), h("div.actions", ...controls));
+
+/**
+ * A row of a list that can change. With its key, the keyboard and a click stay with it when other rows come or go.
+ * @param {string} key
+ * @param {Parameters<typeof row>} content
+ */
+export const keyedRow = (key, ...content) => h("div.live", { key }, row(...content));
 
 /** @param {string} title @param {Child} hint @param {...Child} content */
 export const section = (title, hint, ...content) =>
