@@ -79,6 +79,11 @@ def test_a_copy_that_needs_a_look_or_is_worse_than_the_last_gets_a_loud_line(run
     assert list(Path().glob("a.*.png")) == [COPY]
 
 
+def test_only_the_boxes_that_a_better_copy_had_are_named(run):
+    run("protect a.png --box 1,1,4,4")
+    assert "which was made with --box 1,1,4,4. To" in run("protect a.png --box 6,6,4,4").stderr
+
+
 def test_skipped_files_are_named(run):
     Path("in/deep").mkdir(parents=True)
     for name in "in/a.xmp", "in/deep/notes.txt":

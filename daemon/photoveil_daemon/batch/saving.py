@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Final
 
 from photoveil.media.image import FORMATS
 from photoveil.options import CHOICE_FORMATS, Options
@@ -14,7 +15,7 @@ from photoveil_daemon.jobs.protecting import JobResult
 from photoveil_daemon.store.choosable import as_flag
 from photoveil_daemon.store.history.outputs import Output, Outputs
 
-REPLACED_BETTER = "replaced_better_copy"
+REPLACED_BETTER: Final = "replaced_better_copy"
 _WHATEVER_THE_ACTION = ("retrieval", "detection", "keep_credit", "sound", "details", "face", "box")
 
 
@@ -66,8 +67,9 @@ class Saver:
 def _how_better(earlier: Output, options: Options, report: Report) -> str | None:
     raised = vars(no_weaker(options, earlier, same_picture=True))
     lost = {name: value for name, value in raised.items() if value != getattr(options, name) and name != "people"}
-    for name in CHOICE_FORMATS.keys() & lost.keys():  # in whatever order they were given
-        if set(lost[name]) <= set(getattr(options, name)):
+    for name in CHOICE_FORMATS.keys() & lost.keys():
+        lost[name] = [place for place in lost[name] if place not in getattr(options, name)]
+        if not lost[name]:
             del lost[name]
     if earlier.report.faces and all(outranks(options.faces, face.action) for face in earlier.report.faces):
         lost = {name: value for name, value in lost.items() if name in _WHATEVER_THE_ACTION}
