@@ -1,67 +1,47 @@
 """The manual keeps up with the code."""
 
 import re
-from dataclasses import fields
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
 from docs import generate
-from photoveil import report
-from photoveil.report.remedies import RemedyCode
-from photoveil_daemon.api.app import ROUTES
-from photoveil_daemon.api.context import scope_of
-from photoveil_daemon.errors import HTTP_STATUS, ErrorCode
-from photoveil_daemon.store.settings import Folder, Settings
+from tests import photos
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md")]
 
 
 def text_of(page):
-    return (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return page.read_text(encoding="utf-8")
 
 
-def names_in(page):
-    return {name for code in re.findall(r"`([^`\n]+)`", text_of(page)) for name in re.findall(r"\w+", code)}
+def test_the_reference_is_up_to_date():
+    stale = [page.name for page in generate.PAGES if text_of(page) != generate.filled(text_of(page))]
+    assert not stale, "Run `python -m docs.generate`."
 
 
-def test_the_page_of_commands_and_options_is_up_to_date():
-    assert text_of(generate.PAGE) == generate.page(), "Run `python -m docs.generate`."
+def run_library_example(number):
+    examples = re.findall(r"```python\n(.*?)```", text_of(ROOT / "docs" / "library.md"), re.DOTALL)
+    assert len(examples) == 2, "Each example needs a test."
+    exec(examples[number], names := {})
+    return names["result"]
 
 
-def test_the_reference_has_every_route_with_its_scope_and_no_other():
-    served = set()
-    for route in (route for table in ROUTES for route in table if route.path.startswith("/api/v1/")):
-        path = re.sub(r"\{(\w+)(:\[.*?)?\}", lambda part: part[1].upper(), route.path.removeprefix("/api/v1"))
-        start, _, endings = path.removesuffix("}").partition("{action:")
-        served |= {(route.method, start + ending, scope_of(route.handler)) for ending in endings.split("|")}
-    listed = re.findall(r"`(GET|POST|PUT|DELETE) (/\S+)`(?: \((public|extension)\))?", text_of("api.md"))
-    assert sorted((method, path, scope or "full") for method, path, scope in listed) == sorted(served)
+@pytest.mark.parametrize("faces", [1, 0])
+def test_the_librarys_first_example_saves_only_a_photo_in_which_someone_was_hidden(tmp_path, monkeypatch, faces):
+    monkeypatch.chdir(tmp_path)
+    Path("me.jpg").write_bytes(photos.saved(photos.head() if faces else photos.landscape().reduce(4)))
+    result = run_library_example(0)
+    hidden = [face.verdict for face in result.report.faces] == ["hidden"] and not result.report.reasons
+    assert len(result.report.faces) == faces
+    assert [path.read_bytes() for path in Path().glob("*.protected.jpg")] == [result.data] * hidden
 
 
-def test_the_reference_lists_every_error_code_with_its_status():
-    rows = re.findall(r"^\| (`.*`) \| (\d{3}) \|", text_of("api.md"), re.MULTILINE)
-    assert {code: int(status) for codes, status in rows for code in re.findall(r"\w+", codes)} == HTTP_STATUS
-    assert set(get_args(ErrorCode)) <= HTTP_STATUS.keys()
-
-
-def test_the_reference_names_every_setting():
-    assert not {*Settings.model_fields, *Folder.model_fields} - names_in("settings.md")
-
-
-def test_the_reference_names_every_field_and_code_of_the_report():
-    parts = [kind for name, kind in vars(report).items() if name.endswith("Report")]
-    codes = (report.Reason, report.Verdict, report.DetailVerdict, report.DetailKind, report.Outcome, RemedyCode)
-    sources = [path for package in ("engine", "daemon") for path in (ROOT / package).rglob("*.py")]
-    names = {
-        *report.Report().to_dict(),
-        *(field.name for part in parts for field in fields(part)),
-        *(code for kind in codes for code in get_args(kind)),
-        *(code for path in sources for code in re.findall(r'\bNote\(\s*"(\w+)"', text_of(path))),
-    }
-    assert not names - names_in("report.md")
+def test_the_librarys_second_example_covers_all_but_one_face(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("rally.jpg").write_bytes(photos.saved(photos.two_people().reduce(2)))
+    assert [face.verdict for face in run_library_example(1).report.faces] == ["kept", "hidden"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,7 +1,7 @@
 """The one list of error codes for the daemon, the page and the extension."""
 
 import errno
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from photoveil.errors import ErrorCode as EngineCode
 from photoveil.errors import PhotoveilError
@@ -28,36 +28,43 @@ ErrorCode = Literal[
     "busy",
     "unreachable",
 ]
-HTTP_STATUS: dict[str, int] = {
-    "bad_request": 400,
-    "bad_option": 400,
-    "bad_settings": 400,
-    "empty": 400,
-    "unauthorized": 401,
-    "bad_host": 403,
-    "bad_origin": 403,
-    "forbidden": 403,
-    "pairing_pending": 403,
-    "not_found": 404,
-    "bad_method": 405,
-    "conflict": 409,
-    "cancelled": 409,
-    "too_large": 413,
-    "not_an_image": 415,
-    "unsupported_format": 415,
-    "damaged": 422,
-    "no_face": 422,
-    "different_people": 422,
-    "different_photo": 422,
-    "broken_settings": 500,
-    "bad_model": 500,
-    "bad_store": 500,
-    "file_error": 500,
-    "worker_crashed": 500,
-    "internal": 500,
-    "busy": 503,
-    "unreachable": 503,
-    "out_of_memory": 507,
+
+
+class Meaning(NamedTuple):
+    http_status: int
+    description: str
+
+
+MEANINGS: dict[str, Meaning] = {
+    "bad_request": Meaning(400, "A malformed body or query."),
+    "bad_option": Meaning(400, "An unknown option or value."),
+    "bad_settings": Meaning(400, "A refused setting."),
+    "empty": Meaning(400, "No bytes."),
+    "unauthorized": Meaning(401, "No token, or an unknown one."),
+    "bad_host": Meaning(403, "A foreign `Host`."),
+    "bad_origin": Meaning(403, "A foreign `Origin`."),
+    "forbidden": Meaning(403, "The token does not reach this route."),
+    "pairing_pending": Meaning(403, "The user has not confirmed yet."),
+    "not_found": Meaning(404, "No such thing."),
+    "bad_method": Meaning(405, "Not with this method."),
+    "conflict": Meaning(409, "Not possible in the present state."),
+    "cancelled": Meaning(409, "The job was cancelled."),
+    "too_large": Meaning(413, "Past a limit, which the message names."),
+    "not_an_image": Meaning(415, "Unknown content."),
+    "unsupported_format": Meaning(415, "A format that the message names."),
+    "damaged": Meaning(422, "The file is broken."),
+    "no_face": Meaning(422, "A photo to enrol has no main face."),
+    "different_people": Meaning(422, "A photo to enrol shows someone else."),
+    "different_photo": Meaning(422, "Two files to check are not the same photo."),
+    "broken_settings": Meaning(500, "The settings cannot be read."),
+    "bad_model": Meaning(500, "A model cannot be used."),
+    "bad_store": Meaning(500, "A stored file is damaged, or from a newer release."),
+    "file_error": Meaning(500, "Reading or writing failed."),
+    "worker_crashed": Meaning(500, "The engine stopped on this photo."),
+    "internal": Meaning(500, "A bug; see `daemon.log`."),
+    "busy": Meaning(503, "The queue is full."),
+    "unreachable": Meaning(503, "A client's daemon does not answer."),
+    "out_of_memory": Meaning(507, "The photo does not fit."),
 }
 
 

@@ -7,7 +7,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
 from photoveil_daemon.api.context import DAEMON, OWNER, scope_of
-from photoveil_daemon.errors import HTTP_STATUS, DaemonError, explain
+from photoveil_daemon.errors import MEANINGS, DaemonError, explain
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def from_page(request: web.Request) -> bool:
 
 
 def error_response(error: dict[str, str]) -> web.Response:
-    status = HTTP_STATUS.get(error["code"], 500)
+    status = MEANINGS[error["code"]].http_status
     return web.json_response(error, status=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
 

@@ -124,34 +124,50 @@ class Naming(Strict):
 
 class Folder(Strict):
     path: FullPath
+    """The watched folder."""
     out: FullPath | None = None
-    """None replaces photos in place."""
+    """Where its copies go. `null` replaces photos in place."""
     options: Overrides = Field(default_factory=Overrides)
+    """Its own options, `preset` and `seed`."""
     settle: Annotated[float, Field(gt=0, le=3600)] = 2.0
     """For how many seconds a file must stay unchanged before it counts as written."""
     videos: bool = True
+    """Whether videos are protected too."""
 
 
 class Settings(Strict):
     version: Literal[2] = 2
+    """Of the file's format."""
     defaults: Defaults = Field(default_factory=Defaults)
+    """Any of the options but `preset`."""
     strength_chosen: bool = False
-    """The user has picked `defaults.strength` on the first run."""
+    """The user has picked a strength on the page."""
     preset: Preset = "standard"
+    """`standard`, or `high-risk`, which also turns on `review`."""
     review: bool = False
+    """Each upload and watched photo waits for the user's look."""
     hold_bare_faces: Literal["high-risk", "always", "never"] = "high-risk"
-    """When a video waits whose faces stay bare, since they cannot be cloaked or replaced."""
+    """When a video with bare faces is held."""
     neutral_names: bool = False
+    """Uploads are renamed, as `photo-1.jpg`."""
     sites: dict[Origin, SiteRule] = {}
+    """A rule for each origin."""
     accepted_reasons: tuple[Reason, ...] = ("retrieval_still_matches", "retrieval_unavailable")
-    """So that hiding alone holds no photo."""
+    """A `partial` result is not held if all its reasons are here."""
     folders: tuple[Folder, ...] = ()
+    """Change them with `photoveil folders`."""
     vault: FullPath | None = None
+    """Where it has been moved to."""
     retention_days: Annotated[int, Field(ge=1, le=36500, strict=True)] | None = 365
+    """Older jobs leave the history. `null` keeps them."""
     device: Annotated[str, AfterValidator(_device)] = "auto"
+    """Or `cpu`, `mps`, `cuda`, `cuda:N`."""
     models: FullPath | None = None
+    """A folder of models with cards."""
     index: FullPath | None = None
+    """A reference set from `photoveil index build`."""
     pack: bool = True
+    """Fetch and use the recommended models."""
 
     @field_validator("sites", mode="wrap")
     @classmethod

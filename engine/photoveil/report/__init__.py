@@ -27,7 +27,7 @@ from photoveil.report.words import NO_DETAILS_IN_A_VIDEO as NO_DETAILS_IN_A_VIDE
 from photoveil.report.words import REASON_WORDS as REASON_WORDS
 from photoveil.report.words import Headline as Headline
 from photoveil.report.words import Reason as Reason
-from photoveil.report.words import detail_of, headline_of
+from photoveil.report.words import Tone, detail_of, headline_of
 
 SCHEMA = 1
 METHOD_VERSION = 2
@@ -40,35 +40,55 @@ Outcome = Literal["protected", "cleaned", "as_asked", "needs_a_look", "failed"]
 @dataclass(frozen=True, kw_only=True)
 class Report:
     reasons: tuple[Reason, ...] = ()
+    """Why it is `partial`."""
     faces: tuple[FaceReport, ...] = ()
     faces_searched: bool = False
+    """The faces, and whether they were looked for."""
     details: tuple[DetailReport, ...] = ()
     details_searched: bool = False
+    """The same for texts, plates, codes and boxes."""
     ignored: tuple[Box, ...] = ()
-    """The finds that a choice dismissed, which are in neither list."""
+    """The boxes of dismissed finds."""
     retrieval: RetrievalReport | None = None
+    """What came of hiding it from image search."""
     attribute_privacy: AttributeReport | None = None
     """When a face was replaced."""
     models: tuple[ModelReport, ...] = ()
+    """The recognisers that were used."""
     video: VideoReport | None = None
+    """`null` for a photo."""
     removed_metadata: tuple[str, ...] = ()
+    """What went, in plain words."""
     format: str | None = None
-    """The output's format, in lower case: `jpeg`, `png`, ..."""
+    """The output's, such as `jpeg`."""
     ssim: float | None = None
     psnr: float | None = None
-    """None when the pixels are unchanged."""
+    """Of the whole photo at up to 1080 px, for the worst frame. `null` if the pixels are unchanged."""
     seconds: float = 0.0
+    """The time taken."""
     notes: tuple[Note, ...] = ()
+    """Warnings, with their codes."""
     error: dict[str, str] | None = None
     """`code` and `message`, when the status is `failed`."""
     method_version: int = METHOD_VERSION
+    """It rises when a release protects better or judges more strictly."""
+
+    @property
+    def schema(self) -> int:
+        """The version of this format, which is 1."""
+        return SCHEMA
 
     @property
     def status(self) -> Status:
+        """`protected` if all that was asked for verified, `partial` if there are `reasons`, `failed` with no file."""
         return "failed" if self.error else "partial" if self.reasons else "protected"
 
     @property
     def outcome(self) -> Outcome:
+        """`failed`, `needs_a_look`, `as_asked` (something was left visible) or `cleaned` (only metadata went).
+
+        Otherwise it is `protected`, also if only image search was misled.
+        """
         if self.status != "protected":
             return "failed" if self.status == "failed" else "needs_a_look"
         if self._verdicts & {"kept", "visible"}:
@@ -87,7 +107,13 @@ class Report:
 
     @property
     def headline(self) -> Headline:
+        """A title for the user."""
         return headline_of(self)
+
+    @property
+    def tone(self) -> Tone:
+        """`good` only if a face or a detail was hidden."""
+        return self.headline.tone
 
     @property
     def detail(self) -> str:
@@ -101,10 +127,12 @@ class Report:
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """The messages of `notes`."""
         return tuple(note.message for note in self.notes)
 
     @property
     def remedies(self) -> tuple[Remedy, ...]:
+        """What would help, in the order to offer it."""
         return tuple(remedies_of(self))
 
     def with_notes(self, notes: Iterable[Note]) -> "Report":
@@ -116,14 +144,14 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "schema": SCHEMA,
+            "schema": self.schema,
             "status": self.status,
             **asdict(self),
             "retrieval": self.retrieval and self.retrieval.to_dict(),
             "warnings": self.warnings,
             "outcome": self.outcome,
             "headline": self.headline.title,
-            "tone": self.headline.tone,
+            "tone": self.tone,
             "summary": self.summary,
             "detail": self.detail,
             "remedies": tuple(map(asdict, self.remedies)),

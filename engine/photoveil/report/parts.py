@@ -12,14 +12,42 @@ DetailKind = Literal["text", "plate", "code", "box"]
 DetailVerdict = Literal["hidden", "still_readable", "visible", "kept"]
 Method = Literal["drawn", "warped"]
 LookChange = Literal["age", "expression"]
+NoteCode = Literal[  # Stored reports hold these, so removing one takes a migration.
+    "choice_unmet",
+    "copy_not_placed",
+    "covers_lost",
+    "details_not_searched",
+    "earlier_film_copy",
+    "file_changed",
+    "film",
+    "gpu_set_aside",
+    "hiding_unavailable",
+    "left_as_it_was",
+    "metadata_left",
+    "model_left_out",
+    "name_taken",
+    "not_compared",
+    "not_hidden_from_search",
+    "not_replaced",
+    "older_method",
+    "replaced_better_copy",
+    "reversible_cover",
+    "split_failed",
+    "uncoded",
+    "under_cover",
+    "watch_the_copy",
+    "wrong_extension",
+]
 
 
 @dataclass(frozen=True)
 class Note:
-    """A warning: `code` is for programs, `message` for the user."""
+    """A warning."""
 
-    code: str
+    code: NoteCode
+    """`uncoded` is an earlier release's warning."""
     message: str
+    """For the user."""
 
 
 @dataclass(frozen=True)
@@ -38,40 +66,45 @@ class MatchReport:
     """A saved face beside the likeliest face of another photo."""
 
     photo: int
-    """Its place among those that were given to compare with, from 0."""
+    """Its place among the other photos, from 0."""
     matches: bool
     """Some recogniser takes the two for one person."""
     similarity: dict[str, float] = field(default_factory=dict)
     """By model. Empty if that photo shows no face."""
     matched_before: bool = False
-    """The same of the original face. Where this is false, the other photo says nothing of the protection."""
+    """Whether the original face matched. If not, this photo says nothing of the protection."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FaceReport:
     box: Box
+    """`[x, y, width, height]` in upright pixels."""
     action: FaceAction
-    """The one applied, which is the fallback's where that took the place of a cloak that fell short."""
+    """The one applied, which may be the fallback."""
     verdict: Verdict
+    """`too_small` is `still_matches` under 32 px. A `negligible` face is left alone, as its size keeps it from being
+    found. `bare` is for videos.
+    """
     asked: FaceAction | None = None
     """The action asked for."""
     person: str | None = None
     """The face's owner, if they are enrolled."""
     chance: float | None = None
-    """Roughly how likely a face search is to match this face with another photo of its owner, from 0 to 1."""
+    """Roughly how likely a face search is to find its owner. It is never under 0.05, except 0 under an opaque cover."""
     similarity: dict[str, float] = field(default_factory=dict)
     """By model: the cosine between the original face and the saved one after a site's recompression."""
     similarity_before: dict[str, float] = field(default_factory=dict)
     """The same, had the photo been posted unprotected."""
     ssim: float | None = None
-    """Between the aligned 112 px crops of the original and the saved face."""
+    """Of the aligned 112 px face."""
     frame: int = 0
+    """Of its box, from 0."""
     doubtful: bool = False
     """It may not be a face. Unless the detection is eager it is left as it is, and counts for nothing."""
     chosen: Box | None = None
     """The box of the choice that gave it its action."""
     added: bool = False
-    """By a choice, where no face was found."""
+    """A choice added it, where no face was found."""
     under_cover: bool = False
     """It was to stay visible, but a cover that could not spare it hides a part."""
     method: Method | None = None
@@ -79,13 +112,13 @@ class FaceReport:
     strength: Strength | None = None
     """Of its cloak, or of the one that was tried before a fallback."""
     held_back: LookChange | None = None
-    """Its cloak stopped growing, as a larger one would have changed this. `strong` goes on regardless."""
+    """What a larger cloak would have changed, if it was kept faint for that."""
     against: tuple[MatchReport, ...] = ()
     """From `check`, for each other photo that it was given."""
 
     start: float | None = None
     end: float | None = None
-    """In a video, the seconds between which it is followed. There `frame` and `box` are of its picture."""
+    """In a video, the seconds between which it is followed."""
 
     @property
     def passed_over(self) -> bool:
@@ -104,14 +137,17 @@ class DetailReport:
     kind: DetailKind
     """`box` is a rectangle of the user's."""
     box: Box
+    """In upright pixels."""
     verdict: DetailVerdict
     """`visible` was only to be listed, and `kept` was left by a choice."""
     frame: int = 0
+    """Of its box, from 0."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelReport:
     name: str
+    """As `photoveil models list` shows it."""
     role: Literal["cloak", "check"]
     threshold: float
     """Above this similarity the model says "same person"."""
@@ -125,10 +161,14 @@ class AttributeReport:
     """
 
     population: int
+    """How many faces it has."""
     k_anonymity: int
+    """The size of its smallest class."""
     l_diversity: int
     entropy_l_diversity: float
+    """The fewest distinct sets of attributes in a class, and e to their entropy."""
     t_closeness: float
+    """The largest gap between an attribute's frequency in a class and in the population."""
     epsilon: float
     """Spent on all of a face's unpinned attributes together."""
 
@@ -138,8 +178,8 @@ class VideoReport:
     seconds: float
     width: int
     height: int
-    """Upright."""
     frames: int
+    """Its length, upright size and number of frames."""
     sound: Literal["kept", "dropped", "none"]
     reencoded: bool = False
-    """Otherwise every frame is as it was."""
+    """If false, every frame is as it was."""

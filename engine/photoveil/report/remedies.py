@@ -19,8 +19,9 @@ _NEXT_STRENGTH: dict[Strength | None, Strength] = {"light": "balanced", "balance
 class Remedy:
     code: RemedyCode
     label: str
+    """For the user."""
     faces: tuple[int, ...] = ()
-    """Places in `Report.faces`, from 0. None are listed for a video whose faces were not looked for."""
+    """Places in the report's `faces`, from 0. Empty for a video whose faces were not looked for."""
     action: FaceAction | None = None
     """To give those faces."""
     strength: Strength | None = None

@@ -29,19 +29,26 @@ class HashReport:
 
     name: str
     in_loss: bool
+    """The model in the loss gives the verdict. The other is the better guide to other people's models."""
     threshold: int
+    """A query retrieves codes within this many bits."""
     hamming_distance: int
     nearest_cluster: int
+    """Bits to the original's code, and to the nearest cluster."""
     references: int
     retrieved_before: int
     retrieved_after: int
+    """How many reference photos there are, and how many retrieve this one."""
     expected_queries_before: float
     expected_queries_after: float
-    """A lower bound when no reference image retrieves the photo."""
+    """`references` divided by those, or a lower bound if none does."""
 
     @property
     def verdict(self) -> SearchVerdict:
-        """`hidden` when searches with the original and with other photos both fail, and `weakened` when one does."""
+        """`hidden` if both distances exceed the threshold, and few references retrieve it.
+
+        Few is at most 0.2%, or half as many as before.
+        """
         lost, halved = self.hamming_distance > self.threshold, 2 * self.retrieved_after <= self.retrieved_before
         few = self.retrieved_after <= SAFE_SHARE * self.references
         if lost and (few or halved) and self.nearest_cluster > self.threshold:
@@ -51,7 +58,13 @@ class HashReport:
         return "weakened" if halved and self.retrieved_before else "still_matches"
 
     @property
+    def headline(self) -> str:
+        """The verdict in words."""
+        return _HEADLINES[self.verdict]
+
+    @property
     def summary(self) -> str:
+        """The figures in words."""
         own = "no longer finds" if self.hamming_distance > self.threshold else "still finds"
         return (
             f"A search with the original photo {own} this copy. Of {self.references:,} searches with other photos, "
@@ -59,16 +72,18 @@ class HashReport:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"verdict": self.verdict, "headline": _HEADLINES[self.verdict], "summary": self.summary}
+        return asdict(self) | {"verdict": self.verdict, "headline": self.headline, "summary": self.summary}
 
 
 @dataclass(frozen=True, kw_only=True)
 class RetrievalReport:
     verdict: Literal["hidden", "still_matches", "unavailable", "kept"]
     models: tuple[HashReport, ...] = ()
+    """Each hash model's figures."""
     cause: Cause | None = None
     """Why it `still_matches`, if the photo left little room for a change."""
     strength: Strength | None = None
+    """The one that was tried."""
 
     @property
     def summary(self) -> str:

@@ -22,6 +22,7 @@ Reason = Literal[
     "metadata_left",
     "protected_before",
 ]
+Tone = Literal["good", "plain", "warn", "bad"]
 
 REASON_WORDS: dict[Reason, str] = {
     "face_still_matches": "A face can still be recognised.",
@@ -42,7 +43,7 @@ NO_DETAILS_IN_A_VIDEO = "Text, number plates and codes are not looked for in a v
 @dataclass(frozen=True)
 class Headline:
     title: str
-    tone: Literal["good", "plain", "warn", "bad"]
+    tone: Tone
     lead: str
     """How `summary` begins."""
     word: str

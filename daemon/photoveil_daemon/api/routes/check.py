@@ -20,6 +20,10 @@ _FIELDS = "The form holds `original` and `protected` once each, and `against` on
 
 @routes.post("/api/v1/check")
 async def check(request: web.Request) -> web.Response:
+    """Multipart, with `original`, `protected`, and `against` once for each other photo, 600 MB in all.
+
+    It answers with a report, without image search.
+    """
     daemon = request.app[DAEMON]
     query(request, Strict)
     with daemon.queue.turns.ticket(Priority.USER, form_weight(request)) as ticket:

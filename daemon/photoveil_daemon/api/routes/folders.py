@@ -64,6 +64,11 @@ async def service(app: web.Application) -> AsyncIterator[None]:
 
 @routes.get("/api/v1/folders")
 async def list_folders(request: web.Request) -> web.StreamResponse:
+    """`{folders: [{path, out, options, settle, videos, synced, state, problem, waiting, counts}]}`.
+
+    `state` is `watching`, `paused`, `lost` or `problem`. `waiting` counts the files not yet looked at, and `counts` the
+    others by state. The routes that change or rescan folders answer alike.
+    """
     watches = request.app[WATCHES]
     folders = await asyncio.to_thread(describe_folders, request.app[DAEMON].home, watches.store, watches.progress)
     return web.json_response({"folders": folders})
@@ -71,6 +76,7 @@ async def list_folders(request: web.Request) -> web.StreamResponse:
 
 @routes.get("/api/v1/folders/inspect")
 async def inspect_folder(request: web.Request) -> web.StreamResponse:
+    """For `?path=`, `{path, photos, videos, synced, inbox}`. `inbox` suggests a folder outside a synced one."""
     path = query(request, Place).path
 
     def inspect() -> dict[str, Any]:
@@ -84,6 +90,10 @@ async def inspect_folder(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/folders")
 async def add(request: web.Request) -> web.StreamResponse:
+    """`{path, out, options, settle, videos, existing, create}` adds a folder, or changes the given fields.
+
+    Only `path` is needed. `out: null` turns it to in place, and `options` replaces all of its options.
+    """
     asked = await body(request, NewFolder)
     folder = Folder(**{name: getattr(asked, name) for name in asked.model_fields_set & Folder.model_fields.keys()})
     if asked.create:
@@ -94,6 +104,7 @@ async def add(request: web.Request) -> web.StreamResponse:
 
 @routes.delete("/api/v1/folders")
 async def remove(request: web.Request) -> web.StreamResponse:
+    """Stops watching `?path=`."""
     path = query(request, Place).path
     await asyncio.to_thread(remove_folder, request.app[DAEMON].home, request.app[WATCHES].store, path)
     return await rescan(request)
@@ -101,6 +112,7 @@ async def remove(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/folders/rescan")
 async def rescan(request: web.Request) -> web.StreamResponse:
+    """Scans every folder now."""
     request.app[WATCHES].rescan()
     await asyncio.shield(request.app[WATCHES].follow_settings())
     return await list_folders(request)
@@ -108,11 +120,17 @@ async def rescan(request: web.Request) -> web.StreamResponse:
 
 @routes.get("/api/v1/directories")
 async def directories(request: web.Request) -> web.StreamResponse:
+    """For a picker at `?path=`, `{path, parent, directories, places}`, with lists of `{name, path}`."""
     return web.json_response(await asyncio.to_thread(directories_in, query(request, Browsing).path))
 
 
 @routes.get("/api/v1/folders/files")
 async def list_files(request: web.Request) -> web.StreamResponse:
+    """`{files: [{id, folder, path, state, message, code, job, output}], total}`.
+
+    Takes `folder`, `limit`, `offset` and `state`, by default `partial,review,failed,unprotected`. The other states are
+    `done`, `existing`, `restored`, `dismissed` and `left_out`.
+    """
     asked, store = query(request, FilesQuery), request.app[WATCHES].store
     files, total = await asyncio.to_thread(store.listed, asked.state, asked.folder, asked.limit, asked.offset)
     return web.json_response({"files": [file.to_dict() for file in files], "total": total})
@@ -120,6 +138,7 @@ async def list_files(request: web.Request) -> web.StreamResponse:
 
 @routes.get("/api/v1/folders/files/{id}/image")
 async def image(request: web.Request) -> web.StreamResponse:
+    """A preview of the result, at `size` (1024)."""
     size, file, store = query(request, ImageQuery).size, await _file(request), request.app[WATCHES].store
     path = await asyncio.to_thread(decisions.result_of, store, file)
     data = await asyncio.to_thread(lambda: path if is_video(path) else path.read_bytes())
@@ -128,6 +147,7 @@ async def image(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/folders/files/{id}/accept")
 async def accept(request: web.Request) -> web.StreamResponse:
+    """As `photoveil folders accept`."""
     daemon, file = request.app[DAEMON], await _file(request)
     await asyncio.to_thread(decisions.accept, daemon.home, request.app[WATCHES].store, daemon.history, file)
     daemon.events.publish("folders", "jobs")
@@ -136,6 +156,7 @@ async def accept(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/folders/files/{id}/reject")
 async def reject(request: web.Request) -> web.StreamResponse:
+    """As `photoveil folders reject`."""
     file = await _file(request)
     await asyncio.to_thread(decisions.reject, request.app[DAEMON].home, request.app[WATCHES].store, file)
     request.app[WATCHES].rescan()
@@ -144,6 +165,7 @@ async def reject(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/folders/files/{id}/retry")
 async def retry(request: web.Request) -> web.StreamResponse:
+    """As `photoveil folders retry`. The body may hold options for this once."""
     asked = await body(request, PhotoOptions) if request.can_read_body else PhotoOptions()
     retry = Retry(options=asked.overrides(), choices=asked.choices)
     await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request), retry)

@@ -34,6 +34,7 @@ class SeriesQuery(PresentFilter):
 @routes.get("/api/v1/jobs")
 @allow("extension")
 async def list_jobs(request: web.Request) -> web.Response:
+    """`{jobs, total}`: finished jobs, newest first. Takes filters, `limit` (50, at most 500) and `offset`."""
     history, asked, owner = request.app[DAEMON].history, query(request, PageQuery), request[OWNER]
     selection = await _select(request, asked)
     jobs = await asyncio.to_thread(history.page, selection, asked.limit, asked.offset, owner)
@@ -43,6 +44,7 @@ async def list_jobs(request: web.Request) -> web.Response:
 
 @routes.delete("/api/v1/jobs")
 async def clear(request: web.Request) -> web.Response:
+    """Takes filters, and answers `{deleted}`."""
     daemon = request.app[DAEMON]
     deleted = await asyncio.to_thread(daemon.history.clear, await _select(request, query(request, PresentFilter)))
     daemon.queue.pictures.clear()
@@ -52,6 +54,7 @@ async def clear(request: web.Request) -> web.Response:
 
 @routes.get("/api/v1/jobs/export", allow_head=False)
 async def export(request: web.Request) -> web.StreamResponse:
+    """Takes filters and `format`, `csv` or `json`."""
     asked = query(request, ExportQuery)
     write, kind = (as_csv, "text/csv; charset=utf-8") if asked.format == "csv" else (as_json, "application/json")
     lines = write(_present(request).of_each(request.app[DAEMON].history.all(await _select(request, asked))))
@@ -65,6 +68,11 @@ async def export(request: web.Request) -> web.StreamResponse:
 
 @routes.get("/api/v1/jobs/series")
 async def series(request: web.Request) -> web.Response:
+    """Takes filters and `points` (60).
+
+    `{step, points: [{time, jobs, protected, partial, failed, similarity_before, similarity, ssim, psnr}]}`; the scores
+    are means.
+    """
     asked = query(request, SeriesQuery)
     selection = await _select(request, asked)
     return web.json_response(await asyncio.to_thread(request.app[DAEMON].history.series, selection, asked.points))
@@ -73,12 +81,14 @@ async def series(request: web.Request) -> web.Response:
 @routes.get("/api/v1/jobs/{id}")
 @allow("extension")
 async def show(request: web.Request) -> web.Response:
+    """One job, in any state."""
     return web.json_response(await asyncio.to_thread(_with_file, request, await _find(request)))
 
 
 @routes.get("/api/v1/jobs/{id}/faces/{index}")
 @allow("extension")
 async def face(request: web.Request) -> web.Response:
+    """A JPEG of a video's original face, for an hour."""
     picture = request.app[DAEMON].queue.pictures.get((await _find(request))["id"], request.match_info["index"])
     if picture is None:
         raise DaemonError("not_found", "There is no picture of this face. Those of a video are kept for an hour.")
@@ -88,6 +98,7 @@ async def face(request: web.Request) -> web.Response:
 @routes.post("/api/v1/jobs/{id}/cancel")
 @allow("extension")
 async def cancel(request: web.Request) -> web.Response:
+    """The job's request answers `cancelled`."""
     if not request.app[DAEMON].queue.cancel((await _find(request))["id"]):
         raise DaemonError("conflict", "This job has ended already.")
     return web.json_response({})
@@ -95,6 +106,7 @@ async def cancel(request: web.Request) -> web.Response:
 
 @routes.post("/api/v1/jobs/{id}/retry")
 async def retry(request: web.Request) -> web.Response:
+    """Queues a watched file again."""
     job, watches = await _find(request), request.app[WATCHES]
     if job["state"] != "done":
         raise DaemonError("conflict", "This job has not ended yet.")
@@ -110,12 +122,18 @@ async def retry(request: web.Request) -> web.Response:
 
 @routes.get("/api/v1/queue")
 async def show_queue(request: web.Request) -> web.Response:
+    """`{paused, jobs}`.
+
+    Uploads and the page go first, then the API and commands, then folders. Videos run beside photos. Past 256 waiting
+    jobs of one priority, a new one gets `busy`. Uploads are not kept through a restart.
+    """
     queue = request.app[DAEMON].queue
     return web.json_response({"paused": queue.turns.paused, "jobs": queue.jobs()})
 
 
 @routes.post("/api/v1/queue/{action:pause|resume}")
 async def pause(request: web.Request) -> web.StreamResponse:
+    """For folder work only. A pause outlasts a restart."""
     request.app[DAEMON].queue.pause(request.match_info["action"] == "pause")
     return await show_queue(request)
 

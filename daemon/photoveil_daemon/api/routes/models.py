@@ -27,6 +27,10 @@ async def service(app: web.Application) -> AsyncIterator[None]:
 
 @routes.get("/api/v1/models")
 async def models(request: web.Request) -> web.Response:
+    """`models`, each `{name, role, source, licence, bytes, state}`.
+
+    Also `download` and `search_download`, each `{state, done, total, message}`.
+    """
     home, downloads = request.app[DAEMON].home, request.app[_DOWNLOADS]
     rows = [asdict(model) for model in await asyncio.to_thread(lambda: list_models(home, load_settings(home)))]
     progress = {}
@@ -43,6 +47,7 @@ async def models(request: web.Request) -> web.Response:
 @routes.post("/api/v1/models/download")
 @routes.delete("/api/v1/models/download")
 async def choose(request: web.Request) -> web.StreamResponse:
+    """Fetches the pack, or declines it."""
     daemon, pack, wanted = request.app[DAEMON], request.app[_DOWNLOADS].pack, request.method == "POST"
     await asyncio.to_thread(change_settings, daemon.home, lambda _: {"pack": wanted})
     pack.start(afresh=True) if wanted else await pack.stop()
@@ -52,5 +57,6 @@ async def choose(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/models/search-download")
 async def download_backbones(request: web.Request) -> web.StreamResponse:
+    """Fetches the models for hiding."""
     request.app[_DOWNLOADS].backbones.start(afresh=True)
     return await models(request)

@@ -33,12 +33,14 @@ def _described(name: str, known: people.Enrolled) -> dict[str, object]:
 
 @routes.get("/api/v1/people")
 async def list_people(request: web.Request) -> web.Response:
+    """`{people: [{name, action, photos, photos_wanted}]}`."""
     everyone = await asyncio.to_thread(people.load_people, request.app[DAEMON].home)
     return web.json_response({"people": [_described(*entry) for entry in everyone.items()]})
 
 
 @routes.post("/api/v1/people/{name:[^/]+}/photos")
 async def add_photo(request: web.Request) -> web.Response:
+    """Enrols the image in the body."""
     daemon, name = request.app[DAEMON], validate(Naming, request.match_info).name
     data = await Body(request).photo()
     async with request.app[_ENROLLING]:  # so that photos sent together are compared with each other too
@@ -51,6 +53,7 @@ async def add_photo(request: web.Request) -> web.Response:
 
 @routes.put("/api/v1/people/{name:[^/]+}")
 async def change(request: web.Request) -> web.Response:
+    """Sets `{action}`."""
     daemon, name = request.app[DAEMON], request.match_info["name"]
     known = await asyncio.to_thread(people.set_action, daemon.home, name, (await body(request, _Change)).action)
     daemon.events.publish("people")
@@ -59,6 +62,7 @@ async def change(request: web.Request) -> web.Response:
 
 @routes.delete("/api/v1/people/{name:[^/]+}")
 async def forget(request: web.Request) -> web.Response:
+    """Deletes their embeddings and crops."""
     daemon = request.app[DAEMON]
     await asyncio.to_thread(people.forget, daemon.home, request.match_info["name"])
     daemon.events.publish("people")

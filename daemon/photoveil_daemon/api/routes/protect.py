@@ -42,9 +42,15 @@ class PhotoOptions(Overrides):
 class ProtectQuery(PhotoOptions):
     name: Annotated[str, Field(max_length=1024)] | None = None
     site: Origin | None = None
+    """For the history, which keeps only the site's origin."""
     source: Literal["upload", "page", "api", "cli"] | None = None
+    """By default `upload` with a `site` or an extension's token, and else `api`."""
     job: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{16,64}$")] | None = None
+    """A fresh id of your choice, 16 to 64 of `A-Za-z0-9_-`, to follow or cancel it by."""
     live: bool = False
+    """`true` for a Live Photo's photo. The job's `film` then says `same` (send the film with the same options) or
+    `left_out`.
+    """
 
 
 class PreviewQuery(Strict):
@@ -54,6 +60,7 @@ class PreviewQuery(Strict):
 @routes.post("/api/v1/protect")
 @allow("extension")
 async def protect(request: web.Request) -> web.StreamResponse:
+    """The body is a photo or a video, and the answer is the protected file. Closing the connection cancels the job."""
     daemon, owner = request.app[DAEMON], request[OWNER]
     asked = query(request, ProtectQuery, "bad_option", lists=CHOICE_FORMATS)
     source = asked.source or ("upload" if asked.site or owner else "api")
@@ -90,6 +97,7 @@ async def protect(request: web.Request) -> web.StreamResponse:
 @routes.post("/api/v1/warm")
 @allow("extension")
 async def warm(request: web.Request) -> web.Response:
+    """Loads the models for the query's options."""
     daemon, overrides = request.app[DAEMON], query(request, Overrides, "bad_option")
     options = await asyncio.to_thread(lambda: engine_options(daemon.home, load_settings(daemon.home), overrides))
     daemon.events.publish("queue")  # or an idle GPU might be freed just before the photo comes
@@ -101,6 +109,10 @@ async def warm(request: web.Request) -> web.Response:
 @routes.post("/api/v1/preview")
 @allow("extension")
 async def preview(request: web.Request) -> web.Response:
+    """An unprotected, upright JPEG of the body's first frame, at most `size` (2048) pixels long.
+
+    `Photoveil-Width` and `Photoveil-Height` give the full size.
+    """
     queue, size = request.app[DAEMON].queue, query(request, PreviewQuery).size
     body = Body(request)
     with queue.turns.ticket(Priority.USER, await body.weigh()) as ticket:

@@ -33,11 +33,13 @@ class RulesChange(Strict):
 
 @routes.get("/api/v1/settings")
 async def show_settings(request: web.Request) -> web.Response:
+    """The settings."""
     return web.json_response((await _load(request)).model_dump(mode="json"))
 
 
 @routes.put("/api/v1/settings")
 async def put_settings(request: web.Request) -> web.Response:
+    """Send only what changes. `folders` and `vault` change through their own routes."""
     given = await json_object(request)
 
     def change(current: Settings) -> dict[str, Any]:
@@ -63,6 +65,7 @@ async def put_settings(request: web.Request) -> web.Response:
 @routes.get("/api/v1/actions")
 @allow("extension")
 async def show_actions(_: web.Request) -> web.Response:
+    """`{actions: [{name, rank, label, done, stage, hint, in_video}]}`, weakest first."""
     rows = sorted(ACTIONS.values(), key=lambda action: action.rank)
     return web.json_response({"actions": [asdict(action) | {"in_video": action.in_video} for action in rows]})
 
@@ -70,12 +73,17 @@ async def show_actions(_: web.Request) -> web.Response:
 @routes.get("/api/v1/rules")
 @allow("extension")
 async def show_rules(request: web.Request) -> web.Response:
+    """`{sites, accepted_reasons, neutral_names, review, defaults, reasons, attributes, limits}`.
+
+    The preset is applied. `limits` is `{photo_bytes, video_bytes, video_seconds}`.
+    """
     return _rules(await _load(request))
 
 
 @routes.put("/api/v1/rules")
 @allow("extension")
 async def put_rules(request: web.Request) -> web.Response:
+    """Changes `sites` (`null` removes a rule) or `accepted_reasons`, or sets `hold_bare_faces` to `always`."""
     given = await body(request, RulesChange)
 
     def change(current: Settings) -> dict[str, Any]:

@@ -19,11 +19,13 @@ class _Switch(Strict):
 
 @routes.get("/api/v1/autostart")
 async def autostart(_: web.Request) -> web.Response:
+    """`{on}`."""
     return web.json_response({"on": await asyncio.to_thread(login_item().is_on)})
 
 
 @routes.put("/api/v1/autostart")
 async def switch_autostart(request: web.Request) -> web.StreamResponse:
+    """Takes `{on}`."""
     daemon = request.app[DAEMON]
     if (await body(request, _Switch)).on:
         await asyncio.to_thread(start_at_login, daemon.home, daemon.port)
@@ -35,6 +37,7 @@ async def switch_autostart(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/extension")
 async def write_extension(request: web.Request) -> web.Response:
+    """Writes the extension, and answers `{folder, firefox_zip, steps}`."""
     written = await asyncio.to_thread(extension.write, extension.usual_place(request.app[DAEMON].home.extension))
     places = {"folder": str(written.folder), "firefox_zip": str(written.firefox_zip)}
     return web.json_response(places | {"steps": extension.steps(written, request.app[DAEMON].port)})
@@ -42,11 +45,13 @@ async def write_extension(request: web.Request) -> web.Response:
 
 @routes.get("/api/v1/outputs/{digest}")
 async def output(request: web.Request) -> web.Response:
+    """`{made}`: whether Photoveil made the file with this SHA-256."""
     found = await asyncio.to_thread(request.app[DAEMON].history.outputs.find, request.match_info["digest"])
     return web.json_response({"made": found is not None})
 
 
 @routes.get("/api/v1/guide")
 async def guide(request: web.Request) -> web.Response:
+    """`{tried, uploaded}`, for the page's first steps."""
     sources = await asyncio.to_thread(request.app[DAEMON].history.sources_that_worked)
     return web.json_response({"tried": "page" in sources, "uploaded": "upload" in sources})

@@ -68,6 +68,7 @@ async def service(app: web.Application) -> AsyncIterator[None]:
 @routes.get("/api/v1/health")
 @allow("public")
 async def health(request: web.Request) -> web.Response:
+    """`{name, version, proof}`, for `key` and `nonce`."""
     daemon = request.app[DAEMON]
     token = daemon.access.token_for(request.query.get("key", ""))
     proof = token and proof_of(token, daemon.port, request.query.get("nonce", ""))
@@ -77,6 +78,11 @@ async def health(request: web.Request) -> web.Response:
 @routes.get("/api/v1/status")
 @allow("extension")
 async def status(request: web.Request) -> web.Response:
+    """`{version, worker, device, models, queued, paused, problem, damage, notices}`.
+
+    `worker` is `stopped`, `starting` or `ready`. `problem` is an error or `null`, and `damage` lists errors with a
+    `subject`. A notice is `{kind, folder, message, mend}`, of the kind `needs_a_look`, `not_watched`, `slow` or `gpu`.
+    """
     daemon = request.app[DAEMON]
     queue = {"queued": len(daemon.queue.jobs()), "paused": daemon.queue.turns.paused}
     damage = [] if request[OWNER] else await request.app[_DAMAGE].latest()  # it names the vault's photos
@@ -90,6 +96,10 @@ async def status(request: web.Request) -> web.Response:
 
 @routes.get("/api/v1/events", allow_head=False)
 async def events(request: web.Request) -> web.StreamResponse:
+    """A stream of lines, each a JSON array of the topics to fetch again.
+
+    Among them are `jobs`, `queue`, `folders`, `vault`, `settings`, `pairings` and `status`. `[]` comes every 15 s.
+    """
     daemon = request.app[DAEMON]
     response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
     daemon.page.watching += 1
@@ -111,5 +121,6 @@ async def events(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/stop")
 async def stop(request: web.Request) -> web.Response:
+    """Stops the daemon."""
     request.app[DAEMON].stopping.set()
     return web.json_response({})

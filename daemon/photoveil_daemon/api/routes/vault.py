@@ -30,11 +30,13 @@ class Restoring(Place):
 
 @routes.get("/api/v1/vault")
 async def show_vault(request: web.Request) -> web.StreamResponse:
+    """`{path, originals, bytes, folders: [{path, originals}]}`."""
     return web.json_response(await asyncio.to_thread(lambda: _described(find_vault(request.app[DAEMON].home))))
 
 
 @routes.post("/api/v1/vault/move")
 async def move(request: web.Request) -> web.StreamResponse:
+    """Takes `{path}`."""
     home, root = request.app[DAEMON].home, (await body(request, Place)).path
     await asyncio.to_thread(lambda: check_vault(load_settings(home), root))
     await asyncio.to_thread(move_vault, home, root)
@@ -44,6 +46,7 @@ async def move(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/vault/empty")
 async def empty(request: web.Request) -> web.StreamResponse:
+    """Takes `{confirm: true, older_than_days}`, and adds `deleted` to the vault's answer."""
     daemon, asked = request.app[DAEMON], await body(request, Emptying)
 
     def delete() -> dict[str, object]:
@@ -57,6 +60,11 @@ async def empty(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/restore")
 async def bring_back(request: web.Request) -> web.StreamResponse:
+    """Takes `{path, job, deleted}`, and answers `{files: [{path, outcome, message, tagged}], left}`.
+
+    Only `path` is needed; `job` picks one job's photo. `outcome` is `restored`, `beside`, `unchanged`, `not_original`
+    or `failed`. `left` lists what stayed in the vault.
+    """
     daemon, asked = request.app[DAEMON], await body(request, Restoring)
 
     def spare(*noted: Any) -> None:
