@@ -21,7 +21,7 @@ from benchmarks.timed_photos import CASES, photos_of, portraits
 from photoveil import Protector, Result
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import engine_options
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
 

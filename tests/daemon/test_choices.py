@@ -23,7 +23,7 @@ from photoveil_daemon.jobs.already_done import Request, no_weaker, work_left
 from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.reports import comparable, describe, report_from
 from photoveil_daemon.store.settings import Overrides, Settings, engine_options
-from photoveil_daemon.watching.retry import Retry
+from photoveil_daemon.watching.records.store import Retry
 from tests import photos
 from tests.daemon.conftest import job_of, photo, refusal
 

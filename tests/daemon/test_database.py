@@ -4,8 +4,7 @@ from contextlib import closing
 import pytest
 
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.store.damaged import set_aside_copies
-from photoveil_daemon.store.databases import Database, verify
+from photoveil_daemon.store.databases import Database, set_aside_copies, verify
 
 FIRST = "CREATE TABLE notes (text); INSERT INTO notes VALUES ('first');"
 

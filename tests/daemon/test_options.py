@@ -16,7 +16,7 @@ from photoveil.options import Person
 from photoveil_daemon.cli import app
 from photoveil_daemon.store import people
 from photoveil_daemon.store.settings import Overrides
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from tests.daemon.conftest import job_of, photo
 
 

@@ -7,7 +7,7 @@ from photoveil.options import Options
 from photoveil.report import Report
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.settings import Overrides, Settings, engine_options, origin_of
-from photoveil_daemon.store.settings_file import change_settings, load_settings
+from photoveil_daemon.store.settings.file import change_settings, load_settings
 from photoveil_models.catalogue import weights_for
 from tests.daemon.conftest import photo, refusal
 from tests.daemon_process import wait_for

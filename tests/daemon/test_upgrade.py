@@ -19,8 +19,9 @@ from PIL import ImageOps
 from photoveil.report import METHOD_VERSION, Report
 from photoveil_daemon.background.integrity import find_damage
 from photoveil_daemon.files.replace import stamp_at
-from photoveil_daemon.store import people, validation
+from photoveil_daemon.store import people
 from photoveil_daemon.store.history import Entry
+from photoveil_daemon.store.settings import validation
 from photoveil_daemon.store.split import load_remote
 from photoveil_daemon.watching.records.states import TABLE
 from photoveil_daemon.watching.records.store import Store

@@ -23,7 +23,7 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Attributes
 from photoveil_daemon.store.history import Entry, History
 from photoveil_daemon.store.history.outputs import Output
-from photoveil_daemon.store.settings_file import change_settings
+from photoveil_daemon.store.settings.file import change_settings
 
 _clock = itertools.count(1)
 

@@ -13,11 +13,11 @@ from photoveil_daemon.jobs.queue import Order, Queue
 from photoveil_daemon.store.history import Entry, Filter, History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder, Overrides
-from photoveil_daemon.store.settings_file import change_settings, load_settings
+from photoveil_daemon.store.settings.file import change_settings, load_settings
 from photoveil_daemon.watching import decisions
+from photoveil_daemon.watching.changes.scan import scan
 from photoveil_daemon.watching.records.states import TABLE
-from photoveil_daemon.watching.retry import Retry
-from photoveil_daemon.watching.scan import scan
+from photoveil_daemon.watching.records.store import Retry
 from photoveil_daemon.watching.watches import Watches
 from photoveil_daemon.watching.watchlist import add_folder, describe_folders, watched
 from photoveil_daemon.worker import engine_calls

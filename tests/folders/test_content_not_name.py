@@ -11,7 +11,7 @@ from photoveil import DetailChoice, FaceChoice
 from photoveil.media.image.tags import identity_of, tags_of
 from photoveil_daemon.delivery.restore import restore
 from photoveil_daemon.store.settings import Overrides
-from photoveil_daemon.watching.file_events import FileEvents
+from photoveil_daemon.watching.changes.file_events import FileEvents
 from tests.folders.drawn import (
     BOX,
     SECOND_BOX,

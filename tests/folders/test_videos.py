@@ -23,7 +23,7 @@ from photoveil_daemon.files.replace import Changed, OnDisk, write_file
 from photoveil_daemon.jobs.film import film_for
 from photoveil_daemon.store.history import Filter
 from photoveil_daemon.store.settings import Overrides
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from tests.folders import drawn
 from tests.folders.watched import files_in, photo
 from tests.phone_clips import clip, film, is_cleaned, too_long

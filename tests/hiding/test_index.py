@@ -8,7 +8,7 @@ from photoveil_daemon.cli import app
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import engine_options
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_models.catalogue import weights_for
 from tests.photos import landscape, saved
 

@@ -5,7 +5,7 @@ import pytest
 
 from photoveil.report import HashReport, Report, RetrievalReport
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.store.settings_file import change_settings, load_settings
+from photoveil_daemon.store.settings.file import change_settings, load_settings
 
 
 def measured(distance, before, after, cluster=20, *, in_loss=True):

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from photoveil_daemon.cli import app
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.worker.supervisor import Worker
 from tests.folders.drawn import BOX, drawn, face_in
 from tests.folders.stepped import call_here

@@ -10,7 +10,7 @@ import pytest
 
 from photoveil.runtime.gpu_fault import GpuFault
 from photoveil_daemon.service import checkup
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.worker.gpu_record import record_gpu_fault
 from tests.daemon_process import wait_for
 from tests.folders.watched import FAULTS, Watched, photo

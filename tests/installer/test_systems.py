@@ -9,10 +9,10 @@ from zipfile import ZipFile
 
 import pytest
 
+from photoveil_daemon.background.notices import folder_notices
 from photoveil_daemon.errors import explain
 from photoveil_daemon.files import replace
 from photoveil_daemon.store import home as homes
-from photoveil_daemon.watching.notices import folder_notices
 from photoveil_installer import autostart, extension
 from photoveil_installer.machine import Machine, Python
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from photoveil_daemon.access.tokens import load_pairings, read_secret
 from photoveil_daemon.delivery.vault import Vault, find_vault
 from photoveil_daemon.errors import DaemonError, explain
-from photoveil_daemon.store import databases, validation
-from photoveil_daemon.store.damaged import set_aside_copies
+from photoveil_daemon.store import databases
+from photoveil_daemon.store.databases import set_aside_copies
 from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.people import load_people
-from photoveil_daemon.store.settings import Settings
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings import Settings, validation
+from photoveil_daemon.store.settings.file import load_settings
+from photoveil_daemon.store.settings.vault_places import load_places
 from photoveil_daemon.store.split import load_remote
-from photoveil_daemon.store.vault_places import load_places
 from photoveil_daemon.watching.records.store import Store
 from photoveil_models.downloads import pack_files
 from photoveil_models.errors import ModelError

@@ -16,7 +16,7 @@ from photoveil_daemon.jobs.turns import Priority
 from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import engine_options
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.worker import engine_calls
 
 log = logging.getLogger(__name__)

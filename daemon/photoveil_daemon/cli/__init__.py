@@ -9,21 +9,8 @@ from typer.core import TyperArgument, TyperGroup
 
 from photoveil.errors import PhotoveilError
 from photoveil_daemon import VERSION
-from photoveil_daemon.cli import (
-    check,
-    enroll,
-    faces,
-    folders,
-    history,
-    index,
-    models,
-    serve,
-    split,
-    status,
-    uninstall,
-    vault,
-)
-from photoveil_daemon.cli.installation import autostart, doctor, extension, update
+from photoveil_daemon.cli import check, enroll, faces, folders, history, serve, status, vault
+from photoveil_daemon.cli.installation import autostart, doctor, extension, index, models, split, uninstall, update
 from photoveil_daemon.cli.protecting import command as protect
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_models.errors import ModelError

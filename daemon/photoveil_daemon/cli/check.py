@@ -13,7 +13,7 @@ from typer.core import TyperCommand
 from photoveil.errors import PhotoveilError
 from photoveil.options import Retrieval, written
 from photoveil.report import MatchReport, Note, Report
-from photoveil_daemon.cli.models import fetch_needed
+from photoveil_daemon.cli.installation.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable, roughly
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.store.home import Home
@@ -120,7 +120,7 @@ def _measure(home: Home, original: bytes, copy: bytes, others: list[Path], retri
     from photoveil_daemon.jobs.protecting import FileProtector
     from photoveil_daemon.store.history import History
     from photoveil_daemon.store.settings import engine_options
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
     from photoveil_daemon.worker import engine_calls
     from photoveil_daemon.worker.supervisor import Worker
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from photoveil.options import FaceAction, Person
-from photoveil_daemon.cli.models import fetch_needed
+from photoveil_daemon.cli.installation.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.home import Home
@@ -62,7 +62,7 @@ def _learn(home: Home, name: str, paths: list[Path]) -> list[Person]:
     """The face in each photo, which must be of the same person as those before it, the stored ones included."""
     from photoveil_daemon.store import people
     from photoveil_daemon.store.settings import engine_options
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
     from photoveil_daemon.worker import engine_calls
     from photoveil_daemon.worker.supervisor import Worker
 

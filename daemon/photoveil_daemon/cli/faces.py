@@ -10,7 +10,7 @@ import typer
 
 from photoveil.options import Detection, written
 from photoveil.report import DETAIL_WORDS
-from photoveil_daemon.cli.models import fetch_needed
+from photoveil_daemon.cli.installation.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.home import Home
@@ -43,9 +43,9 @@ def faces(
     from photoveil_daemon.files.scratch import preview_place
     from photoveil_daemon.files.walk import check_readable, is_video
     from photoveil_daemon.store.settings import Overrides, engine_options
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
+    from photoveil_daemon.worker.engine_calls import survey
     from photoveil_daemon.worker.supervisor import Worker
-    from photoveil_daemon.worker.surveying import survey
 
     if out and out.exists():
         raise DaemonError("conflict", f"{printable(out)} exists, and is not overwritten. Choose another name.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from photoveil_daemon.cli import flags
+from photoveil_daemon.cli.protecting import flags
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.choosable import as_typed
@@ -48,11 +48,11 @@ def add(
 
     Without --out, each photo of a new folder is replaced in place, and its original goes to the vault.
     """
-    from photoveil_daemon.cli.unused_flags import options_from_flags
+    from photoveil_daemon.cli.protecting.unused_flags import options_from_flags
     from photoveil_daemon.delivery.vault import PLAIN, find_vault
     from photoveil_daemon.files.walk import real
     from photoveil_daemon.store.settings import Folder, validate
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
     from photoveil_daemon.watching.records.store import Store
     from photoveil_daemon.watching.watchlist import add_folder, check_folder, count_in, merged, to_redirect, watched
 

@@ -49,7 +49,7 @@ def history(
     from photoveil_daemon.store.history import History
     from photoveil_daemon.store.history.export import as_csv, as_json
     from photoveil_daemon.store.settings import validate
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
     from photoveil_daemon.watching.present import Present, PresentFilter
     from photoveil_daemon.watching.records.store import Store
 

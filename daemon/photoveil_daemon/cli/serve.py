@@ -65,7 +65,7 @@ def stop() -> None:
 def _run(home: Home, port: int, no_open: bool) -> None:
     from photoveil_daemon.api.context import Daemon
     from photoveil_daemon.service import server
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
 
     def announce(daemon: Daemon) -> None:
         typer.echo(f"Photoveil is running at http://127.0.0.1:{daemon.port}/ (Ctrl+C stops it)")

@@ -53,7 +53,7 @@ def move(directory: Annotated[Path, typer.Argument(metavar="DIR", help="New, emp
     from photoveil_daemon.delivery.move import move_vault
     from photoveil_daemon.delivery.vault import Vault
     from photoveil_daemon.files.walk import real
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
     from photoveil_daemon.watching.watchlist import check_vault
 
     home = Home.find()

@@ -7,7 +7,7 @@ from photoveil_daemon.delivery.vault import Vault, vault_lock
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Attributes, OnDisk, digest_at, draft_name, stamp_at, write_file
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.store.settings_file import change_settings, load_settings
+from photoveil_daemon.store.settings.file import change_settings, load_settings
 
 
 def move_vault(home: Home, root: Path) -> None:

@@ -30,8 +30,8 @@ from photoveil_daemon.files.replace import (
 )
 from photoveil_daemon.files.walk import is_video, named_as_photo
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.store.settings_file import load_settings
-from photoveil_daemon.store.vault_places import load_places
+from photoveil_daemon.store.settings.file import load_settings
+from photoveil_daemon.store.settings.vault_places import load_places
 
 VERSION = 1
 PLAIN = "The vault holds plain originals: not protected, and not encrypted."

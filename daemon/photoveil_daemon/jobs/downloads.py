@@ -14,7 +14,7 @@ from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.events import Events
 from photoveil_daemon.jobs.queue import Order
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.worker.supervisor import Progress
 from photoveil_models.downloads import HubFile, backbone_files, can_hide, download, lacking, pack_files, recent_failures
 

@@ -23,7 +23,7 @@ from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.reports import describe
 from photoveil_daemon.store.settings import Overrides, engine_options
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.worker.supervisor import Progress, Worker, cancellation
 
 T = TypeVar("T")

@@ -16,14 +16,14 @@ from photoveil.options import FaceChoice
 from photoveil_daemon.access.client import connect
 from photoveil_daemon.access.tokens import load_pairings
 from photoveil_daemon.background.integrity import find_damage
+from photoveil_daemon.background.notices import Notice, folder_notices
 from photoveil_daemon.delivery.vault import find_vault
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.synced import sync_service
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Settings, engine_options
-from photoveil_daemon.store.settings_file import load_settings
-from photoveil_daemon.store.validation import can_match
-from photoveil_daemon.watching.notices import Notice, folder_notices
+from photoveil_daemon.store.settings.file import load_settings
+from photoveil_daemon.store.settings.validation import can_match
 from photoveil_daemon.watching.records.store import Store
 from photoveil_daemon.watching.watchlist import check_folder, describe_folders, watched
 from photoveil_daemon.worker import engine_calls

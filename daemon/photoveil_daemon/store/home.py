@@ -7,10 +7,10 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from photoveil_daemon.store import damaged
 from photoveil_installer.machine import STORE_PACKAGE, is_store_python
 
 DEFAULT_PORT = 7345
+DAMAGED = "damaged"
 
 
 def _usual_root() -> Path:
@@ -75,7 +75,7 @@ class Home:
     @property
     def damaged(self) -> Path:
         """Stored files that could not be read, and were set aside."""
-        return self.root / damaged.FOLDER
+        return self.root / DAMAGED
 
     @property
     def vault(self) -> Path:

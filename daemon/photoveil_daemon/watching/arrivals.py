@@ -31,12 +31,11 @@ from photoveil_daemon.store.history import History
 from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder, Settings, engine_options
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
+from photoveil_daemon.watching.changes.moves import Moves
 from photoveil_daemon.watching.films import Films, photo_of
-from photoveil_daemon.watching.moves import Moves
 from photoveil_daemon.watching.records.states import UNSETTLED, WAITING
-from photoveil_daemon.watching.records.store import File, Store
-from photoveil_daemon.watching.retry import Retry
+from photoveil_daemon.watching.records.store import File, Retry, Store
 from photoveil_daemon.watching.watchlist import outbox_of, watched, with_live_id
 
 _LINK = "This is a link. What it points to is left alone."

@@ -10,12 +10,11 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import OnDisk, stamp_at
 from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.watching.delivery import with_its_links
 from photoveil_daemon.watching.films import reopen_films
 from photoveil_daemon.watching.records.states import WAITING
-from photoveil_daemon.watching.records.store import File, Store
-from photoveil_daemon.watching.retry import Retry
+from photoveil_daemon.watching.records.store import File, Retry, Store
 from photoveil_daemon.watching.watchlist import watched
 
 

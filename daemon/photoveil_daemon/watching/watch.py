@@ -23,15 +23,15 @@ from photoveil_daemon.jobs.queue import Order, Queue
 from photoveil_daemon.store.history import Entry, History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.watching.arrivals import Arrival, Arrivals
+from photoveil_daemon.watching.changes.file_events import FileEvents
+from photoveil_daemon.watching.changes.moves import Moves
+from photoveil_daemon.watching.changes.scan import Scan
 from photoveil_daemon.watching.claim import Claim
 from photoveil_daemon.watching.delivery import Delivery
-from photoveil_daemon.watching.file_events import FileEvents
 from photoveil_daemon.watching.films import reopen_films
-from photoveil_daemon.watching.moves import Moves
 from photoveil_daemon.watching.records.store import File, Store
-from photoveil_daemon.watching.scan import Scan
 from photoveil_daemon.watching.watchlist import begin, check_folder, outbox_of, redirect
 
 log = logging.getLogger(__name__)

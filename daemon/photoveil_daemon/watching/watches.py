@@ -9,7 +9,7 @@ from pathlib import Path
 from photoveil_daemon.delivery.vault import open_vault
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.settings import Folder
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.watching.records.store import Store
 from photoveil_daemon.watching.watch import DaemonParts, Watch
 from photoveil_daemon.watching.watchlist import watched

@@ -16,7 +16,7 @@ from photoveil_daemon.files.synced import sync_service
 from photoveil_daemon.files.walk import is_photo, is_photo_or_video, is_video, named_as_photo, real, walk
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder, Settings
-from photoveil_daemon.store.settings_file import change_settings, load_settings
+from photoveil_daemon.store.settings.file import change_settings, load_settings
 from photoveil_daemon.watching.present import keep_last_seen
 from photoveil_daemon.watching.records.left_alone import LeftAlone
 from photoveil_daemon.watching.records.states import allowing

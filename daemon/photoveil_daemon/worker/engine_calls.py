@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -127,6 +127,16 @@ def check(
         except PhotoveilError as error:
             raise PhotoveilError(error.code, f"{name}: {error}") from None
     return Protector(options).check(original, protected, against=[photo for _, photo in others])
+
+
+def survey(data: bytes, options: Options) -> tuple[list[dict[str, Any]], bytes]:
+    """Plain values, so that the caller need not import the engine to read them."""
+    from photoveil.find import survey
+    from photoveil.runtime.device import on_device
+
+    _admit(data)
+    finds, picture = on_device(options.device, lambda device: survey.survey(data, replace(options, device=device)))
+    return [asdict(find) for find in finds], picture
 
 
 def enroll(name: str, data: bytes, options: Options) -> Person:

@@ -10,7 +10,7 @@ from photoveil_daemon.api.context import DAEMON, query
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.jobs.turns import Priority
 from photoveil_daemon.store.settings import Strict, engine_options
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()

@@ -18,8 +18,7 @@ from photoveil_daemon.files.walk import is_video, real
 from photoveil_daemon.store.settings import Folder, FullPath, Strict
 from photoveil_daemon.watching import decisions
 from photoveil_daemon.watching.records.states import NEEDS_ATTENTION, State
-from photoveil_daemon.watching.records.store import File
-from photoveil_daemon.watching.retry import Retry
+from photoveil_daemon.watching.records.store import File, Retry
 from photoveil_daemon.watching.watches import Watches
 from photoveil_daemon.watching.watchlist import add_folder, count_in, describe_folders, remove_folder
 from photoveil_daemon.worker import engine_calls

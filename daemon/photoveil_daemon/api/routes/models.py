@@ -9,7 +9,7 @@ from aiohttp import web
 from photoveil_daemon.api.context import DAEMON
 from photoveil_daemon.jobs.downloads import Downloads
 from photoveil_daemon.store.model_list import list_models
-from photoveil_daemon.store.settings_file import change_settings, load_settings
+from photoveil_daemon.store.settings.file import change_settings, load_settings
 
 routes = web.RouteTableDef()
 _DOWNLOADS = web.AppKey("downloads", Downloads)

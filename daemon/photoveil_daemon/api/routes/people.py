@@ -10,7 +10,7 @@ from photoveil_daemon.api.bodies import Body
 from photoveil_daemon.api.context import DAEMON, body
 from photoveil_daemon.store import people
 from photoveil_daemon.store.settings import Naming, Strict, engine_options, validate
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()

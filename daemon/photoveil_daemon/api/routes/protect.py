@@ -20,7 +20,7 @@ from photoveil_daemon.jobs.turns import Priority
 from photoveil_daemon.store.choosable import options_of
 from photoveil_daemon.store.history import Entry
 from photoveil_daemon.store.settings import Origin, Overrides, Strict, engine_options
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()

@@ -15,9 +15,8 @@ from photoveil.options import Attribute
 from photoveil.report import REASON_WORDS, Reason
 from photoveil_daemon.api.context import DAEMON, allow, body, json_object
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.store import validation
-from photoveil_daemon.store.settings import Origin, Settings, SiteRule, Strict, validate
-from photoveil_daemon.store.settings_file import change_settings, load_settings
+from photoveil_daemon.store.settings import Origin, Settings, SiteRule, Strict, validate, validation
+from photoveil_daemon.store.settings.file import change_settings, load_settings
 
 routes = web.RouteTableDef()
 

@@ -13,8 +13,7 @@ from photoveil_daemon import VERSION
 from photoveil_daemon.access.proof import proof_of
 from photoveil_daemon.api.context import DAEMON, OWNER, WATCHES, Daemon, allow
 from photoveil_daemon.background.integrity import find_damage
-from photoveil_daemon.background.notices import Notices
-from photoveil_daemon.watching.notices import Notice
+from photoveil_daemon.background.notices import Notice, Notices
 from photoveil_daemon.worker.gpu_record import gpu_fault
 
 routes = web.RouteTableDef()

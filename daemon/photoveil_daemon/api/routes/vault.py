@@ -12,7 +12,7 @@ from photoveil_daemon.delivery.move import move_vault
 from photoveil_daemon.delivery.restore import Restored, restore, restore_job
 from photoveil_daemon.delivery.vault import Vault, find_vault, open_vault
 from photoveil_daemon.store.settings import Strict
-from photoveil_daemon.store.settings_file import load_settings
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.watching.watchlist import check_vault
 
 routes = web.RouteTableDef()

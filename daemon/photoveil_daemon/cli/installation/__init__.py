@@ -1,1 +1,1 @@
-"""The commands that look after the installation."""
+"""The commands that set up and look after the installation and its models."""

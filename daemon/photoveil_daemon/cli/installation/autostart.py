@@ -22,7 +22,7 @@ def on(
     """Start it at each login, from the next one on."""
     from photoveil_daemon.access.client import connect
     from photoveil_daemon.store.autostart import start_at_login
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
     from photoveil_installer.autostart import grant_advice, needs_grant
 
     home = Home.find()

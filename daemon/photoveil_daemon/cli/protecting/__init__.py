@@ -1,1 +1,1 @@
-"""`photoveil protect`: the command, and what it prints."""
+"""`photoveil protect`: the command, the flags that `folders add` shares with it, and what it prints."""

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from photoveil_daemon.cli import flags
-from photoveil_daemon.cli.models import fetch_needed
+from photoveil_daemon.cli.installation.models import fetch_needed
+from photoveil_daemon.cli.protecting import flags
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store.home import Home
 
@@ -39,7 +39,7 @@ def protect(
     from photoveil_daemon.batch.library import Library, only_videos
     from photoveil_daemon.batch.run import Batch
     from photoveil_daemon.cli.protecting.results import show
-    from photoveil_daemon.cli.unused_flags import options_from_flags
+    from photoveil_daemon.cli.protecting.unused_flags import options_from_flags
     from photoveil_daemon.delivery.copies import Copies
     from photoveil_daemon.events import Events
     from photoveil_daemon.files.scratch import sweep_scratch
@@ -47,7 +47,7 @@ def protect(
     from photoveil_daemon.store.databases.folders import open_folders
     from photoveil_daemon.store.history import History
     from photoveil_daemon.store.settings import Overrides, Settings, engine_options, validate
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
     from photoveil_daemon.worker.cluster import cluster_at
     from photoveil_daemon.worker.side_by_side import SideBySide
     from photoveil_daemon.worker.supervisor import Worker

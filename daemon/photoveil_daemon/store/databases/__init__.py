@@ -2,7 +2,9 @@
 
 import os
 import sqlite3
+import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.store.damaged import set_aside
+from photoveil_daemon.store.home import DAMAGED
 
 Migration = str | Callable[[sqlite3.Connection], None]
 """An SQL script, or a function. The Nth takes version N - 1 to N, all or nothing. A released one never changes."""
@@ -93,6 +95,11 @@ def verify(path: Path) -> None:
             _give_up(path, identity)
 
 
+def set_aside_copies(path: Path) -> list[Path]:
+    """Those that the user has not deleted yet."""
+    return sorted((path.parent / DAMAGED).glob(f"*/{path.name}"))
+
+
 def _migrated(path: Path, migrations: Sequence[Migration]) -> sqlite3.Connection:
     path.touch(mode=0o600)
     sql = sqlite3.connect(path, timeout=30, check_same_thread=False)
@@ -134,7 +141,10 @@ def _give_up(path: Path, identity: _Identity) -> None:
 
 
 def _set_aside(path: Path) -> None:
-    aside, log = set_aside(path), Path(f"{path}-wal")
+    """A damaged file is never deleted. It goes into a dated folder, where `set_aside_copies` finds it."""
+    (path.parent / DAMAGED).mkdir(mode=0o700, exist_ok=True)
+    place = tempfile.mkdtemp(dir=path.parent / DAMAGED, prefix=time.strftime("%Y-%m-%d-"))
+    aside, log = path.replace(Path(place, path.name)), Path(f"{path}-wal")
     if log.exists():
         log.replace(f"{aside}-wal")
     Path(f"{path}-shm").unlink(missing_ok=True)

@@ -9,12 +9,25 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
+from photoveil.options import Choice
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import stamp_of
 from photoveil_daemon.store.databases import path_from
 from photoveil_daemon.store.databases.folders import open_folders
 from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Folder, Overrides, Strict
 from photoveil_daemon.watching.records.states import TABLE, Event, State, allowing
+
+
+class Retry(Strict):
+    """What the user asks for when one file is tried again, over its folder's options."""
+
+    options: Overrides = Overrides()
+    choices: tuple[Choice, ...] = ()
+
+    def over(self, folder: Folder) -> Overrides:
+        in_place = set() if folder.out else {"format"}
+        return folder.options.model_copy(update=self.options.model_dump(exclude_none=True, exclude=in_place))
 
 
 def _new_id() -> str:

@@ -14,10 +14,10 @@ from pydantic import ValidationError
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Attributes, stamp_at, write_file, write_private
 from photoveil_daemon.files.walk import real
-from photoveil_daemon.store.complaints import complaint
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Settings, validate
-from photoveil_daemon.store.vault_places import load_places, note_place
+from photoveil_daemon.store.settings.complaints import complaint
+from photoveil_daemon.store.settings.vault_places import load_places, note_place
 
 Keys = tuple[str | int, ...]
 _VERSION = Settings.model_fields["version"].default

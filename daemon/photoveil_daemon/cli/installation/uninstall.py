@@ -21,7 +21,7 @@ def uninstall(
 ) -> None:
     """Remove Photoveil's own data. Your photos and the vault stay."""
     from photoveil_daemon.delivery.vault import open_vault
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
     from photoveil_installer import extension
     from photoveil_installer.autostart import login_item
     from photoveil_models.downloads import remove_backbones

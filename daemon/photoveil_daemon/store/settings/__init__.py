@@ -28,8 +28,8 @@ from photoveil.report import Reason, Report
 from photoveil_daemon.errors import DaemonError, ErrorCode
 from photoveil_daemon.store import people
 from photoveil_daemon.store.choosable import CHOOSABLE, options_of
-from photoveil_daemon.store.complaints import FROM_THE_ENGINE, complaint, key_of
 from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings.complaints import FROM_THE_ENGINE, complaint, key_of
 from photoveil_daemon.store.split import load_remote
 from photoveil_daemon.store.stored import Model
 from photoveil_models.catalogue import pack_cards

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from photoveil_daemon.cli.models import fetch_needed
+from photoveil_daemon.cli.installation.models import fetch_needed
 from photoveil_daemon.cli.terminal import printable
 from photoveil_daemon.errors import explain
 from photoveil_daemon.files.replace import write_private
@@ -24,7 +24,7 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
     from rich.progress import Progress
 
     from photoveil_daemon.files.walk import is_photo, online_only, walk
-    from photoveil_daemon.store.settings_file import change_settings, load_settings
+    from photoveil_daemon.store.settings.file import change_settings, load_settings
     from photoveil_daemon.worker import engine_calls
     from photoveil_daemon.worker.supervisor import Worker
 
@@ -48,7 +48,7 @@ def build(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, m
 @app.command()
 def reset() -> None:
     """Go back to the built-in reference set, and delete yours."""
-    from photoveil_daemon.store.settings_file import change_settings
+    from photoveil_daemon.store.settings.file import change_settings
 
     home = Home.find()
     change_settings(home, lambda _: {"index": None})

@@ -55,7 +55,7 @@ def fetch_needed(home: Home, settings: "Settings", *, faces: bool = True, hiding
 def _show(*, hashed: bool) -> bool:
     """Print the list, and say whether a file is damaged."""
     from photoveil_daemon.store.model_list import list_models
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
 
     home = Home.find()
     models = list_models(home, load_settings(home), hashed=hashed)
@@ -81,7 +81,7 @@ def verify() -> None:
 @app.command()
 def get() -> None:
     """Download or mend the recommended pack (300 MB) and the image search models (307 MB), and use them."""
-    from photoveil_daemon.store.settings_file import change_settings
+    from photoveil_daemon.store.settings.file import change_settings
     from photoveil_models.downloads import backbone_files, lacking, pack_files
 
     home = Home.find()
@@ -96,7 +96,7 @@ def get() -> None:
 @app.command()
 def decline() -> None:
     """Neither download nor use the recommended pack."""
-    from photoveil_daemon.store.settings_file import change_settings
+    from photoveil_daemon.store.settings.file import change_settings
 
     change_settings(Home.find(), lambda _: {"pack": False})
     typer.echo("Photoveil uses its built-in models. `photoveil models get` adds the pack.")

@@ -34,7 +34,7 @@ def serve(
 
     from photoveil_daemon.access.tokens import secret_at
     from photoveil_daemon.service.split_server import create_app
-    from photoveil_daemon.store.settings_file import load_settings
+    from photoveil_daemon.store.settings.file import load_settings
 
     home = Home.find()
     server = create_app(secret_at(home.split_token), load_settings(home).device)

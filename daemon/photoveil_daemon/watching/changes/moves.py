@@ -16,8 +16,8 @@ from photoveil_daemon.files.live_photos import identify
 from photoveil_daemon.files.replace import file_number, size_and_date, stamp_at
 from photoveil_daemon.files.walk import is_video, online_only, passed_over
 from photoveil_daemon.store.settings import Folder
+from photoveil_daemon.watching.changes.scan import Scan, scan
 from photoveil_daemon.watching.records.store import File, Store
-from photoveil_daemon.watching.scan import Scan, scan
 
 
 class Moves:
