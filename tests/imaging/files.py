@@ -10,7 +10,8 @@ import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence
 
 from photoveil import Options, PhotoveilError, Protector
-from photoveil.media.image import decode, encode, icc
+from photoveil.media.image import decode, encode
+from photoveil.media.image.colour import icc
 from tests.photos import astronaut
 
 pillow_heif.register_heif_opener()

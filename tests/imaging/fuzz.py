@@ -28,7 +28,8 @@ import numpy as np
 import psutil
 
 from photoveil import PhotoveilError
-from photoveil.media.image import clean, decode, icc, inspect
+from photoveil.media.image import clean, decode, inspect
+from photoveil.media.image.colour import icc
 from photoveil.media.image.containers import jpeg as jpeg_container
 from photoveil.media.image.containers import png, webp
 from photoveil.media.image.formats import identify

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
 
-from photoveil.media.image import as_posted, decode, encode, icc, inspect, preview, shrink
+from photoveil.media.image import as_posted, decode, encode, inspect, preview, shrink
+from photoveil.media.image.colour import icc
 from tests.imaging.files import (
     P3_GAMUT,
     PILLOW_NAMES,

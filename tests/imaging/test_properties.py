@@ -10,7 +10,8 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from photoveil import PhotoveilError
-from photoveil.media.image import clean, decode, icc
+from photoveil.media.image import clean, decode
+from photoveil.media.image.colour import icc
 from tests.imaging.files import (
     P3_GAMUT,
     PILLOW_NAMES,

@@ -1,7 +1,8 @@
 """Removes metadata alone, copying the compressed pixels as they are wherever that is safe."""
 
-from photoveil.media.image import jpeg_holes, metadata, png_samples
+from photoveil.media.image import metadata
 from photoveil.media.image.containers import heif_items, jpeg, png, webp
+from photoveil.media.image.decoders import jpeg_holes, png_samples
 from photoveil.media.image.decoding import read_pixels
 from photoveil.media.image.encoding import encode
 from photoveil.media.image.photo import Encoded

@@ -5,8 +5,9 @@ from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from PIL.TiffImagePlugin import TiffImageFile
 
-from photoveil.media.image import colour, hdr, jpeg_holes, metadata, png_samples
+from photoveil.media.image import colour, metadata
 from photoveil.media.image.containers import png
+from photoveil.media.image.decoders import hdr, jpeg_holes, png_samples
 from photoveil.media.image.limits import refusing_when_memory_ends
 from photoveil.media.image.photo import Compression, Photo, Timing
 from photoveil.media.image.source import SIDEWAYS, OpenedImage, open_source, refusing_damage

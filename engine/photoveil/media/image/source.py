@@ -17,8 +17,9 @@ from PIL.WebPImagePlugin import WebPImageFile
 from pillow_heif import HeifImageFile
 
 from photoveil.errors import PhotoveilError
-from photoveil.media.image import colour, jpeg_end, limits, metadata
+from photoveil.media.image import colour, limits, metadata
 from photoveil.media.image.containers import OTHER, Block, Parts, bmp, gif, heif, jpeg, png, tiff, webp
+from photoveil.media.image.decoders import jpeg_end
 from photoveil.media.image.formats import damaged, identify
 from photoveil.media.image.photo import Header
 

@@ -15,7 +15,7 @@ from av.stream import Disposition
 
 from photoveil.errors import PhotoveilError
 from photoveil.media.video import check_seconds, damaged
-from photoveil.media.video.edits import EditListEntry, read_edits, write_edits
+from photoveil.media.video.edit_lists import EditListEntry, read_edits, write_edits
 from photoveil.media.video.reading import VideoFile, refusing_damage
 from photoveil.media.video.structure import CUT_OFF
 from photoveil.media.video.user_data import UNDERSTOOD, Scrubber

@@ -7,7 +7,7 @@ import numpy as np
 import pillow_heif
 from PIL import Image
 
-from photoveil.media.image import png_samples
+from photoveil.media.image.decoders import png_samples
 from photoveil.media.image.source import OpenedImage
 
 _PQ, _HLG = 16, 18  # Code points of ITU-T H.273.

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 from PIL import ExifTags, Image
 
-from photoveil.media.image import spheres
 from photoveil.media.image.containers import OTHER, VIDEO_SIGNATURES, Block, directories
 from photoveil.media.image.limits import MAX_PARTS
+from photoveil.media.image.metadata import spheres
 
 # Pillow warns of each damaged EXIF tag that it skips. We drop them all anyway.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")

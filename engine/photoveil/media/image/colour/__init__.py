@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageCms
 
-from photoveil.media.image import icc
+from photoveil.media.image.colour import icc
 
 _D65 = (0.3127, 0.3290)
 _SRGB_GAMUT = (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
