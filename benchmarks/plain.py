@@ -12,10 +12,11 @@ from torch.nn import functional as F
 
 from photoveil.find.plan import Target
 from photoveil.optimize.visibility import Reference, to_tensor
+from photoveil.progress import Tick
 from photoveil.protections.cloak.canvas import Canvases
 from photoveil.protections.cloak.growth import Cloak, Wearer, grow
 from photoveil.protections.contract import Scene
-from photoveil.runtime.parallel import Tick, in_turn
+from photoveil.runtime.parallel import in_turn
 from photoveil_models.nets.backbone import Backbone, load_exact
 from photoveil_models.nets.converted import layers_of
 from photoveil_models.recognisers import Recogniser

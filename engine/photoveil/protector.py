@@ -11,12 +11,12 @@ from typing import BinaryIO, TypeVar
 from photoveil.errors import PhotoveilError
 from photoveil.media.image.limits import MAX_BYTES, refusing_when_memory_ends
 from photoveil.options import Choice, FaceAction, Options, Person
+from photoveil.progress import Progress
 from photoveil.report import Find, ModelReport, Note, Report, Result, RetrievalReport, VideoResult
 from photoveil.runtime.gpu_fault import gpu
 from photoveil_models.errors import ModelError
 
 T = TypeVar("T")
-Progress = Callable[[str, float], None]
 PhotoFile = bytes | str | PathLike[str] | BinaryIO
 """A photo's bytes, its path, or the file, open for reading bytes."""
 

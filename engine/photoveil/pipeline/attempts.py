@@ -1,18 +1,16 @@
 """The one way for photos and videos: paint and save, judge what was saved, and plan again for what failed."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from photoveil.find.plan import Target
 from photoveil.judge.verdict import Evidence, FrameScores, conclude, report_on, verdict_of, worst_of
+from photoveil.progress import Progress, within
 from photoveil.protections.contract import Change, Scene, protection_of
 from photoveil.report import FaceReport, Note, Report
 from photoveil.report.parts import EXPOSED
 from photoveil.runtime.model_set import ModelSet
-from photoveil.runtime.parallel import Tick
-
-Progress = Callable[[str, float], None]
 
 _SAVED, _MEASURED = 0.85, 0.98
 """The shares of an attempt's progress at which those steps are done."""
@@ -56,14 +54,6 @@ class Medium(Protocol):
 
     def plan_again(self, measured: Measured, progress: Progress) -> bool:
         """Take in what else the measuring found, and say whether another attempt would paint more."""
-
-
-def within(progress: Progress, start: float, end: float) -> Progress:
-    return lambda stage, share: progress(stage, start + (end - start) * min(1, share))
-
-
-def at_stage(progress: Progress, stage: str) -> Tick:
-    return lambda share: progress(stage, share)
 
 
 def _face_report(subject: Subject, evidence: Evidence | None) -> FaceReport:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from photoveil.action_table import ACTIONS
-from photoveil.pipeline.attempts import Progress, at_stage, within
+from photoveil.progress import Progress, at_stage, within
 from photoveil.protections.contract import Change, Scene, protection_of
 from photoveil.render.edits import Edit
 

@@ -10,10 +10,10 @@ from photoveil.judge.faces import FrameBefore
 from photoveil.judge.hiding import codes_of
 from photoveil.media.image import Frame
 from photoveil.options import Options
+from photoveil.progress import Tick
 from photoveil.protections.hiding import Hider, face_mask
 from photoveil.render.edits import Overlay
 from photoveil.report import RetrievalReport
-from photoveil.runtime.parallel import Tick
 
 _TRANSPARENT = 8
 """Below this alpha a pixel is saved as black."""

@@ -16,9 +16,10 @@ from photoveil.judge.verdict import Evidence
 from photoveil.media.image import Encoded, Frames, clean, decode, encode
 from photoveil.options import Choice, Options
 from photoveil.pipeline import attempts
-from photoveil.pipeline.attempts import Measured, Progress, Subject, within
+from photoveil.pipeline.attempts import Measured, Subject
 from photoveil.pipeline.loading import hider_for
 from photoveil.pipeline.photo_frame import PhotoFrame, Run
+from photoveil.progress import Progress, within
 from photoveil.report import Note, Report, Result
 from photoveil.runtime.model_set import load_models
 from photoveil.runtime.parallel import all_of, both

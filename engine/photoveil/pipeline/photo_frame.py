@@ -16,10 +16,11 @@ from photoveil.judge.preview import preview_of
 from photoveil.judge.verdict import Evidence, FrameScores
 from photoveil.media.image import Frame, shrink
 from photoveil.options import Options
-from photoveil.pipeline.attempts import Progress, Subject, at_stage, within
+from photoveil.pipeline.attempts import Subject
 from photoveil.pipeline.details import DetailPlan
 from photoveil.pipeline.editing import changes_in, in_order
 from photoveil.pipeline.frame_hiding import FrameHiding
+from photoveil.progress import Progress, at_stage, within
 from photoveil.protections.contract import Scene, Still
 from photoveil.protections.hiding import Hider
 from photoveil.render import paint

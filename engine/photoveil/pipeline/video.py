@@ -15,10 +15,11 @@ from photoveil.media.video.reading import VideoFile, hides_frames, refusing_dama
 from photoveil.media.video.saving import save
 from photoveil.options import Choice, FaceChoice, Options
 from photoveil.pipeline import attempts
-from photoveil.pipeline.attempts import Measured, Progress, at_stage, within
+from photoveil.pipeline.attempts import Measured
 from photoveil.pipeline.editing import changes_in, in_order
 from photoveil.pipeline.video_check import VideoCheck
 from photoveil.pipeline.video_subjects import TrackedSubject, VideoSubjects
+from photoveil.progress import Progress, at_stage, within
 from photoveil.protections.contract import Scene
 from photoveil.render import paint
 from photoveil.render.edits import Solid

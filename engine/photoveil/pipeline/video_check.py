@@ -25,9 +25,10 @@ from photoveil.options import VIDEO_ACTIONS
 from photoveil.pipeline.attempts import Subject
 from photoveil.pipeline.editing import changes_in, in_order
 from photoveil.pipeline.video_subjects import Present, VideoSubjects
+from photoveil.progress import Tick
 from photoveil.render.edits import Opaque, Solid
 from photoveil.render.surfaces import PlanarSurface
-from photoveil.runtime.parallel import Tick, cores
+from photoveil.runtime.parallel import cores
 
 CHECK_EVERY, FINE_CHECK_EVERY = 0.5, 2.0
 """In seconds."""

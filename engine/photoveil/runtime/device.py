@@ -9,6 +9,7 @@ from typing import TypeVar
 import torch
 
 from photoveil.errors import PhotoveilError
+from photoveil.progress import Progress
 from photoveil.runtime import parallel
 from photoveil.runtime.gpu_fault import GpuFault, gpu
 from photoveil.runtime.self_test import agrees_with_the_cpu
@@ -106,7 +107,7 @@ def on_device(name: str, work: Callable[[str], T]) -> T:
     return result
 
 
-def passing_through(progress: Callable[[str, float], None]) -> Callable[[str, float], None]:
+def passing_through(progress: Progress) -> Progress:
     """For use inside `on_device`."""
 
     def tell(stage: str, share: float) -> None:

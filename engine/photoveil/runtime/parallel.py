@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 
 import psutil
 
+from photoveil.progress import Tick
+
 Item = TypeVar("Item")
 First = TypeVar("First")
 Second = TypeVar("Second")
-Tick = Callable[[float], None]
-"""Is told the share done. It raises to end the work."""
 
 _SECONDS_BETWEEN_TICKS = 0.1
 _STRIP_PIXELS = 1 << 17

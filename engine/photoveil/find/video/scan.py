@@ -2,7 +2,7 @@
 
 from array import array
 from collections import deque
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -16,6 +16,7 @@ from photoveil.find.video.motion import Grey, follow, is_cut, pan
 from photoveil.find.video.tracks import CENTRE, SIZE, SLACK, Place, Portrait, Track, face_at, place_of
 from photoveil.media.video.ahead import ahead
 from photoveil.media.video.reading import VideoFile, Viewer, as_jpeg
+from photoveil.progress import Tick
 from photoveil.runtime.model_set import ModelSet
 from photoveil.runtime.parallel import cores
 
@@ -255,7 +256,7 @@ class _Scan:
                 boxes.append(found.scaled(1 / scale).box)
                 self._add_sighting(live, found.scaled(1 / scale), now, pixels, sure=False)
 
-    def run(self, tick: Callable[[float], None]) -> ScanResult:
+    def run(self, tick: Tick) -> ScanResult:
         for frame, now, closing in ahead(self._grey_frames()):
             tick(now.index / max(self._video.frames, now.index + 1))
             for live in list(self._live):
@@ -285,7 +286,7 @@ class _Scan:
 def scan(
     video: VideoFile,
     models: ModelSet,
-    tick: Callable[[float], None],
+    tick: Tick,
     *,
     eager: bool,
     seeds: Mapping[int, Sequence[Face]] | None = None,

@@ -1,7 +1,7 @@
 """Save a copy with nothing but the picture and the sound, read it back, and report on it."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +10,10 @@ from photoveil.errors import PhotoveilError
 from photoveil.media.video import damaged
 from photoveil.media.video.metadata import IN_THE_STREAM, find_metadata, in_words
 from photoveil.media.video.reading import VideoFile, read_header, refusing_damage
-from photoveil.media.video.writing import Picture, Tick, write
+from photoveil.media.video.writing import Picture, write
 from photoveil.options import Options
+from photoveil.progress import Progress, Tick, at_stage
 from photoveil.report import NO_DETAILS_IN_A_VIDEO, Note, Report
-
-Progress = Callable[[str, float], None]
 
 
 @contextmanager
@@ -65,5 +64,5 @@ def save(
 
 def clean(video: VideoFile, target: Path, options: Options, progress: Progress, *, bare: bool) -> Report:
     """`bare` means that the action chosen for faces does not work on a video, so they stay as they are."""
-    _, report = save(video, target, options, lambda share: progress("cleaning", share))
+    _, report = save(video, target, options, at_stage(progress, "cleaning"))
     return report.with_reasons(["faces_bare"] if bare else [])

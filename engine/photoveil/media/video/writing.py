@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -19,8 +19,7 @@ from photoveil.media.video.edit_lists import EditListEntry, read_edits, write_ed
 from photoveil.media.video.reading import VideoFile, refusing_damage
 from photoveil.media.video.structure import CUT_OFF
 from photoveil.media.video.user_data import UNDERSTOOD, Scrubber
-
-Tick = Callable[[float], None]
+from photoveil.progress import Tick
 
 _MUXERS = {"m4v": "mp4", "mkv": "matroska"}
 _TAGS_KEPT = ("hvc1", "hev1", "dvh1", "avc3", "apch", "apcn", "apcs", "apco", "ap4h", "ap4x")

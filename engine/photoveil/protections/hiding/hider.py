@@ -1,7 +1,6 @@
 """What the pipeline calls: load the hash models, and hide a frame."""
 
 import importlib
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -13,6 +12,7 @@ import numpy as np
 
 from photoveil.errors import PhotoveilError
 from photoveil.options import Strength
+from photoveil.progress import Tick
 from photoveil.protections.hiding.parameters import PARAMETERS, Parameters
 from photoveil.protections.hiding.room import room_in
 from photoveil_models.catalogue import backbone_for, backbones
@@ -69,7 +69,7 @@ class Hider:
         strength: Strength,
         seed: int | None,
         original: np.ndarray | None = None,
-        progress: Callable[[float], None] = lambda _: None,
+        progress: Tick = lambda _: None,
     ) -> np.ndarray:
         """For H x W x 3 bytes, 3 x h x w grey levels to stretch over them. It is zero where `spare` (0..1) is 1.
 

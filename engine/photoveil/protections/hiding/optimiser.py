@@ -11,6 +11,7 @@ from photoveil.media.image import as_posted
 from photoveil.optimize.descent import unit
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import to_tensor
+from photoveil.progress import Tick
 from photoveil.protections.hiding.canvas import Canvas
 from photoveil.protections.hiding.codes import clearance, compare, hamming_distance
 from photoveil.protections.hiding.cwdm import cwdm_loss, hardened, rim_loss
@@ -52,7 +53,7 @@ class Optimiser:
         self.code, self.features = nets.model.head.codes(features), torch.tensor(features).to(nets.device)
         self.avoided_codes = torch.cat([nets.head.codes(self.features), nets.references.centres])
 
-    def disguise(self, turns: Sequence[LossNet], seed: int | None, progress: Callable[[float], None]) -> Tensor:
+    def disguise(self, turns: Sequence[LossNet], seed: int | None, progress: Tick) -> Tensor:
         """Each step spends the whole budget on the sum of the directions so far."""
         canvas = self.canvas
         disguise = Disguise(self.nets, turns, canvas.image, self.features, seed)
@@ -102,7 +103,7 @@ class Optimiser:
         return change, posted, backbone.prepare(to_tensor(posted).to(images.device)) - backbone.prepare(images)
 
     @torch.no_grad()
-    def run(self, turns: Sequence[LossNet], seed: int | None, progress: Callable[[float], None]) -> np.ndarray:
+    def run(self, turns: Sequence[LossNet], seed: int | None, progress: Tick) -> np.ndarray:
         """The best change. Rounds after the first follow the exact gradient, within looser bounds if they must."""
         model, rounds, pattern = self.nets.model, self.parameters.stash_rounds, self.disguise(turns, seed, progress)
         (_, _, site_effect), attempts = self.post(pattern), []

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from photoveil.find.align import SIDE
 from photoveil.optimize.visibility import blur, blur_matrix
+from photoveil.render.surfaces import LUMA
 from photoveil_models.nets.generator import CELLS
 
 REACH = 160
@@ -15,7 +16,6 @@ REACH = 160
 
 _BOUNDS = (7.0, 7.0, 0.4, 0.6, 0.7, 12.0, 12.0)  # pixels; logarithms of gains; grey levels
 _BLURS = (5.0, 5.0, 2.0, 2.0, 2.5, 3.0, 3.0)
-_LUMA = (0.299, 0.587, 0.114)
 _TINTS = ((1.0, 0.0), (-0.51, -0.19), (0.0, 1.0))  # towards red and towards blue, at the same brightness
 _WARP_FADES_FROM, _COLOUR_FADES = 46, (30, 50)  # pixels from the middle
 _SKIN_FADES = 0.12, 0.26  # distances in chroma from the cheeks' colour
@@ -23,7 +23,7 @@ _SKIN_FADES = 0.12, 0.26  # distances in chroma from the cheeks' colour
 
 def _luma(images: Tensor) -> Tensor:
     red, green, blue = images.split(1, -3)
-    return _LUMA[0] * red + _LUMA[1] * green + _LUMA[2] * blue
+    return red * LUMA[0] + green * LUMA[1] + blue * LUMA[2]
 
 
 def _fade(distance: Tensor, start: float, end: float) -> Tensor:
