@@ -300,3 +300,11 @@ def test_an_old_phones_sound_is_written_a_frame_at_a_time():
     packet = av.Packet(b"\x3c" * 32 + b"\x7c" + b"\x04" * 13)
     packet.pts, packet.time_base = 800, Fraction(1, 8000)
     assert [(frame.pts, frame.size) for frame in _amr_frames(packet)] == [(800, 32), (960, 1), (1120, 13)]
+
+
+def test_a_performers_name_is_reported_as_an_authors(tmp_path):
+    def sign(output, _):
+        output.metadata.clear()
+        output.metadata["performer"] = "Sam"
+
+    assert "author" in protect(clip(tmp_path / "a.mkv", setup=sign, sound=False))[1].report.removed_metadata

@@ -15,7 +15,7 @@ _TAGS = {
     "location": r"location|gps|xyz|loci",
     "camera": r"make|model|lens|serial|camera|android|manufacturer",
     "time": r"creation|date|timecode|year|idit",
-    "author": r"artist|author|composer|protection_of|director",
+    "author": r"artist|author|composer|performer|director",
     "copyright": r"copyright",
     "caption": r"title|description|synopsis",
     "keywords": r"keyword|genre",
