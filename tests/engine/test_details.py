@@ -80,6 +80,13 @@ def test_one_can_be_kept_and_one_dismissed(scene):
     assert (dark(result.data)[:190, :185] == dark(scene[0])[:190, :185]).all()
 
 
+def test_dismissing_a_find_leaves_the_users_own_cover_on_it(scene):
+    x, y, width, height = box = next(each.box for each in scene[1].report.details if each.kind == "text")
+    choices = [DetailChoice((x, y, width + 1, height), "ignore"), DetailChoice(box, "cover")]
+    result = Protector(Options(faces="keep", retrieval="keep", details="warn")).protect(scene[0], choices=choices)
+    assert covered(frames_of(result.data)[0])[y : y + height, x : x + width].all()
+
+
 @pytest.mark.parametrize("ink", ["black", "white"])
 def test_what_is_drawn_on_transparency_is_found(ink):
     photo = Image.new("RGBA", (192, 64), (0, 0, 0, 0))

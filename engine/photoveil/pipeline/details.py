@@ -39,7 +39,7 @@ class DetailPlan:
         self._leaving = [choice for choice in choices if choice.action != "cover"]
         found = [] if asked == "keep" else find_details(frame)
         self._fates = self._decide([_around_faces(detail, faces) for detail in found])
-        taken = {detail.box for detail in found}
+        taken = {detail.box for detail in self.covered}
         self._fates |= {Detail("box", box): "hidden" for box in self._boxes if box not in taken}
         self._unpainted: list[Detail] = []
 
