@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -81,3 +83,19 @@ def test_work_meanwhile_runs_beside_the_main_work_and_ends_when_that_fails(cores
     with pytest.raises(LookupError):
         meanwhile(lambda: {}[0], lambda tick: [tick(0) for _ in itertools.count()], print)
     assert torch.get_num_threads() == 2
+
+
+WHILE_TORCH_LOADS = """
+import sys, threading, time
+from photoveil.runtime.parallel import cores
+
+threading.Thread(target=__import__, args=["torch"]).start()
+while "torch" not in sys.modules:
+    time.sleep(0.001)
+print(cores())
+"""
+
+
+def test_a_cover_can_count_its_cores_while_another_thread_imports_pytorch(tmp_path):
+    (tmp_path / "torch.py").write_text("import time\ntime.sleep(0.3)\nget_num_threads = lambda: 77\n")
+    assert subprocess.check_output([sys.executable, "-c", WHILE_TORCH_LOADS], cwd=tmp_path, text=True).strip() == "77"

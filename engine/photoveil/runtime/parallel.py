@@ -6,8 +6,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any, TypeVar
 
 import psutil
@@ -36,16 +38,23 @@ def _all_cores() -> int:
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
+def _loaded_torch() -> ModuleType | None:
+    """PyTorch, if the process uses it. While another thread imports it, it is listed but not whole, so this waits."""
+    with suppress(ImportError, OSError):
+        return import_module("torch") if sys.modules.get("torch") else None
+    return None
+
+
 def cores() -> int:
     """How many this thread may keep busy."""
-    torch = sys.modules.get("torch")
+    torch = _loaded_torch()
     return getattr(_this_thread, "cores", None) or (torch.get_num_threads() if torch else _all_cores())
 
 
 @contextmanager
 def _limited_to(count: int) -> Iterator[None]:
     """This thread, and PyTorch on it if that is loaded."""
-    torch, before = sys.modules.get("torch"), getattr(_this_thread, "cores", None)
+    torch, before = _loaded_torch(), getattr(_this_thread, "cores", None)
     if torch and torch.get_num_threads() != count:  # Asking first matters: a thread's first use resets the count.
         torch.set_num_threads(count)
     _this_thread.cores = count
@@ -57,13 +66,13 @@ def _limited_to(count: int) -> Iterator[None]:
 
 def _restore(count: int) -> None:
     """The last count that PyTorch was given, on any thread, is also what later threads start with."""
-    if torch := sys.modules.get("torch"):
+    if torch := _loaded_torch():
         torch.set_num_threads(count)
 
 
 def _on_another_thread(work: Callable[..., First], count: int) -> Callable[..., First]:
     """`work` with so many cores, and with gradients on or off as they are here."""
-    torch = sys.modules.get("torch")
+    torch = _loaded_torch()
     gradients = torch and torch.is_grad_enabled()
 
     def run(*arguments: Any) -> First:
