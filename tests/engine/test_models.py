@@ -1,4 +1,6 @@
+import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,9 +8,10 @@ import onnxruntime
 import pytest
 import torch
 
-from photoveil import Options, PhotoveilError, Protector
+import photoveil
+from photoveil import Options, Person, PhotoveilError, Protector
 from photoveil.runtime.model_set import load_models
-from photoveil_models.catalogue import WEIGHTS
+from photoveil_models.catalogue import WEIGHTS, catalogue
 from photoveil_models.nets.converted import layers_of
 from tests import photos
 
@@ -25,6 +28,19 @@ def test_the_built_in_weights_are_small_and_are_no_pickles():
     for archive in (zipfile.ZipFile(path) for path in files if path.suffix == ".zip"):
         assert {Path(name).suffix for name in archive.namelist()} == {".onnx"}
     assert sum(path.stat().st_size for path in files) < 32e6
+
+
+def test_no_engine_code_names_a_net():
+    names = "|".join(re.escape(each) for name, card in catalogue().items() for each in (name, card.file))
+    sources = {path: path.read_text("utf-8") for path in Path(photoveil.__file__).parent.rglob("*.py")}
+    assert sources and not {path.name: found for path, text in sources.items() if (found := re.findall(names, text))}
+
+
+def test_finding_faces_loads_a_folders_checker_only_to_name_someone(models_folder):
+    options, photo = Options(models=models_folder(role="check", sha256="0" * 64)), photos.saved(photos.head())
+    assert len(Protector(options).find(photo)) == 1
+    with pytest.raises(PhotoveilError, match="damaged"):
+        Protector(replace(options, people=(Person("Me", {}),))).find(photo)
 
 
 def test_a_folders_recognisers_replace_the_built_in_ones_of_their_role(models_folder):

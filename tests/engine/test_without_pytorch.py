@@ -13,21 +13,32 @@ from tests.video.test_faces import frame
 SCRIPT = """
 import json, sys
 sys.modules["torch"] = sys.modules["onnx"] = None
-import photoveil.find.details.reading
+import photoveil.find.details.codes, photoveil.find.details.texts
 from photoveil import Options, PhotoveilError, Protector
-from photoveil.runtime.model_set import built_in_recognisers
+from photoveil_models.catalogue import WEIGHTS, built_in
+import onnxruntime
+
+files = {(WEIGHTS / card.file).read_bytes(): getattr(card, "role", card.kind) for card in built_in().values()}
+loaded, session = [], onnxruntime.InferenceSession
+
+def noted(model, *arguments, **more):
+    loaded.append(files.get(model if isinstance(model, bytes) else model.read_bytes(), "another"))
+    return session(model, *arguments, **more)
+
+onnxruntime.InferenceSession = noted
 
 def protector(faces, **more):
     return Protector(Options(faces=faces, retrieval="keep", **more))
 
-said = {"found": len(Protector().find("me.jpg"))}
+said = {"found": len(Protector().find("me.jpg")), "loaded to find": sorted(loaded)}
 for action in ("cover", "soften"):
     said[action] = (result := protector(action).protect("me.jpg")).report.summary
     said[f"{action} video"] = protector(action).protect_video("me.mp4", f"{action}.mp4").report.outcome
-said["loaded"] = [each.card.role for each in built_in_recognisers() if "_session" in vars(each)]
+said["loaded to cover"] = sorted(loaded)
 said["check"] = [protector("cloak").check("me.jpg", copy).outcome for copy in (result.data, "me.jpg")]
 me = Protector().enroll("Me", ["me.jpg"], "cover")
 said["known"] = protector("keep", people=(me,)).protect("me.jpg").report.faces[0].person
+said["found by name"] = protector("keep", people=(me,)).find("me.jpg")[0].person
 try:
     protector("cloak").protect("me.jpg")
 except PhotoveilError as error:
@@ -48,11 +59,12 @@ def test_finding_covering_softening_checking_and_enrolling_work(said):
     assert said["cover"].startswith("Protected. 1 face found: 1 covered.")
     assert said["soften"].startswith("Protected. 1 face found: 1 softened.")
     assert (said["found"], said["cover video"], said["soften video"]) == (1, "protected", "protected")
-    assert (said["check"], said["known"]) == (["protected", "needs_a_look"], "Me")
+    assert (said["check"], said["known"], said["found by name"]) == (["protected", "needs_a_look"], "Me", "Me")
 
 
-def test_no_cloaking_net_is_loaded_for_a_cover(said):
-    assert said["loaded"] == ["check"]
+def test_finding_loads_no_recogniser_and_covering_only_the_checker(said):
+    assert said["loaded to find"] == ["detector", "second_look"]
+    assert said["loaded to cover"] == ["check", "detector", "second_look"]
 
 
 def test_a_cloak_is_refused_with_what_to_do_instead(said):

@@ -82,7 +82,7 @@ class Plan:
 
 
 def matches(chosen: Sequence[Box], found: Sequence[Box]) -> dict[int, int]:
-    """The one rule: the index of its choice for each find that has one.
+    """The index of its choice for each find that has one.
 
     The closest pair goes first, so a find's own box always wins, and no choice takes the place of another.
     """
@@ -118,6 +118,11 @@ def drawn_target(face: Face, choice: FaceChoice, options: Options) -> Target:
     return Target(face, choice.action, choice.action, strength, drawn=True, chosen=choice.box)
 
 
+def faces_to_plan(models: ModelSet, pixels: np.ndarray, options: Options) -> list[Face]:
+    """The doubtful ones too, in the order of a report."""
+    return find_faces(models.detector, pixels, eager=options.detection == "eager", doubtful=True)
+
+
 def plan(
     models: ModelSet, pixels: np.ndarray, options: Options, choices: Sequence[Choice], later: bool = False
 ) -> Plan:
@@ -125,7 +130,7 @@ def plan(
     height, width = pixels.shape[:2]
     choices = [choice for choice in choices if _inside(choice.box, width, height)]  # Pages may differ in size.
     for_faces = [choice for choice in choices if isinstance(choice, FaceChoice)]
-    faces = find_faces(models.detector, pixels, eager=options.detection == "eager", doubtful=True)
+    faces = faces_to_plan(models, pixels, options)
     descriptions = all_of([partial(describe, models.everyone, pixels, face) for face in faces])
     owners = identify(models, [each.embeddings for each in descriptions], options.people)
     pairs = matches([choice.box for choice in for_faces], [face.box for face in faces])

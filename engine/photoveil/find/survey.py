@@ -7,8 +7,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from photoveil.find.details.reading import find_details
 from photoveil.find.detect import overlap
-from photoveil.find.plan import plan
+from photoveil.find.embed import embed
+from photoveil.find.people import identify
+from photoveil.find.plan import faces_to_plan
 from photoveil.media.image import Frame, decode, preview
+from photoveil.media.image.encoding import saved
 from photoveil.options import Box, Options
 from photoveil.report import Find
 from photoveil.runtime.model_set import load_models
@@ -25,10 +28,13 @@ _QUALITY = 90
 
 def find_all(frame: Frame, options: Options) -> list[Find]:
     """Its faces in the order of a report, and then its details."""
-    targets = plan(load_models(options, cloaks=False), frame.pixels, options, ()).targets
+    models = load_models(options, cloaks=False, checks=bool(options.people))
+    faces = faces_to_plan(models, frame.pixels, options)
+    recognisers = models.everyone if options.people else ()
+    owners = identify(models, [embed(recognisers, frame.pixels, face) for face in faces], options.people)
     finds = [
-        Find(number, "face", target.face.box, target.face.doubtful, target.person.name if target.person else None)
-        for number, target in enumerate(targets, 1)
+        Find(number, "face", face.box, face.doubtful and not owner, owner.name if owner else None)
+        for number, (face, owner) in enumerate(zip(faces, owners, strict=True), 1)
     ]
     details = [] if options.details == "keep" else find_details(frame)
     return finds + [Find(number, detail.kind, detail.box) for number, detail in enumerate(details, len(finds) + 1)]
@@ -71,6 +77,4 @@ def _numbered(jpeg: bytes, full_width: int, finds: Sequence[Find]) -> bytes:
         x, y, width, height = labels[-1]
         draw.rectangle((x, y, x + width, y + height), colour)
         draw.text((x + width / 2, y + height / 2), number, "black", font, anchor="mm")
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=_QUALITY)
-    return file.getvalue()
+    return saved(picture, "JPEG", quality=_QUALITY)

@@ -1,6 +1,6 @@
 """Which face models a run uses. Each is loaded when it is first needed, once a process."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -86,7 +86,7 @@ def _check_fit(recogniser: Recogniser) -> None:
 
 
 @lru_cache(maxsize=8)
-def _attempt(name: str, card: FaceCard, folder: Path, _modified: int | None) -> Model | str:
+def _model_or_error(name: str, card: FaceCard, folder: Path, _modified: int | None) -> Model | str:
     """The model, or why it cannot be had. Finding that out takes as long as loading it, so it is kept as well."""
     try:
         if isinstance(card, DetectorCard):
@@ -100,24 +100,24 @@ def _attempt(name: str, card: FaceCard, folder: Path, _modified: int | None) -> 
 
 def _load(name: str, card: FaceCard, folder: Path) -> Model:
     file = folder / card.file
-    model = _attempt(name, card, folder, file.stat().st_ctime_ns if file.exists() else None)
+    model = _model_or_error(name, card, folder, file.stat().st_ctime_ns if file.exists() else None)
     if isinstance(model, str):
         raise ModelError(model)
     return model
 
 
-def _is_used(card: FaceCard, cloaks: bool) -> bool:
-    return cloaks or isinstance(card, DetectorCard) or card.role == "check"
+def _is_used(card: FaceCard, roles: Collection[Role]) -> bool:
+    return isinstance(card, DetectorCard) or card.role in roles
 
 
-def _from_pack(folder: Path, cloaks: bool) -> tuple[list[Model], tuple[Note, ...]]:
+def _from_pack(folder: Path, roles: Collection[Role]) -> tuple[list[Model], tuple[Note, ...]]:
     """A file of the recommended pack goes by today's card, and any other model there by the card beside it."""
     cards, problems, loaded = pack_cards(folder), list[str](), list[Model]()
     beside = {path.stem: path for path in card_paths(folder)}
     for name in dict.fromkeys([*cards, *beside]):
         try:
             card = cards.get(name) or read_card(beside[name])
-            loaded += [_load(name, card, folder)] if isinstance(card, FaceCard) and _is_used(card, cloaks) else []
+            loaded += [_load(name, card, folder)] if isinstance(card, FaceCard) and _is_used(card, roles) else []
         except ModelError as error:
             problems.append(f"The model {name} was left out. {error}")
     if not cards and not beside:
@@ -125,17 +125,24 @@ def _from_pack(folder: Path, cloaks: bool) -> tuple[list[Model], tuple[Note, ...
     return loaded, tuple(Note("model_left_out", f"{text} `photoveil models get` mends the pack.") for text in problems)
 
 
-def load_models(options: Options, choices: Sequence[Choice] = (), *, cloaks: bool | None = None) -> ModelSet:
-    """Those that cloak are left out unless something is asked for that `cloaks`. `options.device` names a real one."""
+def load_models(
+    options: Options, choices: Sequence[Choice] = (), *, cloaks: bool | None = None, checks: bool = True
+) -> ModelSet:
+    """A detector, and the recognisers in the roles that are wanted. `options.device` names a real device.
+
+    Unless `cloaks` says otherwise, those that cloak are wanted if some face may get an optimised change.
+    """
     cloaks = options.optimises_faces(choices) if cloaks is None else cloaks
-    models: list[Model] = [recogniser for recogniser in built_in_recognisers() if _is_used(recogniser.card, cloaks)]
+    roles: list[Role] = ["cloak"] if cloaks else []
+    roles += ["check"] if checks else []
+    models: list[Model] = [recogniser for recogniser in built_in_recognisers() if _is_used(recogniser.card, roles)]
     notes: tuple[Note, ...] = ()
     if options.pack is not None:
-        added, notes = _from_pack(Path(options.pack), cloaks)
+        added, notes = _from_pack(Path(options.pack), roles)
         models += added
     if options.models is not None:
         folder = Path(options.models)
-        added = [_load(name, card, folder) for name, card in read_cards(folder).items() if _is_used(card, cloaks)]
+        added = [_load(name, card, folder) for name, card in read_cards(folder).items() if _is_used(card, roles)]
         replaced = {model.card.role for model in added if isinstance(model, Recogniser)}
         models = [each for each in models if isinstance(each, Detector) or each.card.role not in replaced] + added
     detectors: list[Model] = [model for model in models if isinstance(model, Detector)] or [
