@@ -53,5 +53,7 @@ def test_one_file_and_one_row_make_a_new_action_for_photos_and_videos_on_the_com
     paths = os.pathsep.join([str(tmp_path), *sys.path])
     environment = os.environ | {"PYTHONPATH": paths, "PHOTOVEIL_HOME": str(tmp_path)}
     run = subprocess.run([*command, "--retrieval=keep"], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    said = [json.loads(line)["summary"] for line in run.stdout.splitlines()]
-    assert [each.startswith("Protected. 1 face found: 1 blocked.") for each in said] == [True, True], run.stderr
+    reports = [json.loads(line) for line in run.stdout.splitlines()]
+    as_expected = [each["summary"].startswith("Protected. 1 face found: 1 blocked.") for each in reports]
+    assert as_expected == [True, True], run.stderr
+    assert [each["faces"][0]["under_cover"] for each in reports] == [False, False]

@@ -8,6 +8,7 @@ from photoveil.find.detect import overlap
 from photoveil.find.plan import Target
 from photoveil.find.region import Detail, Window, window_of
 from photoveil.options import Box
+from photoveil.protections.contract import Change
 from photoveil.protections.cover import stays_visible
 from photoveil.render.covers import colours_of, covered_by
 from photoveil.render.edits import Edit, Mosaic, Opaque
@@ -54,11 +55,11 @@ def is_covered(saved: Surface, edits: Sequence[Edit], part: Box | Detail) -> boo
     return bool(errors.mean() < _AS_PAINTED or (isinstance(part, Detail) and len(errors) < _FEWEST))
 
 
-def is_under_cover(target: Target, edits: Sequence[Edit], shape: tuple[int, ...]) -> bool:
-    """Whether it is to stay visible, and yet the covers among the frame's `edits` hide a part of it."""
+def is_under_cover(target: Target, change: Change, edits: Sequence[Edit], shape: tuple[int, ...]) -> bool:
+    """Whether its own `change` leaves it visible, and yet the covers among the frame's `edits` hide a part of it."""
     window = target.face.features.window(shape)
     near = [edit for edit in edits if isinstance(edit, Opaque | Mosaic) and _reaches(edit, window)]
-    if not near or not stays_visible(target):
+    if not near or not stays_visible(target) or any(isinstance(edit, Opaque | Mosaic) for edit in change.edits):
         return False
     own, hidden = target.face.features.holds(window), np.any([covered_by(edit.area, window) for edit in near], 0)
     return bool((own & hidden).sum() > _NOTICED * own.sum())

@@ -104,7 +104,7 @@ class PhotoFrame:
 
         def face(index: int, posted: np.ndarray) -> Evidence:
             subject, evidence = self.subjects[index], self._before.measure(index, saved.pixels, posted)
-            subject.under_cover = is_under_cover(subject.target, self._edits, surface.shape)
+            subject.under_cover = is_under_cover(subject.target, subject.change, self._edits, surface.shape)
             # Over earlier work the real face is not at hand, so rows could not be kept from matching it.
             signed = ACTIONS[subject.target.action].optimised and not subject.target.protected_before
             subject.signature_rows = rows_of(self._before.descriptions[index], evidence.views) if signed else b""

@@ -93,7 +93,7 @@ class VideoCheck:
         edits = [*in_order(scene, changes), *map(Solid, self._boxes)]
         self.bare_boxes |= {box for box in self._boxes if not is_covered(surface, edits, box)}
         for (subject, track), target, change in zip(counted, scene.everyone, changes, strict=True):
-            subject.under_cover |= is_under_cover(target, edits, surface.shape)
+            subject.under_cover |= is_under_cover(target, change, edits, surface.shape)
             if any(isinstance(edit, Opaque) for edit in change.edits):
                 self.evidence[subject].append(
                     Evidence(0 if is_covered(surface, edits, middle_of(target.face.box)) else 1)
