@@ -1,4 +1,4 @@
-"""The library's front door. It imports the rest on first use, and PyTorch only for a cloak, a new face or hiding."""
+"""The library's main class. It imports the rest on first use, and PyTorch only for a cloak, a new face or hiding."""
 
 import time
 from collections.abc import Callable, Sequence

@@ -43,8 +43,6 @@ class Detector(ABC):
     A detection is a row of 15: left, top, right and bottom; x and y of five landmarks; and the score.
     """
 
-    name: str
-
     @abstractmethod
     def _grids(self, pixels: np.ndarray) -> Grids:
         """From H x W x 3 bytes, where both sides are multiples of the largest stride."""
@@ -81,8 +79,6 @@ class Detector(ABC):
 class _Finder(Detector):
     """The built-in one, a student of YuNet. It is too small to gain from a second thread."""
 
-    name = "photoveil-finder"
-
     def __init__(self, model: bytes) -> None:
         self._session = session_of(model, keep_memory=False)  # Its largest tile takes 170 MB.
 
@@ -93,8 +89,6 @@ class _Finder(Detector):
 
 class _YuNet(Detector):
     """Wu, Peng and Yu 2023."""
-
-    name = "yunet"
 
     def __init__(self, model: bytes, threads: int) -> None:
         import onnx

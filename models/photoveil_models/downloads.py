@@ -1,7 +1,7 @@
 """Models from the hub: pinned by revision and hash, fetched once, and resumed after an interruption.
 
-The hub's client makes the connections. Its `hf_hub_download` is not used, as it throws an interrupted download away,
-and tells the hub which programs run on the computer.
+The hub's client makes the connections. Its `hf_hub_download` is not used: as of 2.8 it writes each call to a new
+temporary file and deletes that on an interruption, so a stopped download would begin again at its first byte.
 """
 
 import builtins

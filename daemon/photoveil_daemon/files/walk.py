@@ -11,7 +11,7 @@ from pathlib import Path
 
 from photoveil.errors import PhotoveilError
 from photoveil.media.image import FORMATS, PHOTO_SUFFIXES
-from photoveil.media.image.formats import RAW, identify, signature_of, unsupported
+from photoveil.media.image.formats import RAW, identify, kind_of_file, unsupported
 from photoveil.media.video import (
     HEAD_BYTES,
     VIDEO_FORMATS,
@@ -132,7 +132,7 @@ def is_video(path: Path) -> bool:
     with suppress(OSError):
         if path.is_file() and not online_only(path):
             head = _head_of(path)
-            if video_format(head) or signature_of(head) in FORMATS:
+            if video_format(head) or kind_of_file(head) in FORMATS:
                 return bool(video_format(head))
     return named_as_video(path)
 
@@ -159,7 +159,7 @@ def check_readable(path: Path) -> str:
         with path.open("rb") as file:
             check_seconds(movie_seconds(file))
         return format
-    if head and named_as_video(path) and not signature_of(head):
+    if head and named_as_video(path) and not kind_of_file(head):
         titles = ", ".join(format.title for format in VIDEO_FORMATS.values())
         raise PhotoveilError("not_an_image", f"This is not a video that Photoveil knows. It reads {titles}.")
     format = identify(head)

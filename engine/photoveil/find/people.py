@@ -1,6 +1,5 @@
 """Enrolled people: learn them from photos, and know them again."""
 
-import io
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -12,6 +11,7 @@ from photoveil.find.align import SIDE, Face, crop
 from photoveil.find.detect import find_faces
 from photoveil.find.embed import Embeddings, embed, lead
 from photoveil.media.image import decode
+from photoveil.media.image.encoding import saved
 from photoveil.options import FaceAction, Options, Person
 from photoveil.runtime.model_set import ModelSet, load_models
 from photoveil_models.recognisers import Recogniser, unit
@@ -33,8 +33,7 @@ def _main_face(models: ModelSet, data: bytes) -> bytes:
         raise PhotoveilError("no_face", "No face was found in this photo.")
     if len(faces) > 1 and abs(faces[1].step) > _RIVAL * abs(faces[0].step):
         raise PhotoveilError("no_face", f"This photo shows {len(faces)} faces. Choose one that shows only this person.")
-    Image.fromarray(crop(pixels, faces[0], CROP_SIDE, SIDE / CROP_SIDE)).save(file := io.BytesIO(), "PNG")
-    return file.getvalue()
+    return saved(Image.fromarray(crop(pixels, faces[0], CROP_SIDE, SIDE / CROP_SIDE)), "PNG")
 
 
 def opened_crop(data: bytes) -> tuple[np.ndarray, Face]:

@@ -35,6 +35,5 @@ def quality(original: np.ndarray, copy: np.ndarray) -> tuple[float | None, float
     height, width = min(original.shape[:2], copy.shape[:2])
     first, second = (np.asarray(Image.fromarray(each).resize((width, height))) for each in (original, copy))
     error = cv2.norm(first, second, cv2.NORM_L2SQR) / first.size
-    return ssim(first, second) if min(height, width) >= _WINDOW else None, 10 * math.log10(
-        255**2 / error
-    ) if error else None
+    psnr = 10 * math.log10(255**2 / error) if error else None
+    return ssim(first, second) if min(height, width) >= _WINDOW else None, psnr

@@ -1,1 +1,1 @@
-"""The one bounded optimiser, the visibility budget, and the device."""
+"""The bounded optimiser, the budget of what may show, and carrying a change to full size."""

@@ -10,6 +10,13 @@ from photoveil.optimize.budget import Damage
 Render = Callable[[Tensor], Tensor]
 """Parameters (N x ...) -> the changed images. Zero is no change, and each pixel's bound is built in."""
 
+_DAMAGE_ROOT = 0.6
+"""Damage grows as the square of a small change, and more slowly as the pixels' bounds set in."""
+_MOST_GROWTH = 2
+"""Of a change, in one rescaling."""
+_RATE_DECAY = 0.8
+"""The share of its length that a step has lost by the end of a descent."""
+
 
 def _dot(first: Tensor, second: Tensor) -> Tensor:
     return (first * second).sum(tuple(range(1, first.ndim)), keepdim=True)
@@ -21,8 +28,7 @@ def unit(tensor: Tensor) -> Tensor:
 
 
 def _rescaled(parameters: Tensor, damage: Tensor, least_ssim: float | Tensor) -> Tensor:
-    # Damage grows as the square of a small change, and more slowly as the pixels' bounds set in.
-    factor = ((1 - least_ssim) / damage.clamp(min=1e-6)).pow(0.6).clamp(max=2)
+    factor = ((1 - least_ssim) / damage.clamp(min=1e-6)).pow(_DAMAGE_ROOT).clamp(max=_MOST_GROWTH)
     return parameters * factor.view(-1, *[1] * (parameters.ndim - 1))
 
 
@@ -63,5 +69,5 @@ def descend(
         price = (_dot(gain, parameters) / (_dot(cost, parameters) + 1e-12)).clamp(min=0)
         velocity = momentum * velocity + unit(gain - price * cost)
         size = (_dot(parameters, parameters) / parameters[0].numel()).sqrt()
-        parameters = parameters + rate * (1 - 0.8 * step / steps) * size * unit(velocity)
+        parameters = parameters + rate * (1 - _RATE_DECAY * step / steps) * size * unit(velocity)
     return fit_budget(parameters, render, damage, least_ssim)

@@ -14,6 +14,8 @@ from photoveil.runtime.model_set import ModelSet
 
 _SAVED, _MEASURED = 0.85, 0.98
 """The shares of an attempt's progress at which those steps are done."""
+_LEFT_OVER = 0.1
+"""The share of the remaining progress that an attempt leaves for those after it."""
 _UNDER_COVER = Note("under_cover", "A cover hides part of a face that was to stay visible, as the two overlap.")
 
 
@@ -58,14 +60,14 @@ class Medium(Protocol):
 
 def _face_report(subject: Subject, evidence: Evidence | None) -> FaceReport:
     report, (start, end) = report_on(subject.target, evidence, subject.frame), subject.seconds
-    how = {"method": subject.change.method, "held_back": subject.change.held_back if report.exposed else None}
-    return replace(report, under_cover=subject.under_cover, start=start, end=end, **how)  # type: ignore[arg-type]
+    method, held_back = subject.change.method, subject.change.held_back if report.exposed else None
+    return replace(report, under_cover=subject.under_cover, start=start, end=end, method=method, held_back=held_back)
 
 
 def protect(medium: Medium, models: ModelSet, notes: Iterable[Note], progress: Progress) -> Report:
-    """`notes` grows while the work goes on. Each attempt takes nine tenths of the progress that is left."""
+    """`notes` grows while the work goes on."""
     for attempt in range(medium.most_attempts):
-        part = within(progress, 1 - 0.1**attempt, 1 - 0.1 ** (attempt + 1))
+        part = within(progress, 1 - _LEFT_OVER**attempt, 1 - _LEFT_OVER ** (attempt + 1))
         of_the_file = medium.save(within(part, 0, _SAVED))
         measured = medium.measure(within(part, _SAVED, _MEASURED))
         worst = {subject: worst_of(evidence) for subject, evidence in measured.evidence.items()}

@@ -11,14 +11,12 @@ from photoveil.pipeline.loading import hider_for
 from photoveil.report import Note, Report
 from photoveil.runtime.model_set import load_models
 
-_KEPT_AS_CREDIT = {"author", "copyright", "caption"}
-
 
 def check(original: bytes, protected: bytes, against: Iterable[bytes], options: Options) -> Report:
     before, after = decode(original), decode(protected)
     if len(before) != len(after):
         raise PhotoveilError("bad_option", f"The original has {len(before)} frames, but the copy has {len(after)}.")
-    left = [kind for kind in after.removed_metadata if not (options.keep_credit and kind in _KEPT_AS_CREDIT)]
+    left = [kind for kind in after.removed_metadata if not (options.keep_credit and kind in after.credit)]
     notes = [Note("metadata_left", f"The copy still holds metadata: {', '.join(left)}.")] if left else []
     models, hider = load_models(options, cloaks=True), hider_for(options, notes, to_hide=False)
     others = [faces_in(models, decode(data).frames[0]) for data in against]

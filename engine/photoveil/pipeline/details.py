@@ -16,7 +16,7 @@ from photoveil.render.edits import Solid
 from photoveil.render.surfaces import RgbSurface
 from photoveil.report import DetailReport, DetailVerdict
 
-Fate = DetailVerdict | Literal["ignored"]
+DetailState = DetailVerdict | Literal["ignored"]
 
 _REREADINGS = 4
 """How often what is still read in the saved file gets a cover too."""
@@ -38,22 +38,22 @@ class DetailPlan:
         self._boxes = [choice.box for choice in choices if choice.action == "cover"]
         self._leaving = [choice for choice in choices if choice.action != "cover"]
         found = [] if asked == "keep" else find_details(frame)
-        self._fates = self._decide([_around_faces(detail, faces) for detail in found])
+        self._states = self._decide([_around_faces(detail, faces) for detail in found])
         taken = {detail.box for detail in self.covered}
-        self._fates |= {Detail("box", box): "hidden" for box in self._boxes if box not in taken}
+        self._states |= {Detail("box", box): "hidden" for box in self._boxes if box not in taken}
         self._unpainted: list[Detail] = []
 
-    def _decide(self, found: Sequence[Detail]) -> dict[Detail, Fate]:
+    def _decide(self, found: Sequence[Detail]) -> dict[Detail, DetailState]:
         pairs = matches([choice.box for choice in self._leaving], [detail.box for detail in found])
-        fates: dict[Detail, Fate] = {}
+        states: dict[Detail, DetailState] = {}
         for row, detail in enumerate(found):
             if row in pairs and self._leaving[pairs[row]].action == "ignore":
-                fates[detail] = "ignored"
+                states[detail] = "ignored"
             elif any(_holds(box, detail.box) for box in self._boxes):
-                fates[Detail(detail.kind, detail.box)] = "hidden"
+                states[Detail(detail.kind, detail.box)] = "hidden"
             else:
-                fates[detail] = "kept" if row in pairs else "hidden" if self._asked == "cover" else "visible"
-        return fates
+                states[detail] = "kept" if row in pairs else "hidden" if self._asked == "cover" else "visible"
+        return states
 
     @property
     def settled(self) -> bool:
@@ -61,15 +61,15 @@ class DetailPlan:
 
     @property
     def covered(self) -> list[Detail]:
-        return [detail for detail, fate in self._fates.items() if fate == "hidden"]
+        return [detail for detail, state in self._states.items() if state == "hidden"]
 
     @property
     def ignored(self) -> list[Box]:
-        return [detail.box for detail, fate in self._fates.items() if fate == "ignored"]
+        return [detail.box for detail, state in self._states.items() if state == "ignored"]
 
     def edits(self) -> list[Solid]:
         """Always solid: a mosaic of a text can be read by trying every text."""
-        self._fates |= dict.fromkeys(self._unpainted, "hidden")
+        self._states |= dict.fromkeys(self._unpainted, "hidden")
         self._unpainted = []
         return [Solid(detail) for detail in self.covered]
 
@@ -77,17 +77,17 @@ class DetailPlan:
         """Each cover must have reached the file, and nothing may be read beside them but what was to be left."""
         failed = [detail for detail in self.covered if not is_covered(RgbSurface(saved), [Solid(detail)], detail)]
         if self._asked == "cover":
-            found = self._decide(find_details(saved, known=list(self._fates)))
-            self._fates |= {detail: fate for detail, fate in found.items() if fate != "hidden"}
-            left = [detail for detail, fate in found.items() if fate == "hidden"]
+            found = self._decide(find_details(saved, known=list(self._states)))
+            self._states |= {detail: state for detail, state in found.items() if state != "hidden"}
+            left = [detail for detail, state in found.items() if state == "hidden"]
             if left and self._rereadings:
                 self._unpainted, self._rereadings = left, self._rereadings - 1
             failed += left
-        fates = dict(self._fates)
+        states = dict(self._states)
         for detail in failed:
-            fates[detail] = "still_readable"
+            states[detail] = "still_readable"
         return [
-            DetailReport(kind=detail.kind, box=detail.box, verdict=fate, frame=saved.index)
-            for detail, fate in fates.items()
-            if fate != "ignored"
+            DetailReport(kind=detail.kind, box=detail.box, verdict=state, frame=saved.index)
+            for detail, state in states.items()
+            if state != "ignored"
         ]

@@ -43,8 +43,8 @@ class FrameHiding:
         self._is_from_an_earlier_attempt = False
 
     def plan_again(self, measured: RetrievalReport | None) -> bool:
-        spoilt = (
-            self._is_from_an_earlier_attempt and measured and measured.verdict == "still_matches" and not measured.cause
-        )
+        """Drop a change that fails now that the faces under it are others, and say whether it was dropped."""
+        fails = measured is not None and measured.verdict == "still_matches" and not measured.cause
+        spoilt = fails and self._is_from_an_earlier_attempt
         self.edit, self._is_from_an_earlier_attempt = None if spoilt else self.edit, True
-        return bool(spoilt)
+        return spoilt

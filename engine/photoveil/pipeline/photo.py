@@ -13,7 +13,7 @@ from photoveil.find.follow import Follower
 from photoveil.find.plan import Plan, check_places, plan
 from photoveil.find.signatures import embeddings_of, heeding, narrowed, signature_of
 from photoveil.judge.verdict import Evidence
-from photoveil.media.image import Encoded, Frames, clean, decode, encode
+from photoveil.media.image import Encoded, Photo, clean, decode, encode
 from photoveil.options import Choice, Options
 from photoveil.pipeline import attempts
 from photoveil.pipeline.attempts import Measured, Subject
@@ -25,8 +25,8 @@ from photoveil.runtime.model_set import load_models
 from photoveil.runtime.parallel import all_of, both
 
 
-def _seeds_of(frames: Frames, options: Options) -> tuple[int, int]:
-    """A `Run`'s two. The pixels count, so that a user's seed does not send two photos one way."""
+def _seeds_of(frames: Photo, options: Options) -> tuple[int, int]:
+    """A `Run`'s `seed` and `photo_seed`. The pixels count, so that a user's seed does not send two photos one way."""
     sample = next(iter(frames)).pixels[::8, ::8].tobytes()
     photos = int.from_bytes(hashlib.blake2b(sample + str(options.seed).encode(), digest_size=7).digest())
     if options.seed is None:
@@ -62,7 +62,7 @@ class _PhotoMedium:
         self.embeddings += faces
         return replace(planned, targets=targets)
 
-    def _paint(self, frames: Frames, progress: Progress) -> bool:
+    def _paint(self, frames: Photo, progress: Progress) -> bool:
         """Each frame in place, planning it the first time. Says whether any pixel was touched."""
         touched, follower, run = False, Follower(self._choices), self.run
         for frame in frames:
@@ -85,7 +85,7 @@ class _PhotoMedium:
         touched = self._paint(photo, progress)
         progress("saving", 1)
 
-        def written() -> tuple[Encoded, Frames]:
+        def written() -> tuple[Encoded, Photo]:
             credit = options.keep_credit
             file = (
                 encode(photo, options.format, keep_credit=credit)

@@ -45,12 +45,10 @@ class _VideoMedium:
         self._video, self._target, self._scene, self._eager = video, target, scene, scene.options.detection == "eager"
         self._scan = scan(video, scene.models, at_stage(progress, "finding faces"), eager=self._eager)
         faces = [choice for choice in choices if isinstance(choice, FaceChoice)]
-        self._boxes = [
-            Detail("box", choice.box) for choice in choices if choice not in faces and choice.action == "cover"
-        ]
+        self._boxes = [Detail("box", each.box) for each in choices if each not in faces and each.action == "cover"]
         self.people = VideoSubjects(scene, self._scan.times, faces)
         self.people.admit(self._scan.tracks)
-        self.people.add_the_drawn(video)
+        self.people.add_drawn_boxes(video)
 
     @property
     def subjects(self) -> list[TrackedSubject]:
@@ -77,8 +75,10 @@ class _VideoMedium:
     def measure(self, progress: Progress) -> Measured:
         self._check = check = VideoCheck(self._video, self._copy, self.people, self._boxes)
         check.run(self._scan, at_stage(progress, "checking"))
-        verdicts = {box: "still_readable" if box in check.bare_boxes else "hidden" for box in self._boxes}
-        details = [DetailReport(kind="box", box=box.box, verdict=verdict) for box, verdict in verdicts.items()]  # type: ignore[arg-type]
+        details = [
+            DetailReport(kind="box", box=box.box, verdict="still_readable" if box in check.bare_boxes else "hidden")
+            for box in self._boxes
+        ]
         ignored = [subject.portrait.box for subject in self.people.all if subject.dismissed]
         return Measured(check.evidence, [FrameScores(details=details, ignored=ignored)])
 

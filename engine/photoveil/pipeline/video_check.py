@@ -35,16 +35,22 @@ CHECK_EVERY, FINE_CHECK_EVERY = 0.5, 2.0
 
 
 def _to_scan(first_scan: ScanResult) -> Iterator[int]:
-    """Halfway between two scanned frames where there is such a frame, and next to each cut."""
+    """A frame about every `CHECK_EVERY` seconds, and those next to each cut.
+
+    One halfway between two scanned frames is best. Any other is taken only once it is overdue, a scanned one last.
+    """
     times, scanned = first_scan.times, first_scan.scanned
     due = last_scan = 0.0
     for index, time in enumerate(times):
         last_scan = time if scanned[index] else last_scan
-        if time >= due + (0 if time - last_scan >= EVERY / 2 else CHECK_EVERY if scanned[index] else EVERY):
+        is_halfway = time - last_scan >= EVERY / 2
+        overdue_by = 0 if is_halfway else CHECK_EVERY if scanned[index] else EVERY
+        if time >= due + overdue_by:
             due = time + CHECK_EVERY - EVERY / 4
             yield index
     yield from (index for cut in (0, *first_scan.cuts, len(times)) for index in (cut - 2, cut + 1))
-    yield from () if due else (0,)
+    if not due:  # The video is too short for any frame to be overdue.
+        yield 0
 
 
 def _is_at(found: Face, target: Target) -> bool:
@@ -56,8 +62,10 @@ def _is_at(found: Face, target: Target) -> bool:
 class VideoCheck:
     def __init__(self, video: VideoFile, copy: VideoFile, subjects: VideoSubjects, boxes: Sequence[Detail]) -> None:
         self._video, self._copy, self._subjects, self._boxes = video, copy, subjects, boxes
-        self._models, self._plain, self._last_fine = subjects.scene.models, AsPlanar(copy), -np.inf
-        self._scanner, self._before = (FrameScanner(each, self._models, eager=False) for each in (copy, video))
+        self._models, self._as_planar, self._last_fine = subjects.scene.models, AsPlanar(copy), -np.inf
+        self._scanner, self._original_scanner = (
+            FrameScanner(each, self._models, eager=False) for each in (copy, video)
+        )
         self.evidence: dict[Subject, list[Evidence]] = defaultdict(list)
         self.missed: dict[int, list[Face]] = defaultdict(list)
         """By frame: the faces that are on no track."""
@@ -76,7 +84,7 @@ class VideoCheck:
                 self.missed[index].append(face)
 
     def _likeness(self, target: Target, before: np.ndarray, after: np.ndarray) -> Evidence:
-        face = target.face.scaled(self._before.fine.scale)
+        face = target.face.scaled(self._original_scanner.fine.scale)
         old, new = (
             replace(describe(self._models.everyone, each, face), width=target.width) for each in (before, after)
         )
@@ -85,21 +93,18 @@ class VideoCheck:
     def _measure(
         self, index: int, original: av.VideoFrame, frame: av.VideoFrame, present: Present, due: set[Track]
     ) -> None:
-        (counted, scene), surface = (
-            self._subjects.scene_at(index, present),
-            PlanarSurface(self._copy, self._plain(frame)),
-        )
+        counted, scene = self._subjects.scene_at(index, present)
+        surface = PlanarSurface(self._copy, self._as_planar(frame))
         changes, pictures = changes_in(scene), None
         edits = [*in_order(scene, changes), *map(Solid, self._boxes)]
         self.bare_boxes |= {box for box in self._boxes if not is_covered(surface, edits, box)}
         for (subject, track), target, change in zip(counted, scene.everyone, changes, strict=True):
             subject.under_cover |= is_under_cover(target, change, edits, surface.shape)
             if any(isinstance(edit, Opaque) for edit in change.edits):
-                self.evidence[subject].append(
-                    Evidence(0 if is_covered(surface, edits, middle_of(target.face.box)) else 1)
-                )
+                gone = is_covered(surface, edits, middle_of(target.face.box))
+                self.evidence[subject].append(Evidence(chance=0 if gone else 1))
             elif track in due and index in track.seen:
-                pictures = pictures or (self._before.fine(original), self._scanner.fine(frame))
+                pictures = pictures or (self._original_scanner.fine(original), self._scanner.fine(frame))
                 self.evidence[subject].append(self._likeness(target, *pictures))
 
     def _needs_the_original(self) -> bool:
@@ -112,12 +117,12 @@ class VideoCheck:
         painted = [subject for subject in self._subjects.all if subject.target.action != "keep"]
         clearest = {track: (track.portrait or s.portrait).frame for s in painted for track in s.tracks}
         chosen, wanted = set(_to_scan(first_scan)), set(clearest.values())
-        for_all = {options.faces, *(person.action for person in options.people)}.intersection(VIDEO_ACTIONS)
+        paints_new_faces = {options.faces, *(person.action for person in options.people)}.intersection(VIDEO_ACTIONS)
         originals = self._video.decode(cores()) if self._needs_the_original() else repeat(self._video.first)
         frames = zip(ahead(self._copy.decode(cores())), originals, self._subjects.by_frame(), strict=False)
         for index, (frame, original, present) in enumerate(frames):
             tick(index / max(len(first_scan.times), count := index + 1))
-            if index in chosen and for_all:
+            if index in chosen and paints_new_faces:
                 self._scan(index, frame, present)
             if index in chosen or index in wanted:
                 due = {

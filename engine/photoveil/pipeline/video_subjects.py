@@ -91,7 +91,7 @@ class VideoSubjects:
             self._add(target or left, group, portrait, dismissed=target is None)
         return self.all[len(earlier) :]
 
-    def add_the_drawn(self, video: VideoFile) -> None:
+    def add_drawn_boxes(self, video: VideoFile) -> None:
         """A chosen box that fits no track stays where it is, for the whole video."""
         view = Viewer(video, FINE_SIDE)
         for choice in [choice for choice in self.unmet if choice.action in VIDEO_ACTIONS]:
@@ -102,7 +102,7 @@ class VideoSubjects:
             self._add(drawn_target(face, choice, self.scene.options), [track], portrait)
 
     def by_frame(self) -> Iterator[Present]:
-        """Without end."""
+        """Who is in each frame in turn. It goes on past the last one."""
         waiting = sorted(((s, track) for s in self.all for track in s.tracks), key=lambda pair: -pair[1].first)
         present: list[tuple[TrackedSubject, Track]] = []
         for index in count():

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from photoveil.media.image.cleaning import clean
     from photoveil.media.image.decoding import decode
     from photoveil.media.image.encoding import encode
-    from photoveil.media.image.photo import Encoded, Frame, Frames, Header, Photo
+    from photoveil.media.image.photo import Encoded, Frame, Header, Photo
     from photoveil.media.image.shrinking import as_posted, preview, shrink
     from photoveil.media.image.source import inspect
 
@@ -21,7 +21,6 @@ __all__ = [
     "POSTED_LONGEST",
     "Encoded",
     "Frame",
-    "Frames",
     "Header",
     "Photo",
     "as_posted",
@@ -37,7 +36,6 @@ __all__ = [
 _MODULES = {
     "Encoded": "photo",
     "Frame": "photo",
-    "Frames": "photo",
     "Header": "photo",
     "Photo": "photo",
     "as_posted": "shrinking",

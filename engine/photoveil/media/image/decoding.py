@@ -22,6 +22,7 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _BAND_PIXELS = 1 << 20
+_ROUNDED_GREY = 2  # The levels by which a lossy format may tint a grey pixel.
 
 
 def bands(width: int, height: int) -> list[slice]:
@@ -163,8 +164,7 @@ def read_pixels(source: OpenedImage, file_size: int, count: int | None = None) -
     return Photo(
         frames=tuple(frames),
         alphas=tuple(alphas),
-        # Lossy formats round grey a level or two off.
-        grey=all(_is_grey(pixels, 0 if compression.lossless else 2) for pixels in frames),
+        grey=all(_is_grey(pixels, 0 if compression.lossless else _ROUNDED_GREY) for pixels in frames),
         format=source.header.format,
         compression=compression,
         timing=Timing(tuple(durations), plays) if animated else None,

@@ -23,7 +23,9 @@ Credit = Mapping[str, str]
 _MAX_GROWTH = 1.3  # A copy that outgrows its original by more is tried again at the next quality.
 # The first quality is tried first. The last is the coarsest that a cloak survives, and is used whatever the size.
 _QUALITIES = {"jpeg": (93, 88, 80), "webp": (92, 86), "avif": (85, 75), "heic": (56,)}
+_HEIC_TILE, _HEIC_TILED_FROM = 1024, 4096  # Sides, in pixels.
 _CLEAR = 255  # The transparent entry of a GIF's palette.
+_HORIZONTAL_DIFFERENCES = 2  # TIFF's number for that predictor.
 
 
 def saved(image: Image.Image, format: str, **options: Any) -> bytes:
@@ -193,7 +195,7 @@ def _heic(photo: Photo, credit: Credit) -> bytes:
         exif=b"Exif\0\0" + metadata.fresh_exif(credit) if credit else None,
         xmp=photo.sphere or None,
         # One HEVC picture has a largest size, and tiles need far less memory.
-        tile_size=1024 if max(max(pixels.shape) for pixels in photo.frames) > 4096 else 0,
+        tile_size=_HEIC_TILE if max(max(pixels.shape) for pixels in photo.frames) > _HEIC_TILED_FROM else 0,
         enc_params={"preset": "veryfast"},
     )
     return file.getvalue()
@@ -213,7 +215,7 @@ def _avif(photo: Photo, credit: Credit) -> bytes:
 def _tiff(photo: Photo, credit: Credit) -> bytes:
     first, *rest = pages = [_compact(image) for image in images(photo)]
     modes = {page.mode for page in pages}
-    predictor = {} if modes & {"1", "P"} else {317: 2}
+    predictor = {} if modes & {"1", "P"} else {ExifTags.Base.Predictor: _HORIZONTAL_DIFFERENCES}
     return saved(
         first,
         "TIFF",

@@ -77,7 +77,8 @@ def damaged() -> PhotoveilError:
     return PhotoveilError("damaged", "The image is damaged or incomplete, so its pixels cannot be read.")
 
 
-def signature_of(data: bytes) -> str | None:
+def kind_of_file(data: bytes) -> str | None:
+    """By its first bytes: a key in FORMATS, or the words for something that is refused."""
     return next((name for signature, name in _SIGNATURES if re.match(signature, data[:2048], re.DOTALL)), None)
 
 
@@ -85,7 +86,7 @@ def identify(data: bytes) -> str:
     """The key in FORMATS of a file's content."""
     if not data:
         raise PhotoveilError("empty", "The file is empty.")
-    if (name := signature_of(data)) in FORMATS:
+    if (name := kind_of_file(data)) in FORMATS:
         return name
     if name == VIDEO:
         raise PhotoveilError("unsupported_format", "This is a video or a sound recording, where a photo is needed.")

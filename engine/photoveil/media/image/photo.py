@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
@@ -48,14 +47,6 @@ class Frame:
     """H x W uint8, or None if it is opaque."""
     grey: bool
     """It will be written without colour."""
-
-
-class Frames(Protocol):
-    """Frames in their order. Edit each before asking for the next: a stream may write it out and reuse its arrays."""
-
-    def __len__(self) -> int: ...
-
-    def __iter__(self) -> Iterator[Frame]: ...
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -13,6 +13,8 @@ from photoveil.media.image.limits import POSTED_LONGEST, refusing_when_memory_en
 from photoveil.media.image.source import open_source
 from photoveil_models.opencv import cv2
 
+_POSTED_QUALITY, _PREVIEW_QUALITY = 75, 88
+
 
 def _fitted(sides: tuple[int, ...], longest: int) -> tuple[int, int]:
     scale = min(1, longest / max(sides))
@@ -28,9 +30,11 @@ def shrink(pixels: np.ndarray, longest: int = POSTED_LONGEST) -> np.ndarray:
     return cv2.resize(pixels, _fitted(pixels.shape[1::-1], longest), interpolation=cv2.INTER_AREA)
 
 
-def as_posted(pixels: np.ndarray, longest: int = POSTED_LONGEST, quality: int = 75) -> np.ndarray:
+def as_posted(pixels: np.ndarray) -> np.ndarray:
     """H x W x 3 uint8 pixels, as visitors get them from a site that shrinks and recompresses."""
-    posted = saved(_shrunk(Image.fromarray(pixels), longest), "JPEG", quality=quality, subsampling="4:2:0")
+    posted = saved(
+        _shrunk(Image.fromarray(pixels), POSTED_LONGEST), "JPEG", quality=_POSTED_QUALITY, subsampling="4:2:0"
+    )
     return np.array(JpegImageFile(io.BytesIO(posted)))
 
 
@@ -42,4 +46,4 @@ def preview(data: bytes, longest: int) -> bytes:
         source.image.draft(None, (longest, longest))
     photo = read_pixels(source, len(data), count=1)
     small = _shrunk(on_white(next(images(photo))), longest)
-    return saved(colour.converter(photo.profile, None)(small), "JPEG", quality=88)
+    return saved(colour.converter(photo.profile, None)(small), "JPEG", quality=_PREVIEW_QUALITY)

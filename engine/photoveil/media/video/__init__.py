@@ -3,7 +3,7 @@
 import re
 
 from photoveil.errors import PhotoveilError
-from photoveil.media.image.formats import VIDEO, Format, signature_of
+from photoveil.media.image.formats import VIDEO, Format, kind_of_file
 
 VIDEO_FORMATS = {
     "mp4": Format("MP4", "video/mp4", (".mp4",)),
@@ -35,7 +35,7 @@ _SIGNATURES = (  # The first match counts.
 
 def video_format(head: bytes) -> str | None:
     """The key in VIDEO_FORMATS of a file that starts so. Some photos and sound files use the same containers."""
-    if signature_of(head) not in (None, VIDEO):
+    if kind_of_file(head) not in (None, VIDEO):
         return None
     return next((name for signature, name in _SIGNATURES if re.match(signature, head, re.DOTALL)), None)
 

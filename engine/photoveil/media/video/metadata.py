@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from av.container import InputContainer
-from av.stream import Disposition
 
 from photoveil.media.mp4_boxes import boxes, inside, size_of
-from photoveil.media.video.reading import VideoFile
+from photoveil.media.video.reading import STILLS, VideoFile
 from photoveil.media.video.structure import movie_box
 
 IN_THE_STREAM, OTHER = "data inside the stream", "other metadata"
@@ -69,8 +68,7 @@ def _of_streams(video: VideoFile, container: InputContainer) -> Iterator[str]:
         if stream.type == "audio" or stream.index == video.stream:
             yield from _of_tags(stream.metadata)
         elif stream.type == "video":
-            still = stream.disposition & (Disposition.attached_pic | Disposition.timed_thumbnails)
-            yield "thumbnail" if still else "second picture"
+            yield "thumbnail" if stream.disposition & STILLS else "second picture"
         else:
             yield _KINDS.get(stream.type, OTHER)
 
@@ -88,6 +86,5 @@ def find_metadata(video: VideoFile) -> tuple[set[str], dict[str, str]]:
 def in_words(kinds: set[str], kept: Mapping[str, str]) -> tuple[tuple[str, ...], list[str]]:
     """What was removed, in order, and warnings of what a user may miss."""
     gone = kinds - {_CREDIT[key] for key in kept}
-    return tuple(word for word in _WORDS if word in gone), [
-        text for word, text in _LOSS_WARNINGS.items() if word in gone
-    ]
+    warnings = [text for word, text in _LOSS_WARNINGS.items() if word in gone]
+    return tuple(word for word in _WORDS if word in gone), warnings

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _DEMUXERS = {"webm": "matroska", "mkv": "matroska", "avi": "avi"}
 _COMPLETENESS_CHECKS = {"matroska": check_matroska, "avi": check_avi, "mov": movie_box}
-_STILLS = Disposition.attached_pic | Disposition.timed_thumbnails
+STILLS = Disposition.attached_pic | Disposition.timed_thumbnails
 _UNTURNED = (65536, 0, 0, 0, 65536, 0, 0, 0, 1 << 30)
 _USUAL_RATE, _MAX_RATE = 30, 1000
 """Frames a second. A browser's recording states no rate, and FFmpeg then gives that of its millisecond clock."""
@@ -147,7 +147,7 @@ def _format_of(path: Path) -> str:
 
 
 def _picture_of(container: InputContainer) -> av.VideoStream:
-    streams = [stream for stream in container.streams.video if not stream.disposition & _STILLS]
+    streams = [stream for stream in container.streams.video if not stream.disposition & STILLS]
     if not streams:
         raise PhotoveilError("unsupported_format", "This file holds no moving picture, so it is not a video.")
     stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))

@@ -15,6 +15,9 @@ from photoveil.options import Options
 from photoveil.progress import Progress, Tick, at_stage
 from photoveil.report import NO_DETAILS_IN_A_VIDEO, Note, Report
 
+_SAME_PIXEL_SHAPE = 0.01
+"""How far a container may round a pixel's aspect ratio."""
+
 
 @contextmanager
 def drafting(source: Path, target: Path) -> Iterator[Path]:
@@ -44,7 +47,7 @@ def save(
     removed, warnings = in_words(kinds | ({IN_THE_STREAM} if written.user_data else set()), credit)
     if copy.matrix[:5] != video.matrix[:5]:
         warnings.append("The rotation could not be kept, so the copy may play turned.")
-    if abs(float(copy.pixel_shape or 1) - float(video.pixel_shape or 1)) > 0.01:
+    if abs(float(copy.pixel_shape or 1) - float(video.pixel_shape or 1)) > _SAME_PIXEL_SHAPE:
         warnings.append("The shape of its pixels could not be kept, so the copy may play squeezed.")
     notes = [Note("file_changed", warning) for warning in (*written.warnings, *warnings)]
     if options.details == "warn":

@@ -24,6 +24,8 @@ _OLD_X264 = re.compile(rb".{16}x264 - core (\d\d?|1[0-4]\d|150)\b", re.DOTALL)
 _OLD_ENCODERS = re.compile(rb"DivX\d+(b|Build)\d+p?|XviD\d+|Lavc\d+\.\d+\.\d+|FFmpeg[\w. /]*b\d+|ffmpeg")
 """Decoders work around the bugs of these, and of an old x264, when they read the name."""
 _START = b"\0\0\1"
+_MOST_SEGMENTS = 200
+"""Of a frame of Motion JPEG. Past so many, no further field is looked for."""
 _UNITS = {
     "h264": ({6}, {1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 13, 14, 15, 19, 20, 21, 28, 30}),
     "hevc": ({39, 40}, {*range(10), *range(16, 22), *range(32, 38), 62, 63}),
@@ -188,7 +190,7 @@ class Scrubber:
                 place = end
             end = whole.find(b"\xff\xd9", place)
             kept.append(whole[place : None if end < 0 else end + 2])
-            place = -1 if end < 0 or len(kept) > 200 else whole.find(b"\xff\xd8\xff", end)
+            place = -1 if end < 0 or len(kept) > _MOST_SEGMENTS else whole.find(b"\xff\xd8\xff", end)
         self.found |= len(whole.rstrip(b"\0")) > sum(map(len, kept))
         return b"".join(kept)
 

@@ -46,7 +46,7 @@ class Written:
 
 
 @dataclass
-class _Track:
+class _OutputStream:
     stream: Any
     scrubber: Scrubber
     needed: set[int] | None = None
@@ -55,7 +55,7 @@ class _Track:
     last: int | None = None
 
 
-def _needed(video: VideoFile, written: Written, picture: bool) -> dict[int, set[int]]:
+def _played_samples(video: VideoFile, written: Written, copies_picture: bool) -> dict[int, set[int]]:
     """By stream. What an edit list hides is left out, as far as the rest can be decoded without it."""
     needed = {}
     with video.open() as container:
@@ -68,7 +68,7 @@ def _needed(video: VideoFile, written: Written, picture: bool) -> dict[int, set[
                 count = min(len(entries), count + 1)
             if count != stream.frames and not getattr(stream, "name", "").startswith("pcm"):
                 needed[stream.index] = {entries[index].pos for index in range(count)}
-            if stream.type == "video" and picture:
+            if stream.type == "video" and copies_picture:
                 hidden = sum(entries[index].is_discard for index in range(count))
                 written.frames -= hidden
                 if hidden:
@@ -79,7 +79,7 @@ def _needed(video: VideoFile, written: Written, picture: bool) -> dict[int, set[
     return needed
 
 
-def _copy_of(video: VideoFile, stream: Any, output: OutputContainer) -> _Track | None:
+def _copy_of(video: VideoFile, stream: Any, output: OutputContainer) -> _OutputStream | None:
     """None if the container cannot be given that codec."""
     if (source := stream.codec_context) is None:
         return None
@@ -98,14 +98,19 @@ def _copy_of(video: VideoFile, stream: Any, output: OutputContainer) -> _Track |
         with suppress(UnicodeDecodeError):
             if (video.format == "avi" and source.codec_tag.isalnum()) or source.codec_tag in _TAGS_KEPT:
                 context.codec_tag = source.codec_tag
-    return _Track(copy, scrubber)
+    return _OutputStream(copy, scrubber)
 
 
-def _copies(
-    video: VideoFile, source: InputContainer, output: OutputContainer, written: Written, picture: bool, sound: bool
-) -> dict[int, _Track]:
+def _add_copies(
+    video: VideoFile,
+    source: InputContainer,
+    output: OutputContainer,
+    written: Written,
+    copies_picture: bool,
+    sound: bool,
+) -> dict[int, _OutputStream]:
     tracks = {}
-    if picture:
+    if copies_picture:
         stream = source.streams[video.stream]
         codec = stream.codec_context.codec
         if (track := _copy_of(video, stream, output)) is None:
@@ -122,7 +127,7 @@ def _copies(
     return tracks | {index: track for index, track in sounds.items() if track}
 
 
-def _scrubbed(packet: av.Packet, track: _Track) -> av.Packet:
+def _scrubbed(packet: av.Packet, track: _OutputStream) -> av.Packet:
     view = memoryview(packet)
     if (data := track.scrubber(view)) is not view:
         old, packet = packet, av.Packet(data)
@@ -140,18 +145,15 @@ def _amr_frames(packet: av.Packet) -> Iterator[av.Packet]:
     while data:
         size = _AMR_SIZES.get(data[0] >> 3 & 15, 1)
         frame, data = av.Packet(data[:size]), data[size:]
-        frame.pts, frame.dts, frame.duration, frame.time_base, frame.is_keyframe = (
-            time,
-            time,
-            step,
-            packet.time_base,
-            True,
-        )
+        frame.pts = frame.dts = time
+        frame.duration, frame.time_base, frame.is_keyframe = step, packet.time_base, True
         time += step
         yield frame
 
 
-def _copied(video: VideoFile, source: InputContainer, tracks: Mapping[int, _Track], tick: Tick) -> Iterator[av.Packet]:
+def _copied_packets(
+    video: VideoFile, source: InputContainer, tracks: Mapping[int, _OutputStream], tick: Tick
+) -> Iterator[av.Packet]:
     size, next_tick, counts = video.path.stat().st_size, 0, Counter[int]()
     for packet in source.demux([source.streams[index] for index in tracks]) if tracks else ():
         if not packet.size:
@@ -174,7 +176,9 @@ def _copied(video: VideoFile, source: InputContainer, tracks: Mapping[int, _Trac
         raise damaged(CUT_OFF)
 
 
-def _mux(packets: Iterator[av.Packet], output: OutputContainer, tracks: Mapping[int, _Track], written: Written) -> None:
+def _mux(
+    packets: Iterator[av.Packet], output: OutputContainer, tracks: Mapping[int, _OutputStream], written: Written
+) -> None:
     """`tracks` is by the copy's streams, of which the first is the picture."""
     strict = output.format.name not in ("matroska", "webm")
     for packet in packets:
@@ -226,18 +230,20 @@ def write(
     ):
         output.metadata.update(credit)
         new = picture.add_to(output) if picture else None
-        copies = _copies(video, source, output, written, picture is None, sound)
+        copies = _add_copies(video, source, output, written, picture is None, sound)
         lists: dict[int, list[EditListEntry]] = {}
-        for index, places in (_needed(video, written, picture is None) if edits else {}).items():
+        for index, places in (_played_samples(video, written, picture is None) if edits else {}).items():
             if index in copies:
                 copies[index].needed = places
         for index, track in copies.items():
             lists[track.stream.index] = (edits or {}).get(source.streams[index].id, [])
         tracks = {track.stream.index: track for track in copies.values()}
-        packets = _copied(video, source, copies, (lambda share: None) if picture else tick)
+        packets = _copied_packets(video, source, copies, (lambda share: None) if picture else tick)
         if picture and new:
             new.codec_context.open()
-            tracks[0] = _Track(new, Scrubber(new.codec_context.codec.canonical_name, new.codec_context.extradata))
+            tracks[0] = _OutputStream(
+                new, Scrubber(new.codec_context.codec.canonical_name, new.codec_context.extradata)
+            )
             new.codec_context.extradata = tracks[0].scrubber.header
             packets = heapq.merge(
                 (_scrubbed(packet, tracks[0]) for packet in picture.packets()), packets, key=_decode_time

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from photoveil.find.region import Window
 from photoveil.protections.hiding.loss_nets import LossNet, LossNets
 from photoveil.protections.hiding.room import SIDE
 from photoveil.protections.hiding.surrogate import surrogate_of
@@ -25,7 +26,6 @@ STEPS_A_CROP, SITE_SHAPES = 3, (4 / 5, 1.0)
 """Every third step sees a crop of a shape that sites make, as width over height."""
 CROP_SIZES, CROP_PLACES = (0.9, 1), (0.3, 0.7)
 """A crop's share of the largest of its shape, and the share of the margin that lies before it."""
-Window = tuple[slice, slice]
 WHOLE: Window = slice(None), slice(None)
 
 

@@ -60,9 +60,8 @@ def split(data: bytes) -> Parts:
     outermost = list(_outermost(data))
     for name, _, start, end in outermost:
         samsung_video = name == b"sefd" and any(data.find(sign, start, end) >= 0 for sign in VIDEO_SIGNATURES)
-        if samsung_video or (
-            name == b"moov" and data[8:12] != b"avis"
-        ):  # The decoder reads only a HEIC sequence's still.
+        sequence = name == b"moov" and data[8:12] != b"avis"  # The decoder reads only a HEIC sequence's still.
+        if samsung_video or sequence:
             blocks.append(("video", b""))
         elif name in _BOXES:
             blocks.append(("content credentials" if b"c2pa" in data[start : start + 248] else _BOXES[name], b""))
