@@ -8,6 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants
 
+PATIENCE = 300
+"""In seconds. A test may hold an answer back for as long as a slow machine needs for its other steps."""
+
 
 def skip_unless_in_ci(why):
     """For a test that needs the real hub's models. CI must not pass without having run it."""
@@ -20,7 +23,7 @@ class _Handler(BaseHTTPRequestHandler):
         repo = self.path.strip("/").partition("/resolve/")[0]
         hub.headers.append({name.lower(): value for name, value in self.headers.items()})
         hub.asked.append((repo, wanted))
-        hub.open.wait(60)
+        hub.open.wait(PATIENCE)
         if repo not in hub.files:
             return self.send_error(403)
         start = int(wanted.removeprefix("bytes=").rstrip("-")) if wanted and hub.ranges else 0
@@ -46,6 +49,8 @@ def stand_in_hub(monkeypatch, cache):
         for variable, name, value in ("HF_ENDPOINT", "ENDPOINT", hub.url), ("HF_HUB_CACHE", "HF_HUB_CACHE", str(cache)):
             monkeypatch.setenv(variable, value)
             monkeypatch.setattr(constants, name, value)
+        monkeypatch.setenv("HF_HUB_DOWNLOAD_TIMEOUT", str(PATIENCE))
+        monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", PATIENCE)
         monkeypatch.setenv("HF_HUB_OFFLINE", "0")
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         threading.Thread(target=hub.serve_forever, args=(0.01,)).start()

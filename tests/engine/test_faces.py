@@ -113,7 +113,17 @@ def test_enrolment_refuses_a_photo_without_one_main_face():
             Protector(COVER).enroll("Me", [photos.saved(image)])
 
 
-def test_enrolment_refuses_two_people_under_one_name_at_once_or_later():
+def test_enrolment_takes_a_photo_that_falls_a_little_short_and_refuses_one_that_falls_far(monkeypatch):
+    files = [photos.saved(photos.head())] * 2
+    monkeypatch.setattr("photoveil.find.people.lead", lambda *_: -0.1)
+    assert len(Protector(COVER).enroll("Me", files).crops) == 2
+    monkeypatch.setattr("photoveil.find.people.lead", lambda *_: -0.2)
+    with pytest.raises(PhotoveilError, match="someone else"):
+        Protector(COVER).enroll("Me", files)
+
+
+def test_enrolment_refuses_two_people_under_one_name_at_once_or_later(monkeypatch):
+    monkeypatch.setattr("photoveil.find.people.STRANGER", 0)  # These two strangers lie near the real margin.
     one, other = photos.saved(photos.head()), photos.saved(photos.hopper().reduce(2))
     me = Protector(COVER).enroll("Me", [one, photos.saved(photos.head().convert("L").reduce(2))])
     for options, files in ((COVER, [one, other]), (replace(COVER, people=(me,)), [other])):

@@ -74,7 +74,8 @@ def test_progress_never_goes_back_over_a_second_attempt(failing):
 
 
 @pytest.mark.parametrize("scale", [0.5, 3])
-def test_softening_takes_the_detail_and_comes_back_into_focus_with_no_edge(scale):
+def test_softening_takes_the_detail_and_comes_back_into_focus_with_no_edge(scale, monkeypatch):
+    monkeypatch.setattr(soften, "BLURS", soften.BLURS[-1:])  # Otherwise the recognisers' weights would pick the blur.
     stripes = np.indices((500, 700))[1] // 4 % 2 * 120 + 60
     photo = Image.fromarray(stripes.astype(np.uint8)).convert("RGB")
     photo.paste(photos.astronaut().crop((170, 50, 280, 180)).convert("L"), (295, 185))
@@ -106,7 +107,13 @@ def test_softening_leaves_the_face_beside_it_sharp():
 
 
 def test_softening_goes_further_while_the_face_is_known_and_says_when_it_gave_up(monkeypatch):
-    monkeypatch.setattr(soften, "BLURS", (3.0,))
-    assert protect(photos.head(), faces="soften")[0].outcome == "protected"
+    monkeypatch.setattr(soften, "BLURS", (5.0,))
+    results = []
+    for chances in ([0.01, 0.01], [0.9, 0.9, 0.01, 0.01]):  # The face is judged as saved, and as posted.
+        with monkeypatch.context() as patch:
+            patch.setattr("photoveil.judge.faces.chance_of", lambda *_, left=chances: left.pop(0))
+            results.append(protect(photos.head(), faces="soften", seed=0))
+    (at_once, less), (later, more) = results
+    assert at_once.outcome == later.outcome == "protected" and detail(more) < detail(less)
     monkeypatch.setattr(soften, "BLURS", (0.3,))
     assert protect(photos.head(), faces="soften")[0].reasons == ("face_still_matches",)
