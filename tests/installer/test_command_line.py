@@ -84,6 +84,11 @@ def test_only_the_boxes_that_a_better_copy_had_are_named(run):
     assert "which was made with --box 1,1,4,4. To" in run("protect a.png --box 6,6,4,4").stderr
 
 
+def test_a_copy_that_left_a_face_visible_is_not_called_better(run):
+    run(f"protect a.png --faces cover --face {','.join(map(str, BOX))},keep")
+    assert "!!" not in run("protect a.png --faces cover").stderr and face_in(COPY.read_bytes()) == "cover"
+
+
 def test_skipped_files_are_named(run):
     Path("in/deep").mkdir(parents=True)
     for name in "in/a.xmp", "in/deep/notes.txt":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Final
+from typing import Any, Final
 
 from photoveil.media.image import FORMATS
 from photoveil.options import CHOICE_FORMATS, Options
@@ -64,6 +64,11 @@ class Saver:
             yield Note("earlier_film_copy", f"Its earlier copy, {copy.target.name}, {fate}.")
 
 
+def _only_spares(name: str, value: Any) -> bool:
+    """A copy is no better for having left a face or a text visible."""
+    return name in CHOICE_FORMATS and all(place.endswith((",keep", ",ignore")) for place in value)
+
+
 def _how_better(earlier: Output, options: Options, report: Report) -> str | None:
     raised = vars(no_weaker(options, earlier, same_picture=True))
     lost = {name: value for name, value in raised.items() if value != getattr(options, name) and name != "people"}
@@ -73,7 +78,7 @@ def _how_better(earlier: Output, options: Options, report: Report) -> str | None
             del lost[name]
     if earlier.report.faces and all(outranks(options.faces, face.action) for face in earlier.report.faces):
         lost = {name: value for name, value in lost.items() if name in _WHATEVER_THE_ACTION}
-    if lost:
+    if not all(map(_only_spares, lost, lost.values())):
         flags = " ".join(as_flag(name, value) for name, value in lost.items())
         return f"made with {flags}. To have it back, run this again with that."
     if earlier.report.status == "protected" != report.status and not has_outdated_verdict(earlier.report):

@@ -45,7 +45,7 @@ def fetch_needed(home: Home, settings: "Settings", *, faces: bool = True, hiding
         typer.echo(f"Working without {_names(failed)}. {causes} `photoveil models get` tries again.", err=True)
     if due := [file for file in wanted if file not in failed]:
         if any(file in pack for file in due):
-            typer.echo("To do without the recommended face models: `photoveil models decline`.", err=True)
+            typer.echo("The recommended face models are optional: `photoveil models decline` skips them.", err=True)
         try:
             _download(due)
         except HubError as error:
