@@ -36,7 +36,7 @@ _ROWS = (
         "Replace",
         "replaced",
         "replacing faces",
-        "Draws a natural face that is nobody's.",
+        "Gives the face other features. Someone who knows the person may still tell.",
         True,
         "replace",
     ),
