@@ -10,6 +10,7 @@ from tests import photos
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md")]
+SOURCES = [*ROOT.glob("[!.n]*/**/*.py")]  # Not .venv or node_modules.
 
 
 def text_of(page):
@@ -45,13 +46,15 @@ def test_the_librarys_second_example_covers_all_but_one_face(tmp_path, monkeypat
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_the_tests_that_are_cited_exist(page):
+def test_links_lead_somewhere_and_the_code_and_tests_that_are_cited_exist(page):
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    for module in re.findall(r"`([\w/]+\.py)`", text_of(page)):
+        assert any(path.match(module) for path in SOURCES), module
     if cited := set(re.findall(r"`(test_\w+)`", text_of(page))):
         tests = "".join(map(text_of, ROOT.glob("tests/*/test_*.py")))
         assert not cited - set(re.findall(r"def (test_\w+)", tests))
