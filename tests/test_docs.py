@@ -1,12 +1,15 @@
 """The manual keeps up with the code."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+import photoveil
 from docs import generate
 from tests import photos
+from tests.stand_in_hub import skip_unless_in_ci
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md")]
@@ -32,11 +35,13 @@ def run_library_example(number):
 @pytest.mark.parametrize("faces", [1, 0])
 def test_the_librarys_first_example_saves_only_a_photo_in_which_someone_was_hidden(tmp_path, monkeypatch, faces):
     monkeypatch.chdir(tmp_path)
-    Path("me.jpg").write_bytes(photos.saved(photos.head() if faces else photos.landscape().reduce(4)))
+    monkeypatch.setattr(photoveil, "Options", partial(photoveil.Options, seed=0))
+    Path("me.jpg").write_bytes(photos.saved(photos.astronaut() if faces else photos.landscape()))
     result = run_library_example(0)
-    hidden = [face.verdict for face in result.report.faces] == ["hidden"] and not result.report.reasons
-    assert len(result.report.faces) == faces
-    assert [path.read_bytes() for path in Path().glob("*.protected.jpg")] == [result.data] * hidden
+    if "retrieval_unavailable" in result.report.reasons:
+        skip_unless_in_ci("The hub's models cannot be had.")
+    assert result.report.outcome == "protected"
+    assert [path.read_bytes() for path in Path().glob("*.protected.jpg")] == [result.data] * faces
 
 
 def test_the_librarys_second_example_covers_all_but_one_face(tmp_path, monkeypatch):
