@@ -11,7 +11,9 @@ from photoveil import DetailChoice, FaceChoice
 from photoveil.media.image.tags import identity_of, tags_of
 from photoveil_daemon.delivery.restore import restore
 from photoveil_daemon.store.settings import Overrides
+from photoveil_daemon.watching import watch
 from photoveil_daemon.watching.changes.file_events import FileEvents
+from photoveil_daemon.watching.changes.moves import Moves
 from tests.folders.drawn import (
     BOX,
     SECOND_BOX,
@@ -22,6 +24,7 @@ from tests.folders.drawn import (
     face_in,
     has_sign_covered,
     live,
+    pixels_of,
     tagged,
 )
 from tests.folders.watched import files_in
@@ -96,18 +99,86 @@ def test_a_new_photo_inherits_nothing_from_its_names_last_owner_and_a_deleted_on
     assert (stepped.out / "2.png").read_bytes() == deleted
 
 
-@pytest.mark.parametrize("backup", [False, True])
-def test_a_photo_that_is_renamed_and_edited_unseen_or_saved_with_a_backup_gets_no_less(stepped, backup):
+def test_a_photo_that_is_saved_with_a_backup_gets_no_less(stepped):
     stepped.watch(out=stepped.out)
     stepped.drop("other.png")
     original = stepped.drop("a.png")
     stepped.retry("a.png", FaceChoice(BOX, "cover"))
     stepped.stop()
     (stepped / "a.png").rename(stepped / "a backup.png")
-    (stepped / ("a.png" if backup else "a backup.png")).write_bytes(edited(original))
+    (stepped / "a.png").write_bytes(edited(original))
     stepped.start()
     stepped.settle()
     assert stepped.copies() == {"other.png": "cloak", "a.png": "cover", "a backup.png": "cover"}
+
+
+@pytest.mark.parametrize("how", ["renamed", "saved anew", "swapped", "both edited and swapped", "over another"])
+def test_a_covered_photo_that_is_renamed_and_edited_unseen_is_not_published_without_a_look(stepped, how):
+    stepped.watch(out=stepped.out)
+    other, original = stepped.drop("other.png"), stepped.drop("a.png")
+    stepped.retry("a.png", FaceChoice(BOX, "cover"))
+    covered, new = (stepped.out / "a.png").read_bytes(), "b.png" if how in ("renamed", "saved anew") else "other.png"
+    stepped.stop()
+    (stepped / "a.png").rename(stepped / "spare")
+    if "swapped" in how:
+        (stepped / "other.png").rename(stepped / "a.png")
+        (stepped / "a.png").write_bytes(edited(other) if "edited" in how else other)
+    if how != "saved anew":
+        (stepped / "spare").replace(stepped / new)
+    (stepped / new).write_bytes(edited(original))
+    (stepped / "spare").unlink(missing_ok=True)
+    stepped.start()
+    stepped.settle()
+    assert stepped.file(new).state == "review" and "an edit of that one" in stepped.file(new).message
+    stepped.drop(new, edited(original, shade=1))
+    assert stepped.file(new).state == "review"
+    shows_it = [data for data in contents(stepped.out).values() if is_alike(data, original)]
+    assert shows_it in ([], [covered])
+    stepped.retry(new, FaceChoice(BOX, "cover"))
+    assert stepped.file(new).state == "done" and face_in(stepped.file(new).output.read_bytes()) == "cover"
+
+
+def is_alike(one, other):
+    """Outside the face and the corner that an edit changes."""
+    return (pixels_of(one)[100:] == pixels_of(other)[100:]).all()
+
+
+def test_a_covered_photo_that_is_saved_anew_and_deleted_waits_though_its_event_beats_the_scan(stepped, monkeypatch):
+    stepped.watch(out=stepped.out)
+    original = stepped.drop("a.png")
+    stepped.retry("a.png", faces="cover")
+    monkeypatch.setattr(watch, "_LEAST_PAUSE", 10**9)
+    monkeypatch.setattr(watch, "_LEAST_SCAN_INTERVAL", 10**9)
+    stepped.configure(folders=[{"path": stepped.path, "out": stepped.out, "settle": 0.2}])
+    (stepped / "b.png").write_bytes(edited(original))
+    (stepped / "a.png").unlink()
+    stepped.until(lambda: stepped.states().get("b.png") in ("done", "review"))
+    assert (stepped.file("b.png").state, stepped.copies()) == ("review", {"a.png": "cover"})
+
+
+def test_photos_that_come_after_a_covered_one_has_left_do_not_wait(stepped):
+    stepped.watch(out=stepped.out)
+    stepped.drop("a.png")
+    stepped.retry("a.png", FaceChoice(BOX, "cover"))
+    stepped.delete("a.png")
+    stepped.drop("b.png")
+    assert stepped.copies() == {"a.png": "cover", "b.png": "cloak"}
+
+
+def test_a_decision_on_a_photo_is_not_lost_while_its_new_name_is_looked_at(stepped, monkeypatch):
+    stepped.configure(review=True)
+    stepped.watch()
+    stepped.drop("a.png")
+    note_of = Moves.note_of
+
+    def accept_meanwhile(*args):
+        if (note := note_of(*args)).state == "review":
+            stepped.accept("b.png")
+        return note
+
+    monkeypatch.setattr(Moves, "note_of", accept_meanwhile)
+    stepped.rename("a.png", "b.png")
+    assert stepped.states() == {"b.png": "done"}
 
 
 def test_a_photo_that_is_restored_and_renamed_while_nothing_watches_is_left_alone(stepped):
@@ -171,9 +242,13 @@ def test_an_edit_of_a_photo_with_a_drawn_cover_waits_for_a_look(stepped):
     stepped.watch(out=stepped.out)
     stepped.drop("a.png")
     stepped.retry("a.png", DetailChoice(SIGN))
+    for shade in 0, 1:
+        stepped.change("a.png", lambda data, shade=shade: edited(data, shade))
+        assert stepped.states() == {"a.png": "review"} and "drew covers" in stepped.file("a.png").message
+        assert not files_in(stepped.out)
+    stepped.accept("a.png")
     stepped.change("a.png", edited)
-    assert stepped.states() == {"a.png": "review"} and "drew covers" in stepped.file("a.png").message
-    assert not files_in(stepped.out)
+    assert stepped.states() == {"a.png": "done"}
 
 
 def tag(path, *tags):
@@ -188,9 +263,19 @@ def test_restoring_keeps_the_keywords_and_the_rating_that_were_added_since(stepp
         tag(stepped / "a.png", *tags)
         stepped.settle()
     (told,) = restore(stepped.home, stepped.path, stepped.store.spare)
-    assert (stepped / "a.png").read_bytes() == original and "a.png.xmp" in told.message
+    assert (stepped / "a.png").read_bytes() == original
+    assert "The original lacks any tags" in told.message and "in a.png.xmp: keywords, rating. " in told.message
     read = subprocess.run(["exiftool", "-s3", "-Rating", "-Subject", stepped / "a.png.xmp"], capture_output=True)
     assert read.stdout.decode().splitlines() == ["5", "R&D <été>, beach"]
+
+
+def test_restoring_leaves_a_file_as_it_is_that_was_tagged_while_nothing_watched(stepped):
+    stepped.watch()
+    original = stepped.drop("a.png")
+    stepped.configure(folders=[])
+    rated = stepped.change("a.png", tagged)
+    assert stepped.restore() == {"a.original.png": "beside"}
+    assert contents(stepped.path) == {"a.png": rated, "a.original.png": original}
 
 
 @exiftool

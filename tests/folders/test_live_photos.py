@@ -2,11 +2,12 @@
 
 import pytest
 
+from photoveil import DetailChoice
 from photoveil_daemon.batch.library import Library
 from photoveil_daemon.delivery.copies import Copies
 from photoveil_daemon.delivery.restore import restore
 from photoveil_daemon.store.settings import Overrides
-from tests.folders.drawn import COVERED, drawn, edited, live, tagged
+from tests.folders.drawn import COVERED, SIGN, drawn, edited, live, tagged
 from tests.folders.watched import files_in
 from tests.phone_clips import film, is_cleaned
 
@@ -102,6 +103,14 @@ def test_a_renamed_film_that_got_its_photos_treatment_is_restored_and_a_missing_
     stepped.delete("b_HEVC.mov")
     told = restore(stepped.home, stepped / "b.jpg", stepped.store.spare)
     assert [(each.path.name, each.outcome) for each in told] == [("b.jpg", "restored"), ("b_HEVC.mov", "left")]
+
+
+def test_a_film_waits_with_its_photo_when_an_edit_has_cost_that_its_drawn_cover(stepped):
+    stepped.watch(out=stepped.out, options=Overrides(faces="cover"))
+    drop_all(stepped, {"a.jpg": live(drawn(), ID), "a.mov": film(ID)})
+    stepped.retry("a.jpg", DetailChoice(SIGN))
+    stepped.change("a.jpg", edited)
+    assert stepped.states() == {"a.jpg": "review", "a.mov": "review"} and not shared(stepped)
 
 
 def test_a_library_pairs_by_the_identifier_too(stepped):

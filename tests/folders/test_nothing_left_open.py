@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import time
+import threading
 
 import pytest
 
@@ -11,6 +11,9 @@ from photoveil_daemon.files.replace import digest
 from photoveil_daemon.files.walk import make_folders
 from photoveil_daemon.store.settings import Overrides
 from photoveil_daemon.watching import watch
+from photoveil_daemon.watching.changes.file_events import FileEvents
+from photoveil_daemon.watching.watchlist import remove_folder
+from tests.folders import drawn as stand_in
 from tests.folders.drawn import drawn, edited, pixels_of, tagged
 from tests.folders.watched import files_in, is_clean
 
@@ -102,12 +105,20 @@ def test_accepting_a_photo_keeps_the_warning_about_its_hard_links(stepped, tmp_p
 
 
 @pytest.mark.parametrize("at_once", [False, True])
-def test_after_a_rename_and_an_edit_only_the_edited_copy_is_shared(stepped, at_once):
+def test_after_a_rename_and_an_edit_only_the_edited_copy_is_shared(stepped, at_once, monkeypatch):
+    renamed, on_event = threading.Event(), FileEvents.on_any_event
+
+    def note_rename(events, event):
+        on_event(events, event)
+        if event.dest_path == str(stepped / "b.png"):
+            renamed.set()
+
+    monkeypatch.setattr(FileEvents, "on_any_event", note_rename)
     stepped.watch(out=stepped.out)
     edit = edited(stepped.drop("album/a.png"))
     (stepped / "album/a.png").rename(stepped / "b.png")
     if at_once:
-        time.sleep(0.5)  # The daemon stands still. Only the system's event tells of the rename, and must beat a scan.
+        assert renamed.wait(60)  # The daemon stands still. Only the system's event tells of the rename.
     else:
         stepped.settle()
         assert (files_in(stepped.out), stepped.jobs()) == (["b.png"], 1)
@@ -156,6 +167,21 @@ def test_a_held_photo_is_published_under_its_present_name_or_not_at_all(stepped)
     stepped.rename("renamed.png", "album/new.png")
     stepped.accept("album/new.png")
     assert files_in(stepped.out) == ["album/new.png"] and files_in(stepped.store.held) == []
+
+
+def test_a_photo_is_not_replaced_once_the_user_has_stopped_watching_its_folder(stepped, monkeypatch):
+    protect, began = stand_in.protect, threading.Event()
+
+    def remove_meanwhile(*args):
+        remove_folder(stepped.home, stepped.store, stepped.path)
+        began.set()
+        return protect(*args)
+
+    monkeypatch.setattr(stand_in, "protect", remove_meanwhile)
+    stepped.watch()
+    (stepped / "a.png").write_bytes(original := drawn())
+    stepped.until(lambda: began.is_set() and not stepped.queue.jobs())
+    assert (stepped / "a.png").read_bytes() == original and stepped.file("a.png") is None
 
 
 def test_photos_that_failed_for_a_setting_are_done_as_soon_as_it_is_mended(stepped, monkeypatch):

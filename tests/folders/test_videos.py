@@ -91,6 +91,7 @@ def test_a_folder_from_before_leaves_videos_alone_until_its_owner_turns_them_on(
         sql.executescript(
             "DROP INDEX files_by_picture; DROP INDEX files_by_live_id; ALTER TABLE files RENAME retry TO wishes;"
             + "".join(f"ALTER TABLE files DROP {name};" for name in ("film_note", "picture", "live_id", "follows"))
+            + "ALTER TABLE files DROP doubt;"
             + "PRAGMA user_version = 2"
         )
     stepped.start()

@@ -25,7 +25,7 @@ from photoveil_daemon.files.scratch import Scratch
 from photoveil_daemon.store.databases import Database, path_from
 from photoveil_daemon.store.home import Home
 
-_HEAD = 4096
+_HEAD_BYTES = 4096
 """How many bytes find a replacement that was renamed and then grew."""
 
 
@@ -66,7 +66,7 @@ class Replacements:
             candidates = self._database.query(
                 "SELECT * FROM replacements WHERE (path = ? OR head = ?) AND size <= ? "
                 "ORDER BY path = ? DESC, rowid DESC LIMIT 16",
-                *(path, digest(file.read(_HEAD)), size, path),
+                *(path, digest(file.read(_HEAD_BYTES)), size, path),
             )
             for row in candidates:
                 replaced = path_from(row["path"])
@@ -80,7 +80,7 @@ class Replacements:
                         return Replacement(row["digest"], row["size"], os.fsdecode(row["original"]))
         return None
 
-    def behind(self, replacement: Replacement) -> Unprotected | None:
+    def original_of(self, replacement: Replacement) -> Unprotected | None:
         """The original, if the vault still has it."""
         with open_vault(self._home) as vault:
             stored = vault.find(replacement.original)
@@ -88,7 +88,7 @@ class Replacements:
 
     def unprotected(self, data: Content, replacement: Replacement, scratch: Scratch) -> Unprotected:
         """The real photo behind a file's bytes, with what a slow writer has added to them."""
-        original = self.behind(replacement)
+        original = self.original_of(replacement)
         if not original or not original.stored:
             return Unprotected(data)
         if len(data) == replacement.size:
@@ -112,15 +112,15 @@ class Replacements:
         attributes, replacement = Attributes.of(path.lstat()), digest(protected)
         original = replace(_original(path, photo), replaced_by=(replacement,), jobs=(job,))
         original = replace(original, completes=original.completes or photo.completes)
-        behind = os.fsencode(original.name)
+        stands_for = os.fsencode(original.name)
         if photo.copy_of == replacement:  # it was only tagged, so it still stands for its first original
             for row in self._database.query("SELECT original FROM replacements WHERE digest = ?", replacement):
-                behind = row["original"]
+                stands_for = row["original"]
         with open_vault(self._home) as vault:
             fresh = not (vault.root / original.name).exists()
             try:
                 vault.store(original, photo.data)
-                values = (replacement, path, len(protected), digest(next(pieces(protected))[:_HEAD]), behind)
+                values = (replacement, path, len(protected), digest(next(pieces(protected))[:_HEAD_BYTES]), stands_for)
                 self._database.query("INSERT OR REPLACE INTO replacements VALUES (?, ?, ?, ?, ?)", *values)
                 return write_file(path, protected, over=stamp, attributes=attributes)
             except Exception as error:

@@ -12,7 +12,7 @@ from typing import Literal
 
 from photoveil.media.image.tags import tags_of
 from photoveil_daemon.delivery.copies import content_of
-from photoveil_daemon.delivery.vault import Vault, VaultEntry, kin_of, name_for, open_vault
+from photoveil_daemon.delivery.vault import Vault, VaultEntry, name_for, name_pattern, open_vault
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.files.live_photos import identify, is_short, namesakes_pair, nearest
 from photoveil_daemon.files.replace import digest, digest_at, stamp_at, write_file
@@ -36,7 +36,7 @@ class Restored:
     """`left` is a deleted photo that was not asked for."""
     message: str
     tagged: bool = False
-    """It was tagged since, and `message` says where the tags are."""
+    """It was tagged or saved again since, and `message` says where those tags are."""
 
 
 def restore(home: Home, path: Path, spare: Spare, earlier_ones: bool = True, deleted: bool = False) -> list[Restored]:
@@ -47,7 +47,7 @@ def restore(home: Home, path: Path, spare: Spare, earlier_ones: bool = True, del
         results += restoring.earlier_ones(path, deleted, videos=False) if earlier_ones else ()
         results += restoring.films()
         results += restoring.earlier_ones(path, deleted, videos=True) if earlier_ones else ()
-    return restoring.some(results, path)
+    return restoring.or_not_found(results, path)
 
 
 def restore_job(home: Home, path: Path, spare: Spare, job: str) -> list[Restored]:
@@ -56,7 +56,7 @@ def restore_job(home: Home, path: Path, spare: Spare, job: str) -> list[Restored
         restoring.add_jobs(job)
         candidates = [stored for stored in restoring.originals if job in stored.jobs]
         if not candidates:
-            return restoring.some(restoring.failures, path)
+            return restoring.or_not_found(restoring.failures, path)
         original = restoring.earliest(candidates[-1])
         return [restoring.in_place(path, only=original) or restoring.beside(original, path), *restoring.films()]
 
@@ -80,11 +80,13 @@ class _Restoring:
         self.originals.sort(key=lambda original: original.stored)
         self.by_content = {original.sha256: original for original in self.originals}
         self.first_at = {original.path: original for original in reversed(self.originals)}
-        self.behind: defaultdict[str, list[VaultEntry]] = defaultdict(list)
+        self.originals_of: defaultdict[str, list[VaultEntry]] = defaultdict(list)
+        """By the digest of each protected version."""
         for original in self.originals:
             for version in original.replaced_by:
-                self.behind[version].append(original)
-        self.present = {digest for original in self.originals for digest in original.completes}
+                self.originals_of[version].append(original)
+        self.accounted_for = {digest for original in self.originals for digest in original.completes}
+        """The digests of the originals that need not be brought back, or have been."""
         self.back: dict[Path, VaultEntry] = {}
         """The originals that are in their places now."""
 
@@ -118,15 +120,15 @@ class _Restoring:
         The history may know what a file was made from. If not, an original's name may prove that it lay there.
         """
         contents = {name: content_of(self.vault.root / name) for name in self.unlisted}
-        by_content, kin = {content: name for name, content in contents.items()}, defaultdict(list)
+        by_content, by_pattern = {content: name for name, content in contents.items()}, defaultdict(list)
         for name in contents:
-            kin[kin_of(name)].append(name)
+            by_pattern[name_pattern(name)].append(name)
         for file in files:
             try:
                 for version, origin in self.origins(file):
                     if (name := by_content.get(origin, "")) in self.unlisted:
                         self.take_in(self.vault.relist(name, file, origin, (version,)))
-                for name in self.unlisted.keys() & kin[kin_of(name_for(file, ""))]:
+                for name in self.unlisted.keys() & by_pattern[name_pattern(name_for(file, ""))]:
                     if name_for(file, content := contents[name] or "") != name:
                         raise self.unlisted[name]
                     self.take_in(self.vault.relist(name, file, content))
@@ -166,7 +168,7 @@ class _Restoring:
                 if self.outputs and (output := self.outputs.find(version)) and output.origin:
                     yield output.digest, output.origin
 
-    def some(self, results: list[Restored], path: Path) -> list[Restored]:
+    def or_not_found(self, results: list[Restored], path: Path) -> list[Restored]:
         if not results:
             raise DaemonError("not_found", f"The vault lists no original of {path}.{_UNLISTED * bool(self.unlisted)}")
         return results
@@ -187,7 +189,7 @@ class _Restoring:
                 )
             if not original or (only and original.sha256 != only.sha256):
                 return None
-            self.present.add(original.sha256)
+            self.accounted_for.add(original.sha256)
             if original.sha256 == content:
                 return self.unchanged(original, file)
             self.write(original, file, stamp)
@@ -205,7 +207,7 @@ class _Restoring:
                 if (film.sha256, place.parent) in told:
                     continue
                 told.add((film.sha256, place.parent))
-                self.present.add(film.sha256)
+                self.accounted_for.add(film.sha256)
                 # One that got its photo's treatment is still in the folder, under whatever name.
                 short = filter(is_short, dict.fromkeys([film.path, *place.parent.glob("*")]))
                 if restored := next(filter(None, (self.in_place(each, only=film) for each in short)), None):
@@ -238,8 +240,8 @@ class _Restoring:
                 continue
             renamed_onto = place in self.back and self.back[place].path != place
             gone.setdefault(place, renamed_onto or (place != path and stamp_at(place) is None))
-            if original.sha256 not in self.present:
-                self.present.add(original.sha256)
+            if original.sha256 not in self.accounted_for:
+                self.accounted_for.add(original.sha256)
                 if gone[place] and not deleted:
                     what = "film was left out" if stored.film_of else "photo was deleted or moved away"
                     yield Restored(place, "left", _LEFT.format(what))
@@ -258,7 +260,7 @@ class _Restoring:
         Photos that differ only in their metadata are cleaned to the same bytes. Their dates and names tell them apart.
         """
         chain: list[VaultEntry] = []
-        while candidates := [original for original in self.behind.get(digest, ()) if original not in chain]:
+        while candidates := [original for original in self.originals_of.get(digest, ()) if original not in chain]:
             chain.append(
                 max(
                     candidates,
@@ -297,12 +299,12 @@ class _Restoring:
         write_file(target, data, over=over, attributes=original.attributes)
         self.back[target] = original
 
-    def keep_tags(self, original: VaultEntry, path: Path) -> Path | None:
-        """The original comes back byte for byte, so what it was tagged with since goes into a sidecar."""
-        later = [self.vault.root / each.name for each in self.versions[original.sha256] if each.copy_of]
+    def keep_tags(self, later: list[Path], path: Path) -> str:
+        """Writes the tags of a photo's `later` versions into a sidecar of `path`, and says which. Empty if none."""
         tags = tags_of(file.read_bytes() for file in later)
-        if not tags.keywords and not tags.values:
-            return None
+        names = [name.rpartition("}")[2].lower().replace("description", "caption") for name in tags.values]
+        if not (kinds := ", ".join(["keywords"] * bool(tags.keywords) + names)):
+            return ""
         data = tags.as_sidecar()
         for stem in itertools.chain([path.name], (f"{path.name}-{number}" for number in itertools.count(2))):
             sidecar = path.with_name(f"{stem}.xmp")
@@ -310,7 +312,7 @@ class _Restoring:
                 write_file(sidecar, data, over=None)
             if content_of(sidecar) == digest(data):
                 break
-        return sidecar
+        return f"These are saved in {sidecar.name}: {kinds}. "
 
     def unchanged(self, original: VaultEntry, path: Path) -> Restored:
         self.back[path] = original
@@ -328,13 +330,14 @@ class _Restoring:
             return Restored(restored.path, "not_original", _NOT_ORIGINAL + _UNLISTED * bool(self.unlisted))
         if not original.new_photo and self.first_at[original.path].name != original.name:
             restored = replace(restored, message=f"{restored.message} {_LATER_VERSION}")
-        later = [each for each in self.versions[original.sha256] if each.copy_of]
+        later = [self.vault.root / each.name for each in self.versions[original.sha256] if each.copy_of]
         if not later or restored.outcome == "unchanged":
             return restored
-        note = f"The file as you last saved it stays in the vault, at {self.vault.root / later[-1].name}."
-        with suppress(OSError):  # as the note says, nothing is lost then
-            if sidecar := self.keep_tags(original, restored.path):
-                note = f"The keywords, rating and caption that you added since are in {sidecar.name}. {note}"
+        saved = ""
+        with suppress(OSError):  # the vault has them still
+            saved = self.keep_tags(later, restored.path)
+        note = f"The original lacks any tags that you added since. {saved}"
+        note += f"The file as you last saved it stays in the vault, at {later[-1]}."
         return replace(restored, message=f"{restored.message} {note}", tagged=True)
 
 

@@ -269,6 +269,6 @@ def name_for(path: Path, sha256: str) -> str:
     return f"{path.parent.name[:40].lstrip('.')}-{place}/{path.stem[:40]}-{version}{path.suffix[:10]}"
 
 
-def kin_of(name: str) -> str:
+def name_pattern(name: str) -> str:
     """What the names of all the originals from one path have in common."""
     return _NAME.sub(r"\1\2", name)

@@ -63,8 +63,6 @@ class Arrival:
     at_least: tuple[Output, ...] = ()
     same_photo: Output | None = None
     """An earlier result of this very photo, whose hand-made choices stand."""
-    loses_covers: bool = False
-    """Covers were drawn on it before it was edited, and where they belong now is not known."""
 
 
 class Arrivals:
@@ -84,14 +82,14 @@ class Arrivals:
             return None
         if self._outbox:
             self._outbox.check()
-        file = File.seen(path, self._folder.path, status, "done")
+        file, noted = File.seen(path, self._folder.path, status, "done"), self._store.at(path)
         try:
             found = self._unread(file, status, seen) or self._read(file, status, settings, seen)
         except Changed:
             raise
         except (OSError, DaemonError, PhotoveilError) as error:
             before = self._store.at(path) or file
-            kept = {name: getattr(before, name) for name in ("result", "live_id", "follows")}
+            kept = {name: getattr(before, name) for name in ("result", "live_id", "follows", "doubt")}
             found = failed(replace(file, **kept), explain(error))
             if found.state == "failed":  # it was not read, so these still say what its result was made from
                 found = replace(found, digest=before.digest, picture=before.picture, retry=before.retry)
@@ -101,7 +99,7 @@ class Arrivals:
             if found.state == "left_out" and not self._outbox:  # it is in the vault
                 self._store.forget(path)
             elif stamp_at(path) == stamp:
-                self._store.save(found)
+                self._store.save_over(noted, found)
             else:
                 raise Changed(path)
         return None
@@ -162,6 +160,9 @@ class Arrivals:
         if same and (same.result != same.digest or same.digest == file.digest):
             earlier = same
         file = replace(file, result=earlier.result if earlier else None, retry=unchanged.retry if unchanged else None)
+        if not file.retry:  # a film shows what its photo does
+            doubts = (note.doubt for note in ([photo] if photo else [before, same]) if note)
+            file = replace(file, doubt=next(filter(None, doubts), None))
         replacement = self._replacements.at_start_of(file.path, file.folder)
         arrival = Arrival(
             file=file,
@@ -233,12 +234,14 @@ class Arrivals:
         last, original = outputs.find(file.result), own if replacement else None
         same_photo = original or (same and outputs.find(same.result)) or copied
         same_photo = same_photo or (last if last and last.origin == file.digest else None)
+        if last and not same_photo and has_drawn_covers(last):  # where they belong in the edit is not known
+            file = replace(file, doubt="covers_lost")
         return replace(
             arrival,
+            file=file,
             replacement=replacement,
             at_least=tuple(filter(None, (copied, original, last, still))),
             same_photo=same_photo,
-            loses_covers=bool(last and not same_photo and has_drawn_covers(last)),
         )
 
     def _as_before(self, before: File, file: File) -> File:
@@ -249,6 +252,18 @@ class Arrivals:
         if self._outbox and before.output and not before.held:
             known["output"] = next((copy.target for copy in self._outbox.of(file.path)), before.output)
         return replace(before, stamp=file.stamp, size=file.size, modified_ns=file.modified_ns, away=False, **known)
+
+
+def with_more_than_asked(home: Home, history: History, folder: Folder, notes: list[File]) -> list[File]:
+    """The photos that have protection which they would not get as new ones, or are about to be given it."""
+    options = engine_options(home, load_settings(home), folder.options)
+
+    def has_more(note: File) -> bool:
+        # In place, the file itself holds the protection, and so does an edit of it.
+        output = history.outputs.find(note.result) if note.result != note.digest else None
+        return bool(output and (has_drawn_covers(output) or no_weaker(options, output) != options))
+
+    return [note for note in notes if note.doubt or note.retry or has_more(note)]
 
 
 def _if_unchanged(before: File | None, file: File) -> File | None:

@@ -19,7 +19,14 @@ from photoveil_daemon.watching.records.store import File, Store
 from photoveil_daemon.watching.watchlist import outbox_of
 
 _HARD_LINK = "It had other names (hard links). Outside this folder they still hold the original."
-_COVERS_LOST = Note("covers_lost", "It has been edited since you drew covers on it. Look whether it needs them again.")
+_DOUBTS = {
+    "covers_lost": Note("covers_lost", "It was edited after you drew covers on it. Look whether it needs them again."),
+    "may_be_an_edit": Note(
+        "may_be_an_edit",
+        "As it came, a photo with more protection was removed or changed. "
+        "Look whether this is an edit of that one, and needs the same.",
+    ),
+}
 
 
 class Delivery:
@@ -34,12 +41,12 @@ class Delivery:
 
     def deliver(self, arrival: Arrival, photo: Unprotected, job: str, result: JobResult) -> JobResult:
         file = arrival.file
-        if stamp_at(file.path) != file.stamp:
-            raise Changed(file.path)
+        self._check_still_wanted(file)
         message = result.report.summary
-        if arrival.loses_covers:
-            result = replace(result, hold=result.hold or "review", report=result.report.with_notes([_COVERS_LOST]))
-            message += f" {_COVERS_LOST.message}"
+        if file.doubt:
+            note = _DOUBTS[file.doubt]
+            result = replace(result, hold=result.hold or "review", report=result.report.with_notes([note]))
+            message += f" {note.message}"
         file = replace(file, state=result.hold or "done", job=job, message=message)
         file = replace(file, result=digest(result.data), retry=None)
         if self._outbox:
@@ -50,8 +57,7 @@ class Delivery:
         return replace(result, output=None if file.held else file.output)
 
     def fail(self, arrival: Arrival, error: dict[str, str], job: str) -> None:
-        if stamp_at(arrival.file.path) != arrival.file.stamp:
-            raise Changed(arrival.file.path)
+        self._check_still_wanted(arrival.file)
         file = replace(failed(arrival.file, error), job=job)
         if file.result and not arrival.same_photo:  # its `result` is of the photo before an edit
             file = replace(file, digest=file.retry and file.digest, picture=None)
@@ -60,13 +66,15 @@ class Delivery:
             file = replace(file, message=f"{file.message} An earlier copy is still at {copy.target}.")
         self._store.save(file)
 
+    def _check_still_wanted(self, file: File) -> None:
+        """During its job the file may have changed, or the user may have stopped watching its folder."""
+        if stamp_at(file.path) != file.stamp or not self._store.knows(file.folder):
+            raise Changed(file.path)
+
     def _copy(self, file: File, outbox: Outbox, was: str, result: JobResult) -> File:
         assert file.digest
-        source, place, format = (
-            CopySource(file.path, file.digest),
-            outbox.place_of(file.path),
-            result.report.format or was,
-        )
+        source, place = CopySource(file.path, file.digest), outbox.place_of(file.path)
+        format = result.report.format or was
         wanted = place if format == was or result.report.video else name_as(place, format)
         if not result.hold:
             return replace(file, output=outbox.publish(source, wanted, result.data))

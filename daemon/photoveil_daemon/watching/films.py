@@ -79,7 +79,9 @@ class Films:
             self._outbox.withdraw(file.path)
         elif film.fate == "left_out":
             content = read_content(file.path, file.stamp, file.digest)
-            original = self._replacements.behind(replacement) if replacement and replacement.size == file.size else None
+            original = None
+            if replacement and replacement.size == file.size:
+                original = self._replacements.original_of(replacement)
             self._replacements.take_away(
                 file.path, file.stamp, original or Unprotected(content), photo.result if photo else None
             )

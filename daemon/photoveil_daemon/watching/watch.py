@@ -9,6 +9,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -24,7 +25,7 @@ from photoveil_daemon.store.history import Entry, History
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.store.settings.file import load_settings
-from photoveil_daemon.watching.arrivals import Arrival, Arrivals
+from photoveil_daemon.watching.arrivals import Arrival, Arrivals, with_more_than_asked
 from photoveil_daemon.watching.changes.file_events import FileEvents
 from photoveil_daemon.watching.changes.moves import Moves
 from photoveil_daemon.watching.changes.scan import Scan
@@ -32,17 +33,19 @@ from photoveil_daemon.watching.claim import Claim
 from photoveil_daemon.watching.delivery import Delivery
 from photoveil_daemon.watching.films import reopen_films
 from photoveil_daemon.watching.records.store import File, Store
-from photoveil_daemon.watching.watchlist import begin, check_folder, outbox_of, redirect
+from photoveil_daemon.watching.watchlist import begin, check_folder, outbox_of, redirect, watched
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 # The pause after a scan, as a multiple of its cost: 300 keeps an idle watch at a third of a percent of a core.
 _PAUSE_WITH_EVENTS, _PAUSE_WITHOUT, _LEAST_PAUSE = 300, 30, 10
-_SECONDS_OF_DISTRUST = 600
+_SECONDS_OF_POLLING = 600
 """For how long a folder is polled after its events have missed something."""
-_PASSING = ("file_error", "bad_store", "broken_settings", "bad_model", "bad_option", "out_of_memory", "unreachable")
+_TRANSIENT = ("file_error", "bad_store", "broken_settings", "bad_model", "bad_option", "out_of_memory", "unreachable")
 """Failures that may end with no change to the file: a full disk, a lock, a missing drive, a wrong setting."""
+_LEAST_SCAN_INTERVAL = 5
+"""Unless a scan is asked for. As a multiple of the time that a file must rest."""
 _FIRST_RETRY = 5
 """As a multiple of the time that a file must rest."""
 _LONGEST_RETRY_SECONDS = 3600
@@ -68,7 +71,9 @@ class Watch:
     def __init__(self, daemon: DaemonParts, store: Store, folder: Folder) -> None:
         self._daemon, self._store, self._folder = daemon, store, folder
         self._outbox = outbox_of(store, folder)
-        self._moves = Moves(store, folder, self._outbox)
+        self._moves = Moves(
+            store, folder, self._outbox, partial(with_more_than_asked, daemon.home, daemon.history, folder)
+        )
         self._arrivals = Arrivals(daemon.home, store, daemon.history, folder, self._moves)
         self._delivery, self._claim = Delivery(daemon.home, store, folder), Claim(folder.path)
         self._loop = asyncio.get_running_loop()
@@ -82,13 +87,13 @@ class Watch:
         self._work, self._video_work, self._rescan = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._missing: set[Path] = set()
         self._listening_to: tuple[int, int] | None = None
-        self._lacks_events, self._distrust_until = False, 0.0
+        self._lacks_events, self._poll_until = False, 0.0
         self._scan_problem: dict[str, str] | None = None
-        self._put_off: dict[str, str] | None = None
+        self._file_problem: dict[str, str] | None = None
 
     @property
     def problem(self) -> dict[str, str] | None:
-        return self._scan_problem or self._put_off
+        return self._scan_problem or self._file_problem
 
     @property
     def waiting(self) -> int:
@@ -101,14 +106,14 @@ class Watch:
 
     @property
     def _polling(self) -> bool:
-        return self._lacks_events or time.monotonic() < self._distrust_until
+        return self._lacks_events or time.monotonic() < self._poll_until
 
     def rescan(self) -> None:
         self._rescan.set()
 
     async def try_failures_again(self) -> None:
         for file in await asyncio.to_thread(self._store.in_states, self._folder.path, ["failed"]):
-            if _may_pass(file):
+            if _has_transient_failure(file):
                 self._note_change(file.path)
 
     async def run(self) -> None:
@@ -122,13 +127,14 @@ class Watch:
             self._events.close()
             self._claim.release()
 
-    def _has(self, path: Path) -> bool:
+    def _is_waiting(self, path: Path) -> bool:
         return any(path in line for line in (self._fresh, self._backlog, self._videos, self._current))
 
     def _note_change(self, path: Path | None, moved_from: Path | None = None) -> None:
         if path and moved_from:
             self._moves.reported[path] = self._moves.reported.pop(moved_from, moved_from)
         if path is None:
+            self._moves.last_departure = time.monotonic()
             self.rescan()
         elif path not in self._fresh:
             self._backlog.pop(path, None)
@@ -145,23 +151,27 @@ class Watch:
                 if first:
                     await self.try_failures_again()
                 cost, problem = found.cost, explain(found.unreadable[0]) if found.unreadable else None
-                await self._take_in(found, expected=first or asked)
+                await self._enqueue(found, expected=first or asked)
                 first = False
             except Exception as error:
                 problem, self._listening_to = explain(error), None
             if (problem, self._lacks_events) != (self._scan_problem, without_events):
                 self._scan_problem, without_events = problem, self._lacks_events
                 self._daemon.events.publish("folders")
-            pause = max(5 * self._folder.settle, cost * (_PAUSE_WITHOUT if self._polling else _PAUSE_WITH_EVENTS))
+            pause = cost * (_PAUSE_WITHOUT if self._polling else _PAUSE_WITH_EVENTS)
+            pause = max(pause, _LEAST_SCAN_INTERVAL * self._folder.settle)
             least = min(pause, max(self._folder.settle, cost * _LEAST_PAUSE))
             await asyncio.sleep(least)
             asked = await _wait(self._rescan, pause - least)
 
     def _scan(self) -> Scan:
         home, folder, store = self._daemon.home, self._folder, self._store
-        check_folder(home, load_settings(home), folder)
+        known, settings = store.knows(folder.path), load_settings(home)  # a removal changes the settings first
+        if all(other.path != folder.path for other in watched(settings)):
+            raise Changed(folder.path)
+        check_folder(home, settings, folder)
         self._claim.check()
-        if not self._begun or not store.knows(folder.path):
+        if not self._begun or not known:
             begin(home, store, folder)
             redirect(store, folder)
             self._begun = True
@@ -173,11 +183,11 @@ class Watch:
             self._lacks_events = not self._events.start()
         return self._moves.scan()
 
-    async def _take_in(self, found: Scan, expected: bool) -> None:
+    async def _enqueue(self, found: Scan, expected: bool) -> None:
         due = time.monotonic() + self._folder.settle
         if not found.changed:
-            self._put_off = None
-        unreported = {path: (stamp, due) for path, stamp in found.changed.items() if not self._has(path)}
+            self._file_problem = None
+        unreported = {path: (stamp, due) for path, stamp in found.changed.items() if not self._is_waiting(path)}
         if unreported:
             self._backlog.update(unreported)
             self._work.set()
@@ -185,7 +195,7 @@ class Watch:
             if not expected:
                 if not self._polling:
                     self._listening_to = None  # a new observer may hear what this one missed
-                self._distrust_until = time.monotonic() + _SECONDS_OF_DISTRUST
+                self._poll_until = time.monotonic() + _SECONDS_OF_POLLING
         # Gone means missing twice: a file that moves while a scan runs can escape it.
         gone, self._missing = found.gone & self._missing, found.gone
         if found.gone - gone:
@@ -211,17 +221,17 @@ class Watch:
             except FileNotFoundError:
                 pass
             except Exception as error:  # not even its failure could be noted; the next scan brings the file back
-                self._put_off = explain(error)
-                log.error("A watched file was put off: %s", self._put_off["message"], exc_info=error)
+                self._file_problem = explain(error)
+                log.error("A watched file was put off: %s", self._file_problem["message"], exc_info=error)
                 self._daemon.events.publish("folders")
             finally:
                 self._current.remove(path)
-                if not self._has(path):
+                if not self._is_waiting(path):
                     self._moves.reported.pop(path, None)
 
     async def _handle(self, path: Path, last_stamp: str | None, due: float, line: _Line) -> None:
         stamp, known = await asyncio.to_thread(lambda: (stamp_at(path), self._store.at(path)))
-        if stamp is None or (known and known.stamp == stamp and not _may_pass(known)):
+        if stamp is None or (known and known.stamp == stamp and not _has_transient_failure(known)):
             if self.waiting == 1:
                 self._daemon.events.publish("folders")
             return
@@ -239,16 +249,15 @@ class Watch:
                 back[path] = (stamp, time.monotonic() + self._folder.settle)
                 self._work.set()
             return
-        self._put_off = None
-        for film in (
-            await asyncio.to_thread(self._locked, reopen_films, self._store, path) if self._folder.videos else ()
-        ):
-            self._note_change(film)
+        self._file_problem = None
+        if self._folder.videos:
+            for film in await asyncio.to_thread(self._locked, reopen_films, self._store, path):
+                self._note_change(film)
         topics = ("jobs", "vault") if line is self._videos else ()  # a film may have been left out
         self._daemon.events.publish("folders", *topics)
         known = await asyncio.to_thread(self._store.at, path)
         pause = self._retry_after.pop(path, _FIRST_RETRY * self._folder.settle)
-        if known and _may_pass(known):
+        if known and _has_transient_failure(known):
             self._retry_after[path] = min(2 * pause, _LONGEST_RETRY_SECONDS)
             self._loop.call_later(pause, self._note_change, path)
 
@@ -299,8 +308,8 @@ class Watch:
             self._daemon.events.publish("vault")
 
 
-def _may_pass(file: File) -> bool:
-    return file.state == "failed" and file.code in _PASSING
+def _has_transient_failure(file: File) -> bool:
+    return file.state == "failed" and file.code in _TRANSIENT
 
 
 async def _wait(event: asyncio.Event, seconds: float | None) -> bool:

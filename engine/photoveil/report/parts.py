@@ -23,6 +23,7 @@ NoteCode = Literal[  # Stored reports hold these, so removing one takes a migrat
     "gpu_set_aside",
     "hiding_unavailable",
     "left_as_it_was",
+    "may_be_an_edit",
     "metadata_left",
     "model_left_out",
     "name_taken",

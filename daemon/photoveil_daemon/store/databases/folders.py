@@ -75,6 +75,7 @@ _MIGRATIONS: tuple[Migration, ...] = (
     UPDATE files SET wishes = '{}' WHERE state = 'again';
     """,
     _know_files_by_content,
+    "ALTER TABLE files ADD COLUMN doubt TEXT;",
 )
 
 

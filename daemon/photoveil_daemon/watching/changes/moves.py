@@ -14,7 +14,7 @@ from photoveil_daemon.delivery.copies import content_of
 from photoveil_daemon.delivery.outbox import Outbox
 from photoveil_daemon.files.live_photos import identify
 from photoveil_daemon.files.replace import file_number, size_and_date, stamp_at
-from photoveil_daemon.files.walk import is_video, online_only, passed_over
+from photoveil_daemon.files.walk import is_photo_or_video, is_video, online_only, passed_over
 from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.watching.changes.scan import Scan, scan
 from photoveil_daemon.watching.records.store import File, Store
@@ -23,13 +23,19 @@ from photoveil_daemon.watching.records.store import File, Store
 class Moves:
     """Every call blocks."""
 
-    def __init__(self, store: Store, folder: Folder, outbox: Outbox | None) -> None:
-        self._store, self._folder, self._outbox = store, folder, outbox
+    def __init__(
+        self, store: Store, folder: Folder, outbox: Outbox | None, with_more: Callable[[list[File]], list[File]]
+    ) -> None:
+        """`with_more` picks the photos that have protection which they would not get as new ones."""
+        self._store, self._folder, self._outbox, self._with_more = store, folder, outbox, with_more
         self.lock = threading.RLock()
         """Held while notes take new names, and by whoever saves a note."""
         self.reported: dict[Path, Path] = {}
         """Each file's earlier name, where an event has told it. Only this follows a file that was also edited."""
+        self.last_departure = -1.0
+        """When an event last told that a file has left its name."""
         self._last_scan = 0.0
+        self._changed_before: dict[Path, str] = {}
         self._read: dict[Path, tuple[str, dict[str, str | None]]] = {}
 
     def scan(self) -> Scan:
@@ -38,13 +44,14 @@ class Moves:
             self._read = {path: read for path, read in self._read.items() if found.changed.get(path) == read[0]}
             if found.changed and found.outdated:
                 self._follow(found)
-            self._last_scan = max(self._last_scan, began)
+            self._last_scan, self._changed_before = max(self._last_scan, began), found.changed
         return found
 
     def note_of(self, file: File, seen: float) -> File | None:
         """What was noted of this file under any name. It has been as it is since `seen`."""
         doubtful = (note for note in self._store.resembling(file) if note.path != file.path or not note.is_of(file))
-        if seen >= self._last_scan and (file.path in self.reported or any(map(_is_outdated, doubtful))):
+        told = file.path in self.reported or self.last_departure >= self._last_scan
+        if seen >= self._last_scan and (told or any(map(_is_outdated, doubtful))):
             self.scan()
         with self.lock:  # its copy may be on its way to the new name
             return self._store.at(file.path)
@@ -58,6 +65,7 @@ class Moves:
         }
         new_names, unmatched = self._match(notes, files)
         taken = set(new_names.values())
+        doubted = self._possible_edits(found, [note for old, note in notes.items() if old not in new_names], taken)
         for old in taken & notes.keys() - new_names.keys():  # its photo was deleted, or the next scan will find it
             new_names[old] = old.with_name(f".{notes[old].id}{old.suffix[:10]}")
         moves = {old: new for old, new in new_names.items() if old != new and self._store.at(old) == notes[old]}
@@ -72,8 +80,11 @@ class Moves:
             was_copied = new in taken and file_number(files[new]) != file_number(notes[old].stamp)
             if old in unmatched and (was_copied or new.stem.startswith(old.stem)):  # an editor has kept a backup
                 self._store.save(_for_an_edit(notes[old], old))
-        if self._outbox:
-            self._keep_strength([note for old, note in notes.items() if old not in new_names], unmatched)
+        for path in doubted:
+            if not (note := self._store.at(path)):
+                self._store.save(File(path=path, folder=self._folder.path, state="due", doubt="may_be_an_edit"))
+            elif _is_outdated(note):
+                self._store.amend(note, doubt="may_be_an_edit")
 
     def _match(self, notes: dict[Path, File], files: dict[Path, str]) -> tuple[dict[Path, Path], dict[Path, str]]:
         """Each note's present name, from the surest sign to the weakest; and the files that no note fits."""
@@ -125,18 +136,33 @@ class Moves:
         output = note.output if self._outbox and not note.held else output  # until its copy has followed
         return replace(note, path=new, stamp=None, output=output, away=passed_over(new.name))
 
-    def _keep_strength(self, notes: list[File], files: dict[Path, str]) -> None:
-        """A new file with a missing one's number may be that one, renamed and edited. So it gets no less."""
-        missing = {file_number(note.stamp): note for note in notes if note.stamp and stamp_at(note.path) is None}
-        for path, stamp in files.items():
-            if (note := missing.get(file_number(stamp))) and note.result and not self._store.at(path):
-                self._store.save(replace(_for_an_edit(note, path), live_id=None))
+    def _possible_edits(self, found: Scan, unfound: list[File], known: set[Path]) -> list[Path]:
+        """The unknown files that came as a photo with more protection went. One of them may be that photo, edited.
+
+        Nothing tells which, so none inherits anything, and each waits for a look.
+        """
+        came = {path: stamp for path, stamp in found.changed.items() if self._changed_before.get(path) != stamp}
+        # An editor that saves by renaming gives the file a new number, and so does a swap of two edited photos.
+        went = [
+            note
+            for note in unfound
+            if not note.away
+            and (note.path in found.gone or (note.path in came and not _is_same_file(note, came[note.path])))
+        ]
+        unknown = [path for path in came.keys() - known if is_photo_or_video(path)]
+        places = [note.path for note in self._with_more(went)] if went and unknown else []
+        # Under its own name, an edit keeps to its photo's result anyway.
+        return [path for path in unknown if any(place != path for place in places)]
 
 
 def _for_an_edit(note: File, path: Path) -> File:
     """What a file at `path` must know of the photo that it may be an edit of."""
-    known = {name: getattr(note, name) for name in ("digest", "picture", "result", "live_id")}
+    known = {name: getattr(note, name) for name in ("digest", "picture", "result", "live_id", "doubt")}
     return File(path=path, folder=note.folder, state="due", **known)
+
+
+def _is_same_file(note: File, stamp: str) -> bool:
+    return file_number(note.stamp) == file_number(stamp)
 
 
 def _is_outdated(note: File) -> bool:

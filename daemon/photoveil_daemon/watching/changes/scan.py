@@ -11,6 +11,9 @@ from photoveil_daemon.store.databases import path_from
 from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.watching.records.store import Store
 
+_COST_OF_WAITING = 0.05
+"""What a second of waiting for a slow drive counts as, in seconds of a core."""
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -22,7 +25,7 @@ class Scan:
     gone: set[Path]
     unreadable: list[OSError]
     cost: float
-    """In seconds of a core. Waiting for a slow drive counts a little."""
+    """In seconds of a core."""
 
 
 def scan(store: Store, folder: Folder) -> Scan:
@@ -48,7 +51,7 @@ def scan(store: Store, folder: Folder) -> Scan:
         [*outdated, *sorted(gone)],
         gone,
         [error for error in unreadable if not isinstance(error, FileNotFoundError)],
-        max(time.thread_time() - began_cpu, (time.monotonic() - began) / 20),
+        max(time.thread_time() - began_cpu, (time.monotonic() - began) * _COST_OF_WAITING),
     )
 
 

@@ -7,16 +7,19 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from photoveil.options import Choice
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import stamp_of
+from photoveil_daemon.files.replace import Changed, stamp_of
 from photoveil_daemon.store.databases import path_from
 from photoveil_daemon.store.databases.folders import open_folders
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings import Folder, Overrides, Strict
 from photoveil_daemon.watching.records.states import TABLE, Event, State, allowing
+
+Doubt = Literal["covers_lost", "may_be_an_edit"]
+"""The code of the note that tells the user why a result may lack protection that its photo had."""
 
 
 class Retry(Strict):
@@ -62,6 +65,8 @@ class File:
     """The digest of the last result made of it, which the next must be no weaker than."""
     retry: str | None = None
     """Until a retry has worked: what the user asked for with it, as JSON."""
+    doubt: Doubt | None = None
+    """Why each result of it waits for a look, until the user has accepted one or asked for a retry."""
     away: bool = False
     """It went with all of its folder, so its drive may only be unplugged. It is kept, and not shown."""
     id: str = field(default_factory=_new_id)
@@ -92,9 +97,8 @@ class File:
         state = TABLE[self.state].then.get(event)
         if state is None:
             raise DaemonError("conflict", f"Nothing about {self.path} is waiting.")
-        if state in ("due", "again"):
-            return replace(self, state=state, stamp=None, held=None, id=_new_id())
-        return replace(self, state=state, held=None)
+        file = replace(self, state=state, held=None, doubt=None if state in ("done", "again") else self.doubt)
+        return replace(file, stamp=None, id=_new_id()) if state in ("due", "again") else file
 
     @property
     def full_message(self) -> str | None:
@@ -181,14 +185,18 @@ class Store:
 
     def save(self, *files: File) -> None:
         """Each takes the place of what was known of its path, and of its id under another path."""
-        dropped = []
         with self.database.transaction() as sql:
-            for file in files:
-                query = "DELETE FROM files WHERE path = ? OR id = ? RETURNING held"
-                dropped += [row for row in sql.execute(query, (bytes(file.path), file.id)) if row["held"] != file.held]
-                sql.execute(_SAVE, _row(file))
-                if file.state in ("restored", "again"):  # the mark has served, or was overruled
-                    sql.execute("DELETE FROM restored WHERE path = ?", [bytes(file.path)])
+            dropped = [row for file in files for row in _save(sql, file)]
+        self._drop_held(dropped)
+
+    def save_over(self, before: File | None, file: File) -> None:
+        """Raises `Changed` if its path's note is no longer `before`, as when the user has decided on it meanwhile."""
+        with self.database.transaction() as sql:
+            sql.execute("BEGIN IMMEDIATE")
+            row = sql.execute("SELECT * FROM files WHERE path = ?", [bytes(file.path)]).fetchone()
+            if (row and _file(row)) != before:
+                raise Changed(file.path)
+            dropped = _save(sql, file)
         self._drop_held(dropped)
 
     def amend(self, file: File, **values: str) -> None:
@@ -249,6 +257,16 @@ class Store:
 
 _SAVE = f"INSERT OR REPLACE INTO files ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"
 _AS_BYTES = {"path": path_from, "folder": path_from, "output": path_from, "message": os.fsdecode}
+
+
+def _save(sql: sqlite3.Connection, file: File) -> list[sqlite3.Row]:
+    """Returns the held results that are no longer needed."""
+    query = "DELETE FROM files WHERE path = ? OR id = ? RETURNING held"
+    dropped = [row for row in sql.execute(query, (bytes(file.path), file.id)) if row["held"] != file.held]
+    sql.execute(_SAVE, _row(file))
+    if file.state in ("restored", "again"):  # the mark has served, or was overruled
+        sql.execute("DELETE FROM restored WHERE path = ?", [bytes(file.path)])
+    return dropped
 
 
 def _one_of(states: Collection[State]) -> str:
