@@ -120,6 +120,18 @@ def test_broken_settings_stop_a_folder_and_one_added_by_hand_keeps_its_photos(fo
     assert (folder / "old.jpg").read_bytes() == old
 
 
+def test_watching_goes_on_after_the_settings_were_unreadable_for_a_moment(folder):
+    folder.watch()
+    settings = folder.daemon.home.settings
+    for name in "a.jpg", "b.jpg":  # by the second, the daemon has seen these very bytes
+        sound = settings.read_bytes()
+        settings.write_bytes(b"")  # as an editor saves
+        folder.daemon.api("POST", "/folders/rescan")
+        settings.write_bytes(sound)
+        folder.drop(name)
+        folder.until(name)
+
+
 def test_the_picker_lists_directories_only(shared_daemon, tmp_path):
     for name in ("b", "A <i>", ".hidden"):
         (tmp_path / name).mkdir()

@@ -75,9 +75,9 @@ class Notices:
 
     def _look(self) -> tuple[list[Notice], list[File]]:
         watches = self._watches
+        files, _ = watches.store.listed(NEEDS_ATTENTION, None, _NEWEST, 0)  # first, so that the notices count them all
         folders = describe_folders(self._daemon.home, watches.store, watches.progress)
         without_events = [folder["path"] for folder in folders if watches.lacks_events(Path(folder["path"]))]
-        files, _ = watches.store.listed(NEEDS_ATTENTION, None, _NEWEST, 0)
         return list(folder_notices(folders, without_events)), [file for file in files if file.noted >= self._started]
 
     async def run(self) -> None:

@@ -10,7 +10,9 @@ from photoveil.options import Options
 from photoveil.report import ModelReport
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.events import Events
+from photoveil_daemon.files.replace import stamp_at
 from photoveil_daemon.files.scratch import sweep_scratch
+from photoveil_daemon.files.walk import real
 from photoveil_daemon.jobs.queue import Queue
 from photoveil_daemon.jobs.turns import Priority
 from photoveil_daemon.store.history import History
@@ -49,8 +51,10 @@ class Upkeep:
         """The CLI and the user's editor tell nobody."""
 
         def look() -> dict[str, object]:
-            settings = self._home.settings.read_bytes() if self._home.settings.exists() else None
-            return {"settings": settings, "jobs": self._history.revision()}
+            # The stamp tells of a file that was broken for a moment, and is as before: that may have ended a watch.
+            # The bytes tell of a second change within one tick of the file's clock.
+            stamp = stamp_at(path := real(self._home.settings))
+            return {"settings": stamp and (stamp, path.read_bytes()), "jobs": self._history.revision()}
 
         seen: dict[str, object] = {}
         while True:
