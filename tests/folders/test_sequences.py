@@ -1,12 +1,14 @@
-"""Ordinary steps over a watched folder, in any order."""
+"""A state machine: ordinary steps over a watched folder, in any order.
 
+Each sequence follows from its number alone, so a failure can be run again by itself. Hypothesis cannot promise that,
+since it mixes in constants from whichever modules are loaded. `PHOTOVEIL_SEQUENCES=N` runs the first N.
+"""
+
+import itertools
 import os
-import tempfile
-from pathlib import Path
+import random
 
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+import pytest
 
 from photoveil import DetailChoice, FaceChoice
 from tests.folders.drawn import (
@@ -23,26 +25,34 @@ from tests.folders.drawn import (
     resaved,
     tagged,
 )
-from tests.folders.stepped import Stepped
 from tests.folders.watched import is_clean
 from tests.phone_clips import film
 
-ALL_NAMES = ["a.png", "b.png", "album/c.png"]
-NAMES = st.sampled_from(ALL_NAMES)
-ANY = st.integers(0, 2)
-with_photos = precondition(lambda self: self.names())
+STEPS = 20
+NAMES = ["a.png", "b.png", "album/c.png"]
+EITHER = [False, True]
+PRESENT = object()
+"""Stands for the names of the photos that are in the folder."""
+RULES, INVARIANTS = {}, []
+
+
+def rule(**values):
+    """A step, with the values that each of its arguments may have."""
+    return lambda step: RULES.update({step: values}) or step
+
+
+def invariant(check):
+    INVARIANTS.append(check)
+    return check
 
 
 def level(data):
     return LEVELS.index(face_in(data).replace("twice", "cloak"))
 
 
-class WatchedFolder(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.scratch = tempfile.TemporaryDirectory()
-        self.root = Path(self.scratch.name).resolve()
-        self.folder = Stepped(self.root)
+class WatchedFolder:
+    def __init__(self, folder):
+        self.folder, self.root = folder, folder.path.parent
         self.out, self.default, self.made = None, 1, 0
         self.owed = set()
         """What the user wrote, and has not destroyed."""
@@ -57,15 +67,8 @@ class WatchedFolder(RuleBasedStateMachine):
         self.films = {}
         """By name: the film of each Live Photo, for as long as that photo is in the folder."""
 
-    def teardown(self):
-        self.folder.close()
-        self.scratch.cleanup()
-
     def names(self):
         return sorted(self.least)
-
-    def pick(self, which):
-        return self.names()[which % len(self.least)]
 
     def read(self, name):
         return (self.folder / name).read_bytes()
@@ -87,7 +90,6 @@ class WatchedFolder(RuleBasedStateMachine):
             self.folder.start()
         self.folder.settle()
 
-    @initialize(out=st.booleans(), faces=st.sampled_from(LEVELS[1:]))
     def begin(self, out, faces):
         self.change_the_default(faces)
         self.change_the_mode("out" if out else None)
@@ -105,7 +107,7 @@ class WatchedFolder(RuleBasedStateMachine):
         self.forget(name)
         self.least[name] = self.default
 
-    @rule(name=NAMES, film_first=st.booleans())
+    @rule(name=NAMES, film_first=EITHER)
     def add_a_live_photo(self, name, film_first):
         identifier = f"LIVE-{self.made}"
         self.owed.add(data := film(identifier))
@@ -114,26 +116,21 @@ class WatchedFolder(RuleBasedStateMachine):
             step()
         self.films[name] = f"{identifier}.mov"
 
-    @with_photos
-    @rule(which=ANY, how=st.sampled_from([edited, tagged, resaved]))
-    def change(self, which, how):
-        name = self.pick(which)
+    @rule(name=PRESENT, how=[edited, tagged, resaved])
+    def change(self, name, how):
         self.write(name, how(self.read(name)))
         if how is not tagged:
             self.signed.discard(name)
 
-    @with_photos
-    @rule(which=ANY, new=NAMES, offline=st.booleans())
-    def rename(self, which, new, offline):
-        if (name := self.pick(which)) != new:
-            if new in self.least:
-                self.owed.discard(self.read(new))
-                self.left |= self.copies()
-                self.forget(new)
-            self.rename_all({name: new}, offline)
+    @rule(name=PRESENT, new=NAMES, offline=EITHER)
+    def rename(self, name, new, offline):
+        if new in self.least:
+            self.owed.discard(self.read(new))
+            self.left |= self.copies()
+            self.forget(new)
+        self.rename_all({name: new}, offline)
 
-    @with_photos
-    @rule(names=st.permutations(ALL_NAMES), offline=st.booleans())
+    @rule(names=list(itertools.permutations(NAMES)), offline=EITHER)
     def renumber(self, names, offline):
         """Swaps are among these."""
         self.rename_all(dict(zip(self.names(), names, strict=False)), offline)
@@ -151,43 +148,59 @@ class WatchedFolder(RuleBasedStateMachine):
         )
         self.signed = {names.get(name, name) for name in self.signed}
 
-    @with_photos
-    @rule(which=ANY)
-    def choose_by_hand(self, which):
-        name = self.pick(which)
+    @rule(name=PRESENT, new=NAMES, same_file=EITHER)
+    def rename_and_edit_unseen(self, name, new, same_file):
+        """A cloaked face would be known by its signature, which the drawn faces lack. test_second_cloak has that."""
+        if new in self.least or face_in(self.read(name)) in ("cloak", "twice"):
+            return
+        before, best, signed = self.read(name), self.best.get(name, 0), name in self.signed
+        self.left |= self.copies()
+        self.owed = self.owed - {before} | {data := edited(before)}
+
+        def step():
+            (self.folder / new).parent.mkdir(exist_ok=True)
+            (self.folder / name).rename(self.folder / new) if same_file else None
+            (self.folder / new).write_bytes(data)
+            (self.folder / name).unlink(missing_ok=True)
+
+        self.meanwhile(True, step)
+        self.least[new] = self.least[name]
+        self.forget(name)
+        if (file := self.folder.file(new)).state == "done":
+            result = file.output.read_bytes()
+            assert level(result) >= best and (has_sign_covered(result) or not signed)
+
+    @rule(name=PRESENT)
+    def choose_by_hand(self, name):
         self.folder.retry(name, FaceChoice(BOX, "cover"), DetailChoice(SIGN))
         self.signed.add(name)
 
-    @with_photos
-    @rule(which=ANY, new=NAMES)
-    def copy(self, which, new):
-        if (name := self.pick(which)) != new:
-            self.write(new, self.read(name))
-            self.forget(new)
-            self.least[new], self.best[new] = (
-                self.least[name],
-                self.best.get(name, 0) if self.out else level(self.read(name)),
-            )
+    @rule(name=PRESENT, new=NAMES)
+    def copy(self, name, new):
+        is_owed = (data := self.read(name)) in self.owed
+        self.write(new, data)
+        if not is_owed:  # a copy of our result is no original
+            self.owed.discard(data)
+        self.forget(new)
+        self.least[new], self.best[new] = (
+            self.least[name],
+            self.best.get(name, 0) if self.out else level(self.read(name)),
+        )
 
-    @with_photos
-    @rule(which=ANY)
-    def chmod(self, which):
-        (self.folder / self.pick(which)).chmod(0o640)
+    @rule(name=PRESENT)
+    def chmod(self, name):
+        (self.folder / name).chmod(0o640)
         self.folder.settle()
 
-    @with_photos
-    @rule(which=ANY, offline=st.booleans())
-    def delete(self, which, offline):
-        name = self.pick(which)
+    @rule(name=PRESENT, offline=EITHER)
+    def delete(self, name, offline):
         self.owed.discard(self.read(name))
         self.left |= self.copies()
         self.meanwhile(offline, (self.folder / name).unlink)
         self.forget(name)
 
-    @with_photos
-    @rule(which=ANY)
-    def restore(self, which):
-        name = self.pick(which)
+    @rule(name=PRESENT)
+    def restore(self, name):
         before = self.read(name)
         if self.folder.restore_in_place(name) and self.read(name) != before:
             assert self.folder.file(name).state == "restored"
@@ -195,10 +208,8 @@ class WatchedFolder(RuleBasedStateMachine):
             self.signed.discard(name)
             self.left |= self.copies()
 
-    @with_photos
-    @rule(which=ANY, decision=st.sampled_from(["accept", "reject", "retry"]))
-    def decide(self, which, decision):
-        name = self.pick(which)
+    @rule(name=PRESENT, decision=["accept", "reject", "retry"])
+    def decide(self, name, decision):
         if decision == "retry" or (self.folder.file(name).state in ("partial", "review") and self.is_sound(name)):
             self.left |= self.copies() if decision == "reject" else set()
             getattr(self.folder, decision)(name)
@@ -210,18 +221,18 @@ class WatchedFolder(RuleBasedStateMachine):
         file = self.folder.file(name)
         return face_in((self.folder.store.held / file.held if file.held else file.path).read_bytes()) != "twice"
 
-    @rule(faces=st.sampled_from(LEVELS))
+    @rule(faces=LEVELS)
     def change_the_default(self, faces):
         self.default = LEVELS.index(faces)
         self.least = {name: min(least, self.default) for name, least in self.least.items()}
         self.folder.choose(faces=faces)
 
-    @rule(strength=st.sampled_from(["light", "balanced", "strong"]), review=st.booleans())
+    @rule(strength=["light", "balanced", "strong"], review=EITHER)
     def change_a_setting(self, strength, review):
         self.folder.choose(strength=strength)
         self.folder.configure(review=review)
 
-    @rule(out=st.sampled_from([None, "out", "elsewhere"]))
+    @rule(out=[None, "out", "elsewhere"])
     def change_the_mode(self, out):
         self.left |= self.copies()
         self.out = out and self.root / out
@@ -244,11 +255,11 @@ class WatchedFolder(RuleBasedStateMachine):
     def copies(self):
         return set(self.out.rglob("*.png")) if self.out else set()
 
-    @invariant()
+    @invariant
     def no_original_is_lost(self):
         assert self.owed <= self.kept()
 
-    @invariant()
+    @invariant
     def what_is_shown_as_done_is_protected(self):
         assert sorted(self.photos()) == self.names()
         for name, file in self.photos().items():
@@ -259,7 +270,7 @@ class WatchedFolder(RuleBasedStateMachine):
                 assert is_clean(file.output) and face_in(result) != "twice" and level(result) >= self.least[name]
                 assert (pixels_of(result)[:32] == pixels_of(self.read(name))[:32]).all()
 
-    @invariant()
+    @invariant
     def no_result_has_become_weaker(self):
         for name, file in self.photos().items():
             if file.state in ("done", "partial", "review"):
@@ -267,7 +278,7 @@ class WatchedFolder(RuleBasedStateMachine):
                 assert level(result) >= self.best.get(name, 0) and (has_sign_covered(result) or name not in self.signed)
                 self.best[name] = level(result)
 
-    @invariant()
+    @invariant
     def no_film_shows_what_its_photo_hides(self):
         for name, film_name in self.films.items():
             shown = (self.out or self.folder.path) / film_name
@@ -276,20 +287,27 @@ class WatchedFolder(RuleBasedStateMachine):
                 assert b"Secret" not in shown.read_bytes() and name not in self.signed
                 assert covered or self.best.get(name, 0) == 0
 
-    @invariant()
+    @invariant
     def each_shared_copy_shows_a_photo_as_it_is_now(self):
         now = [pixels_of(self.read(name))[:32] for name in self.names()]
         for copy in self.copies() - self.left:
             assert any((pixels_of(copy.read_bytes())[:32] == top).all() for top in now), copy
 
 
-TestWatchedFolder = WatchedFolder.TestCase
-TestWatchedFolder.settings = settings(
-    max_examples=int(os.environ.get("PHOTOVEIL_SEQUENCES", "6")),
-    stateful_step_count=20,
-    derandomize=True,
-    database=None,
-    phases=[Phase.generate],  # Shrinking a failure takes longer than a test may.
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@pytest.mark.parametrize("number", range(int(os.environ.get("PHOTOVEIL_SEQUENCES", "6"))))
+def test_no_sequence_of_ordinary_steps_loses_an_original_or_takes_protection_away(stepped, number):
+    choose, machine = random.Random(number).choice, WatchedFolder(stepped)
+
+    def take(step, values):
+        given = {}
+        for key, among in values.items():  # a photo's new name is another than it has
+            among = machine.names() if among is PRESENT else among
+            given[key] = choose([each for each in among if key != "new" or each != given["name"]])
+        print(step.__name__, given)
+        step(machine, **given)
+        for check in INVARIANTS:
+            check(machine)
+
+    take(WatchedFolder.begin, {"out": EITHER, "faces": LEVELS[1:]})
+    for _ in range(STEPS):
+        take(*choose([each for each in RULES.items() if machine.names() or PRESENT not in each[1].values()]))
