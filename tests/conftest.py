@@ -24,6 +24,16 @@ def pytest_collection():
         gc.enable()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item, nextitem):
+    """A module's tests may leave its daemon changed, or killed, for those below them.
+
+    With `--dist worksteal` an earlier test of that module can come next. It then gets the module's fixtures anew.
+    """
+    if nextitem and nextitem.path == item.path and item.session.items.index(nextitem) < item.session.items.index(item):
+        item.session._setupstate.teardown_exact(item.getparent(pytest.Module).parent)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _never_the_users_own_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

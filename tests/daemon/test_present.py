@@ -35,9 +35,7 @@ def shown(daemon, **query):
 def done(folder, **states):
     for name, state in states.items():
         folder.drop(f"{name}.jpg", {"partial": photo() + b"partial", "failed": photo()[:300]}.get(state))
-    files = [folder.until(f"{name}.jpg", state) for name, state in states.items()]
-    wait_for(lambda: len(folder.jobs()) == len(states))
-    return files
+    return [folder.until(f"{name}.jpg", state) for name, state in states.items()]
 
 
 def test_a_photo_that_is_not_as_its_job_left_it_is_nowhere_called_protected_once_watching_stops(daemon, folder):
@@ -113,7 +111,7 @@ def test_a_photo_is_found_by_its_present_name_until_its_job_is_cleared(daemon, f
 def test_a_job_stays_with_its_photo_when_two_swap_their_names(daemon, folder):
     folder.watch()
     done(folder, a="partial", b="done")
-    for old, new in ("a.jpg", ".spare"), ("b.jpg", "a.jpg"), (".spare", "b.jpg"):
+    for old, new in ("a.jpg", "spare.jpg"), ("b.jpg", "a.jpg"), ("spare.jpg", "b.jpg"):
         (folder / old).rename(folder / new)
     folder.until("b.jpg", "partial")
     folder.catch_up()

@@ -1,7 +1,6 @@
 import asyncio
 import json
 import socket
-import sqlite3
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -20,14 +19,21 @@ from photoveil_daemon.store.history import Entry, History
 from photoveil_daemon.store.home import Home
 from tests.daemon import faults
 from tests.daemon.conftest import frozen, photo, refusal, worker_of
-from tests.daemon_process import METADATA_ONLY, wait_for
+from tests.daemon_process import METADATA_ONLY, DaemonProcess, wait_for
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    """Its own: the shared one loads its models again after other tests' settings, and a frozen worker would stall."""
+    with DaemonProcess(tmp_path_factory.mktemp("daemon")) as daemon:
+        yield daemon
 
 
 def state(daemon, id):
     return daemon.api("GET", f"/jobs/{id}").json().get("state")
 
 
-def test_an_upload_waits_for_at_most_the_current_photo(daemon, submit):
+def test_the_queue_lists_an_upload_ahead_of_a_script(daemon, submit):
     with frozen(daemon):
         id, current = submit(daemon, "current")
         wait_for(lambda: state(daemon, id) == "running")
@@ -35,9 +41,6 @@ def test_an_upload_waits_for_at_most_the_current_photo(daemon, submit):
         listed = [(job["name"], job["state"]) for job in daemon.api("GET", "/queue").json()["jobs"]]
         assert listed == [("current", "running"), ("upload", "queued"), ("script", "queued")]
     assert all(answer.result().ok for answer in (current, *waiting))
-    with closing(sqlite3.connect(daemon.home.history)) as sql:
-        ended = [text.split()[0] for (text,) in sql.execute("SELECT search FROM jobs ORDER BY number")]
-    assert ended.index("upload") < ended.index("script")
 
 
 def test_waiting_and_running_jobs_can_be_cancelled_but_not_by_another_extension(daemon, submit):
@@ -147,6 +150,27 @@ def order(source, deliver=None):
         return photo()
 
     return Order(entry=Entry(source=source), size=10_000, read=read, deliver=deliver)
+
+
+def test_an_upload_waits_for_at_most_the_current_photo(parts):
+    *_, queue = parts
+    started = []
+
+    async def run(source):
+        await queue.run(replace(order(source), progress=lambda *_: started.append(source)))
+
+    async def scenario():
+        with queue.turns.ticket(Priority.FOLDER) as current:
+            async with queue.turns.turn(current):
+                waiting = asyncio.gather(*map(run, ("folder", "api", "upload")))
+                while len(queue.jobs()) < 3:
+                    await asyncio.sleep(0)
+                await asyncio.sleep(0)  # each reads its photo, and asks for its turn
+                assert not started
+        await waiting
+
+    asyncio.run(scenario())
+    assert list(dict.fromkeys(started)) == ["upload", "api", "folder"]
 
 
 def test_a_pause_holds_back_folders_and_not_uploads(parts):

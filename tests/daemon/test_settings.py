@@ -112,7 +112,7 @@ def test_broken_settings_stop_protection_until_they_are_mended(daemon):
     daemon.home.settings.write_text('{\n"review": maybe}')
     for answer in (daemon.api("POST", "/protect", data=photo()), daemon.api("PUT", "/settings", json={})):
         assert refusal(answer) == (500, "broken_settings") and "line 2" in answer.json()["message"]
-    assert wait_for(lambda: daemon.api("GET", "/status").json()["problem"])["code"] == "broken_settings"
+    wait_for(lambda: (daemon.api("GET", "/status").json()["problem"] or {}).get("code") == "broken_settings")
     daemon.home.settings.write_text(sound)
     assert daemon.api("POST", "/protect", data=photo()).ok
     wait_for(lambda: daemon.api("GET", "/status").json()["problem"] is None)

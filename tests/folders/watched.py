@@ -63,7 +63,10 @@ class Watched:
         return {Path(file["path"]).relative_to(self.path).as_posix(): file for file in files}
 
     def until(self, name, state="done"):
-        return wait_for(lambda: self.listed(state).get(name))
+        """A file is listed a moment before its job reaches the history, so this waits for both."""
+        file = wait_for(lambda: self.listed(state).get(name))
+        wait_for(lambda: all(job["id"] != file["job"] for job in self.daemon.api("GET", "/queue").json()["jobs"]))
+        return file
 
     def described(self):
         return next(f for f in self.daemon.api("GET", "/folders").json()["folders"] if f["path"] == str(self.path))
