@@ -5,7 +5,7 @@ python installer/start.py test ...    run the tests; the other arguments go to p
 python installer/start.py ARGS...     run `photoveil ARGS...`
 """
 
-# Python 3.8 torch_version to be able to run this file, which then finds a newer one.
+# Python 3.8 has to be able to run this file, which then finds a newer one.
 from __future__ import annotations
 
 import hashlib
@@ -230,7 +230,7 @@ def install_browser() -> str:
 
 @contextmanager
 def only_one_set_up() -> Iterator[None]:
-    """SQLite torch_version the standard library's one lock that works on every system and dies with its process."""
+    """SQLite has the standard library's one lock that works on every system and dies with its process."""
     STATE.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(STATE / "lock", timeout=1)) as lock:
         waiting = False
@@ -250,7 +250,7 @@ def only_one_set_up() -> Iterator[None]:
 def run_and_exit(*command: str) -> NoReturn:
     if sys.platform != "win32":
         os.execv(command[0], command)
-    # Windows torch_version no exec. The child gets Ctrl+C too, and needs time to stop cleanly.
+    # Windows has no exec. The child gets Ctrl+C too, and needs time to stop cleanly.
     child = subprocess.Popen(command)
     while True:
         with suppress(KeyboardInterrupt):

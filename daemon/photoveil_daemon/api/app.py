@@ -38,10 +38,10 @@ async def _core(app: web.Application) -> AsyncIterator[None]:
     upkeep = asyncio.create_task(daemon.upkeep.run())
     yield
     upkeep.cancel()
-    daemon.queue.stop_workers()
+    daemon.queue.stop_workers()  # or it would wait for the models to load
     with suppress(asyncio.CancelledError):
         await upkeep
-    daemon.queue.stop_workers()
+    daemon.queue.stop_workers()  # its last call may have started one
     daemon.history.close()
 
 

@@ -31,7 +31,7 @@ class Body:
     def __init__(self, request: web.Request) -> None:
         self._request, self._head = request, b""
 
-    async def weigh(self) -> int:
+    async def most_bytes(self) -> int:
         """At most how many bytes of memory it will take. What is past the limits is refused before it is sent."""
         size = self._request.content_length
         if size is None or size <= MAX_BYTES:
@@ -87,8 +87,8 @@ class Body:
         return b"".join(pieces)
 
 
-def form_weight(request: web.Request) -> int:
-    """As `Body.weigh`, for a form of photos."""
+def most_form_bytes(request: web.Request) -> int:
+    """As `Body.most_bytes`, for a form of photos."""
     if (size := request.content_length or _MOST_FORM_BYTES) > _MOST_FORM_BYTES:
         raise _form_too_large()
     return size

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from aiohttp import web
 
+from photoveil.options import Options
 from photoveil_daemon.access.opener import PageOpener
 from photoveil_daemon.access.tokens import Access
 from photoveil_daemon.background.upkeep import Upkeep
@@ -16,7 +17,8 @@ from photoveil_daemon.events import Events
 from photoveil_daemon.jobs.queue import Queue
 from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
-from photoveil_daemon.store.settings import validate
+from photoveil_daemon.store.settings import Overrides, engine_options, validate
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.store.stored import Model
 from photoveil_daemon.watching.watches import Watches
 
@@ -35,6 +37,10 @@ class Daemon:
     access: Access
     page: PageOpener
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def options(self, overrides: Overrides | None = None) -> Options:
+        """The engine's, by the settings as they are now."""
+        return await asyncio.to_thread(lambda: engine_options(self.home, load_settings(self.home), overrides))
 
 
 DAEMON = web.AppKey("daemon", Daemon)

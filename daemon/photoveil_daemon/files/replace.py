@@ -19,8 +19,9 @@ from photoveil_daemon.errors import DaemonError
 PIECE_BYTES = 1 << 20
 _DRAFT = re.compile(r"\.photoveil-(\d+)-[0-9a-f]+\.tmp")
 _STARTED = time.time_ns()
-_HOUR = 3600 * 10**9
+_HOUR_NS = 3600 * 10**9
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 1, 1)
+"""In seconds, between the tries at a rename that Windows refuses."""
 
 
 class Changed(DaemonError):
@@ -239,7 +240,7 @@ def _grants_leases(device: int) -> bool:
 def sweep(entry: os.DirEntry[str]) -> None:
     """Delete `entry` if it is a draft that a killed run left. At worst, a live run's write fails and loses nothing."""
     draft = _DRAFT.fullmatch(entry.name)
-    if draft and int(draft[1]) < max(_STARTED, time.time_ns() - _HOUR):
+    if draft and int(draft[1]) < max(_STARTED, time.time_ns() - _HOUR_NS):
         with suppress(OSError):
             Path(entry).unlink()
 

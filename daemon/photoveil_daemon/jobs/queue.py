@@ -209,17 +209,15 @@ class Queue:
     @asynccontextmanager
     async def _video_turn(self, ticket: Ticket) -> AsyncIterator[None]:
         """Its worker ends, and gives back its memory, unless another video follows soon."""
-        video_priority = ticket.priority
+        priority, loop = ticket.priority, asyncio.get_running_loop()
         async with self.turns.turn(ticket):
-            if timer := self._idle_timers.pop(video_priority, None):
+            if timer := self._idle_timers.pop(priority, None):
                 timer.cancel()
             try:
                 yield
             finally:
-                stop = self.video_workers[video_priority].stop
-                self._idle_timers[video_priority] = asyncio.get_running_loop().call_later(
-                    _SECONDS_FOR_THE_NEXT_VIDEO, stop
-                )
+                stop = self.video_workers[priority].stop
+                self._idle_timers[priority] = loop.call_later(_SECONDS_FOR_THE_NEXT_VIDEO, stop)
 
     def _protect_in_thread(
         self, job: _Unfinished, data: Content, progress: Progress, cancel: threading.Event

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-SECONDS = 3600
+_SECONDS_KEPT = 3600
 _MOST_BYTES = 50_000_000
 
 
@@ -13,12 +13,10 @@ class TrackPictures:
 
     def keep(self, job: str, pictures: Sequence[bytes]) -> None:
         if pictures:
-            while (
-                self._of_job and sum(len(one) for kept in self._of_job.values() for one in kept.values()) > _MOST_BYTES
-            ):
+            while sum(len(one) for kept in self._of_job.values() for one in kept.values()) > _MOST_BYTES:
                 del self._of_job[next(iter(self._of_job))]
             self._of_job[job] = {str(index): picture for index, picture in enumerate(pictures)}
-            asyncio.get_running_loop().call_later(SECONDS, self._of_job.pop, job, None)
+            asyncio.get_running_loop().call_later(_SECONDS_KEPT, self._of_job.pop, job, None)
 
     def get(self, job: str, index: str) -> bytes | None:
         return self._of_job.get(job, {}).get(index)

@@ -31,8 +31,8 @@ class Ticket:
     called: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
-    def video_priority(self) -> Priority | None:
-        """Photos share one worker. A video may take hours, so it holds up only later videos of its own priority."""
+    def line(self) -> Priority | None:
+        """Photos wait in one line. A video may take hours, so it holds up only later videos of its own priority."""
         return self.priority if self.video else None
 
 
@@ -42,9 +42,6 @@ class Turns:
         self.paused, self.width = paused, width
         self._tickets: list[Ticket] = []
         self._current: list[Ticket] = []
-
-    def __len__(self) -> int:
-        return len(self._tickets)
 
     def pause(self, paused: bool) -> None:
         self.paused = paused
@@ -90,5 +87,5 @@ class Turns:
                 ticket.called.set()
 
     def _has_room_for(self, ticket: Ticket) -> bool:
-        taken = sum(other.video_priority == ticket.video_priority for other in self._current)
+        taken = sum(other.line == ticket.line for other in self._current)
         return taken < (1 if ticket.video else self.width)

@@ -160,7 +160,7 @@ def _engine(home: Home, settings: Settings) -> Iterator[Diagnosis]:
             options = replace(options, retrieval="keep")
         with Worker(home) as worker:
             device, models = worker.call(engine_calls.warm, options)
-            faces = [] if device == "cpu" else [FaceChoice((56, 56, 112, 112), "cloak")]  # tries the search on a GPU
+            faces = [] if device == "cpu" else [FaceChoice((56, 56, 112, 112), "cloak")]  # so that a GPU optimises
             report = worker.call(engine_calls.protect, picture.getvalue(), options, faces).report
     except _FAULTS as error:
         fault = explain(error)

@@ -19,11 +19,6 @@ def write_face(choice: FaceChoice | str) -> str:
     return written(choice.box, choice.action) + strength
 
 
-def options_of(values: dict[str, Any]) -> Options:
-    """The engine's options, from values as the settings, a query or the flags give them."""
-    return Options(**values)
-
-
 def as_typed(value: object) -> object:
     """An option's value as it is written after its flag."""
     if not isinstance(value, list | tuple):

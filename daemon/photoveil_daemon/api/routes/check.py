@@ -1,16 +1,14 @@
 """The route that measures a copy against its original, and against the person's other photos."""
 
-import asyncio
 from dataclasses import replace
 
 from aiohttp import web
 
-from photoveil_daemon.api.bodies import form_photos, form_weight
+from photoveil_daemon.api.bodies import form_photos, most_form_bytes
 from photoveil_daemon.api.context import DAEMON, query
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.jobs.turns import Priority
-from photoveil_daemon.store.settings import Strict, engine_options
-from photoveil_daemon.store.settings.file import load_settings
+from photoveil_daemon.store.settings import Strict
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
@@ -26,11 +24,10 @@ async def check(request: web.Request) -> web.Response:
     """
     daemon = request.app[DAEMON]
     query(request, Strict)
-    with daemon.queue.turns.ticket(Priority.USER, form_weight(request)) as ticket:
+    with daemon.queue.turns.ticket(Priority.USER, most_form_bytes(request)) as ticket:
         await ticket.admitted.wait()
         original, copy, others = await _read_form(request)
-        options = await asyncio.to_thread(lambda: engine_options(daemon.home, load_settings(daemon.home)))
-        options = replace(options, retrieval="keep")
+        options = replace(await daemon.options(), retrieval="keep")
         report = await daemon.queue.call(engine_calls.check, original, copy, options, others, ticket=ticket)
     return web.json_response(report.to_dict())
 

@@ -9,8 +9,7 @@ from photoveil.options import FaceAction
 from photoveil_daemon.api.bodies import Body
 from photoveil_daemon.api.context import DAEMON, body
 from photoveil_daemon.store import people
-from photoveil_daemon.store.settings import Naming, Strict, engine_options, validate
-from photoveil_daemon.store.settings.file import load_settings
+from photoveil_daemon.store.settings import Naming, Strict, validate
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
@@ -44,7 +43,7 @@ async def add_photo(request: web.Request) -> web.Response:
     daemon, name = request.app[DAEMON], validate(Naming, request.match_info).name
     data = await Body(request).photo()
     async with request.app[_ENROLLING]:  # so that photos sent together are compared with each other too
-        options = await asyncio.to_thread(lambda: engine_options(daemon.home, load_settings(daemon.home)))
+        options = await daemon.options()
         person = await daemon.queue.call(engine_calls.enroll, name, data, options)
         known = await asyncio.to_thread(people.add, daemon.home, person, 1)
     daemon.events.publish("people")

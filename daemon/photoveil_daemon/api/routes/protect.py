@@ -9,7 +9,7 @@ from aiohttp import web
 from pydantic import Field
 
 from photoveil.media.video import VIDEO_FORMATS
-from photoveil.options import CHOICE_FORMATS, Choice
+from photoveil.options import CHOICE_FORMATS, Choice, Options
 from photoveil_daemon.api.bodies import Body, answer_with
 from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
 from photoveil_daemon.api.guard import error_response
@@ -17,10 +17,8 @@ from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import OnDisk
 from photoveil_daemon.jobs.queue import Order
 from photoveil_daemon.jobs.turns import Priority
-from photoveil_daemon.store.choosable import options_of
 from photoveil_daemon.store.history import Entry
-from photoveil_daemon.store.settings import Origin, Overrides, Strict, engine_options
-from photoveil_daemon.store.settings.file import load_settings
+from photoveil_daemon.store.settings import Origin, Overrides, Strict
 from photoveil_daemon.worker import engine_calls
 
 routes = web.RouteTableDef()
@@ -31,7 +29,7 @@ class PhotoOptions(Overrides):
 
     @property
     def choices(self) -> tuple[Choice, ...]:
-        return tuple(options_of(self.model_dump(include=set(CHOICE_FORMATS), exclude_none=True)).choices())
+        return tuple(Options(**self.model_dump(include=set(CHOICE_FORMATS), exclude_none=True)).choices())
 
     def overrides(self) -> Overrides:
         return Overrides(
@@ -73,7 +71,7 @@ async def protect(request: web.Request) -> web.StreamResponse:
     async with daemon.queue.scratch() as scratch:
         order = Order(
             entry=entry,
-            size=await body.weigh(),
+            size=await body.most_bytes(),
             read=partial(body.read, scratch, partial(daemon.queue.note, entry.id, "receiving")),
             scratch=scratch,
             live=asked.live,
@@ -99,7 +97,7 @@ async def protect(request: web.Request) -> web.StreamResponse:
 async def warm(request: web.Request) -> web.Response:
     """Loads the models for the query's options."""
     daemon, overrides = request.app[DAEMON], query(request, Overrides, "bad_option")
-    options = await asyncio.to_thread(lambda: engine_options(daemon.home, load_settings(daemon.home), overrides))
+    options = await daemon.options(overrides)
     daemon.events.publish("queue")  # or an idle GPU might be freed just before the photo comes
     # Loading cannot be interrupted, so cancelling it for a client that hangs up would end the worker.
     await asyncio.shield(daemon.queue.call(engine_calls.warm, options))
@@ -115,7 +113,7 @@ async def preview(request: web.Request) -> web.Response:
     """
     queue, size = request.app[DAEMON].queue, query(request, PreviewQuery).size
     body = Body(request)
-    with queue.turns.ticket(Priority.USER, await body.weigh()) as ticket:
+    with queue.turns.ticket(Priority.USER, await body.most_bytes()) as ticket:
         await ticket.admitted.wait()
         async with queue.scratch() as scratch:
             content = await body.read(scratch)

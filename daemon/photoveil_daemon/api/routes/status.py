@@ -20,7 +20,7 @@ routes = web.RouteTableDef()
 
 _HEARTBEAT_SECONDS = 15
 _LEAST_SECONDS_APART = 0.2
-_REST = 20
+_PAUSE_PER_COST = 20
 """The pause after a scan for damage, as a multiple of its cost."""
 
 
@@ -45,7 +45,7 @@ class _Damage:
         try:
             self._found = await asyncio.to_thread(find_damage, self._daemon.home)
         finally:
-            self._due, self.scan = time.monotonic() + _REST * (time.monotonic() - started), None
+            self._due, self.scan = time.monotonic() + _PAUSE_PER_COST * (time.monotonic() - started), None
         if self._found != before:
             self._daemon.events.publish("status")
 

@@ -27,7 +27,7 @@ from photoveil.options import CHOICE_FORMATS, PRESETS, Options, Preset
 from photoveil.report import Reason, Report
 from photoveil_daemon.errors import DaemonError, ErrorCode
 from photoveil_daemon.store import people
-from photoveil_daemon.store.choosable import CHOOSABLE, options_of
+from photoveil_daemon.store.choosable import CHOOSABLE
 from photoveil_daemon.store.home import Home
 from photoveil_daemon.store.settings.complaints import FROM_THE_ENGINE, complaint, key_of
 from photoveil_daemon.store.split import load_remote
@@ -88,7 +88,7 @@ def _checked(option: dataclasses.Field[Any]) -> Any:
 
     def check(value: Any) -> Any:
         try:
-            options_of({option.name: (value,) if option.name in CHOICE_FORMATS else value})
+            Options(**{option.name: (value,) if option.name in CHOICE_FORMATS else value})
         except PhotoveilError as error:
             raise PydanticCustomError(FROM_THE_ENGINE, "{message}", {"message": error.message}) from None
         return tuple(sorted(set(value))) if isinstance(value, tuple) else value
@@ -209,7 +209,7 @@ def engine_options(home: Home, settings: Settings, overrides: Overrides | None =
     except DaemonError:  # this machine's own cloaks are no weaker
         split = None
     return dataclasses.replace(
-        options_of(chosen),
+        Options(**chosen),
         people=people.for_engine(home, chosen["faces"] if named else None),
         models=settings.models,
         pack=home.pack if settings.pack and pack_cards(home.pack) else None,
