@@ -35,7 +35,7 @@ def _cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Cloak]:
 
     def cloak(target: Target, tick: Tick) -> Cloak:
         canvases = Canvases.cut(still.pixels, [target.face], torch.device(scene.models.device))
-        wearer = Wearer(target.person, still.preview_of(target))
+        wearer = Wearer(target, still)
         return grow(canvases, [wearer], scene.models, scene.options, generator, tick, scene.note)[0]
 
     return in_turn(cloak, targets, scene.progress)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-SIDE = 112
+from photoveil.find.align import SIDE
 
 
 def _chance(count: int, probability: float) -> Tensor:

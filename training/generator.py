@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from photoveil import Options
-from photoveil.find.align import SIDE, TEMPLATE
+from photoveil.find.align import CANVAS, SIDE, TEMPLATE
 from photoveil.optimize.visibility import blur, blur_matrix
-from photoveil.protections.cloak.canvas import CANVAS
 from photoveil.protections.replace.morph import bounded, colouring, recoloured
 from photoveil.protections.replace.selection import DRAWN_COLUMNS, coherent
 from photoveil.runtime.model_set import load_models

@@ -14,8 +14,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_weights
 
-from photoveil_models.nets import face
-from training.student_nets import SIDE, Gate, Layer, Pooling, Residual, Student
+from photoveil.find.align import SIDE
+from photoveil_models.nets.face import FaceNet, Layer, Residual
+from training.student_nets import Gate, Pooling, Student
 
 Backward = Callable[[str], str]
 """Adds the nodes that lead from the gradient of a layer's output to that of its input. Values go by their names."""
@@ -135,7 +136,7 @@ def _layer(graph: _Graph, layer: nn.Module, inputs: str) -> tuple[str, Backward]
             )
         case Gate():
             return _gate(graph, layer, inputs)
-        case Residual() | face.Residual():
+        case Residual():
             outputs, backward = _chain(graph, layer, inputs)
             return graph.add("Add", outputs, inputs), lambda gradient: graph.add("Add", backward(gradient), gradient)
         case nn.Sequential():
@@ -145,15 +146,13 @@ def _layer(graph: _Graph, layer: nn.Module, inputs: str) -> tuple[str, Backward]
                     outputs, first = _convolution(
                         graph, conv, inputs, fuse_conv_bn_weights(conv.weight, None, *statistics)
                     )
-                    outputs, then = _chain(
-                        graph, [nn.SiLU()] if isinstance(layer, Layer) and layer.act else rest, outputs
-                    )
+                    outputs, then = _chain(graph, rest, outputs)
                     return outputs, lambda gradient: first(then(gradient))
             return _chain(graph, layer, inputs)
     raise TypeError(f"No graph is known for {layer}.")
 
 
-def _window(graph: _Graph, net: Student | face.FaceNet, inputs: str) -> tuple[str, Backward]:
+def _window(graph: _Graph, net: Student | FaceNet, inputs: str) -> tuple[str, Backward]:
     """`Student.scaled`'s cut and stretch, as a matrix for each axis."""
     if not isinstance(net, Student) or net.design.columns == SIDE:
         return inputs, lambda gradient: gradient
@@ -171,7 +170,7 @@ def _window(graph: _Graph, net: Student | face.FaceNet, inputs: str) -> tuple[st
 
 
 @torch.no_grad()
-def graphs_of(net: Student | face.FaceNet) -> tuple[bytes, bytes]:
+def graphs_of(net: Student | FaceNet) -> tuple[bytes, bytes]:
     """The second gives the gradient, in the `image`, of the embedding's dot product with a `direction`."""
     graph, embedding = _Graph(), (1, len(net.head.get_parameter("3.bias")))
     cut, through_window = _window(graph, net, "image")

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-SIDE = 112
+from photoveil.find.align import SIDE
+from photoveil_models.nets.face import Layer, Residual
 
 
 @dataclass(frozen=True)
@@ -29,37 +30,12 @@ DESIGNS = {
 }
 
 
-class Layer(nn.Sequential):
-    """A convolution and its norm. The activation is smooth, so that gradients carry over to other nets better."""
-
-    def __init__(
-        self, inputs: int, outputs: int, size: int, stride: int = 1, *, act: bool = True, groups: int = 1
-    ) -> None:
-        conv = nn.Conv2d(inputs, outputs, size, stride, (size - stride + 1) // 2, groups=groups, bias=False)
-        super().__init__(conv, nn.BatchNorm2d(outputs))
-        self.act = act
+class _Shrinking(Layer):
+    """A depthwise layer with a stride. In bfloat16 a CPU takes ten times as long for its gradient."""
 
     def forward(self, input: Tensor) -> Tensor:
-        conv, norm = self
-        assert isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
-        weight, bias = conv.weight, None
-        if not self.training:  # With fixed statistics the norm goes into the weights, which saves two passes.
-            assert norm.running_var is not None and norm.running_mean is not None
-            gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-            weight, bias = weight * gain[:, None, None, None], norm.bias - gain * norm.running_mean
-        if conv.groups > 1 and conv.stride[0] > 1:  # In bfloat16 a CPU takes ten times as long for this gradient.
-            with torch.autocast(input.device.type, enabled=False):
-                maps = F.conv2d(input.float(), weight, bias, conv.stride, conv.padding, groups=conv.groups)
-            maps = maps.to(input.dtype)
-        else:
-            maps = F.conv2d(input, weight, bias, conv.stride, conv.padding, groups=conv.groups)
-        maps = norm(maps) if self.training else maps
-        return F.silu(maps) if self.act else maps
-
-
-class Residual(nn.Sequential):
-    def forward(self, input: Tensor) -> Tensor:
-        return input + super().forward(input)
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float()).to(input.dtype)
 
 
 class Pooling(nn.Conv2d):
@@ -94,7 +70,7 @@ class Student(nn.Module):
         def inverted(inputs: int, wide: int, outputs: int, stride: int = 1) -> list[nn.Module]:
             return [
                 Layer(inputs, wide, 1),
-                Layer(wide, wide, 3, stride, groups=wide),
+                (Layer if stride == 1 else _Shrinking)(wide, wide, 3, stride, groups=wide),
                 Layer(wide, outputs, 1, act=False),
                 *gate(outputs),
             ]

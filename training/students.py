@@ -9,13 +9,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from photoveil_models.catalogue import WEIGHTS, catalogue
+from photoveil_models.nets.face import Layer, Residual
 from training import checkpoints
 from training.augment import shrunk, vary
 from training.celeba import load_faces
 from training.everyday import load_everyday
 from training.muon import Muon
 from training.recogniser_graphs import load_graph
-from training.student_nets import DESIGNS, Layer, Residual, Student
+from training.student_nets import DESIGNS, Student
 from training.teachers import BlockTeacher
 
 EVERYDAY = 0.25

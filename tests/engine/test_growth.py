@@ -5,10 +5,9 @@ import pytest
 import torch
 
 from photoveil import FaceChoice, Options, Protector, render
-from photoveil.find.align import SIDE, TEMPLATE
+from photoveil.find.align import CANVAS, SIDE, TEMPLATE
 from photoveil.protections.cloak import look
 from photoveil.protections.cloak.attack import Attack
-from photoveil.protections.cloak.canvas import CANVAS
 from photoveil.protections.cloak.growth import GROWTH
 from tests import photos
 from tests.engine import scripted

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from skimage.metrics import structural_similarity
 from torch.nn import functional as F
 
-from photoveil.find.align import SIDE, Face, crop
+from photoveil.find.align import CANVAS, SIDE, Face, crop
 from photoveil.judge.quality import quality
 from photoveil.optimize.budget import PATCH, on_average
 from photoveil.optimize.descent import descend, fit_budget
 from photoveil.optimize.stretch import add_stretched
 from photoveil.optimize.visibility import Reference, ssim, to_tensor
-from photoveil.protections.cloak.canvas import CANVAS, Canvases, warp_of
+from photoveil.protections.cloak.canvas import Canvases, warp_of
 from photoveil.render.warps import paint_warp
 from photoveil_models.nets.instant import SHAPE
 from tests import photos

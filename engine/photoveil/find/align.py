@@ -10,6 +10,8 @@ from photoveil.find.region import Oval
 from photoveil.options import Box
 
 SIDE = 112
+CANVAS = 128
+"""The side of the aligned square with 8 px around it, which realignment brings into view."""
 TEMPLATE = np.array(
     [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
 )

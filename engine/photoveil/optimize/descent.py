@@ -10,7 +10,7 @@ from photoveil.optimize.budget import Damage
 Render = Callable[[Tensor], Tensor]
 """Parameters (N x ...) -> the changed images. Zero is no change, and each pixel's bound is built in."""
 
-_DAMAGE_ROOT = 0.6
+DAMAGE_ROOT = 0.6
 """Damage grows as the square of a small change, and more slowly as the pixels' bounds set in."""
 _MOST_GROWTH = 2
 """Of a change, in one rescaling."""
@@ -28,7 +28,7 @@ def unit(tensor: Tensor) -> Tensor:
 
 
 def _rescaled(parameters: Tensor, damage: Tensor, least_ssim: float | Tensor) -> Tensor:
-    factor = ((1 - least_ssim) / damage.clamp(min=1e-6)).pow(_DAMAGE_ROOT).clamp(max=_MOST_GROWTH)
+    factor = ((1 - least_ssim) / damage.clamp(min=1e-6)).pow(DAMAGE_ROOT).clamp(max=_MOST_GROWTH)
     return parameters * factor.view(-1, *[1] * (parameters.ndim - 1))
 
 

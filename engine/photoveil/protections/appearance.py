@@ -6,12 +6,11 @@ from functools import cache, cached_property
 import torch
 from torch import Tensor
 
-from photoveil.find.align import SIDE
+from photoveil.find.align import CANVAS, SIDE
 from photoveil_models.nets.attribute import NAMES, Reading, load_observer
 from photoveil_models.nets.outline import Outlines, load_outliner
-from photoveil_models.nets.painter import CHILD_FROM, Brief, traits_of
+from photoveil_models.nets.painter import CHILD_FROM, Brief, focus_of, traits_of
 
-CANVAS = 128
 _ADULT, _YOUNG = -0.92, -0.65
 """On the scale from -1 to 1 of how plainly a face is a child's."""
 _CHEEK_ROWS, _INNER_FACE = slice(70, 90), (..., slice(54, 106), slice(42, 86))
@@ -45,9 +44,9 @@ def youth_of(reading: Reading) -> Tensor:
     return ((traits_of(reading)[:, -1] - _ADULT) / (_YOUNG - _ADULT)).clamp(0, 1)
 
 
-def blur_of(brief: Brief) -> Tensor:
+def blur_of(canvas: Tensor) -> Tensor:
     """Roughly how far out of focus each face is, in the square's pixels."""
-    return (-brief.focus[:, 0]).clamp(0, _MOST_BLUR)
+    return (-focus_of(canvas)[:, 0]).clamp(0, _MOST_BLUR)
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class OldFace:
 
     @cached_property
     def blur(self) -> float:
-        return float(blur_of(self.brief))
+        return float(blur_of(self.sight.canvas))
 
     @cached_property
     def child(self) -> bool:

@@ -10,10 +10,11 @@ from torch.nn import functional as F
 EMBEDDING = 256
 
 
-class _Conv(nn.Sequential):
+class Layer(nn.Sequential):
+    """A convolution and its norm. The activation is smooth, so that gradients carry over to other nets better."""
+
     def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1, *, act: bool = True, groups: int = 1):
         conv = nn.Conv2d(inputs, outputs, size, stride, (size - stride + 1) // 2, groups=groups, bias=False)
-        # A smooth activation gives smooth input gradients, which carry over to other recognisers better.
         super().__init__(conv, nn.BatchNorm2d(outputs), nn.SiLU() if act else nn.Identity())
 
     def forward(self, input: Tensor) -> Tensor:
@@ -28,21 +29,22 @@ class _Conv(nn.Sequential):
 
 
 class Residual(nn.Sequential):
-    def __init__(self, *layers: _Conv) -> None:
-        super().__init__(*layers)
-        nn.init.constant_(layers[-1].get_parameter("1.weight"), 0.3)
-
     def forward(self, input: Tensor) -> Tensor:
         return input + super().forward(input)
 
 
+def _starting_small(*layers: Layer) -> Residual:
+    nn.init.constant_(layers[-1].get_parameter("1.weight"), 0.3)
+    return Residual(*layers)
+
+
 def _dense(width: int) -> Residual:
-    return Residual(_Conv(width, width, 3), _Conv(width, width, 3, act=False))
+    return _starting_small(Layer(width, width, 3), Layer(width, width, 3, act=False))
 
 
 def _separable(width: int) -> Residual:
     wide = 2 * width
-    return Residual(_Conv(width, wide, 1), _Conv(wide, wide, 3, groups=wide), _Conv(wide, width, 1, act=False))
+    return _starting_small(Layer(width, wide, 1), Layer(wide, wide, 3, groups=wide), Layer(wide, width, 1, act=False))
 
 
 # The block, the first layer's kernel, and (width, blocks) at 28, 14 and 7 px.
@@ -61,12 +63,12 @@ class FaceNet(nn.Module):
         self.widths = [width for width, _ in stages]
         entries = [(3, kernel, 4), (self.widths[0], 3, 2), (self.widths[1], 3, 2)]
         self.stages = nn.ModuleList(
-            nn.Sequential(_Conv(inputs, width, size, stride, act=False), *(block(width) for _ in range(depth)))
+            nn.Sequential(Layer(inputs, width, size, stride, act=False), *(block(width) for _ in range(depth)))
             for (inputs, size, stride), (width, depth) in zip(entries, stages, strict=True)
         )
         self.head = nn.Sequential(
-            _Conv(self.widths[2], 512, 1),
-            _Conv(512, 512, 7, 7, act=False, groups=512),
+            Layer(self.widths[2], 512, 1),
+            Layer(512, 512, 7, 7, act=False, groups=512),
             nn.Flatten(),
             nn.Linear(512, EMBEDDING),
         )

@@ -49,6 +49,16 @@ def opacity(outlines: Outlines) -> Tensor:
     return (within * clear)[WINDOW] * ((1.04 - _from_centre(within.device)) * 8).clamp(0, 1)
 
 
+def _evenly_lit(canvas: Tensor) -> tuple[Tensor, Tensor]:
+    """The window divided by the light on its middle, and that light."""
+    light = canvas[WINDOW][..., 32:80, 16:64].mean((2, 3), keepdim=True) + 16
+    return (canvas[WINDOW] + 16) / light, light
+
+
+def focus_of(canvas: Tensor) -> Tensor:
+    return _focus(_evenly_lit(canvas)[0])
+
+
 @dataclass(frozen=True)
 class Brief:
     """All that the painter is told of N faces. Pictures are divided by `light`, so that any skin is about 1."""
@@ -69,8 +79,7 @@ class Brief:
 
     @classmethod
     def of(cls, canvas: Tensor, reading: Reading, outlines: Outlines) -> "Brief":
-        light = canvas[WINDOW][..., 32:80, 16:64].mean((2, 3), keepdim=True) + 16
-        windows, shares = (canvas[WINDOW] + 16) / light, opacity(outlines)
+        (windows, light), shares = _evenly_lit(canvas), opacity(outlines)
         landmarks, colour = landmarks_of(outlines), F.avg_pool2d(windows, _COLOUR_CELL)
         parts = _tinted(landmarks).flatten(2).square() + 1e-6
         tints = parts @ windows.flatten(2).mT / parts.sum(2, keepdim=True)

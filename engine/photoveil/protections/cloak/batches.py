@@ -91,7 +91,7 @@ def cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Cloak]:
         batch, generator = [targets[row] for row in batches[number]], torch.Generator().manual_seed(seeds[number])
         options = replace(scene.options, strength=batch[0].strength)
         canvases = Canvases.cut(still.pixels, [target.face for target in batch], device)
-        wearers = [Wearer(target.person, still.preview_of(target)) for target in batch]
+        wearers = [Wearer(target, still) for target in batch]
         if not pool or options.split or options.seed is not None:  # Beside other photos, a seed would not repeat.
             return grow(canvases, wearers, models, options, generator, tick, scene.note)
         tick(0)  # and no more, as cancelling one photo must not end the work for others

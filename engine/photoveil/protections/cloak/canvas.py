@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.find.align import SIDE, TEMPLATE, Face, crop
+from photoveil.find.align import CANVAS, SIDE, TEMPLATE, Face, crop
 from photoveil.media.image import POSTED_LONGEST
 from photoveil.optimize.budget import Damage, at_worst
 from photoveil.optimize.stretch import enlarged
@@ -21,9 +21,7 @@ from photoveil_models.nets.converted import layers_of
 from photoveil_models.nets.instant import SHAPE
 from photoveil_models.recognisers import Recogniser
 
-CANVAS = 128
-"""The aligned square with 8 px around it, which realignment brings into view. Lengths here are in its pixels."""
-
+# Lengths here are in the canvas's pixels.
 # Shading alone scars smooth skin, and a free warp bends mouths. These values were set by eye, on large faces.
 _SHADE_ON_SKIN, _SHADE_PER_CONTRAST, _MOST_SHADE = 2.6, 0.9, 22.0  # grey levels
 _MOST_WARP = 1.0

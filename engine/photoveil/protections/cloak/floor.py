@@ -1,28 +1,20 @@
-"""A cloak costs a large face more SSIM than its canvas shows, as hairs and lashes move too."""
-
-from dataclasses import replace
+"""A cloak's SSIM on the photo's own pixels is not that on its canvas: a large face's hairs and lashes move too."""
 
 import numpy as np
+from torch import Tensor
 
-from photoveil.find.align import crop
+from photoveil.find.align import CANVAS, Face, crop
+from photoveil.optimize.descent import DAMAGE_ROOT
 from photoveil.optimize.visibility import ssim, to_tensor
+from photoveil.protections.cloak.canvas import warp_of
 from photoveil.render import paint
-from photoveil.render.edits import Warp
 from photoveil.render.surfaces import RgbSurface
 
-_LARGE = 1.5
-"""The photo's pixels to one of the canvas from which that happens."""
-_BY_LOSS = 0.6
-"""The loss of SSIM grows a little more slowly than the square of a cloak."""
 
-
-def kept_above(least_ssim: float, pixels: np.ndarray, cloak: Warp) -> Warp:
-    """The cloak, made fainter if on the photo's own pixels it would take the face under that SSIM."""
-    if abs(cloak.face.step) < _LARGE:
-        return cloak
-    left, top, right, bottom = cloak.face.bounds(cloak.shift.shape[-1], pixels.shape)
-    before, face = pixels[top:bottom, left:right], cloak.face.shifted(-complex(left, top))
-    paint(RgbSurface.of(after := before.copy()), [replace(cloak, face=face)])
+def share_that_fits(pixels: np.ndarray, face: Face, planes: Tensor, least_ssim: float) -> float:
+    """How much of a cloak can be painted, from 0 to 1, before the face falls under that SSIM."""
+    left, top, right, bottom = face.bounds(CANVAS, pixels.shape)
+    before, face = pixels[top:bottom, left:right], face.shifted(-complex(left, top))
+    paint(RgbSurface.of(after := before.copy()), [warp_of(face, planes)])
     loss = 1 - float(ssim(*(to_tensor(crop(each, face, averaged=False)) for each in (after, before))))
-    share = min(1, ((1 - least_ssim) / max(loss, 1e-6)) ** _BY_LOSS)
-    return replace(cloak, shift=cloak.shift * share, added=cloak.added * share)
+    return min(1, ((1 - least_ssim) / max(loss, 1e-6)) ** DAMAGE_ROOT)

@@ -8,12 +8,15 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from photoveil.options import Options, Person, Strength
+from photoveil.find.align import CANVAS
+from photoveil.find.plan import Target
+from photoveil.options import Options, Strength
 from photoveil.protections.cloak.attack import RATE, Attack
-from photoveil.protections.cloak.canvas import CANVAS, Canvases, warp_of
+from photoveil.protections.cloak.canvas import Canvases, warp_of
+from photoveil.protections.cloak.floor import share_that_fits
 from photoveil.protections.cloak.instant import enhance, enhance_remotely
 from photoveil.protections.cloak.look import Look
-from photoveil.protections.contract import Preview
+from photoveil.protections.contract import Still
 from photoveil.report import LookChange, Note
 from photoveil.runtime.model_set import ModelSet, probe
 from photoveil.runtime.parallel import Tick
@@ -25,7 +28,9 @@ PROBE_STEPS = 3
 class Growth:
     first_ssim: float
     least_ssim: float
-    """The face SSIM at which it starts, and that at which it ends. Saving the file costs up to 0.002 more."""
+    """The budget at which it starts, and that at which it ends. A face's worst patch counts, so most lose less."""
+    floor: float
+    """The face SSIM under which it never goes, on the photo's own pixels. Saving the file costs a little more."""
     steps: tuple[int, ...]
     """Of each round."""
     enough: float
@@ -37,9 +42,9 @@ class Growth:
 
 
 GROWTH: dict[Strength, Growth] = {
-    "light": Growth(0.9872, 0.9872, (12, 6), 0.08, keeps_the_look=False),
-    "balanced": Growth(0.982, 0.959, (10, 5, 5, 5), 0.07),
-    "strong": Growth(0.966, 0.949, (15, 6, 6), 0.025, keeps_the_look=False, pull=0.4),
+    "light": Growth(0.9872, 0.9872, 0.9872, (12, 6), 0.08, keeps_the_look=False),
+    "balanced": Growth(0.982, 0.953, 0.96, (10, 5, 5, 5), 0.07),
+    "strong": Growth(0.966, 0.943, 0.95, (15, 6, 6), 0.025, keeps_the_look=False, pull=0.4),
 }
 CHILDS_SSIM = 0.989, 0.977
 """Where a child's cloak starts and ends. Blind raters took a child under a larger one for older."""
@@ -49,7 +54,9 @@ KEPT_IN_COMMON = 0.3, 0.8
 """How much of what an adult's face, and a child's, shares with its look-alikes is left out of the push."""
 PER_LOG_ODDS, GROWS_BY = 0.25, (1.2, 1.8)
 """The loss of SSIM grows by this share for each unit of log odds that the chance is too high, within those factors."""
-_NOTICEABLY = 0.005
+_NEAR_THE_FLOOR = 0.6
+"""The share of its strength's whole loss of SSIM from which a cloak is measured on the photo's own pixels."""
+_NOTICEABLY = 0.007
 """A cloak that ends so much fainter for its face's youth was held back."""
 LATER_RATE = 0.25
 """Of the descent, once the first round has found the direction."""
@@ -59,15 +66,14 @@ LATER_RATE = 0.25
 class Wearer:
     """One face to cloak."""
 
-    person: Person | None
-    preview: Preview
+    target: Target
+    still: Still
 
 
 @dataclass(frozen=True)
 class Cloak:
     planes: Tensor
     """As `Canvases.cloaks` gives them."""
-    ssim: float
     chance: float
     held_back: LookChange | None = None
 
@@ -87,9 +93,37 @@ def _for_face(growth: Growth, youth: float, softness: float) -> Growth:
     return replace(growth, first_ssim=first, least_ssim=least, enough=enough)
 
 
-def _grown(ssim: float, chance: float, growth: Growth, last: bool) -> float:
-    factor = max(GROWS_BY[0], 1 + PER_LOG_ODDS * (_log_odds(chance) - _log_odds(growth.enough)))
-    return max(growth.least_ssim, 1 - (1 - ssim) * (factor if last else min(factor, GROWS_BY[1])))
+class _Growing:
+    """One face's cloak, from round to round."""
+
+    cloak: Cloak
+
+    def __init__(self, wearer: Wearer, growth: Growth, youth: float, softness: float) -> None:
+        self._wearer, self._preview = wearer, wearer.still.preview_of(wearer.target)
+        self._plan = _for_face(growth, youth, softness)
+        self._stops_as_a_child = self._plan.least_ssim > growth.least_ssim + _NOTICEABLY
+        self._at_the_floor = False
+        self.ssim, self.done = self._plan.first_ssim, False
+
+    def veto(self, change: LookChange) -> None:
+        """It keeps the cloak of the round before."""
+        self.cloak, self.done = replace(self.cloak, held_back=change), True
+
+    def try_on(self, planes: Tensor) -> None:
+        plan, wearer = self._plan, self._wearer
+        if 1 - self.ssim > _NEAR_THE_FLOOR * (1 - plan.floor):
+            share = share_that_fits(wearer.still.pixels, wearer.target.face, planes, plan.floor)
+            planes, self._at_the_floor = planes * share, share < 1
+        chance = self._preview(lambda face: [warp_of(face, planes)])
+        as_a_child = self._stops_as_a_child and self.ssim == plan.least_ssim
+        self.cloak, self.done = Cloak(planes, chance, "age" if as_a_child else None), chance <= plan.enough
+
+    def raise_budget(self, last: bool) -> None:
+        """Before the `last` round, by all that it seems to need."""
+        if not self._at_the_floor:
+            too_high = _log_odds(self.cloak.chance) - _log_odds(self._plan.enough)
+            factor = max(GROWS_BY[0], 1 + PER_LOG_ODDS * too_high)
+            self.ssim = max(self._plan.least_ssim, 1 - (1 - self.ssim) * (factor if last else min(factor, GROWS_BY[1])))
 
 
 def _instant(attack: Attack, ssim: Tensor, options: Options, note: Callable[[Note], None]) -> tuple[Tensor, bool]:
@@ -127,42 +161,36 @@ def grow(
     recognisers = list(dict.fromkeys((*models.in_role("cloak"), probe())))
     done, total = itertools.count(), 1 + PROBE_STEPS + sum(growth.steps)
     attack = Attack.against(recognisers, look.limiting(canvases), generator)
-    attack = attack.knowing([wearer.person for wearer in wearers])
+    attack = attack.knowing([wearer.target.person for wearer in wearers])
     attack = attack.leaving_common(KEPT_IN_COMMON[0] + look.youth * (KEPT_IN_COMMON[1] - KEPT_IN_COMMON[0]))
     if growth.pull and (kinds := probe().kinds) is not None:
         attack = attack.towards(torch.randn(len(canvases), len(kinds), generator=generator), growth.pull)
     attack = replace(attack, on_step=lambda: progress(next(done) / total))
 
-    plans = [
-        _for_face(growth, *each) for each in zip(look.youth.tolist(), attack.canvases.softness.tolist(), strict=True)
-    ]
-    ssims, growing, steps_done = [plan.first_ssim for plan in plans], list(range(len(canvases))), 0
-    parameters, from_afar = _instant(attack, canvases.pixels.new_tensor(ssims), options, note)
+    traits = zip(wearers, look.youth.tolist(), attack.canvases.softness.tolist(), strict=True)
+    faces = [_Growing(wearer, growth, youth, softness) for wearer, youth, softness in traits]
+    parameters, from_afar = _instant(attack, canvases.pixels.new_tensor([face.ssim for face in faces]), options, note)
     rounds = (0, *growth.steps) if from_afar else growth.steps  # A weak machine refines only what it has to.
-    cloaks: dict[int, Cloak] = {}
-    on_all, look_of_all = attack, look
+    on_all, look_of_all, steps_done = attack, look, 0
     for number, steps in enumerate(rounds, 1):
-        if not growing:
+        if not (growing := {row: face for row, face in enumerate(faces) if not face.done}):
             break
-        rows = torch.tensor(growing, device=parameters.device)
+        rows = torch.tensor(list(growing), device=parameters.device)
         if len(rows) < len(attack.canvases):
             attack, look = on_all.of_faces(rows), look_of_all[rows]
-        budget, rate = parameters.new_tensor([ssims[row] for row in growing]), LATER_RATE if steps_done else RATE
+        budget = parameters.new_tensor([face.ssim for face in growing.values()])
+        rate = LATER_RATE if steps_done else RATE
         parameters[rows] = attack.iterate(
             parameters[rows], budget, steps, done=steps_done, penalty=look.penalty, rate=rate
         )
         watched = growth.keeps_the_look and steps_done
         vetoes = look.changed(attack.canvases.wearing(parameters[rows])) if watched else [None] * len(rows)
-        for row, planes, veto in zip(list(growing), attack.canvases.cloaks(parameters[rows]), vetoes, strict=True):
+        for face, planes, veto in zip(growing.values(), attack.canvases.cloaks(parameters[rows]), vetoes, strict=True):
             if veto:
-                cloaks[row] = replace(cloaks[row], held_back=veto)
+                face.veto(veto)
             else:
-                as_a_child = ssims[row] == plans[row].least_ssim > growth.least_ssim + _NOTICEABLY
-                chance = wearers[row].preview(lambda face, planes=planes: [warp_of(face, planes)])  # type: ignore[misc]
-                cloaks[row] = Cloak(planes, ssims[row], chance, "age" if as_a_child else None)
-            if veto or cloaks[row].chance <= plans[row].enough:
-                growing.remove(row)
-            elif steps:
-                ssims[row] = _grown(ssims[row], cloaks[row].chance, plans[row], last=number == len(rounds) - 1)
+                face.try_on(planes)
+            if steps and not face.done:
+                face.raise_budget(last=number == len(rounds) - 1)
         steps_done += steps
-    return [cloaks[row] for row in range(len(canvases))]
+    return [face.cloak for face in faces]

@@ -13,7 +13,6 @@ from photoveil.protections.appearance import Sight, blur_of, centre, observer, o
 from photoveil.protections.cloak.canvas import Canvases, around
 from photoveil.report import LookChange
 from photoveil_models.nets.attribute import NAMES, Reading
-from photoveil_models.nets.painter import Brief
 
 _OF_AGE = ("Young", "Bags_Under_Eyes", "Mustache", "5_o_Clock_Shadow", "Heavy_Makeup")
 _OF_EXPRESSION = ("Smiling", "Narrow_Eyes", "Arched_Eyebrows")
@@ -84,8 +83,7 @@ class Look:
     @classmethod
     def of(cls, canvas: Tensor) -> "Look":
         sight = Sight.of(canvas)
-        brief = Brief.of(sight.canvas, sight.reading, sight.outlines)
-        return cls(_degrees(sight.reading), youth_of(sight.reading), sight.outlines.brows, blur_of(brief))
+        return cls(_degrees(sight.reading), youth_of(sight.reading), sight.outlines.brows, blur_of(sight.canvas))
 
     def __getitem__(self, rows: Tensor) -> "Look":
         return Look(self.degrees[rows], self.youth[rows], self.brows[rows], self.blur[rows])

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.find.align import Face
+from photoveil.find.align import CANVAS, Face
 from photoveil.optimize.visibility import blur
-from photoveil.protections.appearance import CANVAS, OldFace
+from photoveil.protections.appearance import OldFace
 from photoveil.protections.replace.stand_in import StandIn, painter
 from photoveil.render.defocus import grain_of
 from photoveil.render.edits import Warp

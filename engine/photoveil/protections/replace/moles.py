@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.find.align import SIDE, Face, crop
+from photoveil.find.align import CANVAS, SIDE, Face, crop
 from photoveil.optimize.visibility import blur, to_tensor
-from photoveil.protections.appearance import CANVAS, OldFace
+from photoveil.protections.appearance import OldFace
 from photoveil.protections.replace.looks import skin
 from photoveil.render.edits import Spots
 

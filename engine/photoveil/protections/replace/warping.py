@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.find.align import Face
+from photoveil.find.align import CANVAS, Face
 from photoveil.optimize.visibility import blur
-from photoveil.protections.appearance import CANVAS, OldFace, centre
+from photoveil.protections.appearance import OldFace, centre
 from photoveil.protections.replace.morph import bounded, morph, paint, warped
 from photoveil.protections.replace.stand_in import StandIn, painter
 from photoveil.render.edits import Warp
