@@ -6,14 +6,15 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
-from benchmarks.judging import Scraper, aligned, opened, posted, save_sheet, similarity
-from photoveil import FaceReport, Options, Protector, Report
+from benchmarks.judging import Scraper, aligned, opened, posted, save_sheet, similarity, with_further_photos
+from photoveil import FaceReport, Options, PhotoveilError, Protector, Report
 from photoveil.options import Retrieval, Strength
 from photoveil_models.catalogue import catalogue
 
@@ -126,6 +127,29 @@ def measure(args: argparse.Namespace, pack: Path | None) -> None:
         print(f"{name:36}", *(f"{cell:>26}" for cell in cells))
 
 
+def measure_enrolment(args: argparse.Namespace) -> None:
+    """Of LFW's people with further photos: `c` to `e` are enrolled, `a` is protected, and `b` is searched for."""
+    options = Options(strength=args.strength, retrieval=args.retrieval, device=args.device, seed=0)
+    judges, rows = Scraper(args.shared, "judges"), defaultdict(list)
+    for first, second, *further in with_further_photos(args.shared):
+        try:
+            owner = Protector(options).enroll("owner", further, "cloak")
+        except PhotoveilError:  # One of them shows several people.
+            continue
+        a, b = opened(first), opened(second)
+        if (in_a := judges.landmarks(a)) is None or (in_b := judges.landmarks(b)) is None:
+            continue
+        for name, people in ("Not enrolled", ()), ("Enrolled", (owner,)):
+            result = Protector(replace(options, people=people)).protect(first)
+            face, scraped = _main_face(result.report, a), judges.embed(posted(opened(result.data)), in_a)
+            found = judges.matches(scraped, judges.embed_at(b, in_b))
+            rows[name].append([bool(face and face.verdict == "hidden"), *found, (face and face.ssim) or np.nan])
+    print("Called hidden; still matched by", ", ".join(r.name for r in judges.recognisers))
+    for name, values in rows.items():
+        *counts, ssims = np.transpose(values)
+        print(f"{name}, of {len(values)}:", *(int(each.sum()) for each in counts), f"at SSIM {np.nanmean(ssims):.4f}")
+
+
 def stand_in_pack(shared: Path, folder: Path) -> Path:
     """YuNet, and the SFace judge under the card of the pack's SFace. That judge is then no longer an unseen one."""
     for source in shared / "models" / "judges" / "sface.onnx", *(shared / "models" / "detector").glob("*.onnx"):
@@ -148,7 +172,10 @@ def main() -> None:
     parser.add_argument("--models", type=Path)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--pack", action="store_true", help="with the SFace judge standing in for the pack's")
+    parser.add_argument("--enrolment", action="store_true", help="measure what enrolling other photos adds")
     args = parser.parse_args()
+    if args.enrolment:
+        return measure_enrolment(args)
     with tempfile.TemporaryDirectory() as folder:
         measure(args, stand_in_pack(args.shared, Path(folder)) if args.pack else None)
 

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,14 @@ def pairs(shared: Path, name: str, count: int) -> Iterator[tuple[bytes, bytes]]:
     with zipfile.ZipFile(shared / "data" / f"faces-{name}.zip") as archive:
         for first in sorted(file for file in archive.namelist() if file.endswith("_a.jpg"))[-count:]:
             yield archive.read(first), archive.read(first.replace("_a.", "_b."))
+
+
+def with_further_photos(shared: Path) -> Iterator[list[bytes]]:
+    """All photos of each of LFW's people who has more than two."""
+    with zipfile.ZipFile(shared / "data" / "faces-lfw.zip") as archive:
+        for _, files in groupby(sorted(archive.namelist()), lambda file: file.rpartition("_")[0]):
+            if len(photos := [archive.read(file) for file in files if file.endswith(".jpg")]) > 2:
+                yield photos
 
 
 def group_photos(shared: Path) -> Iterator[tuple[str, bytes]]:

@@ -8,9 +8,12 @@ from PIL import Image
 from photoveil import FaceChoice, Options, PhotoveilError, Protector
 from photoveil.find.align import TEMPLATE, Face, crop
 from photoveil.find.detect import find_faces
+from photoveil.find.embed import Description
+from photoveil.judge.chance import chance_of
 from photoveil.protections.cloak.growth import GROWTH
-from photoveil.runtime.model_set import load_models
+from photoveil.runtime.model_set import built_in_checker, load_models
 from tests import photos
+from tests.engine import scripted
 
 COVER = Options(faces="cover", retrieval="keep")
 
@@ -102,6 +105,26 @@ def test_an_enrolled_persons_cloak_moves_away_from_their_other_photos(monkeypatc
         seen = Protector(options).enroll("?", [cloaked]).embeddings
         likeness.append(sum(np.dot(seen[model], me.embeddings[model]) for model in seen))
     assert likeness[1] < likeness[0]
+
+
+def test_the_chance_counts_an_enrolled_persons_other_photos_in_protect_and_check_alike(monkeypatch):
+    scripted.hurried(monkeypatch)
+    monkeypatch.setattr("photoveil.judge.faces.chance_of", lambda _, before, __: 0.1 if before.of_owner else 0.5)
+    photo, options = photos.saved(photos.head()), Options(retrieval="keep", fallback="none", seed=1)
+    knowing = Protector(replace(options, people=(Protector(options).enroll("Me", [photo]),)))
+    result = knowing.protect(photo)
+    reports = result.report, knowing.check(photo, result.data), Protector(options).check(photo, result.data)
+    assert [report.faces[0].chance for report in reports] == [0.1, 0.1, 0.5]
+
+
+def test_a_face_that_has_moved_away_from_its_owners_other_photos_is_less_likely_to_be_found():
+    name, models = built_in_checker().name, load_models(Options(device="cpu"), cloaks=False)
+    own, other, third = np.linalg.qr(np.random.default_rng(0).normal(size=(built_in_checker().kinds.shape[1], 3)))[0].T
+    before = Description({name: own}, clarity=2.2, width=100)
+    enrolled = replace(before, of_owner={name: 0.6 * own + 0.5 * other})
+    away, towards = (replace(before, embeddings={name: 0.2 * own + way * other + 0.84 * third}) for way in (-0.5, 0.5))
+    assert chance_of(models, enrolled, away) < chance_of(models, before, away)
+    assert chance_of(models, enrolled, towards) > chance_of(models, before, towards)
 
 
 def test_enrolment_refuses_a_photo_without_one_main_face():

@@ -26,6 +26,8 @@ class Description:
     """How much of its owner it shows: the logarithm of the length of the built-in checker's embedding, which is short
     for a profile, a shadow, a blur, or what is no face."""
     width: float
+    of_owner: Embeddings = field(default_factory=dict, repr=False)
+    """The mean of its owner's other photos, if they are enrolled."""
 
     def likeness(self, other: "Description", name: str) -> float:
         return float(self.embeddings[name] @ other.embeddings[name])

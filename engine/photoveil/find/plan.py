@@ -10,7 +10,7 @@ from photoveil.errors import PhotoveilError
 from photoveil.find.align import Face
 from photoveil.find.detect import find_again, find_faces, overlap
 from photoveil.find.embed import CLEAR, Description, describe
-from photoveil.find.people import identify
+from photoveil.find.people import embeddings_of, identify
 from photoveil.options import Box, Choice, DetailChoice, FaceAction, FaceChoice, Options, Person, Strength, written
 from photoveil.runtime.model_set import ModelSet
 from photoveil.runtime.parallel import all_of
@@ -141,7 +141,8 @@ def plan(
         choice = replace(choice, box=face.box) if choice and later else choice
         moved = choice and choice.action == "ignore" and any(_takes_in(each.box, face.box) for each in added)
         if not moved and (target := target_for(face, before.clarity, owner, choice, options)):
-            targets.append(replace(target, before=before))
+            of_owner = embeddings_of(owner, models.checkers) if owner else {}
+            targets.append(replace(target, before=replace(before, of_owner=of_owner)))
         else:
             ignored.append(face.box)
     for choice in added:

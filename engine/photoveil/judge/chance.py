@@ -1,7 +1,7 @@
 """How likely a face search is to match a saved face with another photo of its owner.
 
-We have no other photo, only the original. Likeness to that says too little alone: a small or turned face is much like
-itself, and also like many strangers. `training.chance` fits each checker's calibration on pairs of different photos.
+Mostly we have only the original. Likeness to that says too little alone: a small or turned face is much like itself,
+and also like many strangers. `training.chance` fits each checker's calibration on pairs of different photos.
 """
 
 import math
@@ -21,10 +21,19 @@ _CLOAKS_DIMMING = 0.6
 """A cloak takes no more clarity from a face than this. A blur takes more, and a replaced face gains some."""
 
 
+def _likeness(before: Description, after: Description, name: str) -> float:
+    """1 for the bare face. An enrolled owner's other photos get half the say: the one online may be like this one."""
+    own, others = before.embeddings[name], before.of_owner.get(name)
+    if others is None or others.shape != own.shape:
+        return before.likeness(after, name)
+    person = own + others
+    return (before.likeness(after, name) + float(after.embeddings[name] @ person / (own @ person))) / 2
+
+
 def features(checker: Recogniser, before: Description, after: Description) -> np.ndarray:
     """That checker's likeness between the two, and what the built-in one tells of them besides."""
     gauge = built_in_checker()
-    lead = (before.likeness(after, checker.name) - checker.threshold) / (1 - checker.threshold)
+    lead = (_likeness(before, after, checker.name) - checker.threshold) / (1 - checker.threshold)
     alike = gauge.look_alikes(before.embeddings[gauge.name])
     common, shared = (float(each.embeddings[gauge.name] @ alike) for each in (before, after))
     small = math.log(SHARP_WIDTH / np.clip(after.width, 4, SHARP_WIDTH))

@@ -73,7 +73,8 @@ def judge_copy(
 ) -> tuple[list[FaceReport], FrameScores]:
     """`others` are the faces of each other photo to compare with."""
     # Whatever was done to a face, the question is the same: can it still be found?
-    asked = replace(options, preset="standard", faces="cloak", people=())
+    people = tuple(replace(person, action="cloak") for person in options.people)
+    asked = replace(options, preset="standard", faces="cloak", people=people)
     targets, saved = plan(models, original.pixels, asked, ()).targets, copy.pixels
     before, found = FrameBefore.of(models, original.pixels, targets), faces_in(models, saved) if targets else []
     same_people = any(_recognised(models, own, found, _SURELY_THEM) for own in before.descriptions)
