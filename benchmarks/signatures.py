@@ -27,7 +27,12 @@ from tests.imaging.cloaks import reframed, restored
 
 IN_TURN: list[dict[str, str]] = [{}] * 4 + [{"strength": "light"}, {"faces": "anonymize"}]
 ANSWERS = "left alone", "done again, needs a look", "unknown", "not found"
-PARTS = {"Upper left quarter": (0.5, 0.5), "Left half": (0.5, 1), "Upper half": (1, 0.5)}
+PARTS = {
+    "Upper left quarter": (0, 0, 0.5, 0.5),
+    "Lower right quarter": (0.5, 0.5, 0.5, 0.5),
+    "Mouth": (0.2, 0.65, 0.6, 0.25),
+    "Left half": (0, 0, 0.5, 1),
+}
 
 
 def protected(data: bytes, **options: str) -> Result:
@@ -43,7 +48,7 @@ def answers(data: bytes, places: list[complex], known: list[bytes]) -> Iterator[
             yield ANSWERS[3]
             continue
         face = signatures.embeddings_of(pixels, target)
-        target = signatures.heeding(signatures.narrowed(known, [face]), target, face)
+        target = signatures.heeding(signatures.narrowed(known, [face]), target, face, pixels)
         yield ANSWERS[0 if target.action == "keep" else 1 if target.protected_before else 2]
 
 
@@ -52,7 +57,7 @@ def print_copies(results: list[tuple[bytes, Result]], known: list[bytes]) -> Non
     for original, result in results:
         boxes = [face.box for face in result.report.faces if face.verdict not in ("kept", "negligible")]
         before, after = opened(original), opened(result.data)
-        in_place = {f"{part} pasted back": restored(after, before, boxes, *PARTS[part]) for part in PARTS}
+        in_place = {f"{part} pasted back": restored(after, before, boxes, PARTS[part]) for part in PARTS}
         copies = [(name, data, lambda at: at) for name, data in (in_place | {"The original": original}).items()]
         for name, data, moved in (*reframed(after, boxes), *copies):
             places = [moved(complex(x + width / 2, y + height / 2)) for x, y, width, height in boxes]
@@ -63,8 +68,14 @@ def print_copies(results: list[tuple[bytes, Result]], known: list[bytes]) -> Non
         print(f"| {'under' if small else 'from'} {SMALL_WIDTH} px | {name} |", *(f"{count[a]} |" for a in ANSWERS))
 
 
-def directions(signature: bytes, length: int) -> np.ndarray:
-    return unit(np.frombuffer(signature[1:], np.int8).reshape(-1, 1 + length)[:, 1:].astype(np.float32))
+def directions(*known: bytes) -> np.ndarray:
+    """Rows x marks x an embedding's length. The first mark is the whole face's."""
+    return signatures.directions(np.concatenate(list(signatures.tables(known))))
+
+
+def taken_off(published: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """The published face's embedding without our change, as far as a signature tells that."""
+    return unit(published - (published @ direction) * direction)
 
 
 def print_leaks(shared: Path, people: list[tuple[bytes, bytes, Result]], known: list[bytes], count: int) -> None:
@@ -77,16 +88,22 @@ def print_leaks(shared: Path, people: list[tuple[bytes, bytes, Result]], known: 
         faces = (Image.open(io.BytesIO(archive.read(name))) for name in names[1 :: len(names) // count])
         strangers = [np.stack(each) for each in zip(*(scraper.embed_at(f, landmarks) for f in faces), strict=True)]
     length = strangers[0].shape[1]
-    reaches = strangers[0] @ np.concatenate([directions(each, length) for each in known]).T
+    reaches = strangers[0] @ directions(*known)[:, 0].T
     print(f"\nThe furthest reach of a stranger, in {reaches.size:,} pairs: {reaches.max():.2f}")
     maps = [np.eye(length), *(Ridge(0.1, fit_intercept=False).fit(strangers[0], to).coef_ for to in strangers[1:])]
     rows: dict[str, list[list[float]]] = defaultdict(list)
     for first, second, result in people:
         if result.signature:
-            own_rows = directions(result.signature, length)
-            a, b = (scraper.embed(opened(data), landmarks) for data in (first, second))
-            cases = {"signature, its original": (own_rows, a), "signature, another photo": (own_rows, b)}
-            for name, (stored, photo) in (cases | {"bare embedding, another photo": (a[0][None], b)}).items():
+            own_rows = directions(result.signature).reshape(-1, length)
+            a, b, published = (scraper.embed(opened(data), landmarks) for data in (first, second, result.data))
+            cases = {
+                "signature, its original": (own_rows, a),
+                "signature, another photo": (own_rows, b),
+                "published embedding, another photo": (published[0][None], b),
+                "published less signature, another photo": (taken_off(published[0], own_rows[0])[None], b),
+                "bare embedding, another photo": (a[0][None], b),
+            }
+            for name, (stored, photo) in cases.items():
                 rows[name].append([(unit(stored @ m.T) @ own).max() for m, own in zip(maps, photo, strict=True)])
     print("\n| Matches (highest cosine) |", " | ".join(r.name for r in scraper.recognisers), "|")
     for name, values in rows.items():

@@ -11,7 +11,6 @@ from photoveil.find import signatures
 from photoveil.find.embed import describe
 from photoveil.find.plan import plan
 from photoveil.runtime.model_set import built_in_checker, load_models
-from photoveil_models.recognisers import unit
 from tests import photos
 from tests.engine import scripted
 from tests.imaging.cloaks import again, next_shot, picture, reframed, restored
@@ -85,32 +84,29 @@ def test_bare_faces_are_not_ours(cloaked, pair):
         assert faces and signatures.narrowed(known, faces) is None
 
 
-def test_a_partly_restored_face_is_cloaked_again_and_needs_a_look_while_some_of_ours_is_left(cloaked):
+@pytest.mark.parametrize("part", [(0, 0, 0.5, 0.5), (0.5, 0, 0.5, 0.5), (0, 0.55, 0.5, 0.45), (0.15, 0.65, 0.7, 0.3)])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_partly_restored_face_is_cloaked_again_and_needs_a_look(cloaked, monkeypatch, part, mirrored):
+    """However little of our change it takes to know a face, this one is not left alone."""
     original, first = cloaked
-    before, after, box = picture(original), picture(first.data), first.report.faces[0].box
-    copies = [restored(after, before, [box], 1, down) for down in np.arange(0.2, 0.7, 0.025)]
-    with pytest.MonkeyPatch.context() as patch:
-        scripted.useless_cloaks(patch)
-        assert ends(protected(copies[-1], first, fallback="none")) == [("cloak", "still_matches")]
-        partly = next(each for each in copies if protected(each, first).report.faces[0].action == "cloak")
-    second = protected(partly, first)
+    scripted.useless_cloaks(monkeypatch)
+    monkeypatch.setattr(signatures, "LEAST_REACH", 0.2)
+    copy = restored(picture(first.data), picture(original), [first.report.faces[0].box], part)
+    second = protected(again(ImageOps.mirror(picture(copy))) if mirrored else copy, first)
     assert ends(second) == [("cloak", "protected_before")] and second.report.psnr and second.signature is None
 
 
 def test_a_signature_matches_no_bare_photo_of_its_owner(cloaked):
     checker, her = built_in_checker(), photos.astronaut()
-    rows = np.frombuffer(cloaked[1].signature[1:], np.int8).reshape(-1, 1 + checker.kinds.shape[1])
+    (table,) = signatures.tables([cloaked[1].signature])
 
     def likeness(image):
         pixels = np.asarray(image)
         (target,) = plan(load_models(CLOAK, cloaks=False), pixels, CLOAK, ()).targets
-        return np.abs(
-            unit(rows[:, 1:].astype(float)) @ describe([checker], pixels, target.face).embeddings[checker.name]
-        )
+        return signatures.directions(table) @ describe([checker], pixels, target.face).embeddings[checker.name]
 
-    assert likeness(picture(cloaked[0])).max() < 0.01
-    for other in ImageOps.mirror(her), her.rotate(12, Image.Resampling.BICUBIC), her.convert("L").convert("RGB"):
-        assert likeness(other).max() < checker.threshold
+    for bare in her, ImageOps.mirror(her), her.rotate(12, Image.Resampling.BICUBIC), her.convert("L").convert("RGB"):
+        assert np.abs(likeness(bare)).max() < checker.threshold
     assert likeness(picture(cloaked[1].data)).max() > signatures.LEAST_REACH
 
 

@@ -81,8 +81,9 @@ def reframed(image, boxes):
     yield "Mirrored", again(ImageOps.mirror(image)), lambda at: image.width - at.conjugate()
 
 
-def restored(image, original, boxes, across, down):
-    """With these shares of each box pasted back, from its upper left corner."""
+def restored(image, original, boxes, part):
+    """With a part of each box pasted back: its x, y, width and height, in shares of the box."""
     for x, y, width, height in boxes:
-        image = pasted(image, original, (x, y, round(across * width), round(down * height)))
+        left, top, across, down = np.multiply(part, (width, height, width, height)).round().astype(int).tolist()
+        image = pasted(image, original, (x + left, y + top, across, down))
     return again(image)

@@ -1,6 +1,6 @@
 """The one way for photos and videos: paint and save, judge what was saved, and plan again for what failed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -29,7 +29,8 @@ class Subject:
     change: Change = field(default_factory=Change)
     """What was last painted for it in a photo."""
     under_cover: bool = False
-    signature_rows: bytes = b""
+    signature_rows: Callable[[], bytes] = bytes
+    """Called once, after the last attempt."""
     seconds: tuple[float, float] | tuple[None, None] = (None, None)
 
 

@@ -58,7 +58,7 @@ class _PhotoMedium:
         faces = all_of([partial(embeddings_of, pixels, targets[row]) for row in rows])
         signature = narrowed(self._signatures, faces)
         for row, face in zip(rows, faces, strict=True):
-            targets[row] = heeding(signature, targets[row], face)
+            targets[row] = heeding(signature, targets[row], face, pixels)
         self.embeddings += faces
         return replace(planned, targets=targets)
 
@@ -131,5 +131,5 @@ def protect(
         from photoveil.protections.replace.replace import attribute_privacy
 
         report = replace(report, attribute_privacy=attribute_privacy(options))
-    signature = signature_of(subject.signature_rows for subject in medium.subjects)
+    signature = signature_of(all_of([subject.signature_rows for subject in medium.subjects]))
     return Result(medium.file.data, report, signature, tuple(medium.embeddings))

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from photoveil.action_table import ACTIONS
+from photoveil.find.align import crop
 from photoveil.find.plan import Plan, Target
 from photoveil.find.signatures import rows_of
 from photoveil.judge.covers import is_covered, is_under_cover, middle_of
@@ -99,15 +100,21 @@ class PhotoFrame:
             paint(surface, [hiding.edit, *self.details.edits()])
         return bool(self._edits or hiding)
 
+    def _signature_rows(self, index: int, evidence: Evidence, *frames: np.ndarray) -> Callable[[], bytes]:
+        """Over earlier work the real face is not at hand, so rows could not be kept from matching it."""
+        target, before = self.subjects[index].target, self._before
+        if target.protected_before or not ACTIONS[target.action].optimised:
+            return bytes
+        crops = [crop(pixels, before.face_in(pixels, index)) for pixels in frames]
+        return partial(rows_of, before.descriptions[index], before.crops[index], evidence.views, crops)
+
     def measure(self, saved: Frame) -> tuple[list[Evidence], FrameScores]:
         surface, codes = RgbSurface(saved), self.hiding.codes if self.hiding else ()
 
         def face(index: int, posted: np.ndarray) -> Evidence:
             subject, evidence = self.subjects[index], self._before.measure(index, saved.pixels, posted)
             subject.under_cover = is_under_cover(subject.target, subject.change, self._edits, surface.shape)
-            # Over earlier work the real face is not at hand, so rows could not be kept from matching it.
-            signed = ACTIONS[subject.target.action].optimised and not subject.target.protected_before
-            subject.signature_rows = rows_of(self._before.descriptions[index], evidence.views) if signed else b""
+            subject.signature_rows = self._signature_rows(index, evidence, saved.pixels, posted)
             opaque = any(isinstance(edit, Opaque) for edit in subject.change.edits)
             gone = opaque and is_covered(surface, self._edits, middle_of(subject.target.face.box))
             return replace(evidence, chance=0, changed=True) if gone else evidence
