@@ -1,5 +1,8 @@
 import io
+import json
+from email import message_from_bytes
 
+import pytest
 from PIL import Image
 
 from tests.daemon_process import wait_for
@@ -68,6 +71,31 @@ def test_a_retry_can_ask_for_more_for_one_photo(folder):
     assert folder.daemon.api("POST", retry, json={"face": [7]}).status_code == 400
     assert folder.daemon.api("POST", retry, json={"format": "png", "face": ["1,1,9,9,keep"]}).ok
     assert folder.until("a.jpg", "partial")["output"] == str(folder.out / "a.png")
+
+
+@pytest.mark.parametrize("out", [True, False])
+def test_a_sample_is_made_from_the_original_and_changes_nothing(folder, out):
+    def contents():
+        return {path: path.read_bytes() for path in folder.path.parent.glob("[io]*/*.jpg")}
+
+    folder.watch(out=out, options={"box": ["0,0,40,40"]})
+    original = Image.open(io.BytesIO(folder.drop("a.jpg"))).convert("L")
+    file = folder.until("a.jpg")
+    before, jobs = contents(), wait_for(folder.jobs)
+    asked = {"box": ["0,0,8,8"], "detail": ["0,0,40,40,ignore"]}
+    answer = folder.daemon.api("POST", f"/folders/files/{file['id']}/sample", json=asked)
+    form = message_from_bytes(f"Content-Type: {answer.headers['Content-Type']}\r\n\r\n".encode() + answer.content)
+    report, image = (part.get_payload(decode=True) for part in form.get_payload())
+    assert [detail["box"] for detail in json.loads(report)["details"]] == [[0, 0, 8, 8]]
+    shown = Image.open(io.BytesIO(image)).convert("L")
+    assert abs(shown.getpixel((30, 30)) - original.getpixel((30, 30))) < 20 and shown.getextrema()[1] > 100
+    assert (contents(), folder.jobs(), folder.until("a.jpg")) == (before, jobs, file)
+
+    if out:
+        (folder / "a.jpg").unlink()
+    else:
+        folder.daemon.api("POST", "/vault/empty", json={"confirm": True}).raise_for_status()
+    assert folder.daemon.api("POST", f"/folders/files/{file['id']}/sample").status_code in (404, 409)
 
 
 def test_under_the_high_risk_preset_each_photo_waits_for_a_look(folder):

@@ -4,12 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from photoveil_daemon.delivery.copies import Copies, CopySource, content_of
+from photoveil_daemon.delivery.in_place import Replacements
 from photoveil_daemon.delivery.outbox import Outbox
 from photoveil_daemon.delivery.restore import restore
 from photoveil_daemon.errors import DaemonError
-from photoveil_daemon.files.replace import OnDisk, stamp_at
+from photoveil_daemon.files.replace import Changed, OnDisk, stamp_at
+from photoveil_daemon.files.walk import read_content
 from photoveil_daemon.store.history import History
 from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.settings import Folder
 from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.watching.delivery import with_its_links
 from photoveil_daemon.watching.films import reopen_films
@@ -27,6 +30,27 @@ def result_of(store: Store, file: File) -> Path:
     if content_of(file.output) != file.result:
         raise DaemonError("conflict", f"{file.output} has changed since.")
     return file.output
+
+
+def original_of(home: Home, store: Store, file: File) -> bytes:
+    """The photo that a file's result was made from. If it was replaced, that is in the vault."""
+    try:
+        data = read_content(file.path, file.stamp, file.digest)
+    except Changed:
+        raise DaemonError("conflict", f"{file.path} has been changed, renamed or deleted since.") from None
+    if file.output == file.path and file.state in ("done", *WAITING):
+        replacements = Replacements(home, store.database)
+        replacement = replacements.at_start_of(file.path, file.folder)
+        if not (original := replacement and replacements.behind(replacement)):
+            raise DaemonError("conflict", f"The vault has no original of {file.path} as it is now.")
+        data = original.data
+    if not isinstance(data, bytes):
+        raise DaemonError("conflict", f"{file.path} is a video.")
+    return data
+
+
+def folder_of(home: Home, file: File) -> Folder | None:
+    return next((folder for folder in watched(load_settings(home)) if folder.path == file.folder), None)
 
 
 def accept(home: Home, store: Store, history: History, file: File) -> None:
@@ -63,7 +87,7 @@ def retry(store: Store, file: File, retry: Retry | None = None) -> None:
 
 def _release(home: Home, store: Store, file: File) -> Path:
     assert file.digest and file.output
-    out = next((folder.out for folder in watched(load_settings(home)) if folder.path == file.folder), None)
+    out = folder.out if (folder := folder_of(home, file)) else None
     if not out or not file.output.is_relative_to(out):
         raise DaemonError("conflict", f"The results of {file.folder} go elsewhere now, so this one will be made again.")
     outbox = Outbox(file.folder, out, Copies(store.database))

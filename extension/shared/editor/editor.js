@@ -3,14 +3,13 @@
 import { iconButton } from "../controls.js";
 import { h } from "../dom.js";
 import { isHeldBack } from "../words.js";
-import { keyOf, NO_EDITS, sameEdits, withDrawn, withMoved, withRemoved, withStrength } from "./edits.js";
+import { keyOf, NO_EDITS, sameEdits, withDrawn, withMoved, withRemoved } from "./edits.js";
 import { findings } from "./findings.js";
-import { chooseLooks } from "./held-back.js";
+import { withStrongerCloaks } from "./held-back.js";
 import { marksOf } from "./marks.js";
 import { Menu } from "./menu.js";
 import { thumbnailStyle } from "./pictures.js";
 import { Player } from "./player.js";
-import { withRemedy } from "./remedies.js";
 import { headCount, remedies } from "./verdict.js";
 import { Viewer } from "./viewer.js";
 
@@ -27,7 +26,7 @@ import { Viewer } from "./viewer.js";
  * @typedef {object} Host What the page or the review does for the editor.
  * @property {(edits: Edits) => void} run makes the result for these edits
  * @property {() => void} retry makes the present result again
- * @property {(edits: Edits, signal: AbortSignal) => Promise<import("./held-back.js").Sample>} preview makes a result that is only looked at
+ * @property {import("./held-back.js").Preview} preview
  * @property {() => void} enroll
  * @property {() => void} draw
  */
@@ -97,20 +96,10 @@ export class Editor {
     if (untouched && this.stage.isConnected && !document.querySelector("dialog")) this.#strengthen(faces);
   }
 
-  /** Gives these faces their `stronger` remedy. Where that would change a face's look, the user sees it first. @param {Face[]} faces */
+  /** @param {Face[]} faces */
   async #strengthen(faces) {
     const [job, picture] = [this.latest?.job, this.#result];
-    if (!job) return;
-    const heldBack = faces.filter((face) => picture && isHeldBack(face) && !face.frame);
-    const atOnce = (/** @type {number} */ index) =>
-      faces.includes(job.faces[index]) && !heldBack.includes(job.faces[index]);
-    const raised = job.remedies
-      .filter(({ code }) => code === "stronger")
-      .reduce((next, remedy) => withRemedy(next, job, { ...remedy, faces: remedy.faces.filter(atOnce) }), this.edits);
-    const preview = (/** @type {AbortSignal} */ signal) =>
-      this.#host.preview(withStrength(raised, heldBack, "strong"), signal);
-    const chosen = picture && heldBack.length ? await chooseLooks(heldBack, { job, picture }, preview) : [];
-    this.setEdits(withStrength(raised, chosen, "strong"));
+    if (job) this.setEdits(await withStrongerCloaks(this.edits, faces, { job, picture }, this.#host.preview));
   }
 
   /** @param {Blob} result @param {Face[]} tracks @param {(Blob | null)[]} pictures one for each of them */

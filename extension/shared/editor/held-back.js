@@ -4,14 +4,18 @@ import { badge, button, notice } from "../controls.js";
 import { Refusal } from "../daemon.js";
 import { dialog } from "../dialog.js";
 import { h, update } from "../dom.js";
-import { chanceOf, faceName, verdictOf } from "../words.js";
+import { chanceOf, faceName, isHeldBack, verdictOf } from "../words.js";
+import { keyOf, placeOf, withStrength } from "./edits.js";
 import { portrait } from "./pictures.js";
+import { withRemedy } from "./remedies.js";
 
 /**
  * @import {Child} from "../dom.js"
  * @import {Face, Job} from "../types.js"
  * @import {Picture} from "./pictures.js"
- * @typedef {{job: Job, picture: Picture}} Sample
+ * @import {Edits} from "./edits.js"
+ * @typedef {{job: Pick<Job, "faces">, picture: Picture}} Sample
+ * @typedef {(edits: Edits, signal: AbortSignal) => Promise<Sample>} Preview Makes a result that is only looked at.
  */
 
 const CHANGES = { age: "how old the face looks", expression: "the face’s expression" };
@@ -28,11 +32,27 @@ const column = (title, face, picture, choice) =>
   );
 
 /**
+ * Gives these faces their `stronger` remedy. Where that would change a face's look, the user sees it first.
+ * @param {Edits} edits @param {Face[]} faces @param {{job: Job, picture?: Picture}} result @param {Preview} preview
+ */
+export async function withStrongerCloaks(edits, faces, { job, picture }, preview) {
+  const heldBack = faces.filter((face) => picture && isHeldBack(face) && !face.frame);
+  const atOnce = (/** @type {number} */ index) =>
+    faces.includes(job.faces[index]) && !heldBack.includes(job.faces[index]);
+  const raised = job.remedies
+    .filter(({ code }) => code === "stronger")
+    .reduce((next, remedy) => withRemedy(next, job, { ...remedy, faces: remedy.faces.filter(atOnce) }), edits);
+  if (!picture || !heldBack.length) return raised;
+  const makeStrong = (/** @type {AbortSignal} */ signal) => preview(withStrength(raised, heldBack, "strong"), signal);
+  return withStrength(raised, await chooseLooks(heldBack, { job, picture }, makeStrong), "strong");
+}
+
+/**
  * Asks about each face in turn. If the dialog is closed early, the answers so far count.
  * @param {Face[]} faces @param {Sample} faint @param {(signal: AbortSignal) => Promise<Sample>} makeStrong
  * @returns {Promise<Face[]>} those that are to get the strong cloak
  */
-export function chooseLooks(faces, faint, makeStrong) {
+function chooseLooks(faces, faint, makeStrong) {
   const [body, closed] = [h("div.stack.looks"), new AbortController()];
   const title = "Keep the look, or cloak more strongly?";
   const element = dialog({ title, body, kind: "wide", onClose: () => closed.abort() });
@@ -53,7 +73,7 @@ export function chooseLooks(faces, faint, makeStrong) {
   function draw() {
     const face = faces[index];
     if (!face) return;
-    const other = strong?.job.faces.find(({ box }) => `${box}` === `${face.box}`);
+    const other = strong?.job.faces.find((one) => keyOf(placeOf(one)) === keyOf(placeOf(face)));
     const place = faces.length > 1 ? ` (${index + 1} of ${faces.length})` : "";
     update(
       body,

@@ -58,6 +58,11 @@ export class Viewer {
     new ResizeObserver(() => this.#draw()).observe(frame);
   }
 
+  /** The picture that it was made with. */
+  get picture() {
+    return this.#before;
+  }
+
   /** @param {Picture} after */
   compareWith(after) {
     this.#after = after;

@@ -7,6 +7,7 @@ from tests import photos
 from tests.browser.page.visit import MARKUP
 from tests.browser.stand_ins import FAILED, REMEDIES, with_a_failed_cloak
 from tests.daemon_process import wait_for
+from tests.folders.watched import portrait
 
 
 @pytest.mark.thorough
@@ -144,6 +145,36 @@ def test_a_held_photo_marks_and_names_the_face_that_failed_and_one_click_covers_
     (face,) = wait_for(lambda: daemon.api("GET", "/jobs").json()["jobs"][0]["faces"], 240)
     assert (tuple(face["box"]), face["action"]) == (FAILED.box, "cover")
     assert not list(out.glob("*.jpg"))
+
+
+def test_a_held_photo_whose_cloak_was_kept_faint_is_shown_beside_the_strong_one(visit, daemon, tmp_path):
+    page, box = visit.page, (60, 45, 90, 110)
+    daemon.configure(review=True)
+    watch(daemon, tmp_path / "in", out=str(tmp_path / "out"))
+    (tmp_path / "in" / "me.jpg").write_bytes(portrait())
+    (job,) = wait_for(lambda: daemon.api("GET", "/jobs").json()["jobs"])
+    visit.doctor(f"/jobs/{job['id']}", lambda job: with_a_failed_cloak(job, box=box, held_back="age"))
+    visit.go("Folders")
+    with page.expect_request("**/sample?*") as sample:
+        visit.press("Review me.jpg")
+    faint, strong = (page.get_by_role("region", name=name, exact=True) for name in ("Faint", "Strong"))
+    expect(faint).to_contain_text("Still recognisable")
+    expect(strong).to_contain_text("A face search")
+    expect(strong.get_by_role("img")).to_be_visible()
+    assert "60,45,90,110,cloak,strong" in sample.value.post_data_json["face"]
+    visit.press("Keep the look")
+    expect(page.get_by_role("dialog")).to_have_accessible_name("me.jpg")
+
+    # A second real cloak would only cost time.
+    answer, retries = sample.value.response(), []
+    body, headers = answer.body(), answer.headers
+    page.route("**/sample?*", lambda route: route.fulfill(body=body, headers=headers))
+    page.route("**/retry?*", lambda route: retries.append(route.request.post_data_json) or route.fulfill(json={}))
+    visit.press("Stronger cloak")
+    visit.press("Use the strong cloak")
+    visit.sees("me.jpg will be tried again")
+    assert retries == [sample.value.post_data_json]
+    assert daemon.api("GET", "/jobs").json()["total"] == 1
 
 
 def test_a_folder_says_when_it_overrides_people_and_is_not_green_when_paused_or_lost(visit, daemon, tmp_path):

@@ -1,21 +1,24 @@
 """Routes for watched folders, and the files that they list."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from aiohttp import web
+from aiohttp import FormData, web
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from photoveil.options import Options
 from photoveil_daemon.api.context import DAEMON, WATCHES, body, query
-from photoveil_daemon.api.routes.protect import PhotoOptions, as_preview
+from photoveil_daemon.api.routes.protect import PhotoOptions, as_preview, size_headers
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.picker import directories_in
 from photoveil_daemon.files.synced import inbox_for, sync_service
 from photoveil_daemon.files.walk import is_video, real
-from photoveil_daemon.store.settings import Folder, FullPath, Strict
+from photoveil_daemon.store.settings import Folder, FullPath, Strict, engine_options
+from photoveil_daemon.store.settings.file import load_settings
 from photoveil_daemon.watching import decisions
 from photoveil_daemon.watching.records.states import NEEDS_ATTENTION, State
 from photoveil_daemon.watching.records.store import File, Retry
@@ -165,11 +168,37 @@ async def reject(request: web.Request) -> web.StreamResponse:
 @routes.post("/api/v1/folders/files/{id}/retry")
 async def retry(request: web.Request) -> web.StreamResponse:
     """As `photoveil folders retry`. The body may hold options for this once."""
-    asked = await body(request, PhotoOptions) if request.can_read_body else PhotoOptions()
-    retry = Retry(options=asked.overrides(), choices=asked.choices)
+    retry = await _asked_retry(request)
     await asyncio.to_thread(decisions.retry, request.app[WATCHES].store, await _file(request), retry)
     request.app[WATCHES].rescan()
     return web.json_response({})
+
+
+@routes.post("/api/v1/folders/files/{id}/sample")
+async def sample(request: web.Request) -> web.StreamResponse:
+    """What a retry with the same body would make of a photo. Nothing is saved or recorded.
+
+    The answer is multipart: the `report`, and an `image` that is a preview at `size` (1024).
+    """
+    daemon, size = request.app[DAEMON], query(request, ImageQuery).size
+    retry, file = await _asked_retry(request), await _file(request)
+
+    def prepare() -> tuple[bytes, Options]:
+        if not (folder := decisions.folder_of(daemon.home, file)):
+            raise DaemonError("conflict", f"{file.folder} is not watched.")
+        options = engine_options(daemon.home, load_settings(daemon.home), retry.over(folder))
+        return decisions.original_of(daemon.home, request.app[WATCHES].store, file), options
+
+    result = await daemon.queue.call(engine_calls.protect, *await asyncio.to_thread(prepare), retry.choices)
+    jpeg, width, height = await daemon.queue.call(engine_calls.preview, result.data, size)
+    form = FormData({"report": json.dumps(result.report.to_dict())})
+    form.add_field("image", jpeg, content_type="image/jpeg", filename="sample.jpg")
+    return web.Response(body=form(), headers=size_headers(width, height))
+
+
+async def _asked_retry(request: web.Request) -> Retry:
+    asked = await body(request, PhotoOptions) if request.can_read_body else PhotoOptions()
+    return Retry(options=asked.overrides(), choices=asked.choices)
 
 
 async def _file(request: web.Request) -> File:

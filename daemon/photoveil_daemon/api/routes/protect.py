@@ -122,5 +122,8 @@ async def preview(request: web.Request) -> web.Response:
 
 
 def as_preview(jpeg: bytes, width: int, height: int) -> web.Response:
-    headers = {"Photoveil-Width": str(width), "Photoveil-Height": str(height)}
-    return web.Response(body=jpeg, content_type="image/jpeg", headers=headers)
+    return web.Response(body=jpeg, content_type="image/jpeg", headers=size_headers(width, height))
+
+
+def size_headers(width: int, height: int) -> dict[str, str]:
+    return {"Photoveil-Width": str(width), "Photoveil-Height": str(height)}

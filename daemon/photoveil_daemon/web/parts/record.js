@@ -5,13 +5,14 @@ import { button, notice } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
 import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
-import { editsOf, NO_EDITS, queryOf, withFaces } from "../shared/editor/edits.js";
+import { editsOf, NO_EDITS, queryOf, sameEdits, withFaces } from "../shared/editor/edits.js";
 import { findings } from "../shared/editor/findings.js";
+import { withStrongerCloaks } from "../shared/editor/held-back.js";
 import { marksOf } from "../shared/editor/marks.js";
 import { previewed } from "../shared/editor/pictures.js";
 import { headCount, outcome, remedies } from "../shared/editor/verdict.js";
 import { Viewer } from "../shared/editor/viewer.js";
-import { count, isDoubt, nameOf } from "../shared/words.js";
+import { count, isDoubt, isHeldBack, nameOf } from "../shared/words.js";
 import { toast } from "../ui/dialogs.js";
 import { lastPart, moment, OUTCOMES, SOURCES } from "../words.js";
 import { addPerson } from "./people.js";
@@ -20,7 +21,7 @@ import { limits, measurements, scores } from "./scores.js";
 
 /**
  * @import {Edits} from "../shared/editor/edits.js"
- * @import {Job} from "../shared/types.js"
+ * @import {Face, Job} from "../shared/types.js"
  * @import {Tone} from "../shared/words.js"
  * @import {Recorded, WatchedFile} from "../types.js"
  */
@@ -57,6 +58,36 @@ async function viewerOf(file) {
   return new Viewer(await previewed((size) => send("GET", `/folders/files/${file.id}/image`, { query: { size } })));
 }
 
+/** What a retry with these edits would look like. @param {WatchedFile} file @param {Edits} edits @param {AbortSignal} signal */
+async function sampleOf(file, edits, signal) {
+  let report = "";
+  const picture = await previewed(async (size) => {
+    const call = { query: { size }, json: queryOf(edits), signal };
+    const response = await send("POST", `/folders/files/${file.id}/sample`, call);
+    const parts = await response.formData();
+    report = String(parts.get("report"));
+    return new Response(parts.get("image"), { headers: response.headers });
+  });
+  return { job: JSON.parse(report), picture };
+}
+
+/** @param {Job} job @param {() => void} close @param {string} path @param {unknown} [body] */
+async function tryAgain(job, close, path, body) {
+  await post(path, body);
+  close();
+  toast("good", `${nameOf(job)} will be tried again.`);
+}
+
+/**
+ * Tries the photo again with stronger cloaks on these faces, unless the user keeps the look of them all.
+ * @param {Job} job @param {WatchedFile} file @param {Viewer} viewer @param {() => void} close @param {Face[]} faces
+ */
+async function strengthen(job, file, { picture }, close, faces) {
+  const before = editsOf(job);
+  const edits = await withStrongerCloaks(before, faces, { job, picture }, (...asked) => sampleOf(file, ...asked));
+  if (!sameEdits(edits, before)) await tryAgain(job, close, `/folders/files/${file.id}/retry`, queryOf(edits));
+}
+
 /** @param {Job} job @param {Viewer | null} viewer */
 const listOf = (job, viewer) =>
   findings({
@@ -75,12 +106,7 @@ const listOf = (job, viewer) =>
 function recordDetails(job, file, viewer, close) {
   const facts = { When: moment(job.created), From: job.input ?? originOf(job), "Saved as": job.output };
   const since = file && hasResultWaiting(file) ? `It waits for you. ${whileItWaits(job)}` : job.now?.message;
-  /** @param {string} path @param {unknown} [body] */
-  async function again(path, body) {
-    await post(path, body);
-    close();
-    toast("good", `${nameOf(job)} will be tried again.`);
-  }
+  const again = tryAgain.bind(null, job, close);
   function restore() {
     close();
     askToRestore(job.now?.path ?? String(job.input), job);
@@ -91,10 +117,15 @@ function recordDetails(job, file, viewer, close) {
   return [
     since && notice(job.tone === "warn" ? "warn" : "plain", since),
     outcome(job),
-    viewer &&
+    file &&
+      viewer &&
       remedies(
         { job, edits: editsOf(job), setEdits: retry },
-        { enroll: () => addPerson(retryAsItWas), get_models: retryAsItWas },
+        {
+          stronger: () => strengthen(job, file, viewer, close, job.faces),
+          enroll: () => addPerson(retryAsItWas),
+          get_models: retryAsItWas,
+        },
       ),
     viewer &&
       doubts.length > 0 &&
@@ -131,6 +162,7 @@ export async function showRecord(job, file) {
   viewer?.mark(job && !job.video ? marksOf(job, NO_EDITS) : []);
   if (document.querySelector("dialog .record")) return; // The user clicked twice while the picture was loading.
   const needsALook = waiting?.state === "partial" || job?.outcome === "needs_a_look";
+  const close = () => element.close();
   const element = dialog({
     title: job ? nameOf(job) : lastPart(String(file?.path)),
     body: h(
@@ -140,7 +172,7 @@ export async function showRecord(job, file) {
         "div.stack",
         trouble && notice("warn", trouble),
         job
-          ? recordDetails(job, file, viewer, () => element.close())
+          ? recordDetails(job, file, viewer, close)
           : waiting && notice(FILE_STATES[waiting.state][0], waiting.message),
       ),
     ),
@@ -152,4 +184,5 @@ export async function showRecord(job, file) {
       submit: () => decide(waiting, "accept"),
     }),
   });
+  if (job && waiting && viewer) await strengthen(job, waiting, viewer, close, job.faces.filter(isHeldBack));
 }
