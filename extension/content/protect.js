@@ -82,8 +82,7 @@ function tellWorker(message) {
  * @param {File[]} files
  * @param {UploadConnection} connection
  * @returns {Promise<(File | null)[] | null>} The same files in the same order, each photo and video replaced, or null
- * if the user
- * left it out. Null when cancelled.
+ * if the user left it out. Null when cancelled.
  */
 async function protect(files, connection) {
   const kinds = await Promise.all(files.map(kindOf));

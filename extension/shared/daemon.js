@@ -38,7 +38,7 @@ const hex = (bytes) => Array.from(new Uint8Array(bytes), (byte) => byte.toString
 export const sha256 = async (bytes) => hex(await crypto.subtle.digest("SHA-256", bytes));
 
 /** Names a token to the daemon without giving it away. @param {string} token */
-export const keyOf = async (token) => (await sha256(new TextEncoder().encode(token))).slice(0, 16);
+export const keyOfToken = async (token) => (await sha256(new TextEncoder().encode(token))).slice(0, 16);
 
 /**
  * Any program can take the port, so the listener shows that it knows our token before it gets that or a photo.
@@ -47,7 +47,7 @@ export const keyOf = async (token) => (await sha256(new TextEncoder().encode(tok
 export async function knowsToken(token, port, health) {
   const utf8 = new TextEncoder();
   const [secret, nonce] = [utf8.encode(token), crypto.randomUUID()];
-  const answer = await health({ key: await keyOf(token), nonce });
+  const answer = await health({ key: await keyOfToken(token), nonce });
   const key = await crypto.subtle.importKey("raw", secret, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
   return answer?.proof === hex(await crypto.subtle.sign("HMAC", key, utf8.encode(`photoveil:${port || 80}:${nonce}`)));
 }

@@ -88,7 +88,7 @@ export function verdictOf(face) {
 }
 
 /** Why a face did not get what was asked for, if it did not. @param {Face} face */
-export function fallbackOf(face) {
+function fallbackOf(face) {
   if (face.verdict === "protected_before") return "Without its original it cannot be measured. Start from that.";
   if (face.action === askedOf(face) || face.verdict === "negligible") return "";
   if (face.verdict === "bare") return `A face in a video cannot be ${actionNamed(face.asked).done} yet.`;

@@ -66,7 +66,7 @@ const section = (...children) => h("section.stack", ...children);
 const warning = (words, remedy) => section(h("div.note.warn", words, remedy));
 
 /** @param {number} milliseconds */
-const clock = (milliseconds) => new Date(milliseconds).toLocaleTimeString([], { timeStyle: "short" });
+const timeOfDay = (milliseconds) => new Date(milliseconds).toLocaleTimeString([], { timeStyle: "short" });
 
 /** @param {Problem} problem */
 function problemSection({ code, message }) {
@@ -102,7 +102,7 @@ function pauseSection(until, skipping) {
   if (until)
     return section(
       row(
-        `Paused on all sites until ${clock(until)}`,
+        `Paused on all sites until ${timeOfDay(until)}`,
         button("Resume", () => pause(0), { class: "primary" }),
       ),
     );

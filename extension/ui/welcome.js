@@ -1,7 +1,7 @@
 // Pairing: ask the daemon for a token, show the code, and wait for the user to confirm it on the daemon's page.
 
 import { connect, Daemon, DEFAULT_PORT, problemOf, syncRules } from "../lib/daemon.js";
-import { keyOf, Refusal } from "../shared/daemon.js";
+import { keyOfToken, Refusal } from "../shared/daemon.js";
 import { byId, h, update } from "../shared/dom.js";
 import { sleep } from "../shared/time.js";
 
@@ -40,7 +40,7 @@ async function pair() {
   const name = navigator.userAgent.includes("Firefox") ? "Firefox" : "Chrome or another Chromium browser";
   /** @type {{token?: string}} */
   const { token: earlier } = await chrome.storage.local.get("token");
-  const query = { replaces: earlier ? await keyOf(earlier.trim()) : null };
+  const query = { replaces: earlier ? await keyOfToken(earlier.trim()) : null };
   const { code, token } = await new Daemon(daemonUrl).json("POST", "/pairings", { json: { name }, query });
   show(
     "Confirm on Photoveil’s page",

@@ -30,7 +30,7 @@ const CHOICES = {
 };
 
 /**
- * @typedef {object} Photo A photo or a video.
+ * @typedef {object} PickedFile A photo or a video.
  * @property {Blob} blob
  * @property {string} name
  * @property {boolean} video
@@ -72,7 +72,7 @@ export class Upload {
    * @param {() => void} changed
    */
   constructor({ photos, others, notices }, from, post, changed) {
-    /** @type {Photo[]} */
+    /** @type {PickedFile[]} */
     this.photos = photos.map(({ blob, name, video }) => ({ blob, name, video, progress: 0, edits: NO_EDITS }));
     this.notices = notices;
     this.from = from;
@@ -219,19 +219,19 @@ export class Upload {
 
   /**
    * In a review the user sees each verdict, so only a photo without a result holds the upload there.
-   * @param {Photo} photo
+   * @param {PickedFile} photo
    */
   #isHeld(photo) {
     const { allowed, result } = photo;
     return !allowed && !this.#isLeftOut(photo) && (!result || (result.job.hold === "partial" && !this.reviewing));
   }
 
-  /** A photo needs a review if, for example, its text, plates or codes were only listed. @param {Photo} photo */
+  /** A photo needs a review if, for example, its text, plates or codes were only listed. @param {PickedFile} photo */
   #needsReview(photo) {
     return photo.result?.job.hold === "review" && !this.#isLeftOut(photo);
   }
 
-  /** A film is sent only if its photo is sent, and only if it can get the same protection. @param {Photo} photo */
+  /** A film is sent only if its photo is sent, and only if it can get the same protection. @param {PickedFile} photo */
   #isLeftOut({ leftOut, filmOf }) {
     if (leftOut || filmOf === undefined) return Boolean(leftOut);
     const still = this.photos[filmOf];
@@ -273,7 +273,7 @@ export class Upload {
     if (this.#rule === "ask") return this.#enter("question");
     const due = this.#todo();
     this.changed();
-    const runAll = async (/** @type {Iterable<Photo>} */ queue) => {
+    const runAll = async (/** @type {Iterable<PickedFile>} */ queue) => {
       for (const photo of queue) if (!signal.aborted && !this.#isLeftOut(photo)) await this.#protect(photo, signal);
     };
     const stills = due.filter(({ video }) => !video).values();
@@ -284,7 +284,7 @@ export class Upload {
   }
 
   /**
-   * @param {Photo} photo
+   * @param {PickedFile} photo
    * @param {AbortSignal} signal
    */
   async #protect(photo, signal) {

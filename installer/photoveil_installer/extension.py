@@ -16,6 +16,8 @@ _CHROMIUM_ONLY = {"incognito", "message_serialization", "minimum_chrome_version"
 _SNAPS = Path("/snap/bin")
 _SNAP_BROWSERS = ("firefox", "chromium", "brave", "opera", "vivaldi.vivaldi-stable")
 _PORT_IT_TRIES = 7345
+BROWSERS = {"chromium": "Chrome, Edge, Brave and other Chromium browsers", "firefox": "Firefox", "safari": "Safari"}
+"""By its code, the heading of each browser's steps."""
 
 
 @dataclass(frozen=True)
@@ -106,12 +108,12 @@ def steps(written: Written, port: int = _PORT_IT_TRIES) -> dict[str, list[str]]:
     other_port = "" if port == _PORT_IT_TRIES else f' "Photoveil runs on another port", enter {port} and choose'
     connect = f"In the tab that opens, choose{other_port} Connect, then confirm on Photoveil's page."
     return {
-        "Chrome, Edge, Brave and other Chromium browsers": [
+        BROWSERS["chromium"]: [
             "Open chrome://extensions and switch on Developer mode.",
             f"Choose Load unpacked, and pick {written.folder}",
             f"{connect} The extension stays for as long as that folder does.",
         ],
-        "Firefox": [
+        BROWSERS["firefox"]: [
             "Open about:debugging#/runtime/this-firefox and choose Load Temporary Add-on.",
             f"Pick {written.firefox_zip}",
             connect,
@@ -123,5 +125,7 @@ def steps(written: Written, port: int = _PORT_IT_TRIES) -> dict[str, list[str]]:
             "Firefox ESR and Developer Edition need no signing: set xpinstall.signatures.required to false in "
             f"about:config, and in about:addons choose Install Add-on From File, with {written.firefox_zip}",
         ],
-        "Safari": ["Safari is not supported. Protect photos first, with a watched folder or on Photoveil's page."],
+        BROWSERS["safari"]: [
+            "Safari is not supported. Protect photos first, with a watched folder or on Photoveil's page."
+        ],
     }

@@ -79,7 +79,7 @@ let proving = null;
 /**
  * Checks that the daemon knows our token. This runs before each request, since another program may have taken the port.
  */
-export function proveDaemon() {
+function proveDaemon() {
   proving ??= askForProof().finally(() => {
     proving = null;
   });

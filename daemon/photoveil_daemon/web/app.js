@@ -2,9 +2,9 @@
 
 import { get, onSignInElsewhere, post, session, signIn } from "./api.js";
 import { follow, listen, live } from "./live.js";
-import { downloadNotice } from "./parts/models.js";
 import { statusNotices } from "./parts/notices.js";
-import { watchPairings } from "./parts/pairing.js";
+import { downloadNotice } from "./parts/settings/models.js";
+import { watchPairings } from "./parts/settings/pairing.js";
 import { foldersScreen } from "./screens/folders.js";
 import { historyScreen } from "./screens/history.js";
 import { settingsScreen } from "./screens/settings.js";
@@ -52,7 +52,8 @@ function showShell(until) {
   const links = Object.entries(SCREENS).flatMap(([href, [title, name]]) =>
     name ? h("a", { href }, icon(name), h("span", title)) : [],
   );
-  const waiting = links[3].appendChild(h("span.live"));
+  const waiting = h("span.live");
+  links.find((link) => link.getAttribute("href") === "#/folders")?.append(waiting);
   /** @type {Folder[]} */
   let folders = [];
   follow(until, ["folders"], async () => {
@@ -92,7 +93,7 @@ function showShell(until) {
     if (!(address() in SCREENS)) history.replaceState(null, "", guideIsOver() ? "#/try" : "#/start");
     const [title, , show] = SCREENS[address()];
     leaving.abort();
-    for (const record of document.querySelectorAll("dialog")) if (record.querySelector(".record")) record.close();
+    for (const open of document.querySelectorAll("dialog")) if (open.querySelector(".record, .looks")) open.close();
     leaving = new AbortController();
     document.title = `${title} · Photoveil`;
     for (const link of links) link.ariaCurrent = link.getAttribute("href") === address() ? "page" : null;

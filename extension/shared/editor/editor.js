@@ -8,18 +8,18 @@ import { findings } from "./findings.js";
 import { withStrongerCloaks } from "./held-back.js";
 import { marksOf } from "./marks.js";
 import { Menu } from "./menu.js";
-import { thumbnailStyle } from "./pictures.js";
-import { Player } from "./player.js";
 import { headCount, remedies } from "./verdict.js";
-import { Viewer } from "./viewer.js";
+import { thumbnailStyle } from "./view/pictures.js";
+import { Player } from "./view/player.js";
+import { Viewer } from "./view/viewer.js";
 
 /**
  * @import {Face, Job} from "../types.js"
  * @import {Editing} from "./changes.js"
  * @import {Display} from "./findings.js"
  * @import {Mark} from "./marks.js"
- * @import {Handlers} from "./outlines.js"
- * @import {Picture} from "./pictures.js"
+ * @import {Handlers} from "./view/outlines.js"
+ * @import {Picture} from "./view/pictures.js"
  * @import {Place, Edits} from "./edits.js"
  * @typedef {{past: Edits[], future: Edits[]}} Steps
  *
@@ -163,7 +163,7 @@ export class Editor {
     return { next: [offers, headCount(view.job, mark)], findings: findings(view) };
   }
 
-  /** @param {{job: Job, edits: Edits}} made @returns {Editing & Display} */
+  /** @param {{job: Job, edits: Edits}} latest @returns {Editing & Display} */
   #view({ job, edits }) {
     const viewer = this.#viewer;
     return {

@@ -48,7 +48,7 @@ function row(mark, view) {
   const { reveal, job } = view;
   const link = reveal && !later && button(name, () => reveal(mark), { class: "link", title: "Show it" });
   const [choices, notes] = [actionsFor(mark, job), face && notesOn(face)];
-  const label = `Action for ${name.split(",")[0].toLowerCase()}`;
+  const label = `Action for ${face ? `face ${mark.short}` : name.toLowerCase()}`;
   return h(
     `section.score.${mark.on}`,
     { key: `${keyOf(mark)} ${name}`, "data-mark": keyOf(mark) },

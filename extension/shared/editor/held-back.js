@@ -6,13 +6,13 @@ import { dialog } from "../dialog.js";
 import { h, update } from "../dom.js";
 import { chanceOf, faceName, isHeldBack, verdictOf } from "../words.js";
 import { keyOf, placeOf, withStrength } from "./edits.js";
-import { portrait } from "./pictures.js";
 import { withRemedy } from "./remedies.js";
+import { portrait } from "./view/pictures.js";
 
 /**
  * @import {Child} from "../dom.js"
  * @import {Face, Job} from "../types.js"
- * @import {Picture} from "./pictures.js"
+ * @import {Picture} from "./view/pictures.js"
  * @import {Edits} from "./edits.js"
  * @typedef {{job: Pick<Job, "faces">, picture: Picture}} Sample
  * @typedef {(edits: Edits, signal: AbortSignal) => Promise<Sample>} Preview Makes a result that is only looked at.

@@ -28,18 +28,18 @@ const PENDING = ["plain", "Not in the file yet"];
 /** @param {Edits} edits @param {Place} place */
 const isDismissed = (edits, place) => choiceAt(edits, place)?.action === IGNORE;
 
-/** @param {Job} job @param {Edits} edits @param {Edits} made @returns {Mark[]} */
-function faceMarks(job, edits, made) {
+/** @param {Job} job @param {Edits} edits @param {Edits} applied @returns {Mark[]} */
+function faceMarks(job, edits, applied) {
   return job.faces.flatMap((face, index) => {
     /** @type {Place} */
     const found = { on: "face", box: face.box };
     const later = !inReach(face);
-    const [choice, before] = [edits, made].map((one) =>
+    const [choice, before] = [edits, applied].map((one) =>
       later ? undefined : (choiceAt(one, found) ?? choiceAt(one, placeOf(face))),
     );
     if ((!later && isDismissed(edits, found)) || (face.added && before && !choice)) return [];
     const changed = choice?.action !== before?.action || choice?.strength !== before?.strength;
-    const pending = changed || (!choice && !isDoubt(face) && edits.faces !== made.faces);
+    const pending = changed || (!choice && !isDoubt(face) && edits.faces !== applied.faces);
     return {
       on: "face",
       box: (choice ?? found).box,
@@ -56,14 +56,14 @@ function faceMarks(job, edits, made) {
   });
 }
 
-/** @param {Detail[]} details @param {Edits} edits @param {Edits} made @returns {Mark[]} */
-function detailMarks(details, edits, made) {
+/** @param {Detail[]} details @param {Edits} edits @param {Edits} applied @returns {Mark[]} */
+function detailMarks(details, edits, applied) {
   return details.flatMap(({ kind, box, verdict, frame }, index) => {
     /** @type {Place} A box that the user did not draw is from the settings, and is dismissed as a find is. */
-    const place = { on: kind === "box" && choiceAt(made, { on: "box", box }) ? "box" : "detail", box };
+    const place = { on: kind === "box" && choiceAt(applied, { on: "box", box }) ? "box" : "detail", box };
     const choice = choiceAt(edits, place);
     if (isDismissed(edits, place) || (place.on === "box" && (!choice || frame))) return [];
-    const pending = choice?.action !== choiceAt(made, place)?.action;
+    const pending = choice?.action !== choiceAt(applied, place)?.action;
     const name = `${DETAIL_KINDS[kind]} ${details.slice(0, index + 1).filter((one) => one.kind === kind).length}`;
     return {
       ...place,
@@ -78,13 +78,13 @@ function detailMarks(details, edits, made) {
   });
 }
 
-/** @param {Job} job @param {Edits} edits @param {Edits} [made] what the job was made with, if the edits are newer */
-export function marksOf(job, edits, made = edits) {
-  const reported = [...faceMarks(job, edits, made), ...detailMarks(job.details ?? [], edits, made)];
+/** @param {Job} job @param {Edits} edits @param {Edits} [applied] what the job was made with, if the edits are newer */
+export function marksOf(job, edits, applied = edits) {
+  const reported = [...faceMarks(job, edits, applied), ...detailMarks(job.details ?? [], edits, applied)];
   const unreported = edits.choices.filter((choice) => choice.drawn && !reported.some((mark) => mark.choice === choice));
   return reported.concat(
     unreported.map((choice) => {
-      const [name, failing] = [choice.on === "face" ? "New face" : "New box", Boolean(choiceAt(made, choice))];
+      const [name, failing] = [choice.on === "face" ? "New face" : "New box", Boolean(choiceAt(applied, choice))];
       /** @type {[Tone, string]} */
       const verdict = failing ? ["warn", "Not done"] : PENDING;
       return { on: choice.on, box: choice.box, action: choice.action, name, short: "New", verdict, failing, choice };

@@ -8,7 +8,7 @@ import { withAction } from "./edits.js";
 import { markTitle } from "./findings.js";
 import { isMovable } from "./marks.js";
 import { facesFor } from "./remedies.js";
-import { ARROWS, clamp } from "./viewport.js";
+import { ARROWS, clamp } from "./view/viewport.js";
 
 /**
  * @import {Editing} from "./changes.js"

@@ -37,10 +37,14 @@ async def switch_autostart(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/api/v1/extension")
 async def write_extension(request: web.Request) -> web.Response:
-    """Writes the extension, and answers `{folder, firefox_zip, steps}`."""
+    """Writes the extension, and answers `{folder, firefox_zip, steps, browsers}`.
+
+    `browsers` maps `chromium`, `firefox` and `safari` to their keys in `steps`.
+    """
     written = await asyncio.to_thread(extension.write, extension.usual_place(request.app[DAEMON].home.extension))
     places = {"folder": str(written.folder), "firefox_zip": str(written.firefox_zip)}
-    return web.json_response(places | {"steps": extension.steps(written, request.app[DAEMON].port)})
+    steps = extension.steps(written, request.app[DAEMON].port)
+    return web.json_response(places | {"steps": steps, "browsers": extension.BROWSERS})
 
 
 @routes.get("/api/v1/outputs/{digest}")

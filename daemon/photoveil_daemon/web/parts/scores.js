@@ -5,10 +5,9 @@ import { h } from "../shared/dom.js";
 import { cautions } from "../shared/editor/verdict.js";
 import { clock } from "../shared/words.js";
 import { LIMITS } from "../words.js";
-import { attributePrivacy } from "./replacement.js";
 
 /**
- * @import {Face, Job, Recogniser, Retrieval, Search, Video} from "../shared/types.js"
+ * @import {AttributePrivacy, Face, Job, Recogniser, Retrieval, Search, Video} from "../shared/types.js"
  * @import {Child} from "../shared/dom.js"
  * @import {Tone} from "../shared/words.js"
  */
@@ -127,6 +126,33 @@ const videoBlock = ({ seconds, width, height, reencoded }) =>
       " A video is not hidden from image search.",
     ),
   );
+
+/** @param {AttributePrivacy} privacy */
+function attributePrivacy({ population, k_anonymity, l_diversity, entropy_l_diversity, t_closeness, epsilon }) {
+  /** @type {[string, string, number][]} */
+  const figures = [
+    ["k-anonymity", "Faces in the smallest group of like faces. Higher is better.", k_anonymity],
+    ["l-diversity", "The least variety of traits in a group. Higher is better.", l_diversity],
+    ["Entropy l-diversity", "The same, counting rare traits less.", entropy_l_diversity],
+    ["t-closeness", "How far a group strays from everyone, at most. Lower is better.", t_closeness],
+    ["ε spent", "On all of a face's traits that may change. Lower is better.", epsilon],
+  ];
+  const written = (/** @type {number} */ number) => number.toLocaleString("en", { maximumFractionDigits: 2 });
+  return folded(
+    "Privacy of the traits",
+    h(
+      "div.stack.measures",
+      h(
+        "p.hint",
+        `These describe attributes, such as age and make-up, in a reference population of ${written(population)} faces. `,
+        "They do not describe the pixels, or anyone in this photo.",
+      ),
+      figures.map(([name, meaning, value]) =>
+        h("div", h("div.spread", h("span", name), h("strong.figures", written(value))), h("p.hint", meaning)),
+      ),
+    ),
+  );
+}
 
 export const limits = () => h("p.limits", h("strong", "What this cannot do. "), LIMITS);
 

@@ -2,11 +2,11 @@
 
 import { get, post, remove } from "../api.js";
 import { live } from "../live.js";
-import { addFolder, COPIES_STAY, setUpFolder } from "../parts/folder-setup.js";
-import { OVERRIDES_PEOPLE, overridesOf, overridesPeople } from "../parts/options.js";
-import { pickFolder } from "../parts/picker.js";
-import { decide, FILE_STATES, hasResultWaiting, showRecord } from "../parts/record.js";
-import { askToRestore } from "../parts/restore.js";
+import { addFolder, COPIES_STAY, filesIn, setUpFolder } from "../parts/folders/folder-setup.js";
+import { pickFolder } from "../parts/folders/picker.js";
+import { decide, FILE_STATES, hasResultWaiting, showRecord } from "../parts/folders/record.js";
+import { askToRestore } from "../parts/folders/restore.js";
+import { OVERRIDES_PEOPLE, overridesOf, overridesPeople } from "../parts/settings/options.js";
 import { badge, button, folded, notice } from "../shared/controls.js";
 import { dialog } from "../shared/dialog.js";
 import { h } from "../shared/dom.js";
@@ -99,7 +99,7 @@ function folderCard(folder) {
       () => remove("/folders", { path }),
     );
   const own = overridesOf(folder.options);
-  const needing = ["partial", "review", "failed", "unprotected"].reduce((sum, state) => sum + (counts[state] ?? 0), 0);
+  const needing = filesIn(folder, ...Object.keys(FILE_STATES));
   const tally = [
     `${count(counts.done ?? 0, folder.videos ? "file" : "photo")} done`,
     waiting && `${waiting} to go`,

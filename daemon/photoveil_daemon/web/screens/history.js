@@ -2,9 +2,9 @@
 
 import { get, post, remove, send } from "../api.js";
 import { live } from "../live.js";
+import { originOf, showRecord } from "../parts/folders/record.js";
 import { plot } from "../parts/plot.js";
-import { progressOf } from "../parts/protect.js";
-import { originOf, showRecord } from "../parts/record.js";
+import { progressOf } from "../parts/trial/protect.js";
 import { badge, button, iconButton } from "../shared/controls.js";
 import { h, inputOf, update } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";

@@ -5,13 +5,13 @@
 
 import { afterChanges, get, put } from "../api.js";
 import { follow, live } from "../live.js";
-import { modelList } from "../parts/models.js";
-import { defaultRows, HIGH_RISK } from "../parts/options.js";
-import { pairedBrowsers } from "../parts/pairing.js";
-import { addPerson, peopleList } from "../parts/people.js";
-import { pathBox } from "../parts/picker.js";
-import { NUMBERS, replacementOptions, withTraitFlipped } from "../parts/replacement.js";
-import { confirmFirst, noteOn, noteUnsavedUntil, saveFrom, shownIn } from "../parts/unsaved.js";
+import { pathBox } from "../parts/folders/picker.js";
+import { modelList } from "../parts/settings/models.js";
+import { defaultRows, HIGH_RISK } from "../parts/settings/options.js";
+import { pairedBrowsers } from "../parts/settings/pairing.js";
+import { addPerson, peopleList } from "../parts/settings/people.js";
+import { NUMBERS, replacementOptions, withTraitFlipped } from "../parts/settings/replacement.js";
+import { confirmFirst, noteOn, noteUnsavedUntil, saveFrom, shownIn } from "../parts/settings/unsaved.js";
 import { button, folded, iconButton, notice } from "../shared/controls.js";
 import { dialog } from "../shared/dialog.js";
 import { h, inputOf, update } from "../shared/dom.js";

@@ -2,10 +2,10 @@
 
 import { get, post, put } from "../api.js";
 import { live } from "../live.js";
-import { addFolder } from "../parts/folder-setup.js";
-import { pairings } from "../parts/pairing.js";
-import { addPerson } from "../parts/people.js";
+import { addFolder } from "../parts/folders/folder-setup.js";
 import { limits } from "../parts/scores.js";
+import { pairings } from "../parts/settings/pairing.js";
+import { addPerson } from "../parts/settings/people.js";
 import { button, segmented } from "../shared/controls.js";
 import { dialog } from "../shared/dialog.js";
 import { h, inputOf, update } from "../shared/dom.js";
@@ -21,6 +21,7 @@ import { comparePhoto } from "./strength.js";
  */
 
 const OVER = "photoveil.guide-over";
+const BROWSERS = { chromium: "Chrome", firefox: "Firefox", safari: "Safari" };
 const FEATURES = /** @type {const} */ ([
   ["person", "Faces cloaked"],
   ["globe", "Location removed"],
@@ -45,27 +46,31 @@ function copyBox(path) {
   );
 }
 
+/** Chromium's user agent names Safari too. */
+function thisBrowser() {
+  if (navigator.userAgent.includes("Chrome/")) return "chromium";
+  return navigator.userAgent.includes("Firefox/") ? "firefox" : "safari";
+}
+
 async function showExtensionSteps() {
-  /** @type {{folder: string, firefox_zip: string, steps: Record<string, string[]>}} */
-  const { folder, firefox_zip, steps } = await post("/extension");
-  const browsers = Object.fromEntries(Object.keys(steps).map((names) => [names, names.split(",")[0]]));
+  /** @type {{folder: string, firefox_zip: string, steps: Record<string, string[]>, browsers: Record<string, string>}} */
+  const { folder, firefox_zip, steps, browsers } = await post("/extension");
   const body = h("div.stack");
   /** @param {string} browser */
   function show(browser) {
-    const path = [folder, firefox_zip].find((path) => steps[browser].join().includes(path));
+    const path = { chromium: folder, firefox: firefox_zip }[browser];
     update(
       body,
-      segmented("Browser", browsers, browser, show),
-      h("p.title", browser),
+      segmented("Browser", BROWSERS, browser, show),
+      h("p.title", browsers[browser]),
       h(
         "ol.instructions",
-        steps[browser].map((step) => h("li", step)),
+        steps[browsers[browser]].map((step) => h("li", step)),
       ),
       path && copyBox(path),
     );
   }
-  const all = Object.keys(browsers);
-  show(all.find((names) => navigator.userAgent.includes(browsers[names])) ?? all[0]);
+  show(thisBrowser());
   dialog({ title: "Add the extension", body });
 }
 

@@ -2,21 +2,21 @@
 
 import { get, put } from "../api.js";
 import { follow } from "../live.js";
-import { addPerson } from "../parts/people.js";
-import { picture, progressOf, sample } from "../parts/protect.js";
 import { limits } from "../parts/scores.js";
+import { addPerson } from "../parts/settings/people.js";
+import { picture, progressOf, sample } from "../parts/trial/protect.js";
 import { badge, button, notice } from "../shared/controls.js";
 import { Refusal } from "../shared/daemon.js";
 import { h, update } from "../shared/dom.js";
-import { portrait } from "../shared/editor/pictures.js";
+import { portrait } from "../shared/editor/view/pictures.js";
 import { icon } from "../shared/icons.js";
 import { chanceOf, faceName, isDoubt, LIGHT_OFTEN_FAILS, STRENGTHS, verdictOf } from "../shared/words.js";
 import { dropzone, heading, photoButton } from "../ui/controls.js";
 import { toast } from "../ui/dialogs.js";
 
 /**
- * @import {Progress} from "../parts/protect.js"
- * @import {Picture} from "../shared/editor/pictures.js"
+ * @import {Progress} from "../parts/trial/protect.js"
+ * @import {Picture} from "../shared/editor/view/pictures.js"
  * @import {Face, Job} from "../shared/types.js"
  */
 

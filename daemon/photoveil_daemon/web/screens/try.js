@@ -1,8 +1,8 @@
 /** Try a photo or a video: protect it, look closely, change your mind, download. */
 
-import { forget, remembered } from "../parts/remembered.js";
 import { limits } from "../parts/scores.js";
-import { Trial } from "../parts/trial.js";
+import { forget, remembered } from "../parts/trial/remembered.js";
+import { Trial } from "../parts/trial/trial.js";
 import { button, notice } from "../shared/controls.js";
 import { h } from "../shared/dom.js";
 import { icon } from "../shared/icons.js";

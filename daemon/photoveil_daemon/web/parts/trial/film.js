@@ -1,18 +1,18 @@
 /** A Live Photo's film, which follows its photo's result: it gets the same treatment, or is left out. */
 
-import { badge, button } from "../shared/controls.js";
-import { Refusal } from "../shared/daemon.js";
-import { h, update } from "../shared/dom.js";
-import { IGNORE, queryOf, sameEdits } from "../shared/editor/edits.js";
-import { soundChoice } from "../shared/editor/findings.js";
-import { Player } from "../shared/editor/player.js";
-import { icon } from "../shared/icons.js";
-import { headlineOf } from "../shared/words.js";
+import { badge, button } from "../../shared/controls.js";
+import { Refusal } from "../../shared/daemon.js";
+import { h, update } from "../../shared/dom.js";
+import { IGNORE, queryOf, sameEdits } from "../../shared/editor/edits.js";
+import { soundChoice } from "../../shared/editor/findings.js";
+import { Player } from "../../shared/editor/view/player.js";
+import { icon } from "../../shared/icons.js";
+import { headlineOf } from "../../shared/words.js";
 import { protect, save } from "./protect.js";
 
 /**
- * @import {Edits} from "../shared/editor/edits.js"
- * @import {Job} from "../shared/types.js"
+ * @import {Edits} from "../../shared/editor/edits.js"
+ * @import {Job} from "../../shared/types.js"
  * @import {Progress, Result} from "./protect.js"
  */
 
@@ -26,10 +26,10 @@ function coverBoth({ job, edits, setEdits }) {
   return !placed && !sameEdits(all, edits) && button("Cover every face, and keep the film", () => setEdits(all));
 }
 
-export class Film {
+export class FilmCard {
   #file;
   /** @type {Result & {edits: Edits} | undefined} */
-  #made;
+  #latest;
   #url = "";
   #problem = "";
   #player = new Player();
@@ -43,7 +43,7 @@ export class Film {
 
   close() {
     URL.revokeObjectURL(this.#url);
-    this.#made = undefined;
+    this.#latest = undefined;
   }
 
   /**
@@ -53,11 +53,11 @@ export class Film {
    */
   async follow(photo, photoEdits, signal, onProgress) {
     const edits = { ...photoEdits, choices: [] };
-    if (photo.film !== "same" || (this.#made && sameEdits(edits, this.#made.edits))) return;
+    if (photo.film !== "same" || (this.#latest && sameEdits(edits, this.#latest.edits))) return;
     try {
-      const made = await protect(this.#file, queryOf(edits), signal, onProgress);
+      const outcome = await protect(this.#file, queryOf(edits), signal, onProgress);
       this.close();
-      [this.#made, this.#url] = [{ ...made, edits }, URL.createObjectURL(made.result)];
+      [this.#latest, this.#url] = [{ ...outcome, edits }, URL.createObjectURL(outcome.result)];
       this.#player.play(this.#url);
     } catch (error) {
       if (signal.aborted || !(error instanceof Refusal)) throw error;
@@ -69,22 +69,22 @@ export class Film {
   /** @param {{job: Job, edits: Edits, setEdits: (edits: Edits) => void}} photo @param {boolean} ready */
   draw(photo, ready) {
     const same = photo.job.film === "same";
-    const holds = same && this.#made && sameEdits({ ...photo.edits, choices: [] }, this.#made.edits);
-    const made = holds ? this.#made : undefined;
-    const verdict = made ? badge(...headlineOf(made.job)) : badge("plain", ready ? "Left out" : "Not ready");
+    const holds = same && this.#latest && sameEdits({ ...photo.edits, choices: [] }, this.#latest.edits);
+    const shown = holds ? this.#latest : undefined;
+    const verdict = shown ? badge(...headlineOf(shown.job)) : badge("plain", ready ? "Left out" : "Not ready");
     const leftOut = same
       ? `It could not be protected. ${this.#problem}`
       : "It cannot be given the same protection as the photo.";
     this.element.hidden = false;
-    this.#player.element.hidden = !made;
+    this.#player.element.hidden = !shown;
     update(
       this.#words,
       h("div.spread", h("h3", "The Live Photo’s film"), verdict),
-      h("p.hint", made ? made.job.detail : ready && leftOut),
-      made?.job.notes.map(({ message }) => h("p.hint", message)),
+      h("p.hint", shown ? shown.job.detail : ready && leftOut),
+      shown?.job.notes.map(({ message }) => h("p.hint", message)),
       ready && !same && coverBoth(photo),
-      same && this.#made && soundChoice({ ...photo, job: this.#made.job }),
-      made && button([icon("download"), "Download the film"], () => save(this.#file, made), { disabled: !ready }),
+      same && this.#latest && soundChoice({ ...photo, job: this.#latest.job }),
+      shown && button([icon("download"), "Download the film"], () => save(this.#file, shown), { disabled: !ready }),
     );
   }
 }

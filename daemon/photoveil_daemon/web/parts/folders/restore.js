@@ -1,18 +1,18 @@
 /** Brings originals back from the vault. */
 
-import { post } from "../api.js";
-import { dialog } from "../shared/dialog.js";
-import { h } from "../shared/dom.js";
-import { count } from "../shared/words.js";
-import { row, toggle } from "../ui/controls.js";
-import { toast } from "../ui/dialogs.js";
-import { lastPart } from "../words.js";
+import { post } from "../../api.js";
+import { dialog } from "../../shared/dialog.js";
+import { h } from "../../shared/dom.js";
+import { count } from "../../shared/words.js";
+import { row, toggle } from "../../ui/controls.js";
+import { toast } from "../../ui/dialogs.js";
+import { lastPart } from "../../words.js";
 
 const NOTES_SHOWN = 3;
 
 /**
  * @param {string} path of a photo or a folder
- * @param {import("../shared/types.js").Job} [job] the one photo's record
+ * @param {import("../../shared/types.js").Job} [job] the one photo's record
  */
 export function askToRestore(path, job) {
   // A single photo is restored even if it was deleted or moved.

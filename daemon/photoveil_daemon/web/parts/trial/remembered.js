@@ -1,9 +1,9 @@
 /** Each file's choices last as long as the tab, through reloads. The file itself is stored nowhere. */
 
-import { sha256 } from "../shared/daemon.js";
-import { NO_EDITS, sameEdits } from "../shared/editor/edits.js";
+import { sha256 } from "../../shared/daemon.js";
+import { NO_EDITS, sameEdits } from "../../shared/editor/edits.js";
 
-/** @import {Edits} from "../shared/editor/edits.js" */
+/** @import {Edits} from "../../shared/editor/edits.js" */
 
 const KEY = "photoveil.edits.1";
 const HEAD_BYTES = 1 << 20;

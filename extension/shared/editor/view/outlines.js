@@ -1,19 +1,19 @@
 /** The marks on the photo: their outlines, the one that is selected, and the pointer and keys that change them. */
 
-import { button } from "../controls.js";
-import { h } from "../dom.js";
-import { icon } from "../icons.js";
-import { keyOf } from "./edits.js";
-import { isMovable } from "./marks.js";
-import { widened } from "./remedies.js";
+import { button } from "../../controls.js";
+import { h } from "../../dom.js";
+import { icon } from "../../icons.js";
+import { keyOf } from "../edits.js";
+import { isMovable } from "../marks.js";
+import { widened } from "../remedies.js";
 import { Sketch } from "./sketch.js";
 
 /**
- * @import {Box} from "../types.js"
+ * @import {Box} from "../../types.js"
  * @import {Viewport} from "./viewport.js"
- * @import {Mark} from "./marks.js"
+ * @import {Mark} from "../marks.js"
  * @import {Tool} from "./sketch.js"
- * @import {Place} from "./edits.js"
+ * @import {Place} from "../edits.js"
  *
  * @typedef {object} Handlers What the user's steps ask for.
  * @property {(mark: Mark, anchor: HTMLElement) => void} open
@@ -25,6 +25,7 @@ import { Sketch } from "./sketch.js";
 
 const LEAST_LABELLED = 90;
 const CROWD = 12;
+const NEW_FACE_GROWTH = 1.2;
 const TOOLS = /** @type {const} */ ({ face: ["person", "Add a face"], box: ["box", "Cover an area"] });
 const KEYS = "Left and right arrows go to the next mark. Enter opens it, and Delete removes it.";
 
@@ -73,7 +74,7 @@ export class Outlines {
   startNew(tool, click) {
     const byKeys = /** @type {MouseEvent} */ (click).detail === 0;
     const faces = this.#marks.filter(({ on }) => on === tool).toSorted((a, b) => areaOf(a) - areaOf(b));
-    const usual = faces[faces.length >> 1]?.box.slice(2).map((side) => 1.2 * side);
+    const usual = faces[faces.length >> 1]?.box.slice(2).map((side) => NEW_FACE_GROWTH * side);
     this.#selected = "";
     this.sketch.startNew(tool, byKeys, usual);
     this.#frame.focus();

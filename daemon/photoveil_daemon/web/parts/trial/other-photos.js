@@ -1,17 +1,17 @@
 /** Checks whether the protected copy still matches other photos that the user picks. */
 
-import { send } from "../api.js";
-import { badge, button, notice } from "../shared/controls.js";
-import { Refusal } from "../shared/daemon.js";
-import { h } from "../shared/dom.js";
-import { withFaces } from "../shared/editor/edits.js";
-import { actionOnFaces, facesFor } from "../shared/editor/remedies.js";
-import { actionNamed, faceCount, faceName, isDoubt } from "../shared/words.js";
-import { photoButton } from "../ui/controls.js";
+import { send } from "../../api.js";
+import { badge, button, notice } from "../../shared/controls.js";
+import { Refusal } from "../../shared/daemon.js";
+import { h } from "../../shared/dom.js";
+import { withFaces } from "../../shared/editor/edits.js";
+import { actionOnFaces, facesFor } from "../../shared/editor/remedies.js";
+import { actionNamed, faceCount, faceName, isDoubt } from "../../shared/words.js";
+import { photoButton } from "../../ui/controls.js";
 
 /**
- * @import {Editing} from "../shared/editor/changes.js"
- * @import {Face, Job, Match} from "../shared/types.js"
+ * @import {Editing} from "../../shared/editor/changes.js"
+ * @import {Face, Job, Match} from "../../shared/types.js"
  * @typedef {Pick<Job, "faces" | "remedies">} Check
  */
 

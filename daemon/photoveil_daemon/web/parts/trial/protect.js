@@ -1,17 +1,17 @@
 /** Sends one file to the daemon, and takes the result. */
 
-import { get, send } from "../api.js";
-import { follow } from "../live.js";
-import { Refusal } from "../shared/daemon.js";
-import { h } from "../shared/dom.js";
-import { pictureOf } from "../shared/editor/pictures.js";
-import { refuseTooLarge } from "../shared/limits.js";
-import { resultOf } from "../shared/spool.js";
-import { download } from "../ui/controls.js";
+import { get, send } from "../../api.js";
+import { follow } from "../../live.js";
+import { Refusal } from "../../shared/daemon.js";
+import { h } from "../../shared/dom.js";
+import { pictureOf } from "../../shared/editor/view/pictures.js";
+import { refuseTooLarge } from "../../shared/limits.js";
+import { resultOf } from "../../shared/spool.js";
+import { download } from "../../ui/controls.js";
 
 /**
- * @import {Query} from "../shared/daemon.js"
- * @import {Job} from "../shared/types.js"
+ * @import {Query} from "../../shared/daemon.js"
+ * @import {Job} from "../../shared/types.js"
  * @typedef {Pick<Job, "state" | "stage" | "progress">} Progress
  * @typedef {{job: Job, result: Blob}} Result
  */
@@ -74,7 +74,7 @@ export async function sample(file, options, signal, onProgress = () => {}) {
   return { job, picture: await picture(result, signal) };
 }
 
-/** @param {File} file the original @param {Result} made */
+/** @param {File} file the original @param {Result} result */
 export function save({ name }, { job: { format, outcome }, result }) {
   const mark = outcome === "needs_a_look" ? "needs-a-look" : "protected";
   download(result, `${name.replace(/\.[^.]*$/, "")}.${mark}.${format === "jpeg" ? "jpg" : format}`);

@@ -1,40 +1,37 @@
 /** One job, and for a watched file what has become of it: the history's record and the folders' review. */
 
-import { post, send } from "../api.js";
-import { button, notice } from "../shared/controls.js";
-import { Refusal } from "../shared/daemon.js";
-import { dialog } from "../shared/dialog.js";
-import { h } from "../shared/dom.js";
-import { editsOf, NO_EDITS, queryOf, sameEdits, withFaces } from "../shared/editor/edits.js";
-import { findings } from "../shared/editor/findings.js";
-import { withStrongerCloaks } from "../shared/editor/held-back.js";
-import { marksOf } from "../shared/editor/marks.js";
-import { previewed } from "../shared/editor/pictures.js";
-import { headCount, outcome, remedies } from "../shared/editor/verdict.js";
-import { Viewer } from "../shared/editor/viewer.js";
-import { count, isDoubt, isHeldBack, nameOf } from "../shared/words.js";
-import { toast } from "../ui/dialogs.js";
-import { lastPart, moment, OUTCOMES, SOURCES } from "../words.js";
-import { addPerson } from "./people.js";
+import { post, send } from "../../api.js";
+import { button, notice } from "../../shared/controls.js";
+import { Refusal } from "../../shared/daemon.js";
+import { dialog } from "../../shared/dialog.js";
+import { h } from "../../shared/dom.js";
+import { editsOf, NO_EDITS, queryOf, sameEdits, withFaces } from "../../shared/editor/edits.js";
+import { findings } from "../../shared/editor/findings.js";
+import { withStrongerCloaks } from "../../shared/editor/held-back.js";
+import { marksOf } from "../../shared/editor/marks.js";
+import { headCount, outcome, remedies } from "../../shared/editor/verdict.js";
+import { previewed } from "../../shared/editor/view/pictures.js";
+import { Viewer } from "../../shared/editor/view/viewer.js";
+import { count, isDoubt, isHeldBack, nameOf } from "../../shared/words.js";
+import { toast } from "../../ui/dialogs.js";
+import { lastPart, moment, OUTCOMES, SOURCES } from "../../words.js";
+import { limits, measurements, scores } from "../scores.js";
+import { addPerson } from "../settings/people.js";
 import { askToRestore } from "./restore.js";
-import { limits, measurements, scores } from "./scores.js";
 
 /**
- * @import {Edits} from "../shared/editor/edits.js"
- * @import {Face, Job} from "../shared/types.js"
- * @import {Tone} from "../shared/words.js"
- * @import {Recorded, WatchedFile} from "../types.js"
+ * @import {Edits} from "../../shared/editor/edits.js"
+ * @import {Face, Job} from "../../shared/types.js"
+ * @import {Tone} from "../../shared/words.js"
+ * @import {Recorded, WatchedFile} from "../../types.js"
  */
 
-/** @type {Record<string, [Tone, string]>} */
+/** The states in which a file waits for the user. @type {Record<string, [Tone, string]>} */
 export const FILE_STATES = {
   partial: ["warn", OUTCOMES.needs_a_look],
   review: ["plain", "Waits for your look"],
   failed: ["bad", OUTCOMES.failed],
   unprotected: ["warn", "Not protected"],
-  restored: ["warn", "Restored"],
-  dismissed: ["plain", "Set aside"],
-  left_out: ["plain", "Left out"],
 };
 
 const UNPROTECTED_STATES = ["restored", "dismissed", "unprotected"];
@@ -71,9 +68,9 @@ async function sampleOf(file, edits, signal) {
   return { job: JSON.parse(report), picture };
 }
 
-/** @param {Job} job @param {() => void} close @param {string} path @param {unknown} [body] */
-async function tryAgain(job, close, path, body) {
-  await post(path, body);
+/** @param {Job} job @param {WatchedFile} file @param {() => void} close @param {Edits} edits */
+async function tryAgain(job, file, close, edits) {
+  await decide(file, "retry", queryOf(edits));
   close();
   toast("good", `${nameOf(job)} will be tried again.`);
 }
@@ -85,7 +82,7 @@ async function tryAgain(job, close, path, body) {
 async function strengthen(job, file, { picture }, close, faces) {
   const before = editsOf(job);
   const edits = await withStrongerCloaks(before, faces, { job, picture }, (...asked) => sampleOf(file, ...asked));
-  if (!sameEdits(edits, before)) await tryAgain(job, close, `/folders/files/${file.id}/retry`, queryOf(edits));
+  if (!sameEdits(edits, before)) await tryAgain(job, file, close, edits);
 }
 
 /** @param {Job} job @param {Viewer | null} viewer */
@@ -106,12 +103,11 @@ const listOf = (job, viewer) =>
 function recordDetails(job, file, viewer, close) {
   const facts = { When: moment(job.created), From: job.input ?? originOf(job), "Saved as": job.output };
   const since = file && hasResultWaiting(file) ? `It waits for you. ${whileItWaits(job)}` : job.now?.message;
-  const again = tryAgain.bind(null, job, close);
   function restore() {
     close();
     askToRestore(job.now?.path ?? String(job.input), job);
   }
-  const retry = (/** @type {Edits} */ edits) => again(`/folders/files/${file?.id}/retry`, queryOf(edits));
+  const retry = (/** @type {Edits} */ edits) => file && tryAgain(job, file, close, edits);
   const retryAsItWas = () => retry(editsOf(job));
   const doubts = job.faces.filter(isDoubt);
   return [
@@ -139,10 +135,8 @@ function recordDetails(job, file, viewer, close) {
       job.now?.state !== "restored" &&
       button("Restore the original", restore),
     file &&
-      !job.error &&
-      UNPROTECTED_STATES.includes(file.state) &&
-      button("Protect it again", () => again(`/folders/files/${file.id}/retry`)),
-    file && job.error && button("Try again", () => again(`/jobs/${job.id}/retry`)),
+      (job.error || UNPROTECTED_STATES.includes(file.state)) &&
+      button(job.error ? "Try again" : "Protect it again", () => retry(NO_EDITS)),
     viewer && headCount(job),
     h("div.scores", scores(job, listOf(job, viewer))),
     !job.error && limits(),

@@ -1,15 +1,15 @@
 /** Enrolled people, each with an action of their own. */
 
-import { get, put, remove, send } from "../api.js";
-import { live } from "../live.js";
-import { button, iconButton, segmented } from "../shared/controls.js";
-import { Refusal } from "../shared/daemon.js";
-import { dialog } from "../shared/dialog.js";
-import { h } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
-import { actionLabels, count } from "../shared/words.js";
-import { keyedRow, photoButton, row } from "../ui/controls.js";
-import { confirmLoss, toast } from "../ui/dialogs.js";
+import { get, put, remove, send } from "../../api.js";
+import { live } from "../../live.js";
+import { button, iconButton, segmented } from "../../shared/controls.js";
+import { Refusal } from "../../shared/daemon.js";
+import { dialog } from "../../shared/dialog.js";
+import { h } from "../../shared/dom.js";
+import { icon } from "../../shared/icons.js";
+import { actionLabels, count } from "../../shared/words.js";
+import { keyedRow, PHOTOS, photoButton, row } from "../../ui/controls.js";
+import { confirmLoss, toast } from "../../ui/dialogs.js";
 
 const WHAT_IS_KEPT =
   "Photoveil keeps a small crop of the face from each photo, and numbers that describe it. They stay on this computer, only your account can read them, and “Forget” deletes them.";
@@ -40,7 +40,7 @@ export function addPerson(then, known) {
     h("input", { type: "text", value: known, required: true, pattern: ".*\\S.*" })
   );
   const photos = /** @type {HTMLInputElement} */ (
-    h("input", { type: "file", accept: "image/*,.heic", multiple: true, required: true })
+    h("input", { type: "file", accept: PHOTOS, multiple: true, required: true })
   );
   dialog({
     title: "Add a person",

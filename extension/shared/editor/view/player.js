@@ -1,12 +1,12 @@
 /** Plays a video's result, with the boxes that stay in one place for all of it. */
 
-import { h, keepingFocus, update } from "../dom.js";
+import { h, keepingFocus, update } from "../../dom.js";
 import { Outlines } from "./outlines.js";
 import { Viewport } from "./viewport.js";
 
 /**
- * @import {Video} from "../types.js"
- * @import {Mark} from "./marks.js"
+ * @import {Video} from "../../types.js"
+ * @import {Mark} from "../marks.js"
  * @import {Handlers} from "./outlines.js"
  */
 

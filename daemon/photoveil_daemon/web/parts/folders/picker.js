@@ -2,13 +2,13 @@
  * Picks a folder. The browser's own picker never tells a page the path, so this one asks the daemon to list folders.
  */
 
-import { get } from "../api.js";
-import { button, iconButton, notice } from "../shared/controls.js";
-import { Refusal } from "../shared/daemon.js";
-import { dialog } from "../shared/dialog.js";
-import { h, inputOf, update } from "../shared/dom.js";
-import { icon } from "../shared/icons.js";
-import { textBox } from "../ui/controls.js";
+import { get } from "../../api.js";
+import { button, iconButton, notice } from "../../shared/controls.js";
+import { Refusal } from "../../shared/daemon.js";
+import { dialog } from "../../shared/dialog.js";
+import { h, inputOf, update } from "../../shared/dom.js";
+import { icon } from "../../shared/icons.js";
+import { textBox } from "../../ui/controls.js";
 
 /**
  * @typedef {{name: string, path: string}} Place

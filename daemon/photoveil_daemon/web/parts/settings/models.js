@@ -1,15 +1,15 @@
 /** The models that are here, and the download of the recommended ones. */
 
-import { get, post, queueChange, remove } from "../api.js";
-import { follow, live } from "../live.js";
-import { badge, button, folded, notice } from "../shared/controls.js";
-import { h, update } from "../shared/dom.js";
-import { row, toggle } from "../ui/controls.js";
-import { size } from "../words.js";
+import { get, post, queueChange, remove } from "../../api.js";
+import { follow, live } from "../../live.js";
+import { badge, button, folded, notice } from "../../shared/controls.js";
+import { h, update } from "../../shared/dom.js";
+import { row, toggle } from "../../ui/controls.js";
+import { size } from "../../words.js";
 
-/** @import {Download, Model} from "../types.js" */
+/** @import {Download, Model} from "../../types.js" */
 
-/** @type {Record<string, [import("../shared/words.js").Tone, string]>} */
+/** @type {Record<string, [import("../../shared/words.js").Tone, string]>} */
 const STATES = {
   ready: ["good", "Ready"],
   missing: ["plain", "Not downloaded"],

@@ -1,13 +1,13 @@
-/** The options of a replaced face, and its scores. Few need either, so both are folded away. */
+/** The options of a replaced face. Few need them, so they are folded away. */
 
-import { button, folded } from "../shared/controls.js";
-import { h } from "../shared/dom.js";
-import { capital } from "../shared/words.js";
-import { row, textBox } from "../ui/controls.js";
+import { button, folded } from "../../shared/controls.js";
+import { h } from "../../shared/dom.js";
+import { capital } from "../../shared/words.js";
+import { row, textBox } from "../../ui/controls.js";
 import { noteOn, shownIn } from "./unsaved.js";
 
 /**
- * @import {AttributePrivacy, Options, Rules} from "../shared/types.js"
+ * @import {Options, Rules} from "../../shared/types.js"
  * @import {Change} from "./options.js"
  */
 
@@ -63,33 +63,6 @@ export function replacementOptions(values, { defaults, attributes }, onChange, o
       ),
       optional && Boolean(values.pinned) && button("As in the settings", () => onChange({ pinned: null })),
       h("div.actions.traits", { role: "group", "aria-label": PINNED }, traits),
-    ),
-  );
-}
-
-/** @param {AttributePrivacy} privacy */
-export function attributePrivacy({ population, k_anonymity, l_diversity, entropy_l_diversity, t_closeness, epsilon }) {
-  /** @type {[string, string, number][]} */
-  const figures = [
-    ["k-anonymity", "Faces in the smallest group of like faces. Higher is better.", k_anonymity],
-    ["l-diversity", "The least variety of traits in a group. Higher is better.", l_diversity],
-    ["Entropy l-diversity", "The same, counting rare traits less.", entropy_l_diversity],
-    ["t-closeness", "How far a group strays from everyone, at most. Lower is better.", t_closeness],
-    ["ε spent", "On all of a face's traits that may change. Lower is better.", epsilon],
-  ];
-  const written = (/** @type {number} */ number) => number.toLocaleString("en", { maximumFractionDigits: 2 });
-  return folded(
-    "Privacy of the traits",
-    h(
-      "div.stack.measures",
-      h(
-        "p.hint",
-        `These describe attributes, such as age and make-up, in a reference population of ${written(population)} faces. `,
-        "They do not describe the pixels, or anyone in this photo.",
-      ),
-      figures.map(([name, meaning, value]) =>
-        h("div", h("div.spread", h("span", name), h("strong.figures", written(value))), h("p.hint", meaning)),
-      ),
     ),
   );
 }

@@ -1,15 +1,15 @@
 /** Browsers that ask to pair, and those that have. */
 
-import { get, post, remove } from "../api.js";
-import { follow, live } from "../live.js";
-import { button } from "../shared/controls.js";
-import { dialog } from "../shared/dialog.js";
-import { h } from "../shared/dom.js";
-import { keyedRow, row } from "../ui/controls.js";
-import { confirmLoss } from "../ui/dialogs.js";
-import { moment } from "../words.js";
+import { get, post, remove } from "../../api.js";
+import { follow, live } from "../../live.js";
+import { button } from "../../shared/controls.js";
+import { dialog } from "../../shared/dialog.js";
+import { h } from "../../shared/dom.js";
+import { keyedRow, row } from "../../ui/controls.js";
+import { confirmLoss } from "../../ui/dialogs.js";
+import { moment } from "../../words.js";
 
-/** @import {Pairing} from "../types.js" */
+/** @import {Pairing} from "../../types.js" */
 
 /** @param {boolean} confirmed @returns {Promise<Pairing[]>} */
 export const pairings = async (confirmed) =>
@@ -18,11 +18,11 @@ export const pairings = async (confirmed) =>
 /** Asks the user about each pairing request, on whichever screen is open. @param {AbortSignal} until */
 export function watchPairings(until) {
   /** @type {Map<string, HTMLDialogElement>} */
-  const asked = new Map();
+  const questions = new Map();
   follow(until, ["pairings"], async () => {
     const pending = await pairings(false);
-    for (const [id, question] of asked) if (!pending.some((pairing) => pairing.id === id)) question.close("gone");
-    for (const pairing of pending) if (!asked.has(pairing.id)) asked.set(pairing.id, askToPair(pairing));
+    for (const [id, question] of questions) if (!pending.some((pairing) => pairing.id === id)) question.close("gone");
+    for (const pairing of pending) if (!questions.has(pairing.id)) questions.set(pairing.id, askToPair(pairing));
   });
 }
 

@@ -1,14 +1,14 @@
 /** A photo's result, or before and after, with zoom and its marks. */
 
-import { iconButton, segmented } from "../controls.js";
-import { h, keepingFocus, update } from "../dom.js";
-import { icon } from "../icons.js";
+import { iconButton, segmented } from "../../controls.js";
+import { h, keepingFocus, update } from "../../dom.js";
+import { icon } from "../../icons.js";
 import { Outlines } from "./outlines.js";
 import { CHANGE_LABEL, paint, paintChange } from "./pictures.js";
 import { ARROWS, clamp, drag, Viewport } from "./viewport.js";
 
 /**
- * @import {Mark} from "./marks.js"
+ * @import {Mark} from "../marks.js"
  * @import {Handlers} from "./outlines.js"
  * @import {Picture} from "./pictures.js"
  */

@@ -1,7 +1,7 @@
 /** The options of a protection, described once for the settings and for a folder. */
 
-import { button, segmented } from "../shared/controls.js";
-import { h } from "../shared/dom.js";
+import { button, segmented } from "../../shared/controls.js";
+import { h } from "../../shared/dom.js";
 import {
   actionLabels,
   actionNamed,
@@ -9,12 +9,12 @@ import {
   LIGHT_OFTEN_FAILS,
   REPLACEMENT_LIMITS,
   STRENGTHS,
-} from "../shared/words.js";
-import { row, select, toggle } from "../ui/controls.js";
+} from "../../shared/words.js";
+import { row, select, toggle } from "../../ui/controls.js";
 import { noteOn } from "./unsaved.js";
 
 /**
- * @import {Options} from "../shared/types.js"
+ * @import {Options} from "../../shared/types.js"
  * @typedef {(change: Options) => unknown} Change
  * @typedef {[key: string, title: string, hint: string, choices: Record<string, string>]} Choice
  */

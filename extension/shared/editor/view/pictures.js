@@ -1,14 +1,16 @@
 /** Turns files into something that the viewer can show. */
 
-import { h } from "../dom.js";
+import { h } from "../../dom.js";
 
-/** @import {Box} from "../types.js" */
+/** @import {Box} from "../../types.js" */
 
 /** @typedef {{bitmap: ImageBitmap, blob: Blob, width: number, height: number}} Picture the size is the photo's own, upright */
 
 const LONGEST = 4096;
 const GAIN = 8;
 const PORTRAIT = 560;
+/** A portrait or a thumbnail is this much wider than its box, so that the whole head shows. */
+const HEAD_ROOM = 1.3;
 
 /**
  * @param {Blob} file
@@ -50,7 +52,7 @@ export function portrait({ bitmap, width, height }, box, label) {
   const canvas = /** @type {HTMLCanvasElement} */ (
     h("canvas", { key: `${label} ${box}`, role: "img", "aria-label": label })
   );
-  const side = Math.min(1.3 * Math.max(wide, tall), width, height);
+  const side = Math.min(HEAD_ROOM * Math.max(wide, tall), width, height);
   const left = Math.min(Math.max(0, x + (wide - side) / 2), width - side);
   const top = Math.min(Math.max(0, y + (tall - side) / 2), height - side);
   const scale = bitmap.width / width;
@@ -63,7 +65,7 @@ export function portrait({ bitmap, width, height }, box, label) {
 
 /** What makes a square element, with the photo as its background, show this box. @param {Picture} picture @param {Box} box */
 export function thumbnailStyle({ width, height }, [x, y, wide, tall]) {
-  const share = (/** @type {number} */ pixels) => `calc(var(--side) * ${pixels / (1.3 * Math.max(wide, tall))})`;
+  const share = (/** @type {number} */ pixels) => `calc(var(--side) * ${pixels / (HEAD_ROOM * Math.max(wide, tall))})`;
   const [left, top] = [x + wide / 2, y + tall / 2].map((middle) => `calc(var(--side) / 2 - ${share(middle)})`);
   return `background-size: ${share(width)} ${share(height)}; background-position: ${left} ${top}`;
 }

@@ -2,25 +2,25 @@
  * One photo or video in the editor, and the latest result for it. Download gives only a file that holds what is shown.
  */
 
-import { badge, button, notice } from "../shared/controls.js";
-import { Refusal, refuseUnreadable } from "../shared/daemon.js";
-import { h, keepingFocus, update } from "../shared/dom.js";
-import { Editor } from "../shared/editor/editor.js";
-import { queryOf } from "../shared/editor/edits.js";
-import { outcome } from "../shared/editor/verdict.js";
-import { icon } from "../shared/icons.js";
-import { deleteResults } from "../shared/spool.js";
-import { headlineOf, stageOf } from "../shared/words.js";
-import { toast } from "../ui/dialogs.js";
-import { Film } from "./film.js";
+import { badge, button, notice } from "../../shared/controls.js";
+import { Refusal, refuseUnreadable } from "../../shared/daemon.js";
+import { h, keepingFocus, update } from "../../shared/dom.js";
+import { Editor } from "../../shared/editor/editor.js";
+import { queryOf } from "../../shared/editor/edits.js";
+import { outcome } from "../../shared/editor/verdict.js";
+import { icon } from "../../shared/icons.js";
+import { deleteResults } from "../../shared/spool.js";
+import { headlineOf, stageOf } from "../../shared/words.js";
+import { toast } from "../../ui/dialogs.js";
+import { limits, measurements, scores } from "../scores.js";
+import { addPerson } from "../settings/people.js";
+import { FilmCard } from "./film.js";
 import { OtherPhotos } from "./other-photos.js";
-import { addPerson } from "./people.js";
 import { picture, progressOf, protect, sample, save, trackPictures } from "./protect.js";
 import { remember, remembered, signatureOf } from "./remembered.js";
-import { limits, measurements, scores } from "./scores.js";
 
 /**
- * @import {Edits} from "../shared/editor/edits.js"
+ * @import {Edits} from "../../shared/editor/edits.js"
  * @import {Progress} from "./protect.js"
  * @typedef {{stop: AbortController, job?: Progress}} Work
  */
@@ -58,7 +58,7 @@ export class Trial {
   /** @param {File} file @param {File} [film] if it is a Live Photo */
   constructor(file, film) {
     this.#file = file;
-    this.#film = film && new Film(film);
+    this.#film = film && new FilmCard(film);
     if (this.#film) this.#workbench.after(this.#film.element);
     this.#run();
   }

@@ -3,11 +3,11 @@
  * click.
  */
 
-import { queueChange, send, session } from "../api.js";
-import { button } from "../shared/controls.js";
-import { Refusal } from "../shared/daemon.js";
-import { h } from "../shared/dom.js";
-import { toast, toasts } from "../ui/dialogs.js";
+import { queueChange, send, session } from "../../api.js";
+import { button } from "../../shared/controls.js";
+import { Refusal } from "../../shared/daemon.js";
+import { h } from "../../shared/dom.js";
+import { toast, toasts } from "../../ui/dialogs.js";
 
 /** @typedef {{words: string, value?: unknown, confirm?: [label: string, act: () => unknown]}} Note */
 

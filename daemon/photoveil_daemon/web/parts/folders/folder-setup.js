@@ -1,20 +1,20 @@
 /** Asks how a folder is to be watched. */
 
-import { get, post } from "../api.js";
-import { button, folded, notice, segmented } from "../shared/controls.js";
-import { Refusal } from "../shared/daemon.js";
-import { dialog } from "../shared/dialog.js";
-import { h, update } from "../shared/dom.js";
-import { actionNamed, count } from "../shared/words.js";
-import { row, select, toggle } from "../ui/controls.js";
-import { lastPart } from "../words.js";
-import { overrideRows } from "./options.js";
+import { get, post } from "../../api.js";
+import { button, folded, notice, segmented } from "../../shared/controls.js";
+import { Refusal } from "../../shared/daemon.js";
+import { dialog } from "../../shared/dialog.js";
+import { h, update } from "../../shared/dom.js";
+import { actionNamed, count } from "../../shared/words.js";
+import { row, select, toggle } from "../../ui/controls.js";
+import { lastPart } from "../../words.js";
+import { overrideRows } from "../settings/options.js";
+import { replacementOptions, withTraitFlipped } from "../settings/replacement.js";
 import { pathBox, pickFolder } from "./picker.js";
-import { replacementOptions, withTraitFlipped } from "./replacement.js";
 
 /**
- * @import {Options, Rules} from "../shared/types.js"
- * @import {Folder} from "../types.js"
+ * @import {Options, Rules} from "../../shared/types.js"
+ * @import {Folder} from "../../types.js"
  */
 
 const MODES = { place: "Protect them in place", copy: "Put copies in another folder" };
@@ -29,6 +29,9 @@ function videoHint(own, { defaults }) {
     ? `Their locations are removed, and their faces are ${done}.`
     : `Their locations are removed. Their faces cannot be ${done}, and stay bare unless you choose Cover or Soften in the options below.`;
 }
+
+/** How many of the folder's files are in these states. @param {Partial<Folder>} folder @param {...string} states */
+export const filesIn = ({ counts }, ...states) => states.reduce((sum, state) => sum + (counts?.[state] ?? 0), 0);
 
 export const addFolder = () => pickFolder("Choose a folder to watch", setUpFolder);
 
@@ -65,10 +68,8 @@ export async function setUpFolder(given, withVideos) {
     const here = [photos && count(photos, "photo"), plan.videos && videos && count(videos, "video")]
       .filter(Boolean)
       .join(" and ");
-    const tally = (/** @type {string[]} */ ...states) =>
-      states.reduce((sum, state) => sum + (folder.counts?.[state] ?? 0), 0);
-    const replaced = folder.out && !copies ? tally("done", "partial", "review", "left_out") : 0;
-    const leftAlone = tally("existing", "restored");
+    const replaced = folder.out && !copies ? filesIn(folder, "done", "partial", "review", "left_out") : 0;
+    const leftAlone = filesIn(folder, "existing", "restored");
     const others = leftAlone ? `the ${count(leftAlone, "file")} left alone so far` : "what falls short of the options";
     update(
       body,

@@ -1,19 +1,21 @@
 /** The one box that is being drawn, moved or resized, with the pointer or with keys. */
 
-import { button } from "../controls.js";
-import { h } from "../dom.js";
+import { button } from "../../controls.js";
+import { h } from "../../dom.js";
 import { ARROWS, clamp, drag } from "./viewport.js";
 
 /**
- * @import {Box} from "../types.js"
+ * @import {Box} from "../../types.js"
  * @import {Viewport} from "./viewport.js"
- * @import {Mark} from "./marks.js"
+ * @import {Mark} from "../marks.js"
  * @typedef {"face" | "box"} Tool
  * @typedef {{add: (tool: Tool, box: Box) => void, move: (mark: Mark, box: Box) => void, draw: () => void, sizingChanged: () => void}} Owner
  */
 
 const LEAST_SIDE = 4;
 const KEY_STEP = 8;
+/** A placed box's side, as a share of the frame's height, where no other mark suggests one. */
+const FIRST_SIDE = 1 / 6;
 const KEYS = "Arrow keys move the box, and size it with Shift. Enter is done, and Escape drops it.";
 const HELP = {
   face: "Drag a box around the whole head, or click the face.",
@@ -50,7 +52,7 @@ export class Sketch {
   }
 
   /** @param {Tool} tool @param {boolean} byKeys @param {number[]} [size] */
-  startNew(tool, byKeys, size = [0, 0].fill(this.#viewport.room[1] / this.#viewport.scale / 6)) {
+  startNew(tool, byKeys, size = [0, 0].fill((FIRST_SIDE * this.#viewport.room[1]) / this.#viewport.scale)) {
     [this.tool, this.mark, this.#size, this.#byKeys] = [tool, null, size, byKeys];
     this.#show(byKeys ? this.#around(this.#viewport.centre) : null, byKeys);
   }

@@ -1,9 +1,13 @@
 /** Which part of a photo its frame shows, and the way between the photo's pixels and the screen's. */
 
-/** @import {Box} from "../types.js" */
+/** @import {Box} from "../../types.js" */
 
 const MOST_ZOOM = 16;
 const LEAST_DRAG = 4;
+/** The share of the frame that a box fills once it is zoomed to. */
+const ZOOMED_SHARE = 0.4;
+/** A revealed box's middle lies within this share of the frame from its centre. */
+const REVEALED_WITHIN = 0.45;
 
 /** @type {Record<string, [number, number] | undefined>} */
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -81,7 +85,7 @@ export class Viewport {
 
   /** @param {Box} box */
   zoomTo([x, y, ...size]) {
-    this.zoomBy((0.4 * Math.min(...this.room.map((side, axis) => side / size[axis]))) / this.scale);
+    this.zoomBy((ZOOMED_SHARE * Math.min(...this.room.map((side, axis) => side / size[axis]))) / this.scale);
     this.#centre = [x + size[0] / 2, y + size[1] / 2];
   }
 
@@ -89,7 +93,7 @@ export class Viewport {
   reveal(box) {
     const { room, scale } = this;
     this.#centre = this.centre.map((at, axis) => {
-      const [middle, reach] = [box[axis] + box[axis + 2] / 2, (0.45 * room[axis]) / scale];
+      const [middle, reach] = [box[axis] + box[axis + 2] / 2, (REVEALED_WITHIN * room[axis]) / scale];
       return clamp(at, middle - reach, middle + reach);
     });
   }
