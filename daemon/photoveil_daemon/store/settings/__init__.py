@@ -87,8 +87,9 @@ def _checked(option: dataclasses.Field[Any]) -> Any:
     """The option's type, with the engine's own checks. A place in a photo is kept as it is written."""
 
     def check(value: Any) -> Any:
+        given: Any = (value,) if option.name in CHOICE_FORMATS else value
         try:
-            Options(**{option.name: (value,) if option.name in CHOICE_FORMATS else value})
+            Options(**{option.name: given})
         except PhotoveilError as error:
             raise PydanticCustomError(FROM_THE_ENGINE, "{message}", {"message": error.message}) from None
         return tuple(sorted(set(value))) if isinstance(value, tuple) else value
