@@ -84,6 +84,7 @@ def test_a_sample_is_made_from_the_original_and_changes_nothing(folder, out):
     before, jobs = contents(), wait_for(folder.jobs)
     asked = {"box": ["0,0,8,8"], "detail": ["0,0,40,40,ignore"]}
     answer = folder.daemon.api("POST", f"/folders/files/{file['id']}/sample", json=asked)
+    assert answer.ok, answer.text
     form = message_from_bytes(f"Content-Type: {answer.headers['Content-Type']}\r\n\r\n".encode() + answer.content)
     report, image = (part.get_payload(decode=True) for part in form.get_payload())
     assert [detail["box"] for detail in json.loads(report)["details"]] == [[0, 0, 8, 8]]

@@ -41,7 +41,7 @@ def original_of(home: Home, store: Store, file: File) -> bytes:
     if file.output == file.path and file.state in ("done", *WAITING):
         replacements = Replacements(home, store.database)
         replacement = replacements.at_start_of(file.path, file.folder)
-        if not (original := replacement and replacements.behind(replacement)):
+        if not (original := replacement and replacements.original_of(replacement)):
             raise DaemonError("conflict", f"The vault has no original of {file.path} as it is now.")
         data = original.data
     if not isinstance(data, bytes):
