@@ -21,7 +21,7 @@ BROWSERS = {"chromium": "Chrome, Edge, Brave and other Chromium browsers", "fire
 
 
 @dataclass(frozen=True)
-class Written:
+class ExtensionFolder:
     folder: Path
     chromium_zip: Path
     firefox_folder: Path
@@ -73,12 +73,12 @@ def _zip(files: dict[str, bytes], archive: Path) -> None:
             packed.writestr(ZipInfo(name), content, ZIP_DEFLATED)  # undated, so the same source gives the same zip
 
 
-def write(out: Path) -> Written:
+def write(out: Path) -> ExtensionFolder:
     """Writes both builds below `out`, over earlier ones. It deletes nothing."""
     out = out.expanduser().resolve()
     paths = sorted(path for path in SOURCE.rglob("*") if path.suffix in _SHIPPED)
     files = {path.relative_to(SOURCE).as_posix(): path.read_bytes() for path in paths}
-    written = Written(
+    written = ExtensionFolder(
         folder=out / "photoveil-chromium",
         chromium_zip=out / "photoveil-chromium.zip",
         firefox_folder=out / "photoveil-firefox",
@@ -103,7 +103,7 @@ def remove(out: Path) -> None:
         out.rmdir()
 
 
-def steps(written: Written, port: int = _PORT_IT_TRIES) -> dict[str, list[str]]:
+def steps(written: ExtensionFolder, port: int = _PORT_IT_TRIES) -> dict[str, list[str]]:
     """How to load it, by browser, and connect it to the daemon on this port."""
     other_port = "" if port == _PORT_IT_TRIES else f' "Photoveil runs on another port", enter {port} and choose'
     connect = f"In the tab that opens, choose{other_port} Connect, then confirm on Photoveil's page."

@@ -58,7 +58,8 @@ def protect_several(photos: Sequence[bytes], options: Options) -> list[Result | 
 
     from photoveil import Protector
     from photoveil.media import image as imaging
-    from photoveil.runtime.parallel import Tick, side_by_side
+    from photoveil.progress import Tick
+    from photoveil.runtime.parallel import side_by_side
 
     protector, report = Protector(options), progress.get()
     protector.warm()

@@ -11,10 +11,10 @@ from photoveil.action_table import ACTIONS
 from photoveil.find.align import Face
 from photoveil.find.plan import Target
 from photoveil.options import FaceAction, Options
+from photoveil.progress import Tick
 from photoveil.render.edits import Edit
 from photoveil.report import LookChange, Method, Note
 from photoveil.runtime.model_set import ModelSet
-from photoveil.runtime.parallel import Tick
 
 Preview = Callable[[Callable[[Face], Sequence[Edit]]], float]
 """The judge's estimate of the chance that a face is found. It is given a function that makes the edits for that face,

@@ -11,10 +11,11 @@ import numpy as np
 import torch
 
 from photoveil.find.plan import Target
+from photoveil.progress import Tick
 from photoveil.protections.cloak.canvas import Canvases
 from photoveil.protections.cloak.growth import Cloak, Wearer, grow
 from photoveil.protections.contract import Scene
-from photoveil.runtime.parallel import Tick, in_turn, side_by_side
+from photoveil.runtime.parallel import in_turn, side_by_side
 
 ON_A_CORE = 5
 """A larger batch is no quicker a face."""

@@ -11,6 +11,7 @@ from torch import Tensor
 from photoveil.find.align import CANVAS
 from photoveil.find.plan import Target
 from photoveil.options import Options, Strength
+from photoveil.progress import Tick
 from photoveil.protections.cloak.attack import RATE, Attack
 from photoveil.protections.cloak.canvas import Canvases, warp_of
 from photoveil.protections.cloak.floor import share_that_fits
@@ -19,7 +20,6 @@ from photoveil.protections.cloak.look import Look
 from photoveil.protections.contract import Still
 from photoveil.report import LookChange, Note
 from photoveil.runtime.model_set import ModelSet, probe
-from photoveil.runtime.parallel import Tick
 
 PROBE_STEPS = 3
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import torch
 
 from photoveil.find.plan import Target
+from photoveil.progress import Tick
 from photoveil.protections.contract import Change, Scene, unless_negligible
 from photoveil.protections.fallback import fallback
 from photoveil.protections.replace.replace import replace_face
 from photoveil.report import Note
-from photoveil.runtime.parallel import Tick, in_turn, side_by_side
+from photoveil.runtime.parallel import in_turn, side_by_side
 
 NO_WAY = Note(
     "not_replaced", "A face could not be replaced with one that looks right. It may be turned away, or partly hidden."
