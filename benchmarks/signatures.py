@@ -8,7 +8,7 @@ import io
 import itertools
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,14 +19,17 @@ from benchmarks.judging import Scraper, group_photos, opened, pairs
 from photoveil import Options, Protector, Result
 from photoveil.find import signatures
 from photoveil.find.align import SIDE, TEMPLATE
+from photoveil.find.detect import overlap
 from photoveil.find.plan import plan
 from photoveil.judge.verdict import SMALL_WIDTH
 from photoveil.runtime.model_set import built_in_checker, load_models
 from photoveil_models.recognisers import unit
-from tests.imaging.cloaks import reframed, restored
+from tests.imaging.cloaks import again, reframed, restored
 
 IN_TURN: list[dict[str, str]] = [{}] * 4 + [{"strength": "light"}, {"faces": "anonymize"}]
 ANSWERS = "left alone", "done again, needs a look", "unknown", "not found"
+FORGOTTEN = 12
+"""So many people are also protected again as another computer would, which has no signature of theirs."""
 PARTS = {
     "Upper left quarter": (0, 0, 0.5, 0.5),
     "Lower right quarter": (0.5, 0.5, 0.5, 0.5),
@@ -35,8 +38,9 @@ PARTS = {
 }
 
 
-def protected(data: bytes, **options: str) -> Result:
-    return Protector(Options(retrieval="keep", fallback="none", seed=1, **options)).protect(data)  # type: ignore[arg-type]
+def protected(data: bytes, known: Sequence[bytes] = (), **options: str) -> Result:
+    protector = Protector(Options(retrieval="keep", fallback="none", seed=1, **options))  # type: ignore[arg-type]
+    return protector.protect(data, signatures=known)
 
 
 def answers(data: bytes, places: list[complex], known: list[bytes]) -> Iterator[str]:
@@ -66,6 +70,20 @@ def print_copies(results: list[tuple[bytes, Result]], known: list[bytes]) -> Non
     print("| Faces | Copy |", " | ".join(ANSWERS), "|")
     for (small, name), count in sorted(counts.items(), key=lambda item: item[0][0]):
         print(f"| {'under' if small else 'from'} {SMALL_WIDTH} px | {name} |", *(f"{count[a]} |" for a in ANSWERS))
+
+
+def print_second_cloaks(name: str, results: list[tuple[bytes, Result]], known: list[bytes]) -> None:
+    """Each result is saved as JPEG 70 and protected again. `check` then compares that with the real original."""
+    counts = np.zeros(4, int)
+    for original, first in results:
+        second = protected(again(opened(first.data), quality=70), known)
+        checked = Protector().check(original, second.data).faces
+        for face in second.report.faces:
+            real = [each for each in checked if overlap(each.box, face.box)[1] > 0.5]
+            if real and face.asked == "cloak" and face.verdict != "negligible":
+                hidden = face.verdict == "hidden"
+                counts += 1, face.verdict == "protected_before", hidden, hidden and real[0].exposed
+    print(f"| {name} |", *(f"{count} |" for count in counts))
 
 
 def directions(*known: bytes) -> np.ndarray:
@@ -127,6 +145,9 @@ def main() -> None:
     print_copies(results, known)
     others = Counter(answer for _, second, _ in people for answer in answers(second, [125 + 125j], known))
     print("| LFW | Another photo of the person |", *(f"{others[answer]} |" for answer in ANSWERS))
+    print("\n| Protected again | Faces | Known | Called hidden | Of those, not hidden from the original |")
+    print_second_cloaks("With the signatures", results, known)
+    print_second_cloaks("Without them", results[:FORGOTTEN], [])
     print_leaks(args.shared, people, known, args.strangers)
 
 
