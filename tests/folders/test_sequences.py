@@ -178,14 +178,15 @@ class WatchedFolder:
     @rule(name=PRESENT, new=NAMES)
     def copy(self, name, new):
         is_owed = (data := self.read(name)) in self.owed
+        shared = {path: path.read_bytes() for path in self.copies()}
         self.write(new, data)
         if not is_owed:  # a copy of our result is no original
             self.owed.discard(data)
         self.forget(new)
-        self.least[new], self.best[new] = (
-            self.least[name],
-            self.best.get(name, 0) if self.out else level(self.read(name)),
-        )
+        self.least[new] = self.least[name]
+        output = self.folder.file(new).output
+        if output not in shared or not output.exists() or output.read_bytes() != shared[output]:  # or nothing is new
+            self.best[new] = self.best.get(name, 0) if self.out else level(data)
 
     @rule(name=PRESENT)
     def chmod(self, name):
@@ -207,6 +208,10 @@ class WatchedFolder:
             self.best.pop(name, None)
             self.signed.discard(name)
             self.left |= self.copies()
+            for twin, its_film in list(self.films.items()):  # a copy of a Live Photo comes back with the film too
+                alike = twin != name and (pixels_of(self.read(twin))[:32] == pixels_of(before)[:32]).all()
+                if alike and self.folder.states().get(its_film) == "restored":
+                    del self.films[twin]
 
     @rule(name=PRESENT, decision=["accept", "reject", "retry"])
     def decide(self, name, decision):
