@@ -150,6 +150,10 @@ def test_a_covered_photo_that_is_saved_anew_and_deleted_waits_though_its_event_b
     monkeypatch.setattr(watch, "_LEAST_PAUSE", 10**9)
     monkeypatch.setattr(watch, "_LEAST_SCAN_INTERVAL", 10**9)
     stepped.configure(folders=[{"path": stepped.path, "out": stepped.out, "settle": 0.2}])
+    stepped.stop()
+    (stepped / "found by the only scan.txt").touch()
+    stepped.start()
+    stepped.settle()
     (stepped / "b.png").write_bytes(edited(original))
     (stepped / "a.png").unlink()
     stepped.until(lambda: stepped.states().get("b.png") in ("done", "review"))
@@ -171,8 +175,8 @@ def test_a_decision_on_a_photo_is_not_lost_while_its_new_name_is_looked_at(stepp
     stepped.drop("a.png")
     note_of = Moves.note_of
 
-    def accept_meanwhile(*args):
-        if (note := note_of(*args)).state == "review":
+    def accept_meanwhile(moves, file, seen):
+        if (note := note_of(moves, file, seen)).state == "review" and file.digest:  # once the file has been read
             stepped.accept("b.png")
         return note
 
