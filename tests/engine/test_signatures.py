@@ -84,16 +84,22 @@ def test_bare_faces_are_not_ours(cloaked, pair):
         assert faces and signatures.narrowed(known, faces) is None
 
 
-@pytest.mark.parametrize("part", [(0, 0, 0.5, 0.5), (0.5, 0, 0.5, 0.5), (0, 0.55, 0.5, 0.45), (0.15, 0.65, 0.7, 0.3)])
+@pytest.mark.parametrize("part", [(0, 0, 0.5, 0.5), (0.5, 0, 0.5, 0.5), (0, 0.55, 1, 0.45)])
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_a_partly_restored_face_is_cloaked_again_and_needs_a_look(cloaked, monkeypatch, part, mirrored):
-    """However little of our change it takes to know a face, this one is not left alone."""
+    """Its other parts tell that it was ours, however little the whole face still reaches."""
     original, first = cloaked
     scripted.useless_cloaks(monkeypatch)
-    monkeypatch.setattr(signatures, "LEAST_REACH", 0.2)
+    monkeypatch.setattr(signatures, "POSSIBLE_REACH", 0.1)
     copy = restored(picture(first.data), picture(original), [first.report.faces[0].box], part)
     second = protected(again(ImageOps.mirror(picture(copy))) if mirrored else copy, first)
     assert ends(second) == [("cloak", "protected_before")] and second.report.psnr and second.signature is None
+
+
+def test_a_bare_face_that_reaches_far_enough_to_be_looked_at_is_told_by_its_parts(cloaked, pair, monkeypatch):
+    scripted.useless_cloaks(monkeypatch)
+    monkeypatch.setattr(signatures, "POSSIBLE_REACH", -1)
+    assert ends(protected(pair[0], cloaked[1], pair[1], fallback="none")) == [("cloak", "still_matches")] * 2
 
 
 def test_a_signature_matches_no_bare_photo_of_its_owner(cloaked):

@@ -25,9 +25,11 @@ VERSION = b"\x01"
 """To be raised when the built-in checker gets another embedding space. Other versions are passed over."""
 LEAST_REACH = 0.48
 """From here a face holds some of our change. That is six standard deviations of a stranger's reach."""
-WHOLE = 0.78
-"""The share of the saved reach, of the face and of each part, from which all of the change is there. Most crops and
-JPEGs keep over 0.9, and a part that was pasted back under 0.6."""
+POSSIBLE_REACH, _FEWEST_PARTS = 0.34, 2
+"""From here it may, and it does if so many of its parts have kept all of theirs."""
+WHOLE, WHOLE_PART = 0.78, 0.65
+"""The shares of the saved reach, of the face and of a part, from which all of the change is there. Most crops and JPEGs
+keep over 0.9 of both, and most parts that were pasted back under 0.5."""
 _LEAST_OF_PART = 0.25
 """A part that was changed less than this tells nothing, as aligning the face anew moves it as far."""
 _PARTS = (0, 0, 56, 64), (56, 0, 112, 64), (0, 64, 56, 112), (56, 64, 112, 112), (36, 72, 76, 106)
@@ -122,21 +124,25 @@ def _reaches(table: np.ndarray, faces: Sequence[bytes]) -> np.ndarray:
 def embeddings_of(pixels: np.ndarray, target: Target) -> bytes:
     """The built-in checker's, of a face and of its mirror image."""
     assert target.before
-    mirrored = _embedding(crop(pixels, target.face)[:, ::-1])
+    mirrored = _embedding(_aligned(pixels, target.face, mirrored=True))
     return np.array([target.before.embeddings[built_in_checker().name], mirrored], np.float32).tobytes()
 
 
 def narrowed(signatures: Iterable[bytes], faces: Sequence[bytes]) -> bytes | None:
-    """One signature that says of these faces all that the many do. None if they know none of them."""
+    """One signature that says of these faces all that the many do. None if they cannot know any of them."""
     stored = tables(signatures) if faces else ()
-    return signature_of(table[_reaches(table, faces).max(1) >= LEAST_REACH].tobytes() for table in stored)
+    return signature_of(table[_reaches(table, faces).max(1) >= POSSIBLE_REACH].tobytes() for table in stored)
+
+
+def _aligned(pixels: np.ndarray, face: Face, mirrored: bool) -> np.ndarray:
+    return crop(pixels, face)[:, :: -1 if mirrored else 1]
 
 
 def _realigned(pixels: np.ndarray, face: Face, mirrored: bool, direction: np.ndarray) -> tuple[float, np.ndarray]:
     """The furthest reach near the found place, and that square. Landmarks move with every edit, and parts with them."""
 
     def seen(face: Face) -> tuple[float, np.ndarray, Face]:
-        aligned = crop(pixels, face)[:, :: -1 if mirrored else 1]
+        aligned = _aligned(pixels, face, mirrored)
         return float(_embedding(aligned) @ direction), aligned, face
 
     best = seen(face)
@@ -150,11 +156,19 @@ def _realigned(pixels: np.ndarray, face: Face, mirrored: bool, direction: np.nda
     return best[:2]
 
 
+def _kept_by_parts(row: np.ndarray, aligned: np.ndarray) -> np.ndarray:
+    """The share of its saved reach that each part has, of those that tell."""
+    saved, now = _saved_reach(row[1:]), (directions(row[1:]) * _of_parts(aligned)).sum(1)
+    return now[saved >= _LEAST_OF_PART] / saved[saved >= _LEAST_OF_PART]
+
+
+def _is_known(row: np.ndarray, reach: float, aligned: np.ndarray) -> bool:
+    return reach >= LEAST_REACH or bool((_kept_by_parts(row, aligned) >= WHOLE).sum() >= _FEWEST_PARTS)
+
+
 def _is_whole(row: np.ndarray, pixels: np.ndarray, face: Face, mirrored: bool) -> bool:
-    saved, along = _saved_reach(row), directions(row)
-    reach, aligned = _realigned(pixels, face, mirrored, along[0])
-    now = np.r_[reach, (along[1:] * _of_parts(aligned)).sum(1)]
-    return bool(((saved < _LEAST_OF_PART) | (now >= WHOLE * saved)).all())
+    reach, aligned = _realigned(pixels, face, mirrored, directions(row[0]))
+    return bool(reach >= WHOLE * _saved_reach(row[0]) and (_kept_by_parts(row, aligned) >= WHOLE_PART).all())
 
 
 def heeding(signature: bytes | None, target: Target, embeddings: bytes, pixels: np.ndarray) -> Target:
@@ -162,9 +176,13 @@ def heeding(signature: bytes | None, target: Target, embeddings: bytes, pixels: 
 
     A face that has lost a part of its change may be bare there, and is treated as asked.
     """
-    for table in tables([signature] if signature else ()):
-        if known := np.argwhere(_reaches(table, [embeddings]) >= LEAST_REACH).tolist():
-            whole = (_is_whole(table[row], pixels, target.face, mirrored) for row, mirrored in known)
-            left_alone = ACTIONS[target.action].optimised and any(whole)
-            return replace(target, action="keep" if left_alone else target.action, protected_before=True)
-    return target
+    known = [
+        (row, mirrored)
+        for table in tables([signature] if signature else ())
+        for row, reaches in zip(table, _reaches(table, [embeddings]), strict=True)
+        for mirrored, reach in zip((False, True), reaches, strict=True)
+        if reach >= POSSIBLE_REACH and _is_known(row, reach, _aligned(pixels, target.face, mirrored))
+    ]
+    whole = (_is_whole(row, pixels, target.face, mirrored) for row, mirrored in known)
+    left_alone = ACTIONS[target.action].optimised and any(whole)
+    return replace(target, action="keep" if left_alone else target.action, protected_before=bool(known))
