@@ -137,7 +137,7 @@ def main() -> None:
     parser.add_argument("--strangers", type=int, default=1000)
     args = parser.parse_args()
     turns = zip(pairs(args.shared, "lfw", args.people), itertools.cycle(IN_TURN))
-    people = [(first, second, protected(first, **options)) for (first, second), options in turns]
+    people = [(first, second, protected(first, (), **options)) for (first, second), options in turns]
     groups = (data for _, data in reversed(list(group_photos(args.shared))) if 3 <= len(Protector().find(data)) <= 6)
     results = [(first, result) for first, _, result in people]
     results += [(data, protected(data)) for data in itertools.islice(groups, args.groups)]
