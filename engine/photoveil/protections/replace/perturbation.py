@@ -53,7 +53,7 @@ def _to_blend() -> Tensor:
 def _attack(before: Canvases, new: NewFace, old_face: OldFace, target: Target, scene: Scene, seed: int) -> Attack:
     attack = Attack.against(scene.models.in_role("cloak"), before, torch.Generator().manual_seed(seed))
     attack = attack.knowing([target.person]).leaving_common(COMMON[0] + old_face.youth * (COMMON[1] - COMMON[0]))
-    after = replace(before.as_soft_as(blur_of(old_face.brief)), pixels=new.canvas[None])
+    after = replace(before.as_soft_as(blur_of(old_face.sight.canvas)), pixels=new.canvas[None])
     return replace(attack.towards(new.stranger[None].cpu() @ _to_blend(), PULL), canvases=after)
 
 
