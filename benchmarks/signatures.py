@@ -51,8 +51,8 @@ def answers(data: bytes, places: list[complex], known: list[bytes]) -> Iterator[
         if target is None or abs(target.face.centre - place) > target.width / 2:
             yield ANSWERS[3]
             continue
-        face = signatures.embeddings_of(pixels, target)
-        target = signatures.heeding(signatures.narrowed(known, [face]), target, face, pixels)
+        face = signatures.lookup_key(pixels, target)
+        target = signatures.with_earlier_work(signatures.narrowed(known, [face]), target, face, pixels)
         yield ANSWERS[0 if target.action == "keep" else 1 if target.protected_before else 2]
 
 

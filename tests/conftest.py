@@ -3,6 +3,7 @@ import os
 from contextlib import ExitStack
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from tests.daemon_process import DaemonProcess
 
@@ -11,6 +12,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PHOTOVEIL_NOTIFY"] = "0"  # the desktop is the real user's
 if "PYTEST_XDIST_WORKER" in os.environ:  # a thread that waits for a core holds up all of torch's others
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Hypothesis also draws the constants of whichever modules are loaded, so a seed alone would not repeat its examples.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.hookimpl(wrapper=True)

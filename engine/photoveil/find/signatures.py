@@ -121,7 +121,7 @@ def _reaches(table: np.ndarray, faces: Sequence[bytes]) -> np.ndarray:
     return directions(table[:, 0]) @ np.frombuffer(b"".join(faces), np.float32).reshape(2 * len(faces), -1).T
 
 
-def embeddings_of(pixels: np.ndarray, target: Target) -> bytes:
+def lookup_key(pixels: np.ndarray, target: Target) -> bytes:
     """The built-in checker's, of a face and of its mirror image."""
     assert target.before
     mirrored = _embedding(_aligned(pixels, target.face, mirrored=True))
@@ -171,7 +171,7 @@ def _is_whole(row: np.ndarray, pixels: np.ndarray, face: Face, mirrored: bool) -
     return bool(reach >= WHOLE * _saved_reach(row[0]) and (_kept_by_parts(row, aligned) >= WHOLE_PART).all())
 
 
-def heeding(signature: bytes | None, target: Target, embeddings: bytes, pixels: np.ndarray) -> Target:
+def with_earlier_work(signature: bytes | None, target: Target, embeddings: bytes, pixels: np.ndarray) -> Target:
     """A second cloak or replacement would be worked out against the changed face, and so lead back to the real one.
 
     A face that has lost a part of its change may be bare there, and is treated as asked.

@@ -11,7 +11,7 @@ import numpy as np
 
 from photoveil.find.follow import Follower
 from photoveil.find.plan import Plan, check_places, plan
-from photoveil.find.signatures import embeddings_of, heeding, narrowed, signature_of
+from photoveil.find.signatures import lookup_key, narrowed, signature_of, with_earlier_work
 from photoveil.judge.verdict import Evidence
 from photoveil.media.image import Encoded, Photo, clean, decode, encode
 from photoveil.options import Choice, Options
@@ -55,10 +55,10 @@ class _PhotoMedium:
     def _with_earlier_work(self, planned: Plan, pixels: np.ndarray) -> Plan:
         targets = [*planned.targets]
         rows = [row for row, target in enumerate(targets) if target.asked != "keep" and not target.negligible]
-        faces = all_of([partial(embeddings_of, pixels, targets[row]) for row in rows])
+        faces = all_of([partial(lookup_key, pixels, targets[row]) for row in rows])
         signature = narrowed(self._signatures, faces)
         for row, face in zip(rows, faces, strict=True):
-            targets[row] = heeding(signature, targets[row], face, pixels)
+            targets[row] = with_earlier_work(signature, targets[row], face, pixels)
         self.embeddings += faces
         return replace(planned, targets=targets)
 
