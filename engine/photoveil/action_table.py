@@ -3,6 +3,7 @@
 Each row's work is in the module of its name under `photoveil.protections`. Importing this loads none of them.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -45,3 +46,11 @@ _ROWS = (
     Action("keep", 0, "Keep", "kept", "keeping faces", "Leaves the face as it is, and recognisable."),
 )
 ACTIONS = {action.name: action for action in _ROWS}
+
+
+def outranks(action: str, other: str) -> bool:
+    return ACTIONS[action].rank > ACTIONS[other].rank
+
+
+def strongest(actions: Iterable[str]) -> str:
+    return max(actions, key=lambda action: ACTIONS[action].rank)

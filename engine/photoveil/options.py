@@ -91,6 +91,8 @@ class FaceChoice:
     """`ignore` dismisses a find that is no face."""
     strength: Strength | None = field(default=None, kw_only=True)
     """Of this face's cloak, in place of the options' own."""
+    confirmed: bool = field(default=False, kw_only=True)
+    """It is the enrolled person that a report gave as its `maybe`."""
 
     def __post_init__(self) -> None:
         if self.strength not in (None, *get_args(Strength)):
@@ -126,13 +128,15 @@ def _read(name: str, value: Any) -> Choice:
         return value if isinstance(value, Choice) else DetailChoice(value)
     actions = {"face": get_args(ChosenAction), "box": (), "detail": get_args(DetailAction)}[name]
     ending = f",({'|'.join(actions)})" if actions else ""
-    ending += f"(?:(?<=,cloak),({'|'.join(get_args(Strength))}))?" if name == "face" else ""
+    ending += f"(?:(?<=,cloak),({'|'.join(get_args(Strength))}))?(,confirmed)?" if name == "face" else ""
     if not (match := re.fullmatch(r"(-?\d{1,9}),(-?\d{1,9})" + r",([1-9]\d{0,8})" * 2 + ending, value)):
         example = f"10,20,80,100,cover, ending in one of {', '.join(actions)}" if actions else "10,20,80,100"
         raise PhotoveilError("bad_option", f"{name} must be written like {example}, not {value!r}.")
     box: Any = tuple(map(int, match.groups()[:4]))
     words: Any = match.groups()[4:]
-    return FaceChoice(box, words[0], strength=words[1]) if name == "face" else DetailChoice(box, *words)
+    if name == "face":
+        return FaceChoice(box, words[0], strength=words[1], confirmed=bool(words[2]))
+    return DetailChoice(box, *words)
 
 
 def _option(default: T, help: str) -> T:
@@ -165,7 +169,7 @@ class Options:
     face: tuple[FaceChoice | str, ...] = _option(
         (),
         "One face's own action, or ignore for a find that is no face. Where none was found, a face is added."
-        " A strength may follow cloak, as in cloak,strong.",
+        " A strength may follow cloak, as in cloak,strong. A last ,confirmed says that it is the person asked about.",
     )
     box: tuple[Box | str, ...] = _option((), "Cover exactly this rectangle.")
     detail: tuple[DetailChoice | str, ...] = _option(

@@ -15,6 +15,9 @@
  * @property {string} action what was applied
  * @property {string | null} [asked]
  * @property {string | null} [person]
+ * @property {string | null} [maybe] who it may be, by a doubtful match
+ * @property {string | null} [if_confirmed] the action that it would then get, where that is worth asking
+ * @property {boolean} [confirmed]
  * @property {number | null} [chance]
  * @property {string} verdict
  * @property {Record<string, number>} similarity

@@ -130,6 +130,7 @@ export function notesOn(face) {
   if (isDoubt(face)) return "";
   const notes = [
     face.doubtful && "This may not be a face.",
+    face.maybe && `This may be ${face.maybe}.`,
     face.under_cover && "It was to stay visible, but a cover hides a part of it.",
     face.method && METHODS[face.method],
     fallbackOf(face),

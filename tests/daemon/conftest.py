@@ -12,6 +12,7 @@ from PIL import Image
 from photoveil import PhotoveilError
 from photoveil_daemon.errors import DaemonError, explain
 from photoveil_daemon.store.home import Home
+from photoveil_daemon.worker import engine_calls
 from photoveil_daemon.worker.supervisor import Worker
 from tests.daemon_process import DaemonProcess, wait_for
 from tests.photos import landscape, with_gps
@@ -67,12 +68,15 @@ def worker_calls(monkeypatch, home):
     """A command's worker runs in this process, whose models are loaded once. Lists the names of what it is given."""
     names = []
 
-    def call(_, function, *args):
+    def call(_, function, *args, **__):
         names.append(function.__name__)
+        before = engine_calls.progress.set(lambda stage, share: None)
         try:
             return function(*args)
         except PhotoveilError as error:
             raise DaemonError(**explain(error)) from None
+        finally:
+            engine_calls.progress.reset(before)
 
     monkeypatch.setattr(Worker, "call", call)
     home.settings.write_text('{"pack": false}')  # or each new home would download it

@@ -2,8 +2,10 @@ import base64
 import json
 import os
 import pickle
+import re
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 from urllib.parse import quote
@@ -15,11 +17,13 @@ from photoveil import Options, Person, Protector
 from photoveil_daemon.cli import app
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.store import people
+from photoveil_daemon.store.databases.history import open_history
 from photoveil_daemon.store.settings import Overrides, Settings, engine_options
 from photoveil_daemon.worker.cluster import Cluster
 from photoveil_daemon.worker.supervisor import Worker
 from tests import photos
 from tests.daemon.conftest import opened
+from tests.engine import scripted
 
 
 def enroll(*args):
@@ -155,3 +159,32 @@ def test_someone_enrolled_on_the_page_gets_their_own_action(daemon):
     forms = crop[300:400], base64.b64encode(crop[300:399]), repr(crop[300:400])[2:-1].encode()
     assert [file for file in holders if any(form in file.read_bytes() for form in forms)] == [daemon.home.people]
     assert daemon.api("DELETE", path).ok and daemon.api("DELETE", path).status_code == 404
+
+
+@pytest.mark.usefixtures("worker_calls")
+def test_the_command_line_asks_about_a_doubtful_match_and_its_flag_confirms_it(home, tmp_path, monkeypatch):
+    def protect(*flags):
+        return CliRunner().invoke(app, ["protect", str(photo), *flags], catch_exceptions=False).stdout
+
+    scripted.likeness(monkeypatch, [[scripted.UNLIKE], [scripted.DOUBTFUL]])
+    people.add(home, Person("Anna", {}), 1, "keep")
+    home.settings.write_text('{"version": 2, "pack": false, "defaults": {"faces": "cover", "retrieval": "keep"}}')
+    (photo := tmp_path / "a.jpg").write_bytes(photos.saved(photos.two_people().reduce(2)))
+    said = protect()
+    assert "2 covered. Is face 2 Anna?" in said
+    (choice,) = re.findall(r"If face 2 is Anna, run this again with --face (\S+)", said)
+    assert "1 covered, 1 kept. Left visible: Anna." in protect("--face", choice)
+    with closing(open_history(home)) as history:
+        reports = [report for (report,) in history.query("SELECT report FROM outputs")]
+    assert len(reports) == 2 and "Anna" not in "".join(reports)
+
+
+@pytest.mark.usefixtures("worker_calls")
+def test_keeping_all_faces_says_whose_cover_it_leaves_off(home, tmp_path):
+    for name, action in ("Kid", "cover"), ("Anna", "keep"):
+        people.add(home, Person(name, {}), 1, action)
+    (photo := tmp_path / "a.jpg").write_bytes(photos.saved(photos.head()))
+    command = ["protect", str(photo), "--faces", "keep", "--retrieval", "keep", "--json"]
+    runs = [json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout) for _ in range(2)]
+    warning = "All faces were kept, as asked, so Kid is not covered."
+    assert [(run["resumed"], run["warnings"]) for run in runs] == [(False, [warning]), (True, [warning])]

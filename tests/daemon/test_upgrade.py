@@ -174,7 +174,8 @@ def test_a_library_gets_new_copies_once_and_an_original_comes_back(daemon, root)
 def test_the_enrolled_people_are_still_known_and_get_their_action_also_after_a_further_photo(daemon):
     def faces_in(photo):
         job = job_of(daemon, daemon.api("POST", "/protect", data=saved(photo)))
-        return [(face["person"], face["action"]) for face in sorted(job["faces"], key=lambda face: face["box"])]
+        faces = sorted(job["faces"], key=lambda face: face["box"])
+        return [(face["person"] or face["maybe"], face["action"]) for face in faces]  # old nets may leave a doubt
 
     assert json.loads(daemon.home.people.read_bytes())["version"] == 2
     stored = people.load_people(daemon.home)["Me"].embeddings

@@ -46,3 +46,12 @@ def useless_cloaks(monkeypatch):
         return [Change((Warp(each.face, np.zeros((2, 128, 128)), np.full((1, 128, 128), 3)),)) for each in targets]
 
     monkeypatch.setattr(cloak, "changes", changes)
+
+
+SURE, DOUBTFUL, UNLIKE = (0.6, 0.4), (0.2, -0.2), (-0.3, -0.5)
+"""A lead and a sureness, each far from its bar."""
+
+
+def likeness(monkeypatch, scores):
+    """Matching gets these scores: a row for each face, and in it one for each enrolled person."""
+    monkeypatch.setattr("photoveil.find.people.compare", lambda *_: np.array(scores).transpose(2, 0, 1))

@@ -96,6 +96,7 @@ def test_cloak_me_and_cover_everyone_else(pair):
 
 def test_an_enrolled_persons_cloak_moves_away_from_their_other_photos(monkeypatch):
     monkeypatch.setitem(GROWTH, "strong", replace(GROWTH["strong"], steps=(10,), pull=0))
+    scripted.likeness(monkeypatch, [[scripted.SURE]])
     options = Options(retrieval="keep", seed=1)
     photo, other = photos.saved(photos.hopper()), photos.saved(photos.hopper().convert("L").reduce(8))
     me = Protector(options).enroll("Me", [other])

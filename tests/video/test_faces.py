@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from photoveil import DetailChoice, FaceChoice, Options, Protector
+from photoveil import DetailChoice, FaceChoice, Options, Person, Protector
 from photoveil.find.region import Oval
 from photoveil.find.video import motion
 from photoveil.find.video.scan import scan
@@ -16,6 +16,7 @@ from photoveil.pipeline import video
 from photoveil.protections import soften
 from photoveil.render.surfaces import SLATE
 from tests import photos
+from tests.engine import scripted
 from tests.video.clips import clip, heard, pictures, played, protect
 from tests.video.test_cleaning import HDR, hdr, with_edits
 
@@ -71,6 +72,15 @@ def test_one_who_is_kept_is_kept_after_a_cut_and_the_other_does_not_inherit_it(t
     assert all(covered(pixels, at["grace"]) for pixels, at in zip(frames, places, strict=True))
     assert not any(covered(frames[index], places[index]["eileen"]) for index in (0, 3, 8, 11))
     assert (result.report.outcome, [face.verdict for face in result.report.faces]) == ("as_asked", ["kept", "hidden"])
+
+
+def test_a_doubtful_match_is_covered_and_asked_about(tmp_path, monkeypatch):
+    scripted.likeness(monkeypatch, [[scripted.DOUBTFUL]])
+    source, people = clip(tmp_path / "a.mp4", [frame(eileen=128)] * 3, sound=False), (Person("Anna", {}, "keep"),)
+    copy, result = protect(source, faces="cover", people=people)
+    assert "Is face 1 Anna?" in result.report.summary and all(covered(pixels, 128) for pixels in pictures(copy))
+    choice = FaceChoice(result.report.faces[0].box, "keep", confirmed=True)
+    assert "Left visible: Anna." in protect(source, [choice], faces="cover", people=people)[1].report.summary
 
 
 def test_a_stranger_who_takes_a_kept_faces_place_is_covered(tmp_path):

@@ -29,6 +29,7 @@ from photoveil_daemon.jobs.queue import Order, Queue
 from photoveil_daemon.jobs.turns import Priority
 from photoveil_daemon.store.history import Entry, FilmFate, History
 from photoveil_daemon.store.home import Home
+from photoveil_daemon.store.people import overridden
 from photoveil_daemon.store.reports import report_from
 from photoveil_daemon.store.settings import Overrides
 from photoveil_daemon.worker import engine_calls
@@ -152,7 +153,8 @@ class Batch:
             request = Request(copy.source.digest, self.options, exact=True, can_hide=self.can_hide)
             if output and not work_left(output, request):
                 self.history.confirm(copy.digest, copy.target, copy.source.path)
-                return replace(self._finished(file, JobResult(report=output.report, output=copy.target)), resumed=True)
+                report = output.report.with_notes(overridden(self.home, self.options))
+                return replace(self._finished(file, JobResult(report=report, output=copy.target)), resumed=True)
         return None
 
     async def _by_queue(self, file: LibraryFile, order: Order) -> Finished:

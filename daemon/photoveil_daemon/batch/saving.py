@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Final
 
+from photoveil.action_table import outranks
 from photoveil.media.image import FORMATS
 from photoveil.options import CHOICE_FORMATS, Options
 from photoveil.report import Note, Report
 from photoveil_daemon.batch.library import Library, LibraryFile
 from photoveil_daemon.delivery.copies import CopySource, name_as
 from photoveil_daemon.files.walk import located
-from photoveil_daemon.jobs.already_done import has_outdated_verdict, no_weaker, outranks
+from photoveil_daemon.jobs.already_done import has_outdated_verdict, no_weaker
 from photoveil_daemon.jobs.protecting import JobResult
 from photoveil_daemon.store.choosable import as_flag
 from photoveil_daemon.store.history.outputs import Output, Outputs

@@ -162,6 +162,8 @@ def _show(report: Report, original: Path, others: list[Path]) -> None:
         typer.echo(f"\nFace {number} ({width} x {height} at {x}, {y}): {face.verdict.replace('_', ' ')}")
         if face.person:
             typer.echo(f"  This is {printable(face.person)}.")
+        elif face.maybe:
+            typer.echo(f"  This may be {printable(face.maybe)}.")
         if face.chance is not None:
             typer.echo(f"  Chance that a face search finds them: {roughly(face.chance)}")
         for name, after in face.similarity.items():

@@ -86,6 +86,7 @@ def _show(finds: list[dict[str, Any]]) -> None:
         kind = "face" if find["kind"] == "face" else DETAIL_WORDS[find["kind"]][0]
         what = "doubtful: it may not be a face" if find["doubtful"] else kind
         person = f": {printable(find['person'])}" if find["person"] else ""
+        person = f": maybe {printable(find['maybe'])}" if find["maybe"] else person
         typer.echo(f"{find['number']:>3}  {written(find['box']):<21} {what}{person}")
     sure = [find for find in finds if find["kind"] == "face" and not find["doubtful"]]
     doubtful = next((find for find in finds if find["doubtful"]), None)

@@ -1,11 +1,11 @@
 """The one rule for "is this done already?": `work_left`. And `no_weaker`, for a result that replaces another."""
 
 import operator
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
-from photoveil.action_table import ACTIONS
+from photoveil.action_table import outranks, strongest
 from photoveil.options import (
     CHOICE_FORMATS,
     Box,
@@ -122,14 +122,6 @@ def part_of(reason: Reason) -> Part:
     return _PART_OF_REASON.get(reason, "faces")
 
 
-def outranks(action: FaceAction, other: FaceAction) -> bool:
-    return ACTIONS[action].rank > ACTIONS[other].rank
-
-
-def strongest(actions: Iterable[FaceAction]) -> FaceAction:
-    return max(actions, key=lambda action: ACTIONS[action].rank)
-
-
 def _would_be_made_again(output: Output, request: Request) -> bool:
     now, report = comparable(request.options), output.report
     return (
@@ -188,7 +180,7 @@ def _choices_in(output: Output, options: Options) -> dict[str, list[str]]:
     for face in report.faces:
         action = face.asked or face.action
         strength = None if face.strength == output.options["strength"] else face.strength
-        choice = FaceChoice(face.chosen or face.box, action, strength=strength)
+        choice = FaceChoice(face.chosen or face.box, action, strength=strength, confirmed=face.confirmed)
         if not (face.chosen or face.added) or face.frame or choice in options.choices():
             continue
         if spares or action != "keep":

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from photoveil.action_table import outranks
 from photoveil.options import Options
 from photoveil.report import Note, Report, Result
 from photoveil_daemon.errors import DaemonError
@@ -16,7 +17,6 @@ from photoveil_daemon.jobs.already_done import (
     ANY_REASON,
     Request,
     has_outdated_verdict,
-    outranks,
     part_of,
     subtle_action,
     work_left,

@@ -18,6 +18,7 @@ from photoveil_daemon.jobs.film import film_for
 from photoveil_daemon.jobs.protecting import FileProtector, JobResult, Withdrawn, failed, save
 from photoveil_daemon.jobs.track_pictures import TrackPictures
 from photoveil_daemon.jobs.turns import Priority, Ticket, Turns
+from photoveil_daemon.store import people
 from photoveil_daemon.store.history import Entry, History, Job
 from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.home import Home
@@ -242,6 +243,7 @@ class Queue:
             always_recognise=order.entry.source == "folder",  # or the vault would take our own picture for an original
             saved_over=order.saved_over,
         )
+        result = replace(result, report=result.report.with_notes(people.overridden(self._home, options)))
         if order.live and not result.report.video:
             result = result.with_film(film_for(options, result.report))
         return result if order.options else replace(result, hold=settings.hold(result.report, order.overrides))

@@ -16,7 +16,7 @@ def write_face(choice: FaceChoice | str) -> str:
     if isinstance(choice, str):
         return choice
     strength = f",{choice.strength}" if choice.strength and choice.action == "cloak" else ""
-    return written(choice.box, choice.action) + strength
+    return written(choice.box, choice.action) + strength + ",confirmed" * choice.confirmed
 
 
 def as_typed(value: object) -> object:

@@ -8,8 +8,9 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import Base64Bytes, BaseModel, Field
 
-from photoveil.action_table import ACTIONS
-from photoveil.options import FaceAction, Person
+from photoveil.action_table import ACTIONS, outranks, strongest
+from photoveil.options import FaceAction, Options, Person
+from photoveil.report import Note
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import write_private
 from photoveil_daemon.store.databases.history import open_history
@@ -53,8 +54,7 @@ class Enrolled(BaseModel, extra="forbid", allow_inf_nan=False):
         del self.crops[1 : 1 - MOST_CROPS]
 
     def as_person(self, name: str, at_least: FaceAction = "keep") -> Person:
-        action = max(self.action, at_least, key=lambda action: ACTIONS[action].rank)
-        return Person(name, self.embeddings, action, tuple(self.crops))
+        return Person(name, self.embeddings, strongest([self.action, at_least]), tuple(self.crops))
 
 
 class _People(BaseModel, extra="forbid"):
@@ -147,6 +147,18 @@ def for_engine(home: Home, asked: FaceAction | None) -> tuple[Person, ...]:
     """`asked` is an action that one request names for all faces. It may strengthen a person's own, never weaken it;
     but `keep` is a request to leave every face alone."""
     return () if asked == "keep" else _as_persons(load_people(home), asked or "keep")
+
+
+def overridden(home: Home, options: Options) -> list[Note]:
+    """The warning, if these options leave every face alone though someone is enrolled for more than a cloak."""
+    if options.faces != "keep" or options.people:
+        return []
+    try:
+        actions = {name: known.action for name, known in load_people(home).items() if outranks(known.action, "cloak")}
+    except DaemonError:  # only removing metadata needs no list of people
+        return [Note("people_overridden", "All faces were kept, as asked, whoever is enrolled.")]
+    whose = ", ".join(f"{name} is not {ACTIONS[action].done}" for name, action in actions.items())
+    return [Note("people_overridden", f"All faces were kept, as asked, so {whose}.")] if actions else []
 
 
 def _as_persons(people: dict[str, Enrolled], at_least: FaceAction) -> tuple[Person, ...]:

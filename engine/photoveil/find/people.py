@@ -1,7 +1,10 @@
 """Enrolled people: learn them from photos, and know them again."""
 
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 from PIL import Image
@@ -16,8 +19,14 @@ from photoveil.options import FaceAction, Options, Person
 from photoveil.runtime.model_set import ModelSet, load_models
 from photoveil_models.recognisers import Recogniser, unit
 
-MARGIN = 0.05
-"""Beyond a recogniser's threshold: taking a stranger for someone enrolled could give them a weaker protection."""
+LOOK_ALIKE_SHARE = 0.8
+"""Of what each of two faces has in common with the other's look-alikes, which is taken off their lead. To a recogniser
+one child is much like another, and so is one blurred face."""
+SURE, SURE_PER_TENFOLD = 0.06, 0.05
+"""The sureness that a match needs with one person enrolled, and how much more for ten times as many. A stranger then
+passes for any of them less than once in 10,000, as `benchmarks.people` measures."""
+RIVAL_MATCH = 0
+"""The sureness from which a second face or a second person, such as a twin, puts a match in doubt."""
 STRANGER = 0.15
 """Below the threshold, from where a photo is refused for an enrolment. One person's own often fall short."""
 CROP_SIDE = 160
@@ -74,15 +83,70 @@ def enroll(name: str, photos: Sequence[bytes], action: FaceAction, options: Opti
     return Person(name, {model: tuple(mean.tolist()) for model, mean in mean_of(crops).items()}, action, crops)
 
 
-def identify(models: ModelSet, faces: Sequence[Embeddings], people: Sequence[Person]) -> list[Person | None]:
-    """Who each face is. A person is in a photo only once, so only their likeliest face gets their name."""
-    owners: list[Person | None] = [None] * len(faces)
-    claims = []
-    for person in people if faces else ():
-        known = embeddings_of(person, models.everyone)
-        leads = [lead(models.everyone, face, known) or 0 for face in faces]
-        claims.append((max(leads), int(np.argmax(leads)), person))
-    for alike, index, person in sorted(claims, key=lambda claim: claim[0]):
-        if alike > MARGIN:
-            owners[index] = person
-    return owners
+@dataclass(frozen=True)
+class Match:
+    """Who a face is, or may be."""
+
+    sure: Person | None = None
+    """Only this person may weaken its action, or have a say in its cloak and its chance."""
+    likely: Person | None = None
+    """Short of sure, the person to ask the user about."""
+    possible: tuple[Person, ...] = ()
+    """Short of sure, all whom the recognisers take it for."""
+
+    @property
+    def someone(self) -> bool:
+        return bool(self.sure or self.possible)
+
+
+def sure_from(enrolled: int) -> float:
+    return SURE + SURE_PER_TENFOLD * math.log10(enrolled)
+
+
+def _rows(name: str, embeddings: Sequence[Embeddings], like: np.ndarray) -> np.ndarray:
+    """Zeros for one that the recogniser does not know."""
+    return np.stack([each[name] if len(each.get(name, ())) == len(like) else 0 * like for each in embeddings])
+
+
+def compare(
+    recognisers: Iterable[Recogniser], faces: Sequence[Embeddings], people: Sequence[Embeddings]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lead and the sureness of each face (a row) as each person (a column), by the recognisers that know them.
+
+    A mean of several photos is nearer to every stranger than any one of them is. So the sureness leaves that mean as
+    short as it is, which gives the mean of the photos' own likenesses.
+    """
+    leads, likeness, shared = np.zeros((3, len(faces), len(people)), np.float32)
+    counts, gauged = np.zeros(len(people), np.float32), np.zeros(len(people), bool)
+    for r in recognisers:
+        seen, means = unit(np.stack([face[r.name] for face in faces])), _rows(r.name, people, faces[0][r.name])
+        known, means = means.any(1), means / np.linalg.norm(means, axis=1, keepdims=True).clip(1)
+        leads += known * (seen @ unit(means).T - r.threshold)
+        likeness += known * (seen @ means.T - r.threshold)
+        counts += known
+        if r.kinds is not None and (first := known & ~gauged).any():
+            shared += first * (seen @ r.look_alikes(means).T + r.look_alikes(seen) @ means.T) / 2
+            gauged |= first
+    return leads / counts.clip(1), np.where(gauged, likeness / counts.clip(1) - LOOK_ALIKE_SHARE * shared, -1)
+
+
+def identify(models: ModelSet, faces: Sequence[Embeddings], people: Sequence[Person]) -> list[Match]:
+    """For faces that are seen at one time. Someone is in only one place, so one face at most is sure or likely them."""
+    if not faces or not people:
+        return [Match()] * len(faces)
+    recognisers = models.identifiers
+    leads, sureness = compare(recognisers, faces, [embeddings_of(each, recognisers) for each in people])
+    rivals = sureness > RIVAL_MATCH
+    sure = (sureness > sure_from(len(people))) & (rivals.sum(0) == 1) & (rivals.sum(1, keepdims=True) == 1)
+    possible = (leads > 0) & ~sure.any(0)
+    owners = {row: people[column] for row, column in np.argwhere(sure)}
+    likely: dict[int, int] = {}
+    for row, column in sorted(np.argwhere(possible).tolist(), key=lambda pair: -sureness[pair[0], pair[1]]):
+        if row not in owners and row not in likely and column not in likely.values():
+            likely[row] = column
+    return [
+        Match(owners[row])
+        if row in owners
+        else Match(None, people[likely[row]] if row in likely else None, tuple(compress(people, possible[row])))
+        for row in range(len(faces))
+    ]

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from photoveil.action_table import strongest
 from photoveil.errors import PhotoveilError
 from photoveil.find.align import Face
 from photoveil.find.detect import find_again, find_faces, overlap
 from photoveil.find.embed import CLEAR, Description, describe
-from photoveil.find.people import embeddings_of, identify
+from photoveil.find.people import Match, embeddings_of, identify
 from photoveil.options import Box, Choice, DetailChoice, FaceAction, FaceChoice, Options, Person, Strength, written
 from photoveil.runtime.model_set import ModelSet
 from photoveil.runtime.parallel import all_of
@@ -33,6 +34,7 @@ class Target:
     """The one to apply, which differs after a failure."""
     strength: Strength
     person: Person | None = None
+    """Its owner, by a sure or a confirmed match."""
     dose: float = 1
     """How much of the action's change to paint."""
     drawn: bool = False
@@ -43,6 +45,9 @@ class Target:
     """By how many pixels its place may be off, where it was followed and not seen."""
     protected_before: bool = False
     """It came with our own cloak or replacement, or a part of one, so its real face is not at hand."""
+    maybe: Person | None = None
+    """Who it may be, by a doubtful match."""
+    confirmed: bool = False
     before: Description | None = field(default=None, repr=False)
     """The face as it was. In a video only the frames that are measured have it."""
 
@@ -55,21 +60,31 @@ class Target:
         return self.width < NEGLIGIBLE_WIDTH
 
 
-def target_for(
-    face: Face, clarity: float, owner: Person | None, choice: FaceChoice | None, options: Options
-) -> Target | None:
+def unchosen_target(face: Face, match: Match, options: Options) -> Target:
+    """A sure match gives its person's action. Any other match can only strengthen the default."""
+    face = replace(face, doubtful=face.doubtful and not match.someone)
+    if match.sure:
+        return Target(face, match.sure.action, match.sure.action, options.strength, match.sure)
+    usual = "keep" if face.doubtful and options.detection != "eager" else options.faces
+    action = strongest([usual, *(person.action for person in match.possible)])
+    cause = next((person for person in match.possible if person.action == action != usual), None)
+    return Target(face, action, action, options.strength, maybe=match.likely or cause)
+
+
+def target_for(face: Face, clarity: float, match: Match, choice: FaceChoice | None, options: Options) -> Target | None:
     """A choice comes first, then the enrolled owner's action, then the options. None if the find is dismissed.
 
     What is plainly a face cannot be dismissed, only kept: it has to count in the verdict.
     """
+    target = unchosen_target(face, match, options)
     if choice is None:
-        unsure = face.doubtful and not owner
-        action = owner.action if owner else "keep" if unsure and options.detection != "eager" else options.faces
-        return Target(replace(face, doubtful=unsure), action, action, options.strength, owner)
-    if choice.action == "ignore" and not owner and (face.doubtful or clarity < CLEAR):
+        return target
+    if choice.action == "ignore" and not match.sure and (face.doubtful or clarity < CLEAR):
         return None
     action, strength = "keep" if choice.action == "ignore" else choice.action, choice.strength or options.strength
-    return Target(replace(face, doubtful=False), action, action, strength, owner, chosen=choice.box)
+    owner = match.sure or (target.maybe if choice.confirmed else None)
+    face, confirmed = replace(face, doubtful=False), choice.confirmed and bool(owner)
+    return Target(face, action, action, strength, owner, chosen=choice.box, confirmed=confirmed)
 
 
 @dataclass(frozen=True)
@@ -132,16 +147,16 @@ def plan(
     for_faces = [choice for choice in choices if isinstance(choice, FaceChoice)]
     faces = faces_to_plan(models, pixels, options)
     descriptions = all_of([partial(describe, models.everyone, pixels, face) for face in faces])
-    owners = identify(models, [each.embeddings for each in descriptions], options.people)
+    identified = identify(models, [each.embeddings for each in descriptions], options.people)
     pairs = matches([choice.box for choice in for_faces], [face.box for face in faces])
     added = [each for index, each in enumerate(for_faces) if index not in pairs.values() and each.action != "ignore"]
     targets, ignored = [], []
-    for row, (face, before, owner) in enumerate(zip(faces, descriptions, owners, strict=True)):
+    for row, (face, before, match) in enumerate(zip(faces, descriptions, identified, strict=True)):
         choice = for_faces[pairs[row]] if row in pairs else None
         choice = replace(choice, box=face.box) if choice and later else choice
         moved = choice and choice.action == "ignore" and any(_takes_in(each.box, face.box) for each in added)
-        if not moved and (target := target_for(face, before.clarity, owner, choice, options)):
-            of_owner = embeddings_of(owner, models.checkers) if owner else {}
+        if not moved and (target := target_for(face, before.clarity, match, choice, options)):
+            of_owner = embeddings_of(target.person, models.checkers) if target.person else {}
             targets.append(replace(target, before=replace(before, of_owner=of_owner)))
         else:
             ignored.append(face.box)

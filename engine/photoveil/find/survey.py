@@ -9,7 +9,7 @@ from photoveil.find.details.reading import find_details
 from photoveil.find.detect import overlap
 from photoveil.find.embed import embed
 from photoveil.find.people import identify
-from photoveil.find.plan import faces_to_plan
+from photoveil.find.plan import Target, faces_to_plan, unchosen_target
 from photoveil.media.image import Frame, decode, preview
 from photoveil.media.image.encoding import saved
 from photoveil.options import Box, Options
@@ -26,15 +26,20 @@ _LABEL_MARGIN, _LABEL_HEIGHT = 1 / 3, 1.1
 _QUALITY = 90
 
 
+def _face_find(number: int, target: Target) -> Find:
+    person, maybe = (each.name if each else None for each in (target.person, target.maybe))
+    return Find(number, "face", target.face.box, target.face.doubtful, person, maybe)
+
+
 def find_all(frame: Frame, options: Options) -> list[Find]:
     """Its faces in the order of a report, and then its details."""
     models = load_models(options, cloaks=False, checks=bool(options.people))
     faces = faces_to_plan(models, frame.pixels, options)
     recognisers = models.everyone if options.people else ()
-    owners = identify(models, [embed(recognisers, frame.pixels, face) for face in faces], options.people)
+    identified = identify(models, [embed(recognisers, frame.pixels, face) for face in faces], options.people)
     finds = [
-        Find(number, "face", face.box, face.doubtful and not owner, owner.name if owner else None)
-        for number, (face, owner) in enumerate(zip(faces, owners, strict=True), 1)
+        _face_find(number, unchosen_target(face, match, options))
+        for number, (face, match) in enumerate(zip(faces, identified, strict=True), 1)
     ]
     details = [] if options.details == "keep" else find_details(frame)
     return finds + [Find(number, detail.kind, detail.box) for number, detail in enumerate(details, len(finds) + 1)]

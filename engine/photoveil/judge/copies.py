@@ -104,6 +104,6 @@ def judge_copy(
         report = report_on(replace(target, asked="cloak"), evidence, copy.index)
         verdict = "kept" if target.asked == "keep" else report.verdict
         against = () if verdict == "kept" else tuple(_matches(models, own, views, others))
-        return replace(report, asked=None, strength=None, verdict=verdict, against=against)
+        return replace(report, asked=None, strength=None, if_confirmed=None, verdict=verdict, against=against)
 
     return measure_frame(before, saved, hider, options, face)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from photoveil.action_table import ACTIONS
+from photoveil.action_table import ACTIONS, outranks
 from photoveil.find.embed import Description
 from photoveil.find.plan import Target
 from photoveil.options import Box
@@ -79,14 +79,19 @@ def verdict_of(target: Target, evidence: Evidence | None) -> Verdict:
 
 
 def report_on(target: Target, evidence: Evidence | None, frame: int) -> FaceReport:
+    verdict, maybe = verdict_of(target, evidence), target.maybe
+    helps_cloak = verdict == "still_matches" and target.action == "cloak"
     report = FaceReport(
         box=target.face.box,
         frame=frame,
         asked=target.asked,
         action=target.action if evidence else "keep",
-        verdict=verdict_of(target, evidence),
+        verdict=verdict,
         strength=target.strength if target.asked == "cloak" else None,
         person=target.person.name if target.person else None,
+        maybe=maybe.name if maybe else None,
+        if_confirmed=maybe.action if maybe and (outranks(target.asked, maybe.action) or helps_cloak) else None,
+        confirmed=target.confirmed,
         doubtful=target.face.doubtful,
         chosen=target.chosen,
         added=target.drawn,

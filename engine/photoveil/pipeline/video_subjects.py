@@ -7,7 +7,7 @@ from itertools import count
 from photoveil.action_table import ACTIONS
 from photoveil.find.align import Face
 from photoveil.find.detect import overlap
-from photoveil.find.people import identify
+from photoveil.find.people import Match, identify
 from photoveil.find.plan import SAME_FACE, Target, drawn_target, target_for
 from photoveil.find.video.scan import FINE_SIDE, picture_of
 from photoveil.find.video.tracks import (
@@ -21,7 +21,7 @@ from photoveil.find.video.tracks import (
     with_a_box_of_its_own,
 )
 from photoveil.media.video.reading import VideoFile, Viewer
-from photoveil.options import VIDEO_ACTIONS, FaceChoice, Person
+from photoveil.options import VIDEO_ACTIONS, FaceChoice
 from photoveil.pipeline.attempts import Subject
 from photoveil.protections.contract import Scene
 
@@ -52,15 +52,17 @@ class VideoSubjects:
     """The choices that have found no face yet."""
     all: list[TrackedSubject] = field(default_factory=list)
 
-    def _owner(self, group: Sequence[Track], groups: Sequence[Sequence[Track]]) -> Person | None:
+    def _match(self, group: Sequence[Track], groups: Sequence[Sequence[Track]]) -> Match:
         """Of those who are seen at one time, only the likeliest gets a name."""
         if not self.scene.options.people:
-            return None
+            return Match()
         rivals = [other for other in groups if other is not group and any(a.meets(b) for a in group for b in other)]
         return identify(self.scene.models, [mean_of(each) for each in (group, *rivals)], self.scene.options.people)[0]
 
     def _add(self, target: Target, tracks: list[Track], portrait: Portrait, *, dismissed: bool = False) -> None:
         target = target if ACTIONS[target.action].in_video else replace(target, action="keep")
+        if target.maybe and not ACTIONS[target.maybe.action].in_video:  # to confirm it would leave the face bare
+            target = replace(target, maybe=None)
         first, last = min(track.frames[0] for track in tracks), max(track.frames[-1] for track in tracks)
         seconds = round(self.times[first], 3), round(self.times[last], 3)
         self.all.append(
@@ -82,11 +84,11 @@ class VideoSubjects:
             best = max((track.portrait for track in group if track.portrait), key=lambda portrait: portrait.score)
             portrait = with_a_box_of_its_own(best, (subject.portrait.box for subject in self.all))
             face = replace(Face.from_box(portrait.box), doubtful=not group[0].sure)
-            owner = self._owner(group, [*groups, *(each.tracks for each in earlier if not each.target.drawn)])
+            match = self._match(group, [*groups, *(each.tracks for each in earlier if not each.target.drawn)])
             fitting = (c for c in self.unmet if c.box == face.box or (late and overlap(c.box, face.box)[1] > SAME_FACE))
             if choice := next(fitting, None):
                 self.unmet.remove(choice)
-            target = target_for(face, portrait.clarity, owner, choice, options)
+            target = target_for(face, portrait.clarity, match, choice, options)
             left = Target(replace(face, doubtful=False), "keep", "keep", options.strength)
             self._add(target or left, group, portrait, dismissed=target is None)
         return self.all[len(earlier) :]

@@ -31,6 +31,7 @@ NoteCode = Literal[  # Stored reports hold these, so removing one takes a migrat
     "not_hidden_from_search",
     "not_replaced",
     "older_method",
+    "people_overridden",
     "replaced_better_copy",
     "reversible_cover",
     "split_failed",
@@ -60,6 +61,7 @@ class Find:
     box: Box
     doubtful: bool = False
     person: str | None = None
+    maybe: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +91,13 @@ class FaceReport:
     asked: FaceAction | None = None
     """The action asked for."""
     person: str | None = None
-    """The face's owner, if they are enrolled."""
+    """The face's enrolled owner, if the match is sure or confirmed."""
+    maybe: str | None = None
+    """Who it may be, by a doubtful match, which never weakens its action."""
+    if_confirmed: FaceAction | None = None
+    """The action that confirming `maybe` would give it, where that is worth asking."""
+    confirmed: bool = False
+    """A choice confirmed its `person`."""
     chance: float | None = None
     """Roughly how likely a face search is to find its owner. It is never under 0.05, except 0 under an opaque cover."""
     similarity: dict[str, float] = field(default_factory=dict)
@@ -125,6 +133,11 @@ class FaceReport:
     def passed_over(self) -> bool:
         """It may be no face, and was left for the user to judge."""
         return self.doubtful and self.verdict == "kept"
+
+    @property
+    def in_reach(self) -> bool:
+        """A choice reaches a face in a photo, in an animation's first frame, or all along a video."""
+        return not self.frame or self.start is not None
 
     @property
     def exposed(self) -> bool:

@@ -128,6 +128,18 @@ def _of_faces(report: "Report") -> Iterator[str]:
         yield f"{doubtful} doubtful finds were left as they are: check whether they are faces."
 
 
+def _of_people(report: "Report") -> Iterator[str]:
+    """Who is left visible, and who a face may be. Where all are kept and none is known, their count says enough."""
+    faces = [(number, face) for number, face in enumerate(report.faces, 1) if not face.passed_over]
+    kept = [(number, face) for number, face in faces if face.verdict == "kept"]
+    names = [*dict.fromkeys(face.person for _, face in kept if face.person)]
+    if kept and (names or len(kept) < len(faces)):
+        names += [f"face {number}" for number, face in kept if not face.person and face.in_reach]
+        names += ["faces of later frames"] * any(not (face.person or face.in_reach) for _, face in kept)
+        yield f"Left visible: {', '.join(names)}."
+    yield from (f"Is face {number} {face.maybe}?" for number, face in faces if face.if_confirmed and face.in_reach)
+
+
 def _of_details(report: "Report") -> Iterator[str]:
     if report.details_searched and all(each.kind == "box" for each in report.details):
         yield "No text or code was found."
@@ -141,7 +153,7 @@ def _of_details(report: "Report") -> Iterator[str]:
 def detail_of(report: "Report") -> str:
     if report.error:
         return report.error["message"]
-    words, told = [*_of_faces(report), *_of_details(report)], [*_TOLD_BY_THEIR_PARTS]
+    words, told = [*_of_faces(report), *_of_people(report), *_of_details(report)], [*_TOLD_BY_THEIR_PARTS]
     if any(face.verdict == "protected_before" for face in report.faces):
         words.append(_FACE_PROTECTED_BEFORE)
         told.append("protected_before")

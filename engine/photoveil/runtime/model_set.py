@@ -52,6 +52,11 @@ class ModelSet:
     def everyone(self) -> tuple[Recogniser, ...]:
         return tuple(dict.fromkeys((*self.checkers, *self.recognisers, *self.for_people)))
 
+    @property
+    def identifiers(self) -> tuple[Recogniser, ...]:
+        """Those that say who a face is. They are the same whatever is to be done with it."""
+        return tuple(dict.fromkeys((*self.checkers, *self.for_people)))
+
     def report(self) -> tuple[ModelReport, ...]:
         return tuple(ModelReport(name=r.name, role=self.role_of(r), threshold=r.threshold) for r in self.recognisers)
 

@@ -2,7 +2,7 @@
 
 import { button } from "../controls.js";
 import { actionLabels, actionNamed } from "../words.js";
-import { withAction, withMarks, withRemoved } from "./edits.js";
+import { awaitsConfirmation, withAction, withConfirmed, withMarks, withRemoved } from "./edits.js";
 
 /**
  * @import {Face, Job} from "../types.js"
@@ -33,6 +33,13 @@ export function removal(mark, { edits, setEdits }) {
   const dismiss = mark.on === "face" ? "Not a face" : "Nothing to hide";
   const label = mark.choice?.drawn ? "Remove this box" : dismiss;
   return button(label, () => setEdits(withRemoved(edits, mark)), { class: "quiet" });
+}
+
+/** Confirms a doubtful match, unless the user has since chosen for that face. @param {Mark} mark @param {Editing} editing */
+export function confirmation({ face, choice }, { edits, setEdits }) {
+  if (!face || choice || !awaitsConfirmation(face)) return null;
+  const label = `Yes, ${actionNamed(face.if_confirmed).label.toLowerCase()} ${face.maybe}`;
+  return button(label, () => setEdits(withConfirmed(edits, face)));
 }
 
 /** For a crowd with one speaker. A doubtful find is covered too, as it may be somebody. @param {Mark} mark @param {Editing} editing */

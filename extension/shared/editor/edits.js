@@ -11,7 +11,7 @@ import { askedOf, isTrack } from "../words.js";
  * @import {Box, Face, Job} from "../types.js"
  *
  * @typedef {{on: "face" | "detail" | "box", box: Box}} Place `on` is the query's field
- * @typedef {Place & {action: string, strength?: string, drawn?: boolean}} Choice
+ * @typedef {Place & {action: string, strength?: string, confirmed?: boolean, drawn?: boolean}} Choice
  * @typedef {Partial<Record<"strength" | "faces" | "cover" | "details" | "retrieval" | "sound", string>>} Named
  * @typedef {Named & {choices: Choice[]}} Edits
  */
@@ -26,7 +26,9 @@ export const IGNORE = "ignore";
 export function queryOf({ choices, ...named }) {
   const fields = [...Map.groupBy(choices, ({ on }) => on)].map(([on, group]) => [
     on,
-    group.map(({ box, action, strength }) => (on === "box" ? box : [...box, action, strength ?? []].flat()).join()),
+    group.map(({ box, action, strength, confirmed }) =>
+      (on === "box" ? box : [...box, action, strength ?? [], confirmed ? "confirmed" : []].flat()).join(),
+    ),
   ]);
   return { ...named, .../** @type {Record<string, string[]>} */ (Object.fromEntries(fields)) };
 }
@@ -89,6 +91,13 @@ export function withFaces(edits, faces, action) {
   return withMarks(edits, places, action);
 }
 
+/** Whether the user is to be asked if the face is its `maybe`. @param {Face} face */
+export const awaitsConfirmation = (face) => Boolean(face.if_confirmed) && inReach(face);
+
+/** The face is who it may be, and gets their action. @param {Edits} edits @param {Face} face */
+export const withConfirmed = (edits, face) =>
+  withChoice(edits, { ...placeOf(face), action: String(face.if_confirmed), confirmed: true });
+
 /** Raises the cloaks of these faces alone. @param {Edits} edits @param {Face[]} faces @param {string} strength @returns {Edits} */
 export function withStrength(edits, faces, strength) {
   const raised = faces.filter(inReach).reduce((next, face) => {
@@ -110,6 +119,7 @@ export function editsOf({ options, faces, details = [], video }) {
     ...placeOf(face),
     action: askedOf(face),
     strength: face.strength && face.strength !== options.strength ? face.strength : undefined,
+    confirmed: face.confirmed,
     drawn: face.added,
   }));
   for (const { kind, box, verdict } of details.filter(({ frame }) => !frame)) {

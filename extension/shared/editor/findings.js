@@ -4,7 +4,7 @@ import { badge, button, folded, segmented } from "../controls.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { count, DETAIL_MODES, LIGHT_OFTEN_FAILS, notesOn, STRENGTHS } from "../words.js";
-import { actionOf, actionsFor, faceActions, removal } from "./changes.js";
+import { actionOf, actionsFor, confirmation, faceActions, removal } from "./changes.js";
 import { IGNORE, keyOf, NO_EDITS, sameEdits, withAction, withMarks, without } from "./edits.js";
 import { foundFaces } from "./marks.js";
 
@@ -108,6 +108,18 @@ const doubtControls = (doubts, { edits, setEdits }) =>
     button("None is a face", () => setEdits(withAction(edits, doubts, IGNORE))),
   );
 
+/** A question for each doubtful match. @param {Editing & Display} editing */
+function questions(editing) {
+  const rows = editing.marks.flatMap((mark) => {
+    const yes = confirmation(mark, editing);
+    const title = markTitle(mark, editing, `Is this ${mark.face?.maybe}?`);
+    const show = button(mark.name, () => editing.reveal?.(mark), { class: "link", title: "Show it" });
+    return yes ? h("section.score", { key: keyOf(mark) }, title, h("div.spread", show, yes)) : [];
+  });
+  const title = "Maybe someone enrolled";
+  return rows.length > 0 && h("section.findings", { key: title, "aria-label": title }, h("h3", title), rows);
+}
+
 /** So that a crowd need not be clicked face by face. @param {Editing} editing */
 function allFaces({ job, edits, marks, setEdits }) {
   const faces = foundFaces(marks);
@@ -186,6 +198,7 @@ export function findings(view) {
     "div.live",
     [
       group("Needs a look", failing, view),
+      editing && questions(editing),
       group(
         "Maybe a face",
         doubt,

@@ -3,7 +3,7 @@
 import { button } from "../controls.js";
 import { h } from "../dom.js";
 import { actionNamed } from "../words.js";
-import { actionOf, actionsFor, onlyThis, removal } from "./changes.js";
+import { actionOf, actionsFor, confirmation, onlyThis, removal } from "./changes.js";
 import { withAction } from "./edits.js";
 import { markTitle } from "./findings.js";
 import { isMovable } from "./marks.js";
@@ -33,8 +33,11 @@ function items(mark, editing) {
       "aria-pressed": String(name === actionOf(mark)),
     }),
   );
+  const yes = confirmation(mark, editing);
   return [
     markTitle(mark, editing, mark.name),
+    yes && h("p", `Is this ${face?.maybe}?`),
+    yes,
     stronger && button(stronger.label, () => strengthen([face])),
     h("div.actions", actions),
     onlyThis(mark, editing),

@@ -20,6 +20,8 @@ class StandIn:
         """`faces` are boxes, and `details` pairs of a kind and a box. `fails` has, by box, the strengths that fail."""
         self.file, self.faces, self.doubtful, self.fails = file, faces, doubtful, fails or {}
         self.held_back = report.pop("held_back", None)
+        self.maybe = report.pop("maybe", {})
+        """By box, the name of someone who is enrolled to be kept."""
         self.chances = {}
         """By box."""
         self.checked = []
@@ -81,6 +83,7 @@ class StandIn:
         for box in dict.fromkeys([*found, *chosen]):
             doubtful = box in self.doubtful and box not in chosen
             action, *own = chosen.get(box, ["keep" if doubtful else options.faces])
+            confirmed = "confirmed" in own
             strength = (own[0] if own else options.strength) if action == "cloak" else None
             fails = strength in self.fails.get(box, ())
             verdict = "still_matches" if fails else "kept" if action == "keep" else "hidden"
@@ -88,6 +91,10 @@ class StandIn:
             marks["method"] = "warped" if action == "anonymize" else None
             marks["held_back"] = self.held_back if fails and strength != "strong" else None
             marks["chance"] = self.chances.get(box)
+            if confirmed:
+                marks |= {"person": self.maybe[box], "confirmed": True}
+            elif box in self.maybe and box not in chosen:
+                marks |= {"maybe": self.maybe[box], "if_confirmed": "keep"}
             if action != "ignore":
                 yield FaceReport(box=box, asked=action, action=action, strength=strength, verdict=verdict, **marks)
 

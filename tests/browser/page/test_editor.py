@@ -69,6 +69,17 @@ def test_two_clicks_show_the_speaker_and_cover_the_crowd_and_each_step_can_be_un
         assert "strength" not in editing.engine.asked
 
 
+def test_one_click_confirms_a_doubtful_match(visit):
+    editing = Editing(visit, faces=CROWD, maybe={CROWD[1]: "<b>Anna", CROWD[4]: "Ben"})
+    questions = visit.page.get_by_role("region", name="Maybe someone enrolled").locator(".mark-title h3")
+    expect(questions).to_have_text(["Is this <b>Anna?", "Is this Ben?"])
+    visit.check_accessible()
+    visit.press("Yes, keep <b>Anna")
+    visit.sees("Left visible: <b>Anna. Is face 5 Ben?")
+    assert editing.pick("Face 5", "Yes, keep Ben") == {"face": [said(CROWD[n], "keep,confirmed") for n in (1, 4)]}
+    expect(questions).to_have_count(0)
+
+
 def test_boxes_are_drawn_moved_resized_and_removed_with_the_mouse(visit):
     editing = Editing(visit, faces=CROWD[:2])
     visit.drags((60, 120), (60, 220))  # across a face that is not selected

@@ -24,6 +24,13 @@ def next_steps(report: Report) -> Iterator[str]:
         yield f"  {remedy.label}: {_FIXED.get(remedy.code) or _flags(remedy, report)}"
 
 
+def confirmations(report: Report) -> Iterator[str]:
+    for number, face in enumerate(report.faces, 1):
+        if face.if_confirmed and face.in_reach:
+            flag = as_flag("face", [FaceChoice(face.box, face.if_confirmed, confirmed=True)])
+            yield f"If face {number} is {face.maybe}, run this again with {flag}"
+
+
 def _is_plain_cloak(face: FaceReport) -> bool:
     return face.asked == "cloak" and not face.chosen and face.verdict != "protected_before"
 

@@ -16,7 +16,7 @@ from photoveil.report import DETAIL_WORDS, REASON_WORDS, Headline, Report
 from photoveil_daemon.batch.run import Batch, Finished
 from photoveil_daemon.batch.saving import REPLACED_BETTER
 from photoveil_daemon.cli.check import EXIT_CODES
-from photoveil_daemon.cli.protecting.next_steps import next_steps
+from photoveil_daemon.cli.protecting.next_steps import confirmations, next_steps
 from photoveil_daemon.cli.terminal import printable, roughly
 from photoveil_daemon.files.walk import is_video
 
@@ -162,7 +162,7 @@ def _row(finished: Finished) -> Text:
     names = f"{finished.input} -> {finished.output}" if finished.output else finished.input
     earlier = "Done earlier. " if finished.resumed else "Photoveil made this file. " if finished.skipped else ""
     warnings = [note.message for note in report.notes if note.code != REPLACED_BETTER]
-    lines = (earlier + report.summary, *_chance(report), *_places(report), *warnings)
+    lines = (earlier + report.summary, *confirmations(report), *_chance(report), *_places(report), *warnings)
     notes = "".join(f"\n{'':11}{printable(note)}" for note in lines)
     return Text.assemble(
         (f"{headline.word:<9}", _COLOURS[headline.tone]), f"{faces:>7}{ssim:>7}{seconds:>9}  {printable(names)}", notes

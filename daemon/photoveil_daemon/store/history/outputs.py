@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from photoveil.options import FaceAction, Options
@@ -61,9 +61,8 @@ class Outputs:
 
     def remember(self, output: Output, picture: "Fingerprint | None" = None, signature: bytes | None = None) -> None:
         """Cleaning a cloaked photo can give the very same file. What is known of its cloak then stays."""
-        report = output.report.to_dict()
-        for face in report["faces"]:
-            face["person"] = None
+        nameless = tuple(replace(face, person=None, maybe=None, if_confirmed=None) for face in output.report.faces)
+        report = replace(output.report, faces=nameless).to_dict()
         changed = output.report.psnr is not None or bool(output.report.video and output.report.video.reencoded)
         row = vars(output) | {"options": json.dumps(output.options), "report": json.dumps(report), "changed": changed}
         with self._database.transaction() as sql:

@@ -5,7 +5,15 @@ import { button, notice } from "../../shared/controls.js";
 import { Refusal } from "../../shared/daemon.js";
 import { dialog } from "../../shared/dialog.js";
 import { h } from "../../shared/dom.js";
-import { editsOf, NO_EDITS, queryOf, sameEdits, withFaces } from "../../shared/editor/edits.js";
+import {
+  awaitsConfirmation,
+  editsOf,
+  NO_EDITS,
+  queryOf,
+  sameEdits,
+  withConfirmed,
+  withFaces,
+} from "../../shared/editor/edits.js";
 import { findings } from "../../shared/editor/findings.js";
 import { withStrongerCloaks } from "../../shared/editor/held-back.js";
 import { marksOf } from "../../shared/editor/marks.js";
@@ -126,6 +134,13 @@ function recordDetails(job, file, viewer, close) {
     viewer &&
       doubts.length > 0 &&
       button(`Cover ${count(doubts.length, "doubtful find")}`, () => retry(withFaces(editsOf(job), doubts, "cover"))),
+    file &&
+      viewer &&
+      job.faces.map(
+        (face, index) =>
+          awaitsConfirmation(face) &&
+          button(`Yes, face ${index + 1} is ${face.maybe}`, () => retry(withConfirmed(editsOf(job), face))),
+      ),
     h(
       "dl.facts",
       Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]),
