@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from joblib import Parallel, cpu_count, delayed
 from PIL import Image, ImageFilter
 from safetensors.numpy import load_file, save_file
 from sklearn.linear_model import LogisticRegression
@@ -97,8 +98,9 @@ def _versions(models: ModelSet, pixels: np.ndarray, target: Target, number: int)
     )
 
 
-def _observe(shared: Path, device: str, count: int) -> dict[str, np.ndarray]:
-    """A row for each version of `count` faces.
+@torch.no_grad()
+def _observe(shared: Path, device: str, numbers: range) -> dict[str, np.ndarray]:
+    """A row for each version of the faces with those numbers.
 
     `found` is -1 where no judge matches the clean photos, as CelebA has mistakes.
     """
@@ -108,14 +110,14 @@ def _observe(shared: Path, device: str, count: int) -> dict[str, np.ndarray]:
     faces = load_faces(shared, held_out=True)
     columns: dict[str, list[object]] = defaultdict(list)
     crops, people = faces.pixels.permute(0, 2, 3, 1).numpy(), faces.people.numpy()
-    random = np.random.default_rng(0)
     everyone: list[Recogniser] = [gauge, *judges]
 
     def scraped(recognisers: Sequence[Recogniser], pixels: np.ndarray, face: Face) -> dict[str, np.ndarray]:
         return {name: unit(row) for name, row in embed(recognisers, pixels, find_again(scraper, pixels, face)).items()}
 
     firsts = [rows for person in np.unique(people) if len(rows := np.flatnonzero(people == person)) > 1]
-    for number in range(count):
+    for number in numbers:
+        random = np.random.default_rng(number)
         own, *others = np.roll(firsts[number % len(firsts)], number // len(firsts))
         clean, *gallery = (scraped([gauge], *_photo(crops[row], FACE_WIDTH)) for row in (own, *others))
         eases = [float(clean[gauge.name] @ other[gauge.name]) for other in gallery]
@@ -154,7 +156,6 @@ def _calibration(inputs: np.ndarray, found: np.ndarray, ease: np.ndarray) -> dic
     }
 
 
-@torch.no_grad()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
@@ -164,7 +165,10 @@ def main() -> None:
     args = parser.parse_args()
 
     if not (path := args.work / "chance.safetensors").exists():
-        save_file(_observe(args.shared, args.device, args.faces), path)
+        jobs = cpu_count() if args.device == "cpu" else 1
+        numbers = (range(first, args.faces, jobs) for first in range(jobs))
+        parts = Parallel(jobs)(delayed(_observe)(args.shared, args.device, each) for each in numbers)
+        save_file({name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, path)
     seen = load_file(path)
     (own, *of_judges), found, ease = seen["features"].swapaxes(0, 1), seen["found"], seen["ease"]
     calibration = _calibration(own, found, ease)
