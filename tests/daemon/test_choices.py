@@ -157,6 +157,15 @@ def test_one_faces_strength_reaches_the_engine_from_a_query_a_retry_and_a_flag(h
     assert options.choices() == [choice] and describe(options)["face"] == (text,)
 
 
+def test_a_confirmation_reaches_the_engine_from_a_query_or_a_retry_and_holds_when_the_photo_is_done_again():
+    choice, options = FaceChoice(BOX, "keep", confirmed=True), Options(faces="cover")
+    assert PhotoOptions(face=("1,2,30,40,keep,confirmed",)).choices == (choice,)
+    assert Retry.model_validate_json(Retry(choices=(choice,)).model_dump_json(exclude_none=True)).choices == (choice,)
+    kept = FaceReport(box=BOX, action="keep", verdict="kept", chosen=BOX, confirmed=True)
+    output = Output("copy", comparable(options), Report(faces=(kept,)), chosen_by_hand=True)
+    assert no_weaker(options, output, same_picture=True).choices() == [choice]
+
+
 def test_a_refusal_keeps_its_cause_from_the_worker_to_the_client(daemon):
     with pytest.raises(DaemonError) as refused:
         connect(daemon.home).protect(photo(), Overrides(box=("5000,5000,20,10",)))
