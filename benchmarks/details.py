@@ -20,6 +20,9 @@ from photoveil.find.details.reading import find_details
 from photoveil.find.detect import overlap
 from photoveil.find.region import window_of
 from photoveil.media.image import decode
+from photoveil.options import Box
+from photoveil.render.covers import covered_in
+from photoveil.render.edits import Solid
 from photoveil.render.surfaces import SLATE
 
 COVER = Options(faces="keep", retrieval="keep", details="cover")
@@ -43,23 +46,31 @@ def _read(reader: Any, pixels: np.ndarray) -> Iterator[tuple[int, int, int, int]
     yield from ((0, 0, 1, 1) for _ in zxingcpp.read_barcodes(pixels))
 
 
+def _labels(archive: zipfile.ZipFile) -> list[tuple[str, Box]]:
+    rows = csv.DictReader(io.TextIOWrapper(archive.open("boxes.csv")))
+    return [(row["file"], (int(row["x"]), int(row["y"]), int(row["width"]), int(row["height"]))) for row in rows]
+
+
+def _hides_number(painted: np.ndarray, plate: Box) -> bool:
+    x, y, width, height = plate
+    number = x + width // 10, y + height // 4, width * 8 // 10, height // 2
+    return bool(painted[window_of(number, painted.shape)].mean() > 0.95)
+
+
 def plates(shared: Path, step: int, out: Path | None) -> None:
     reader = RapidOCR(params={"Global.log_level": "critical", "EngineConfig.onnxruntime.intra_op_num_threads": 1})
     counts, shares, seconds = Counter[str](), [], []
     with zipfile.ZipFile(shared / "data" / "plates.zip") as archive:
-        for row in list(csv.DictReader(io.TextIOWrapper(archive.open("boxes.csv"))))[::step]:
-            x, y, width, height = plate = (int(row["x"]), int(row["y"]), int(row["width"]), int(row["height"]))
+        for file, plate in _labels(archive)[::step]:
             started = time.process_time()
-            result = Protector(COVER).protect(archive.read(row["file"]))
+            result = Protector(COVER).protect(archive.read(file))
             seconds.append(time.process_time() - started)
             if out:
-                (out / row["file"]).write_bytes(result.data)
+                (out / file).write_bytes(result.data)
             saved, details = _pixels(result.data), result.report.details
-            number = x + width // 10, y + height // 4, width * 8 // 10, height // 2
             painted, left = _painted(saved), list(_read(reader, saved))
             facts = {
-                "95% of the number (the middle 80% by 50%) painted": painted[window_of(number, saved.shape)].mean()
-                > 0.95,
+                "95% of the number (the middle 80% by 50%) painted": _hides_number(painted, plate),
                 "90% of the whole plate painted": painted[window_of(plate, saved.shape)].mean() > 0.9,
                 "called a plate": any(each.kind == "plate" and overlap(each.box, plate)[0] > 0.5 for each in details),
                 "nothing read on the plate": not any(overlap(box, plate)[0] > 0.3 for box in left),
@@ -68,11 +79,25 @@ def plates(shared: Path, step: int, out: Path | None) -> None:
             }
             counts.update({name: int(holds) for name, holds in facts.items()})
             shares.append(sum(each.box[2] * each.box[3] for each in details) / painted.size)
-            print(row["file"], *(f"| not: {name}" for name, holds in facts.items() if not holds), *left, flush=True)
+            print(file, *(f"| not: {name}" for name, holds in facts.items() if not holds), *left, flush=True)
     for name, count in counts.items():
         print(f"{name}: {count} of {len(shares)}")
     print(f"Boxes take a median {np.median(shares):.1%} of a photo, at most {max(shares):.1%}")
     print(f"Median CPU seconds a photo: {np.median(seconds):.1f}")
+
+
+def only_plates(shared: Path, step: int) -> None:
+    """What `--details plates` finds at its first reading, which has to tell a plate from other text."""
+    covered, others = [], 0
+    with zipfile.ZipFile(shared / "data" / "plates.zip") as archive:
+        for name, plate in _labels(archive)[::step]:
+            frame = next(iter(decode(archive.read(name))))
+            found = find_details(frame, only_plates=True)
+            covered.append(_hides_number(covered_in(frame.pixels.shape, map(Solid, found)), plate))
+            others += sum(not overlap(each.box, plate)[0] for each in found)
+            if not covered[-1]:
+                print(name, "| not covered by --details plates", flush=True)
+    print(f"--details plates covers the number in {sum(covered)} of {len(covered)}, and {others} other places")
 
 
 def false_finds(shared: Path, each: int = 12) -> None:
@@ -96,6 +121,7 @@ def main() -> None:
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
     plates(args.shared, args.step, args.out)
+    only_plates(args.shared, args.step)
     false_finds(args.shared)
 
 

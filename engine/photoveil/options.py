@@ -18,20 +18,22 @@ else:
     ChosenAction = Literal[(*ACTIONS, "ignore")]
 T = TypeVar("T")
 DetailAction = Literal["cover", "keep", "ignore"]
-Details = Literal["keep", "warn", "cover"]
+Details = Literal["keep", "warn", "plates", "cover"]
+COVERS_DETAILS: tuple[Details, ...] = ("plates", "cover")
 Fallback = Literal["auto", "soften", "cover", "none"]
 Strength = Literal["light", "balanced", "strong"]
 Retrieval = Literal["hide", "keep"]
 OutputFormat = Literal["same", "jpeg", "png", "webp"]
 CoverStyle = Literal["solid", "emoji", "neutral", "mosaic", "blur"]
 Coarseness = Literal["fine", "medium", "coarse"]
+Extent = Literal["face", "head"]
 Detection = Literal["normal", "eager"]
 StandIns = Literal["new", "steady"]
 Sound = Literal["keep", "drop"]
 Preset = Literal["standard", "high-risk"]
 PRESETS: dict[Preset, dict[str, str]] = {
     "standard": {},
-    "high-risk": {"faces": "cover", "cover": "solid", "detection": "eager", "details": "cover"},
+    "high-risk": {"faces": "cover", "cover": "solid", "extent": "head", "detection": "eager", "details": "cover"},
 }
 VIDEO_ACTIONS = tuple(name for name, action in ACTIONS.items() if action.in_video and action.rank)
 """What can be done to a face in a video."""
@@ -114,8 +116,18 @@ class DetailChoice:
         _check_placed(self)
 
 
+@dataclass(frozen=True)
+class NumberedFace:
+    """An action for the face that `Protector.find` gives this number."""
+
+    number: int
+    action: ChosenAction
+    strength: Strength | None = None
+    confirmed: bool = False
+
+
 Choice = FaceChoice | DetailChoice
-CHOICE_FORMATS = {"face": "X,Y,W,H,ACTION", "box": "X,Y,W,H", "detail": "X,Y,W,H,ACTION"}
+CHOICE_FORMATS = {"face": "NUMBER,ACTION|X,Y,W,H,ACTION", "box": "X,Y,W,H", "detail": "X,Y,W,H,ACTION"}
 """The options that list places in a photo, and how one is written."""
 
 
@@ -123,15 +135,26 @@ def written(box: Box, action: str | None = None) -> str:
     return ",".join(map(str, (*box, action) if action else box))
 
 
-def _read(name: str, value: Any) -> Choice:
+def is_numbered(face: object) -> bool:
+    """Whether this value of the option `face` names its face by a number, and not by a box."""
+    return isinstance(face, str) and bool(re.match(r"[1-9]\d{0,8},[a-z]", face))
+
+
+def _read(name: str, value: Any) -> Choice | NumberedFace:
     if not isinstance(value, str):
         return value if isinstance(value, Choice) else DetailChoice(value)
     actions = {"face": get_args(ChosenAction), "box": (), "detail": get_args(DetailAction)}[name]
     ending = f",({'|'.join(actions)})" if actions else ""
     ending += f"(?:(?<=,cloak),({'|'.join(get_args(Strength))}))?(,confirmed)?" if name == "face" else ""
-    if not (match := re.fullmatch(r"(-?\d{1,9}),(-?\d{1,9})" + r",([1-9]\d{0,8})" * 2 + ending, value)):
+    numbered = name == "face" and is_numbered(value)
+    place = r"(\d+)" if numbered else r"(-?\d{1,9}),(-?\d{1,9})" + r",([1-9]\d{0,8})" * 2
+    if not (match := re.fullmatch(place + ending, value)):
         example = f"10,20,80,100,cover, ending in one of {', '.join(actions)}" if actions else "10,20,80,100"
+        example = f"{example}, or by number like 2,cover" if name == "face" else example
         raise PhotoveilError("bad_option", f"{name} must be written like {example}, not {value!r}.")
+    if numbered:
+        parts: Any = match.groups()
+        return NumberedFace(int(parts[0]), parts[1], parts[2], confirmed=bool(parts[3]))
     box: Any = tuple(map(int, match.groups()[:4]))
     words: Any = match.groups()[4:]
     if name == "face":
@@ -162,13 +185,19 @@ class Options:
     format: OutputFormat = _option("same", "The format of the protected file.")
     cover: CoverStyle = _option("solid", "The look of a covered face. emoji smiles, and neutral does not.")
     coarseness: Coarseness = _option("medium", "Of a mosaic or a blur.")
+    extent: Extent = _option(
+        "face", "Of a cover. face reaches the ears and the hairline. head takes the hair and the back of the head too."
+    )
     detection: Detection = _option("normal", "eager accepts doubtful faces too.")
     details: Details = _option(
-        "keep", "Text, number plates, and QR and bar codes. warn lists them, and cover paints them out."
+        "keep",
+        "Text, number plates, and QR and bar codes. warn lists them, and cover paints them out."
+        " plates paints out only number plates and codes.",
     )
     face: tuple[FaceChoice | str, ...] = _option(
         (),
-        "One face's own action, or ignore for a find that is no face. Where none was found, a face is added."
+        "One face's own action, or ignore for a find that is no face. A number is for one photo."
+        " At a box where none was found, a face is added."
         " A strength may follow cloak, as in cloak,strong. A last ,confirmed says that it is the person asked about.",
     )
     box: tuple[Box | str, ...] = _option((), "Cover exactly this rectangle.")
@@ -199,7 +228,7 @@ class Options:
     device: str = "auto"
     seed: int | None = None
     preset: Preset = "standard"
-    """`high-risk` covers every face, doubtful ones too, and text and codes. It sets only fields at their default."""
+    """`high-risk` covers every head, doubtful ones too, and text and codes. It sets only fields at their default."""
 
     def __post_init__(self) -> None:
         _check_choices(self)
@@ -218,7 +247,12 @@ class Options:
     def choices(self, more: Sequence[Choice] = ()) -> list[Choice]:
         """Those that hold for every photo, and then one photo's own. Of two with the very same box the later counts."""
         standing = [_read(name, value) for name in CHOICE_FORMATS for value in getattr(self, name)]
-        return list({(type(choice), choice.box): choice for choice in (*standing, *more)}.values())
+        placed = [choice for choice in (*standing, *more) if isinstance(choice, Choice)]
+        return list({(type(choice), choice.box): choice for choice in placed}.values())
+
+    def numbered_faces(self) -> list[NumberedFace]:
+        """The choices that `choices` leaves out, as they have no box before the photo's faces are found."""
+        return [choice for value in self.face if isinstance(choice := _read("face", value), NumberedFace)]
 
     def only_cleans(self, choices: Sequence[Choice] = ()) -> bool:
         """Whether no pixel is to be looked at, so that no model is needed."""
@@ -226,7 +260,8 @@ class Options:
 
     def actions(self, choices: Sequence[Choice] = ()) -> set[str]:
         """All that is asked for a face or a box."""
-        return {self.faces, *(each.action for each in (*self.choices(choices), *self.people))}
+        chosen = {each.action for each in self.numbered_faces()}
+        return {self.faces, *chosen, *(each.action for each in (*self.choices(choices), *self.people))}
 
     def optimises_faces(self, choices: Sequence[Choice] = ()) -> bool:
         """Whether some face may get a change that takes gradients, and so PyTorch."""

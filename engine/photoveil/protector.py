@@ -131,6 +131,8 @@ class Protector:
         from photoveil.media.video import reading, saving
 
         started, tell = time.perf_counter(), progress or (lambda stage, share: None)
+        if self.options.numbered_faces():
+            raise PhotoveilError("bad_option", "The faces of a video have no numbers. Name a face by its box.")
         file = reading.read(Path(source))
         with saving.drafting(file.path, Path(target)) as draft:
             if self.options.paints_video(choices):

@@ -151,7 +151,7 @@ export function faceName(face, index) {
 }
 
 /** @type {Names} */
-export const DETAIL_MODES = { keep: "Don’t look", warn: "List them", cover: "Cover them" };
+export const DETAIL_MODES = { keep: "Don’t look", warn: "List them", plates: "Plates only", cover: "Cover them" };
 
 /** @type {Names} */
 export const DETAIL_KINDS = { text: "Text", plate: "Plate", code: "Code", box: "Box" };

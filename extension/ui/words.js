@@ -118,6 +118,7 @@ export function treatment({ defaults }, rule) {
   return [
     faces !== "keep" && `Faces are ${done}. ${faces === "anonymize" ? REPLACEMENT_LIMITS : hint}`,
     details === "cover" && "Text, plates and codes are covered.",
+    details === "plates" && "Number plates and codes are covered.",
     details === "warn" && "A photo with text, a plate or a code waits for your look.",
     `Photoveil ${retrieval === "hide" ? "hinders image search and " : ""}removes metadata such as location.`,
   ]

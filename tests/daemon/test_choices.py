@@ -20,9 +20,10 @@ from photoveil_daemon.cli.protecting.next_steps import next_steps
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.scratch import sweep_scratch
 from photoveil_daemon.jobs.already_done import Request, no_weaker, work_left
+from photoveil_daemon.jobs.film import film_for
 from photoveil_daemon.store.history.outputs import Output
 from photoveil_daemon.store.reports import comparable, describe, report_from
-from photoveil_daemon.store.settings import Overrides, Settings, engine_options
+from photoveil_daemon.store.settings import Overrides, Settings, engine_options, validate
 from photoveil_daemon.watching.records.store import Retry
 from tests import photos
 from tests.daemon.conftest import job_of, photo, refusal
@@ -101,9 +102,28 @@ def test_a_requests_places_add_to_those_of_the_settings(daemon):
     assert refusal(daemon.api("POST", "/protect", data=photo(), box="1,2,3")) == (400, "bad_option")
 
 
-def test_a_faces_number_in_place_of_its_box_is_told_how_to_write_it(home):
-    done = CliRunner().invoke(app, ["protect", "a.jpg", "--face", "2,keep"])
+def test_a_face_that_is_written_wrongly_is_told_how_to_write_it(home):
+    done = CliRunner().invoke(app, ["protect", "a.jpg", "--face", "0,keep"])
     assert done.exit_code == 2 and "written like 10,20,80,100,cover" in done.output
+
+
+def test_a_faces_number_holds_for_one_photo_only(home, tmp_path):
+    done = CliRunner().invoke(app, ["protect", "a.jpg", "b.jpg", "--face", "2,keep"])
+    assert done.exit_code == 2 and "one photo only" in done.output
+    numbered = {"face": ["2,keep"]}
+    for settings in {"defaults": numbered}, {"folders": [{"path": tmp_path, "options": numbered}]}:
+        with pytest.raises(DaemonError, match="one photo only"):
+            validate(Settings, settings)
+    assert film_for(Options(faces="cover", face=("1,keep",)), Report()).fate == "left_out"
+
+
+def test_a_request_names_a_face_by_its_number_also_in_our_own_copy(daemon):
+    data, asked = photos.saved(photos.head(), "PNG"), {"faces": "keep", "retrieval": "keep"}
+    boxed = daemon.api("POST", "/protect", data=data, box="0,0,30,12", **asked).content
+    for each in data, boxed:
+        (face,) = job_of(daemon, daemon.api("POST", "/protect", data=each, face="1,cover", **asked))["faces"]
+        assert (face["action"], face["chosen"]) == ("cover", face["box"])
+    assert refusal(daemon.api("POST", "/protect", data=data, face="2,cover", **asked)) == (400, "bad_option")
 
 
 def test_a_folders_retry_keeps_the_two_kinds_of_choice_apart_and_earlier_ones_open():

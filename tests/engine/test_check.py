@@ -61,11 +61,11 @@ def test_a_copy_that_holds_a_location_is_not_called_protected(cloaked):
     assert "location" in report.warnings[0] and "Metadata removed" not in report.summary
 
 
-@pytest.mark.parametrize("style", ["solid", "emoji"])
+@pytest.mark.parametrize(("style", "extent"), [("solid", "face"), ("emoji", "face"), ("solid", "head")])
 @pytest.mark.parametrize("scale", [1, 4])
-def test_a_covered_face_is_called_covered(style, scale):
+def test_a_covered_face_is_called_covered(style, extent, scale):
     original = photos.saved(photos.head().reduce(scale))
-    covered = Protector(replace(CHECK, faces="cover", cover=style)).protect(original).data
+    covered = Protector(replace(CHECK, faces="cover", cover=style, extent=extent)).protect(original).data
     assert Protector(CHECK).check(original, covered).summary.startswith("Protected. 1 face found: 1 covered.")
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -70,6 +71,35 @@ def test_cover_leaves_no_stroke_of_any_and_little_else_goes(scene):
     assert dark(scene[0]).any() and not dark(result.data).any() and covered(frames_of(result.data)[0]).mean() < 0.4
 
 
+def test_plates_covers_the_plate_and_the_codes_and_leaves_the_name(scene):
+    result = Protector(replace(COVER, details="plates")).protect(scene[0])
+    report, left = result.report, dark(result.data)
+    assert sorted((each.kind, each.verdict) for each in report.details) == [
+        *[("code", "hidden")] * 2,
+        ("plate", "hidden"),
+    ]
+    assert (left[:100, :185] == dark(scene[0])[:100, :185]).all() and left.sum() == left[:100, :185].sum() > 0
+    assert [note.code for note in report.notes] == ["only_plates"]
+
+
+@pytest.mark.parametrize("upright", [True, False])
+def test_each_line_of_a_long_screenshot_is_found_once(upright):
+    """Two of them lie across the edges of the sections that are scanned."""
+    places, photo = (20, 1660, 1790, 1910, 4900), Image.new("RGB", (160, 5000), "white")
+    for y in places:
+        ImageDraw.Draw(photo).text((10, y), SAID[0], "black", ImageFont.load_default(16))
+    photo = photo if upright else photo.transpose(Image.Transpose.ROTATE_90)
+    found = find_details(next(iter(decode(photos.saved(photo, "PNG")))))
+    assert sorted(each.box[upright] for each in found) == pytest.approx(places, abs=8)
+
+
+def test_what_is_covered_is_not_read_as_letters():
+    photo = Image.new("RGB", (320, 128), "white")
+    ImageDraw.Draw(photo).text((30, 20), "2468", "black", ImageFont.load_default(80))
+    frame = next(iter(decode(photos.saved(photo, "PNG"))))
+    assert find_details(frame) and not find_details(frame, frame.pixels[..., 0] < 255)
+
+
 def test_one_can_be_kept_and_one_dismissed(scene):
     boxes = {each.kind: each.box for each in scene[1].report.details}
     choices = [DetailChoice(boxes["text"], "keep"), DetailChoice(boxes["plate"], "ignore")]
@@ -115,9 +145,18 @@ def test_a_large_shape_is_not_painted_out_for_a_few_unsure_letters(monkeypatch, 
     assert (found and found[0]) == kind
 
 
+@pytest.mark.parametrize(("read", "sure", "kind"), [("102", 0.84, None), ("好", 0.96, None), ("adidas", 0.6, "text")])
+def test_a_finger_that_hardly_looks_like_a_line_is_no_text(monkeypatch, read, sure, kind):
+    monkeypatch.setattr(texts, "_readings", lambda image, corners: [(read, sure)])
+    found = texts.text_at(Image.new("RGB", (600, 400)), 30 * np.array([0, 2, 2 + 1j, 1j]), 0.56, coarse=False)
+    assert (found and found[0]) == kind
+
+
 def finding(monkeypatch, *rounds):
     answers = iter(rounds)
-    monkeypatch.setattr("photoveil.pipeline.details.find_details", lambda frame, known=(): next(answers))
+    monkeypatch.setattr(
+        "photoveil.pipeline.details.find_details", lambda frame, known=None, only_plates=False: next(answers)
+    )
 
 
 @pytest.mark.parametrize(("rounds", "status"), [(3, "protected"), (6, "partial")])
@@ -127,6 +166,16 @@ def test_what_is_read_in_the_saved_file_is_covered_too_or_reported(monkeypatch, 
     hidden = [each.verdict for each in result.report.details].count("hidden")
     assert (result.report.status, len(result.report.details), hidden) == (status, rounds, min(rounds, 5))
     assert covered(frames_of(result.data)[0]).sum() == 400 * hidden
+
+
+@pytest.mark.parametrize(
+    ("kind", "choices", "reasons"),
+    [("text", [], ("huge_cover",)), ("code", [], ()), ("text", [DetailChoice((0, 0, 60, 40))], ())],
+)
+def test_a_huge_cover_on_a_text_needs_a_look_unless_the_user_chose_it(monkeypatch, kind, choices, reasons):
+    finding(monkeypatch, [Detail(kind, (0, 0, 60, 40))], [])
+    result = Protector(COVER).protect(photos.saved(Image.new("RGB", (64, 64), "pink"), "PNG"), choices=choices)
+    assert result.report.reasons == reasons and covered(frames_of(result.data)[0])[:40, :60].all()
 
 
 def test_a_text_goes_around_a_face_unless_it_is_written_across_it(monkeypatch):

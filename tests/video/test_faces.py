@@ -59,6 +59,13 @@ def test_each_person_is_covered_in_every_frame_and_listed_once(two):
     assert b"Secret" not in source.with_stem("a-copy").read_bytes() and "location" in report.removed_metadata
 
 
+def test_emoji_side_by_side_hide_both_faces_and_are_not_taken_for_new_ones(tmp_path):
+    source = clip(tmp_path / "a.mp4", [frame(eileen=90 + index, grace=150 + index) for index in range(4)])
+    copy, result = protect(source, faces="cover", cover="emoji")
+    assert [face.verdict for face in result.report.faces] == ["hidden"] * 2
+    assert all(np.median(each[44:84, x - 15 : x + 15, 2]) < 110 for each in pictures(copy) for x in (90, 150))
+
+
 @pytest.mark.parametrize("by", ["choice", "enrolment"])
 def test_one_who_is_kept_is_kept_after_a_cut_and_the_other_does_not_inherit_it(two, by):
     source, places, *_, result = two

@@ -37,7 +37,7 @@ def faces(
 ) -> None:
     """List a photo's faces, and number them on a picture.
 
-    Each has its box, for `photoveil protect --face`. Nothing is protected or recorded.
+    Each has a number and a box, for `photoveil protect --face`. Nothing is protected or recorded.
     """
     from photoveil_daemon.files.replace import read_file, stamp_at
     from photoveil_daemon.files.scratch import preview_place
@@ -82,7 +82,7 @@ def faces(
 
 def _show(finds: list[dict[str, Any]]) -> None:
     typer.echo("No.  X,Y,W,H" if finds else "Nothing was found.")
-    for find in finds:
+    for find in sorted(finds, key=lambda find: find["number"]):
         kind = "face" if find["kind"] == "face" else DETAIL_WORDS[find["kind"]][0]
         what = "doubtful: it may not be a face" if find["doubtful"] else kind
         person = f": {printable(find['person'])}" if find["person"] else ""
@@ -95,10 +95,10 @@ def _show(finds: list[dict[str, Any]]) -> None:
     if sure:
         sure.sort(key=lambda find: find["box"][2])
         small, large = sure[0], sure[-1]
-        hints[f"--faces cover --face {written(large['box'], 'keep')}"] = f"covers all but number {large['number']}"
-        hints[f"--face {written(small['box'], 'ignore')}"] = f"says that number {small['number']} is no face"
+        hints[f"--faces cover --face {large['number']},keep"] = f"covers all but number {large['number']}"
+        hints[f"--face {small['number']},ignore"] = f"says that number {small['number']} is no face"
     if doubtful:
-        hints[f"--face {written(doubtful['box'], 'cover')}"] = f"covers the doubtful number {doubtful['number']}"
+        hints[f"--face {doubtful['number']},cover"] = f"covers the doubtful number {doubtful['number']}"
         hints["--detection eager"] = "takes every doubtful find for a face"
     if detail:
         hints[f"--details cover --detail {written(detail['box'], 'keep')}"] = f"spares number {detail['number']}"

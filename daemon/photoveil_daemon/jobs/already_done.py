@@ -8,10 +8,12 @@ from typing import Any, Literal, get_args
 from photoveil.action_table import outranks, strongest
 from photoveil.options import (
     CHOICE_FORMATS,
+    COVERS_DETAILS,
     Box,
     Choice,
     Coarseness,
     Details,
+    Extent,
     FaceAction,
     FaceChoice,
     Options,
@@ -146,8 +148,10 @@ def _weaker_parts(output: Output, options: Options, choices_stand: bool) -> set[
     if not output.hidden and "retrieval_unavailable" not in report.reasons:
         parts.add("retrieval")
     spared = report.ignored or any(detail.verdict == "kept" for detail in report.details)
-    if options.details == "cover" and output.chosen_by_hand and spared and not choices_stand:
+    if options.details in COVERS_DETAILS and output.chosen_by_hand and spared and not choices_stand:
         parts.add("details")
+    if (output.options["details"], options.details) == ("plates", "warn") and not report.video:
+        parts.add("details")  # its other texts were never listed
     if options.retrieval == "keep" or report.video:
         parts.discard("retrieval")
     if options.faces == "keep" and not options.people and not options.face:
@@ -241,6 +245,7 @@ _ORDERS = {
     "fallback": _Order("faces", _a_face_failed, _rising("none", "auto", "soften", "cover")),
     "cover": _Order("faces", _for("cover"), lambda then, now: then in ("solid", now)),
     "coarseness": _Order("faces", _for("cover"), _rising(*get_args(Coarseness))),
+    "extent": _Order("faces", _for("cover"), _rising(*get_args(Extent))),
     "closeness": _Order("faces", _for("anonymize"), operator.le),
     "epsilon": _Order("faces", _for("anonymize"), operator.le),
     "pinned": _Order("faces", _for("anonymize"), lambda then, now: set(then) <= set(now)),
@@ -250,6 +255,7 @@ _ORDERS = {
 
 _PART_OF_REASON: dict[Reason, Part] = {
     "detail_still_readable": "details",
+    "huge_cover": "details",
     "retrieval_still_matches": "retrieval",
     "retrieval_unavailable": "retrieval",
 }

@@ -32,6 +32,8 @@ def film_for(options: Options, photo: Report) -> FilmDecision:
         return left_out("faces in a video can only be covered or softened, and it would show them")
     if any(face.chosen and face.action != "keep" for face in photo.faces):
         return left_out("a choice for one face of the photo does not carry over to it")
+    if options.numbered_faces():
+        return left_out("the number of a face in the photo does not carry over to it")
     if any(detail.verdict in ("hidden", "still_readable") for detail in photo.details):
         return left_out("it would show what is covered in the photo")
     but = ", but is not hidden from image search" if options.retrieval == "hide" else ""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from photoveil.action_table import outranks
-from photoveil.options import Options
+from photoveil.options import Options, is_numbered
 from photoveil.report import Note, Report, Result
 from photoveil_daemon.errors import DaemonError
 from photoveil_daemon.files.replace import Content, OnDisk, digest
@@ -198,7 +198,8 @@ def _output(saved: str, request: Request, report: Report, base: Output | None = 
 def _without_undoing(earlier: Output, request: Request) -> tuple[Request, bool]:
     """What can be done over our own picture without undoing it, and whether that is less than was asked."""
     subtle, left = subtle_action(earlier), work_left(earlier, replace(request, choices=(), accepted=ANY_REASON))
-    options, chosen = replace(request.options, face=(), box=(), detail=()), request.options.choices(request.choices)
+    numbered, chosen = request.options.numbered_faces(), request.options.choices(request.choices)
+    options = replace(request.options, face=tuple(filter(is_numbered, request.options.face)), box=(), detail=())
     if not request.choices and "faces" not in left | {part_of(reason) for reason in earlier.report.reasons}:
         options = replace(options, faces="keep", people=())
     refused = {each for each in options.actions(chosen) - {"keep", "ignore"} if not outranks(each, subtle)}
@@ -206,9 +207,10 @@ def _without_undoing(earlier: Output, request: Request) -> tuple[Request, bool]:
         options,
         faces="keep" if options.faces in refused else options.faces,
         people=tuple(person for person in options.people if person.action not in refused),
+        face=tuple(written for written, each in zip(options.face, numbered, strict=True) if each.action not in refused),
     )
     choices = [choice for choice in chosen if choice.action not in refused]
-    falls_short = bool(refused) and ("faces" in left or len(choices) < len(chosen))
+    falls_short = bool(refused) and ("faces" in left or len(choices) + len(options.face) < len(chosen) + len(numbered))
     if earlier.hidden or (subtle != "keep" and not outranks(options.faces, subtle)):  # hiding touches the faces too
         options, falls_short = replace(options, retrieval="keep"), falls_short or "retrieval" in left
     return replace(request, options=options, choices=choices), falls_short

@@ -22,6 +22,11 @@ FACE_WIDTH = 80
 """Of a detector's box, in aligned pixels."""
 _HEAD = 0.73, 0.85, 0.08
 """As shares of the box: the head's half width and half height, and how far its centre lies above the box's."""
+_WHOLE_HEAD = 0.73, 0.94, 0.15
+"""The same with all of the skull and its hair, as shares of the box's height. Set by eye on event photos."""
+_PROFILE_OFFSET, _BACK_OF_HEAD = 0.18, 0.27
+"""As shares of that height too: how far the features of a face in profile lie from the middle of its box, and how far
+the middle of its head lies the other way."""
 _ALIASES_FROM, _MARGIN = 1.5, 1.05
 """The step from which a crop is averaged down, and how much wider than the square it reads."""
 
@@ -48,6 +53,17 @@ class Face:
     def shape(self) -> Oval:
         """The head, with its ears and hairline. It holds an upright box, and has under twice its area."""
         return self._oval(*_HEAD)
+
+    @property
+    def whole_head(self) -> Oval:
+        """With the hair, and with the back of the head where the face is turned aside. It holds `shape`."""
+        features, turn = self.features, self.step / abs(self.step)
+        size = 2 * features.reach
+        aside = float(np.clip(((self.centre - features.centre) / turn).real / size / _PROFILE_OFFSET, -1, 1))
+        (across, down, raised), back = _WHOLE_HEAD, _BACK_OF_HEAD * aside
+        across += abs(back) * 2 / 3
+        head = Oval(features.centre - turn * size * complex(back, raised), turn * across * size, down / across)
+        return head.grown_to_hold(self.shape)
 
     @property
     def features(self) -> Oval:

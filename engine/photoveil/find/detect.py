@@ -171,7 +171,7 @@ def _rescored(detector: Detector, pixels: np.ndarray, find: Detection) -> Detect
     return Detection(again.face, score - _SIDEWAYS_PENALTY * find.sideways)
 
 
-def _repeats(face: Face, others: Iterable[Face]) -> bool:
+def repeats(face: Face, others: Iterable[Face]) -> bool:
     shares = (overlap(face.box, other.box) for other in others)
     return any(larger > _SAME_FACE or (smaller > _MOSTLY_INSIDE and larger > _COMPARABLE) for smaller, larger in shares)
 
@@ -182,7 +182,7 @@ def _with_candidates(
     """Those already scored and the new ones, best first. A candidate on a sure face gets no close-up."""
     scored, sure_faces = [*scored], [find.face for find in scored if find.score >= SURE_ALONE]
     for find in sorted(detections, key=lambda find: _SIDEWAYS_PENALTY * find.sideways - find.score):
-        if not _repeats(find.face, sure_faces):
+        if not repeats(find.face, sure_faces):
             scored.append(find := _rescored(detector, pixels, find))
             if find.score >= SURE_ALONE:
                 sure_faces.append(find.face)
@@ -229,7 +229,7 @@ def find_faces(
     faces: list[Face] = []
     for find in detections:
         least = shown if eager or (doubtful and min(find.face.box[2:]) >= _MIN_DOUBTFUL_SIZE * smallest) else sure
-        if find.score >= least and (face := find.within(pixels.shape)) and not _repeats(face, faces):
+        if find.score >= least and (face := find.within(pixels.shape)) and not repeats(face, faces):
             faces.append(replace(face, doubtful=find.score < sure))
     return sorted(faces, key=lambda face: face.box)
 

@@ -9,7 +9,7 @@ import numpy as np
 from photoveil.action_table import strongest
 from photoveil.errors import PhotoveilError
 from photoveil.find.align import Face
-from photoveil.find.detect import find_again, find_faces, overlap
+from photoveil.find.detect import find_again, find_faces, overlap, repeats
 from photoveil.find.embed import CLEAR, Description, describe
 from photoveil.find.people import Match, embeddings_of, identify
 from photoveil.options import Box, Choice, DetailChoice, FaceAction, FaceChoice, Options, Person, Strength, written
@@ -134,8 +134,13 @@ def drawn_target(face: Face, choice: FaceChoice, options: Options) -> Target:
 
 
 def faces_to_plan(models: ModelSet, pixels: np.ndarray, options: Options) -> list[Face]:
-    """The doubtful ones too, in the order of a report."""
-    return find_faces(models.detector, pixels, eager=options.detection == "eager", doubtful=True)
+    """The doubtful ones too, in the order of a report.
+
+    What only an eager scan finds comes last, so that a face has the same number with either detection.
+    """
+    faces = find_faces(models.detector, pixels, doubtful=True)
+    more = find_faces(models.detector, pixels, eager=True) if options.detection == "eager" else []
+    return faces + [face for face in more if not repeats(face, faces)]
 
 
 def plan(

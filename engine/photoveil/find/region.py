@@ -10,6 +10,7 @@ from photoveil.options import Box
 from photoveil.report import DetailKind
 
 Window = tuple[slice, slice]
+_CIRCLE = np.exp(1j * np.radians(np.arange(360)))
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,18 @@ class Oval:
 
     def scaled(self, factor: float) -> "Oval":
         return Oval(self.centre, self.across * factor, self.height)
+
+    @property
+    def _rim(self) -> np.ndarray:
+        return self.centre + self.across * (_CIRCLE.real + 1j * self.height * _CIRCLE.imag)
+
+    def grown_to_hold(self, other: "Oval") -> "Oval":
+        rim = (other._rim - self.centre) / self.across
+        return self.scaled(max(1, float(np.hypot(rim.real, rim.imag / self.height).max())))
+
+    def circle_around(self, centre: complex) -> "Oval":
+        """The least circle with that centre which holds it. It has the same tilt."""
+        return Oval(centre, self.across / abs(self.across) * self.reach).grown_to_hold(self)
 
     def window(self, shape: tuple[int, ...], margin: float = 0) -> Window:
         """The rows and columns of a frame within `margin` pixels of it. They may be none."""

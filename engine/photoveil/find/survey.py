@@ -41,7 +41,7 @@ def find_all(frame: Frame, options: Options) -> list[Find]:
         _face_find(number, unchosen_target(face, match, options))
         for number, (face, match) in enumerate(zip(faces, identified, strict=True), 1)
     ]
-    details = [] if options.details == "keep" else find_details(frame)
+    details = [] if options.details == "keep" else find_details(frame, only_plates=options.details == "plates")
     return finds + [Find(number, detail.kind, detail.box) for number, detail in enumerate(details, len(finds) + 1)]
 
 

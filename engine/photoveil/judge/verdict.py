@@ -120,6 +120,7 @@ def conclude(of_the_file: Report, faces: Sequence[FaceReport], frames: Sequence[
     reasons += ["matches_other_photo"] if any(other.matches for face in faces for other in face.against) else []
     reasons += [_RETRIEVAL_REASONS[retrieval.verdict]] if retrieval and retrieval.verdict in _RETRIEVAL_REASONS else []
     reasons += ["detail_still_readable"] if any(detail.verdict == "still_readable" for detail in details) else []
+    reasons += ["huge_cover"] if any(detail.huge for detail in details) else []
     return replace(
         of_the_file,
         reasons=tuple(dict.fromkeys([*reasons, *of_the_file.reasons])),

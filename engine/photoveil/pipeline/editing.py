@@ -24,6 +24,5 @@ def changes_in(
 
 
 def in_order(scene: Scene, changes: Sequence[Change]) -> list[Edit]:
-    """A stronger action is painted over a weaker one."""
-    pairs = sorted(zip(scene.everyone, changes, strict=True), key=lambda pair: ACTIONS[pair[0].action].rank)
+    pairs = sorted(zip(scene.everyone, changes, strict=True), key=lambda pair: scene.layer_of(pair[0]))
     return [edit for _, change in pairs for edit in change.edits]

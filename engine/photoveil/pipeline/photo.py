@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from photoveil.find.follow import Follower
+from photoveil.find.numbers import numbered_choices
 from photoveil.find.plan import Plan, check_places, plan
 from photoveil.find.signatures import lookup_key, narrowed, signature_of, with_earlier_work
 from photoveil.judge.verdict import Evidence
@@ -23,6 +24,10 @@ from photoveil.progress import Progress, within
 from photoveil.report import Note, Report, Result
 from photoveil.runtime.model_set import load_models
 from photoveil.runtime.parallel import all_of, both
+
+_ONLY_PLATES = Note(
+    "only_plates", "Only number plates and codes were looked for. Other text stays, as does a plate with no digit."
+)
 
 
 def _seeds_of(frames: Photo, options: Options) -> tuple[int, int]:
@@ -41,11 +46,13 @@ class _PhotoMedium:
     def __init__(
         self, data: bytes, options: Options, choices: Sequence[Choice], signatures: Sequence[bytes], notes: list[Note]
     ) -> None:
-        self._data, self._choices, self._frames = data, choices, list[PhotoFrame]()
+        self._data, self._frames = data, list[PhotoFrame]()
         self._signatures, self.embeddings = signatures, list[bytes]()
         self._unpainted = [decode(data)]
         """Decoding again for a second attempt spares every other photo the memory of a copy."""
         models, hider = load_models(options, choices), hider_for(options, notes, to_hide=True)
+        numbered = numbered_choices(models, next(iter(self._unpainted[0])).pixels, options) if options.face else []
+        self._choices = options.choices([*numbered, *choices])
         self.run = Run(options, models, hider, notes.append, *_seeds_of(self._unpainted[0], options))
 
     @property
@@ -124,8 +131,8 @@ def protect(
     data: bytes, options: Options, choices: Sequence[Choice], signatures: Sequence[bytes], progress: Progress
 ) -> Result:
     progress("reading", 0)
-    notes: list[Note] = []
-    medium = _PhotoMedium(data, options, options.choices(choices), signatures, notes)
+    notes = [_ONLY_PLATES] if options.details == "plates" else []
+    medium = _PhotoMedium(data, options, choices, signatures, notes)
     report = attempts.protect(medium, medium.run.models, notes, progress)
     if any(face.action == "anonymize" for face in report.faces):
         from photoveil.protections.replace.replace import attribute_privacy

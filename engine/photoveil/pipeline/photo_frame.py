@@ -120,5 +120,5 @@ class PhotoFrame:
             return replace(evidence, chance=0, changed=True) if gone else evidence
 
         evidence, scores = measure_frame(self._before, saved.pixels, self._run.hider, self._run.options, face, codes)
-        details = self.details.measure(saved)
+        details = self.details.measure(saved, self._edits)
         return evidence, replace(scores, details=details, ignored=[*self._ignored, *self.details.ignored])

@@ -11,7 +11,7 @@ import numpy as np
 from photoveil.find.align import Face
 from photoveil.find.embed import CLEAR, describe
 from photoveil.find.plan import Target
-from photoveil.find.region import Detail
+from photoveil.find.region import Detail, Oval
 from photoveil.find.video.scan import EVERY, FrameScanner, ScanResult
 from photoveil.find.video.tracks import Track
 from photoveil.judge.covers import is_covered, is_under_cover, middle_of
@@ -21,11 +21,12 @@ from photoveil.media.video import damaged
 from photoveil.media.video.ahead import ahead
 from photoveil.media.video.encoding import AsPlanar
 from photoveil.media.video.reading import VideoFile
-from photoveil.options import VIDEO_ACTIONS
+from photoveil.options import VIDEO_ACTIONS, Options
 from photoveil.pipeline.attempts import Subject
 from photoveil.pipeline.editing import changes_in, in_order
 from photoveil.pipeline.video_subjects import Present, VideoSubjects
 from photoveil.progress import Tick
+from photoveil.protections.cover import EMOJI, area_of
 from photoveil.render.edits import Opaque, Solid
 from photoveil.render.surfaces import PlanarSurface
 from photoveil.runtime.parallel import cores
@@ -53,9 +54,14 @@ def _to_scan(first_scan: ScanResult) -> Iterator[int]:
         yield 0
 
 
-def _is_at(found: Face, target: Target) -> bool:
+def _painted_on(target: Target, everyone: Sequence[Target], options: Options) -> Oval:
+    if target.action == "cover" and options.cover in EMOJI:
+        return area_of(target, everyone, options).outline
+    return target.face.shape.widened(target.slack)
+
+
+def _is_at(found: Face, head: Oval) -> bool:
     """An emoji, or a softened face, is still a face to a detector."""
-    head = target.face.shape.widened(target.slack)
     return abs(found.features.centre - head.centre) + found.box[2] / 4 < abs(head.across)
 
 
@@ -76,8 +82,9 @@ class VideoCheck:
         if fine := frame.time - self._last_fine >= FINE_CHECK_EVERY:
             self._last_fine = frame.time
         targets, view = [subject.target_at(track, index) for subject, track in present], self._scanner.fine
+        heads = [_painted_on(target, targets, self._subjects.scene.options) for target in targets]
         for face in self._scanner.find(frame, fine):
-            known = [target for target in targets if _is_at(face, target)]
+            known = [target for target, head in zip(targets, heads, strict=True) if _is_at(face, head)]
             if face.doubtful or any(not target.face.doubtful or target.action != "keep" for target in known):
                 continue
             if not known or describe(self._models.checkers, view(frame), face.scaled(view.scale)).clarity > CLEAR:

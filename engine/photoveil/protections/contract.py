@@ -45,6 +45,13 @@ class Scene:
     still: Still | None = None
     """None in a video, where an action that is not `optimised` is asked again for each frame."""
 
+    def layer_of(self, target: Target) -> tuple[int, float]:
+        """A stronger action is painted over a weaker one, and a lower face over a higher one, as people stand in rows.
+
+        In a video the faces keep their order, or two covers that overlap would flicker.
+        """
+        return ACTIONS[target.action].rank, target.face.features.centre.imag if self.still else 0
+
 
 @dataclass(frozen=True)
 class Change:

@@ -1,10 +1,13 @@
 """Paints solid covers, stickers and mosaics."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PIL import Image, ImageFilter
 
 from photoveil.find.region import Detail, Oval, Window, window_of
-from photoveil.render.edits import Area, Mosaic, Opaque, Solid, Sticker
+from photoveil.render.edits import Area, Edit, Mosaic, Opaque, Solid, Sticker
+from photoveil.render.emoji import emoji_in
 from photoveil.render.surfaces import SLATE, Surface
 
 _CELL_SIDE, _CELL_BLUR = 16, 10
@@ -21,15 +24,30 @@ def covered_by(area: Area | Detail, window: Window) -> np.ndarray:
     return where
 
 
-def _sticker(picture: Image.Image, outline: Oval, window: Window) -> np.ndarray:
-    side, size = min(picture.width, round(2 * abs(outline.across)) + 1), [part.stop - part.start for part in window]
-    tile, corner = picture.resize((side, side), Image.Resampling.LANCZOS), complex(window[1].start, window[0].start)
-    steps, middle = np.array([1, 1j, corner - outline.centre]) / outline.across * side / 2, np.array([0, 0, side / 2])
-    matrix = [*(steps.real + middle), *(steps.imag / outline.height + middle)]
-    around = picture.getpixel((0, 0))
-    return np.asarray(
-        tile.transform((size[1], size[0]), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR, fillcolor=around)
-    )
+def _window_of(area: Area | Detail, shape: tuple[int, ...]) -> Window:
+    return window_of(area.box, shape) if isinstance(area, Detail) else area.outline.window(shape, 1)
+
+
+def covered_in(shape: tuple[int, ...], edits: Iterable[Edit]) -> np.ndarray:
+    """Which pixels of a frame the covers among the edits take."""
+    covered = np.zeros(shape[:2], bool)
+    for edit in edits:
+        if isinstance(edit, Opaque | Mosaic):
+            window = _window_of(edit.area, shape)
+            covered[window] |= covered_by(edit.area, window)
+    return covered
+
+
+def _smooth_edge(area: Area, window: Window) -> np.ndarray:
+    """An opacity that falls to nothing within a pixel outside the area."""
+
+    def outside(oval: Oval) -> np.ndarray:
+        return (oval.distances(window) - 1) * abs(oval.across)
+
+    opacity = (1.5 - outside(area.outline)).clip(0, 1)
+    for other in area.spared:
+        opacity *= (1 + outside(other)).clip(0, 1)
+    return opacity
 
 
 def _mosaic(edit: Mosaic, colours: np.ndarray) -> np.ndarray:
@@ -47,19 +65,19 @@ def _mosaic(edit: Mosaic, colours: np.ndarray) -> np.ndarray:
 def colours_of(edit: Opaque, surface: Surface, window: Window) -> np.ndarray:
     """What it paints there. A solid cover gives one pixel."""
     if isinstance(edit, Sticker):
-        return surface.from_rgb(_sticker(edit.picture, edit.area.outline, window))
+        return surface.from_rgb(emoji_in(window, edit))
     return surface.from_rgb(np.array([[SLATE]], np.uint8))
 
 
 def paint_cover(surface: Surface, edit: Opaque | Mosaic) -> None:
-    area = edit.area
-    window = window_of(area.box, surface.shape) if isinstance(area, Detail) else area.outline.window(surface.shape, 1)
-    where = covered_by(area, window := surface.fitted(window))
+    window = surface.fitted(_window_of(edit.area, surface.shape))
+    where = covered_by(edit.area, window)
     if not where.size:
         return
     if isinstance(edit, Solid):
         surface.fill(window, where)
+    elif isinstance(edit, Sticker):
+        surface.blend(window, colours_of(edit, surface, window), np.maximum(where, _smooth_edge(edit.area, window)))
     else:
-        colours = _mosaic(edit, surface.read(window)) if isinstance(edit, Mosaic) else colours_of(edit, surface, window)
-        surface.blend(window, colours, where)
+        surface.blend(window, _mosaic(edit, surface.read(window)), where)
     surface.make_opaque(window, where)

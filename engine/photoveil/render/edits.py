@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image
 
 from photoveil.find.align import Face
 from photoveil.find.region import Detail, Oval
@@ -27,10 +26,12 @@ class Solid:
 
 @dataclass(frozen=True)
 class Sticker:
-    """A square picture, stretched over the area's outline."""
+    """An emoji, which fills the area's round outline."""
 
     area: Area
-    picture: Image.Image = field(repr=False)
+    features: Oval
+    """The circle for which its eyes and mouth are drawn."""
+    smiling: bool
 
 
 @dataclass(frozen=True)

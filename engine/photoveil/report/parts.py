@@ -31,6 +31,7 @@ NoteCode = Literal[  # Stored reports hold these, so removing one takes a migrat
     "not_hidden_from_search",
     "not_replaced",
     "older_method",
+    "only_plates",
     "people_overridden",
     "replaced_better_copy",
     "reversible_cover",
@@ -156,6 +157,8 @@ class DetailReport:
     """`visible` was only to be listed, and `kept` was left by a choice."""
     frame: int = 0
     """Of its box, from 0."""
+    huge: bool = False
+    """Its cover takes over a quarter of the photo, so it may be no text."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ Reason = Literal[
     "faces_bare",
     "matches_other_photo",
     "detail_still_readable",
+    "huge_cover",
     "retrieval_still_matches",
     "retrieval_unavailable",
     "metadata_left",
@@ -31,6 +32,7 @@ REASON_WORDS: dict[Reason, str] = {
     "matches_other_photo": "A face still matches another photo. Two cloaked photos of one person often match each "
     "other, so replace the face if they must not be linked.",
     "detail_still_readable": "A text or a code may still be read.",
+    "huge_cover": "What was taken for text fills much of the photo, and is covered. Check that it is text.",
     "retrieval_still_matches": "Image search can still find this photo.",
     "retrieval_unavailable": "The photo could not be hidden from image search.",
     "metadata_left": "The copy still holds metadata.",
@@ -142,7 +144,8 @@ def _of_people(report: "Report") -> Iterator[str]:
 
 def _of_details(report: "Report") -> Iterator[str]:
     if report.details_searched and all(each.kind == "box" for each in report.details):
-        yield "No text or code was found."
+        only_plates = any(note.code == "only_plates" for note in report.notes)
+        yield f"No {'number plate' if only_plates else 'text'} or code was found."
     if report.video and "detail_still_readable" in report.reasons:
         yield NO_DETAILS_IN_A_VIDEO
     for verdict, end in _DETAIL_ENDS.items():

@@ -124,7 +124,8 @@ export function editsOf({ options, faces, details = [], video }) {
   }));
   for (const { kind, box, verdict } of details.filter(({ frame }) => !frame)) {
     if (kind === "box") choices.push({ on: "box", box, action: "cover", drawn: true });
-    else if (verdict === "hidden" && options.details !== "cover") choices.push({ on: "detail", box, action: "cover" });
+    else if (verdict === "hidden" && options.details !== "cover" && options.details !== "plates")
+      choices.push({ on: "detail", box, action: "cover" });
   }
   return { ...Object.fromEntries(names.map((name) => [name, options[name]])), choices };
 }

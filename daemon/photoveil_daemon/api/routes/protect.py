@@ -9,7 +9,7 @@ from aiohttp import web
 from pydantic import Field
 
 from photoveil.media.video import VIDEO_FORMATS
-from photoveil.options import CHOICE_FORMATS, Choice, Options
+from photoveil.options import CHOICE_FORMATS, Choice, Options, is_numbered
 from photoveil_daemon.api.bodies import Body, answer_with
 from photoveil_daemon.api.context import DAEMON, OWNER, allow, query
 from photoveil_daemon.api.guard import error_response
@@ -32,8 +32,10 @@ class PhotoOptions(Overrides):
         return tuple(Options(**self.model_dump(include=set(CHOICE_FORMATS), exclude_none=True)).choices())
 
     def overrides(self) -> Overrides:
+        """A face's number is among them, as only the engine can tell its box."""
         return Overrides(
-            **{name: getattr(self, name) for name in Overrides.model_fields.keys() - CHOICE_FORMATS.keys()}
+            face=tuple(filter(is_numbered, self.face or ())) or None,
+            **{name: getattr(self, name) for name in Overrides.model_fields.keys() - CHOICE_FORMATS.keys()},
         )
 
 

@@ -12,7 +12,7 @@ from photoveil import options
 from photoveil_daemon.store.choosable import CHOOSABLE, as_typed
 
 _PRESET = typer.Option(
-    metavar="standard|high-risk", help="high-risk covers every face, doubtful ones too, and text and codes."
+    metavar="standard|high-risk", help="high-risk covers every head, doubtful ones too, and text and codes."
 )
 
 
@@ -51,7 +51,7 @@ def _flag(option: Field[Any], help: str) -> Any:
     if option.type is bool:
         return Annotated[bool | None, typer.Option(help=help)]
     if metavar := options.CHOICE_FORMATS.get(option.name):
-        help += " It can be repeated. `photoveil faces PHOTO` lists the boxes."
+        help += " It can be repeated. `photoveil faces PHOTO` lists what is found."
         flag = typer.Option(metavar=metavar, help=help, callback=lambda given: given or None)
         return Annotated[list[str] | None, flag]
     metavar = "NUMBER"

@@ -10,6 +10,7 @@ from photoveil_daemon.store.settings import Overrides, Settings, engine_options,
 
 _FOR_AN_ACTION = {
     "cover": "cover",
+    "extent": "cover",
     "closeness": "anonymize",
     "epsilon": "anonymize",
     "pinned": "anonymize",
@@ -27,6 +28,7 @@ def options_from_flags(
     options = engine_options(home, settings, validate(Overrides, asked))
     chosen = [choice for choice in options.choices() if isinstance(choice, FaceChoice)]
     actions = {options.faces, *(each.action for each in options.people), *(each.action for each in chosen)}
+    actions |= {each.action for each in options.numbered_faces()}
     subtle = actions & {"cloak", "anonymize"}
     if subtle and options.fallback == "cover":
         actions.add("cover")

@@ -23,7 +23,7 @@ from yarl import URL
 
 from photoveil.action_table import ACTIONS
 from photoveil.errors import PhotoveilError
-from photoveil.options import CHOICE_FORMATS, PRESETS, Options, Preset
+from photoveil.options import CHOICE_FORMATS, PRESETS, Options, Preset, is_numbered
 from photoveil.report import Reason, Report
 from photoveil_daemon.errors import DaemonError, ErrorCode
 from photoveil_daemon.store import people
@@ -117,6 +117,12 @@ class Overrides(_with_each_option(lambda kind, _: (kind | None, None))):  # type
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
 
 
+def _for_every_photo(options: Any) -> Any:
+    if any(map(is_numbered, options.face or ())):
+        raise ValueError("a face's number holds for one photo only, so give a box")
+    return options
+
+
 class Naming(Strict):
     """An enrolled person's name."""
 
@@ -128,7 +134,7 @@ class Folder(Strict):
     """The watched folder."""
     out: FullPath | None = None
     """Where its copies go. `null` replaces photos in place."""
-    options: Overrides = Field(default_factory=Overrides)
+    options: Annotated[Overrides, AfterValidator(_for_every_photo)] = Field(default_factory=Overrides)
     """Its own options, `preset` and `seed`."""
     settle: Annotated[float, Field(gt=0, le=3600)] = 2.0
     """For how many seconds a file must stay unchanged before it counts as written."""
@@ -139,7 +145,7 @@ class Folder(Strict):
 class Settings(Strict):
     version: Literal[2] = 2
     """Of the file's format."""
-    defaults: Defaults = Field(default_factory=Defaults)
+    defaults: Annotated[Defaults, AfterValidator(_for_every_photo)] = Field(default_factory=Defaults)
     """Any of the options but `preset`."""
     strength_chosen: bool = False
     """The user has picked a strength on the page."""

@@ -11,7 +11,7 @@ from photoveil.media.video import damaged
 from photoveil.media.video.metadata import IN_THE_STREAM, find_metadata, in_words
 from photoveil.media.video.reading import VideoFile, read_header, refusing_damage
 from photoveil.media.video.writing import Picture, write
-from photoveil.options import Options
+from photoveil.options import COVERS_DETAILS, Options
 from photoveil.progress import Progress, Tick, at_stage
 from photoveil.report import NO_DETAILS_IN_A_VIDEO, Note, Report
 
@@ -62,7 +62,7 @@ def save(
         reencoded=picture is not None,
     )
     report = Report(video=about_copy, removed_metadata=removed, format=video.format, notes=tuple(notes))
-    return copy, report.with_reasons(["detail_still_readable"] if options.details == "cover" else [])
+    return copy, report.with_reasons(["detail_still_readable"] if options.details in COVERS_DETAILS else [])
 
 
 def clean(video: VideoFile, target: Path, options: Options, progress: Progress, *, bare: bool) -> Report:

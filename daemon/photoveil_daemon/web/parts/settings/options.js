@@ -37,7 +37,7 @@ const common = () => [
   [
     "details",
     "Text, plates and codes",
-    "Badges, house numbers, tickets and screens. When they are only listed, a photo that has any waits for your look.",
+    "Badges, house numbers, tickets and screens. When they are only listed, a photo that has any waits for your look. Plates only covers number plates and codes.",
     DETAIL_MODES,
   ],
 ];
@@ -59,6 +59,12 @@ const RARE = [
     { solid: "Solid shape", emoji: "Smiling emoji", neutral: "Neutral emoji", mosaic: "Mosaic", blur: "Blur" },
   ],
   ["coarseness", "Coarseness", "Of a mosaic or a blur.", { fine: "Fine", medium: "Medium", coarse: "Coarse" }],
+  [
+    "extent",
+    "Size of a cover",
+    "The whole head includes the hair, and the back of the head.",
+    { face: "Face", head: "Whole head" },
+  ],
   [
     "detection",
     "Finding faces",
@@ -82,7 +88,7 @@ const CREDIT = /** @type {const} */ ([
 
 export const HIGH_RISK = /** @type {const} */ ([
   "High-risk mode",
-  "For protests and children: solid covers on faces, text and codes, eager finding, and your look at each photo before it goes.",
+  "For protests and children: solid covers on whole heads, text and codes, eager finding, and your look at each photo before it goes.",
 ]);
 
 export const OVERRIDES_PEOPLE = "This holds for everyone in the folder's photos, enrolled people too.";
