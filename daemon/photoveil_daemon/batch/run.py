@@ -40,6 +40,8 @@ class Finished:
     input: Path
     output: Path | None
     report: Report
+    digest: str | None = None
+    """Of the output."""
     resumed: bool = False
     """An earlier run made this copy."""
     skipped: bool = False
@@ -154,7 +156,8 @@ class Batch:
             if output and not work_left(output, request):
                 self.history.confirm(copy.digest, copy.target, copy.source.path)
                 report = output.report.with_notes(overridden(self.home, self.options))
-                return replace(self._finished(file, JobResult(report=report, output=copy.target)), resumed=True)
+                finished = self._finished(file, JobResult(report=report, output=copy.target))
+                return replace(finished, digest=copy.digest, resumed=True)
         return None
 
     async def _by_queue(self, file: LibraryFile, order: Order) -> Finished:
@@ -182,7 +185,9 @@ class Batch:
         except OSError as error:
             result = save(self.history, _entry(file), self.options, failed(error))
         output = result.output and file.place.with_name(result.output.name)
-        return Finished(file.given, output, result.report, skipped=result.skipped)
+        return Finished(
+            file.given, output, result.report, digest(result.data) if output else None, skipped=result.skipped
+        )
 
     def _with_films(self, photo: Finished, films: Sequence[LibraryFile]) -> Iterator[Finished]:
         decision = film_for(self.options, photo.report)

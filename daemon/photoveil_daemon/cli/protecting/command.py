@@ -27,6 +27,9 @@ def protect(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this dask cluster.")] = None,
     keep_dates: Annotated[bool, typer.Option("--keep-dates", help="Give each copy its photo's file date.")] = False,
     videos: Annotated[bool, typer.Option(help="Whether to take the videos in a folder too.")] = True,
+    proof: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write an HTML proof sheet of the run.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each photo.")] = False,
 ) -> None:
     """Save a protected copy of each photo and video.
@@ -38,6 +41,7 @@ def protect(
     from photoveil_daemon.access.client import connect
     from photoveil_daemon.batch.library import Library, only_videos
     from photoveil_daemon.batch.run import Batch
+    from photoveil_daemon.cli.protecting.proof_file import ProofFile
     from photoveil_daemon.cli.protecting.results import show
     from photoveil_daemon.cli.protecting.unused_flags import options_from_flags
     from photoveil_daemon.delivery.copies import Copies
@@ -62,7 +66,10 @@ def protect(
     except DaemonError as error:
         raise typer.BadParameter(error.message) from None
     if (overrides.face or overrides.detail) and (paths[1:] or paths[0].is_dir()):
+        if usual.numbered_faces():
+            raise typer.BadParameter("A face's number holds for one photo only. Give one photo.", param_hint="--face")
         typer.secho("--face and --detail hold for every photo, whoever is in that place.", err=True, fg="yellow")
+    sheet = ProofFile(proof) if proof else None
     no_photos = only_videos(paths)
     needs_models = usual.paints_video() if no_photos else not usual.only_cleans()
     if needs_models and any(path.exists() for path in paths):
@@ -94,7 +101,9 @@ def protect(
             can_hide=can_hide(),
             keep_dates=keep_dates,
         )
-        code = show(batch, as_json)
+        code = show(batch, as_json, sheet.add if sheet else None)
+    if sheet:
+        sheet.write()
     if settings.high_risk(overrides):
         typer.echo("Look at each copy yourself: a face that was not found is not covered.", err=True)
     raise typer.Exit(code)

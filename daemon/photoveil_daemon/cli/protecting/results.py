@@ -3,7 +3,7 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import typer
@@ -36,8 +36,8 @@ _OF_SINGLE_FACES = ("face_still_matches", "face_too_small")
 _COUNT_THEM = "Check the count of faces: one that was not found is not protected. `photoveil faces PHOTO` shows them."
 
 
-def show(batch: Batch, as_json: bool) -> int:
-    """Returns the exit code."""
+def show(batch: Batch, as_json: bool, also: Callable[[Finished], None] | None = None) -> int:
+    """Returns the exit code. Each result is `also` handed on."""
     screen, words, resumed = Console(stderr=True), Counter[str](), 0
     severities, statuses = dict[str, int](), set[str]()
     library, kinds, counted, voices = batch.library, set[str](), False, False
@@ -69,6 +69,8 @@ def show(batch: Batch, as_json: bool) -> int:
                         Text(_line(finished)) if as_json else heading + Text("\n").join(map(_row, finished.parts)),
                         soft_wrap=True,
                     )
+                if also:
+                    also(finished)
                 for line in (line for part in finished.parts for line in _alarms(part)):
                     screen.print(Text(f"!! {printable(line)}", "bold red"), soft_wrap=True)
                 worst = max((part.report.headline for part in finished.parts), key=_severity)
@@ -150,6 +152,8 @@ def _places(report: Report) -> Iterator[str]:
     yield from (f"Readable {DETAIL_WORDS[detail.kind][0]} at {written(detail.box)}" for detail in left[:_MOST_FACES])
     if left[_MOST_FACES:]:
         yield f"And {len(left) - _MOST_FACES:,} more. `photoveil faces PHOTO --details` shows them."
+    huge = [detail for detail in report.details if detail.huge and not detail.frame]
+    yield from (f"If it is no text, run this again with --detail {written(each.box, 'ignore')}" for each in huge)
     added = [face for face in report.faces if face.added and not face.frame]
     yield from (f"No face was found at {written(face.box)}, so one was added there." for face in added)
 
