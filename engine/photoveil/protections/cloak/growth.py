@@ -31,7 +31,7 @@ class Growth:
     """The budget at which it starts, and that at which it ends. A face's worst patch counts, so most lose less."""
     floor: float
     """The face SSIM under which it never goes, on the photo's own pixels. It lies above the floor that the docs state,
-    as saving a JPEG, and aligning the face another way, take about 0.01 more."""
+    as saving a JPEG, and aligning the face another way, take up to 0.01 more."""
     steps: tuple[int, ...]
     """Of each round."""
     enough: float
@@ -45,7 +45,7 @@ class Growth:
 GROWTH: dict[Strength, Growth] = {
     "light": Growth(0.9872, 0.9872, 0.9872, (12, 6), 0.08, keeps_the_look=False),
     "balanced": Growth(0.982, 0.953, 0.9625, (10, 5, 5, 5), 0.07),
-    "strong": Growth(0.966, 0.943, 0.957, (15, 6, 6), 0.025, keeps_the_look=False, pull=0.4),
+    "strong": Growth(0.966, 0.943, 0.9525, (15, 6, 6), 0.025, keeps_the_look=False, pull=0.4),
 }
 CHILDS_SSIM = 0.989, 0.977
 """Where a child's cloak starts and ends. Blind raters took a child under a larger one for older."""
