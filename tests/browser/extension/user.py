@@ -128,7 +128,12 @@ class User:
     def press(self, button):
         """For a moment after the card has grown, the browser still sends the pointer to what was there before."""
         self.until(lambda: button.hover() or button.evaluate("(button) => button.matches(':hover')"))
-        button.click()
+        try:
+            button.click()
+        except Error as error:
+            # Playwright may wait for ever to hear from a card that the click has removed. The test checks the effect.
+            if not error.message.rstrip().endswith("performing click action"):
+                raise
 
     def window(self, name):
         return self.until(
