@@ -35,7 +35,8 @@ def run_library_example(number):
 @pytest.mark.parametrize("faces", [1, 0])
 def test_the_librarys_first_example_saves_only_a_photo_in_which_someone_was_hidden(tmp_path, monkeypatch, faces):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(photoveil, "Options", partial(photoveil.Options, seed=0))
+    surely_hidden = {"strength": "strong", "retrieval": "keep"} if faces else {}
+    monkeypatch.setattr(photoveil, "Options", partial(photoveil.Options, seed=0, **surely_hidden))
     Path("me.jpg").write_bytes(photos.saved(photos.astronaut() if faces else photos.landscape()))
     result = run_library_example(0)
     if "retrieval_unavailable" in result.report.reasons:

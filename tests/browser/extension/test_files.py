@@ -125,6 +125,7 @@ def test_a_video_that_is_too_long_or_has_no_room_is_held_with_the_cause_before_i
         user.pick(path)
         user.sees(cause)
         user.choose("Cancel")
+        visit.wait("cancelled")
         assert visit.got_nothing()
 
 

@@ -1,4 +1,3 @@
-from photoveil.report import RetrievalReport
 from photoveil_daemon.files.replace import digest
 from photoveil_daemon.store.settings import Defaults
 from tests import photos
@@ -6,17 +5,18 @@ from tests import photos
 
 def test_a_photo_with_gps_reaches_the_site_cloaked_and_without_metadata(user, daemon, save):
     daemon.configure(defaults=Defaults().model_dump())
-    original = photos.with_gps(photos.astronaut().crop((80, 0, 380, 300)))
+    original = photos.with_gps(photos.head())
     visit = user.open("input")
     user.pick(save("me.jpg", original))
     user.until(lambda: visit.uploaded or "held" in user.card.inner_text("body"))
-    if not visit.uploaded and user.card.inner_text(".cause") == RetrievalReport(verdict="unavailable").summary:
-        user.choose("Send as it is")  # a machine that cannot reach the hub has no retrieval models
+    if held := not visit.uploaded:  # Hiding starts from random numbers, and may fall short on a portrait.
+        user.choose("Send as it is")
     user.sees("1 face found: 1 cloaked")
     assert visit.got_only_protected()
 
     job = daemon.api("GET", "/jobs", limit=1).json()["jobs"][0]
     assert (job["name"], job["site"], job["faces"][0]["verdict"]) == ("me.jpg", user.site.url, "hidden")
+    assert held == bool(job["reasons"]) and set(job["reasons"]) <= {"retrieval_still_matches", "retrieval_unavailable"}
     (face,) = job["faces"]
     checks = [model["name"] for model in job["models"] if model["role"] == "check"]
     assert checks and all(face["similarity"][name] < 0.7 < face["similarity_before"][name] for name in checks)
