@@ -2,7 +2,7 @@
 
 python -m benchmarks.signatures SHARED [--people 30] [--studio 3] [--groups 2] [--earlier FOLDER]
 
-FOLDER holds LFW photos as another release has protected them.
+FOLDER holds `_a` photos of LFW, under their own names, as another release has protected them.
 """
 
 import argparse
@@ -98,12 +98,27 @@ def print_copies(results: list[tuple[bytes, Result]], known: list[bytes]) -> Non
         print_counts(title, counts)
 
 
-def print_earlier(folder: Path) -> None:
+def print_earlier(shared: Path, folder: Path) -> None:
+    """One copy of each that is taken for new is cloaked again, and compared with another photo of its owner."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for path in sorted(folder.iterdir()):
-        for name, data, moved in reframed(opened(path.read_bytes()), [(75, 65, 100, 120)]):
-            counts[name][answer_at(moved(LFW_CENTRE), earlier_work(*planned(data), []))] += 1
+    scraper, rows = Scraper(shared, "judges"), []
+    with zipfile.ZipFile(shared / "data" / "faces-lfw.zip") as archive:
+        for path in sorted(folder.iterdir()):
+            missed = []
+            for name, data, moved in reframed(opened(path.read_bytes()), [(75, 65, 100, 120)]):
+                counts[name][answer := answer_at(moved(LFW_CENTRE), earlier_work(*planned(data), []))] += 1
+                missed += [data] if answer == ANSWERS[3] else []
+            if missed:
+                other = scraper.embed(opened(archive.read(path.name.replace("_a.", "_b."))), LANDMARKS)
+                second = protected(copy := missed[len(rows) % len(missed)])
+                both = (scraper.embed(posted(opened(data)), LANDMARKS) for data in (copy, second.data))
+                rows.append([*(scraper.matches(each, other).sum() for each in both), not second.report.reasons])
     print_counts("Of another release", counts)
+    before, after, promised = np.transpose(rows)
+    print(f"\n{len(rows)} cloaked again: {before.sum()} matches before, and {after.sum()} after.", end=" ")
+    print(
+        f"{(after > before).sum()} got worse. Of {promised.sum()} called protected, {(promised * after > 0).sum()} match."
+    )
 
 
 def print_false_alarms(shared: Path, known: list[bytes]) -> None:
@@ -204,7 +219,7 @@ def main() -> None:
     known = [result.signature for _, result in results if result.signature]
     print_copies(results, known)
     if args.earlier:
-        print_earlier(args.earlier)
+        print_earlier(args.shared, args.earlier)
     print_false_alarms(args.shared, known)
     print("\n| Protected again | Faces | Left alone | Called hidden | Of those, not hidden from the original |")
     print_second_cloaks("With the signatures", results[:AGAIN], known)

@@ -89,7 +89,7 @@ def test_bare_faces_are_not_ours(cloaked, pair):
         assert max(cloak_score(pixels, target.face) for target in targets) < UNSURE
 
 
-@pytest.mark.parametrize("part", [(0, 0, 0.5, 0.5), (0.5, 0, 0.5, 0.5), (0, 0.55, 1, 0.45)])
+@pytest.mark.parametrize("part", [(0, 0, 0.5, 0.5), (0.5, 0.5, 0.5, 0.5), (0.2, 0.65, 0.6, 0.25)])
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_a_partly_restored_face_is_not_ours_and_is_said_to_be_partly_bare(cloaked, part, mirrored):
     original, first = cloaked
@@ -99,6 +99,18 @@ def test_a_partly_restored_face_is_not_ours_and_is_said_to_be_partly_bare(cloake
     assert (face.verdict, face.chance, second.signature) == ("partly_restored", None, None)
     assert (report.outcome, report.reasons) == ("needs_a_look", ("partly_restored",))
     assert "1 partly bare" in report.detail and "protected before" not in report.detail
+
+
+def test_a_sticker_on_a_cloaked_face_restores_nothing(cloaked):
+    _, first = cloaked
+    sticker = Image.new("RGB", (512, 512), "gold")
+    copy = restored(picture(first.data), sticker, [first.report.faces[0].box], (0.1, 0.55, 0.15, 0.15))
+    assert ends(protected(copy, first)) == [("keep", "protected_before")]
+
+
+def test_each_of_two_cloaks_of_one_photo_is_known_as_whole(cloaked):
+    both = cloaked[1], protected(cloaked[0], seed=9)
+    assert [ends(protected(cropped(each), *both)) for each in both] == [[("keep", "protected_before")]] * 2
 
 
 @pytest.mark.parametrize("fallback", ["soften", "cover"])

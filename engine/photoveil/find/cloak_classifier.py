@@ -78,12 +78,9 @@ def _loaded() -> "tuple[Weights, list[InferenceSession]]":
     return {name: each.astype(np.float32) for name, each in stored.items()}, sessions
 
 
-def activations_of(squares: np.ndarray) -> Activations:
-    return Activations.of(_loaded()[1], squares)
-
-
 def cloak_score(pixels: np.ndarray, face: Face) -> float:
     """How far it lies above bare faces, in their standard deviations. Its mirror image counts too."""
-    weights, square = _loaded()[0], crop(pixels, face)
-    rows = features(weights, activations_of(np.stack([square, square[:, ::-1]])), np.full(2, abs(face.step)))
+    (weights, sessions), square = _loaded(), crop(pixels, face)
+    seen = Activations.of(sessions, np.stack([square, square[:, ::-1]]))
+    rows = features(weights, seen, np.full(2, abs(face.step)))
     return float(rows.mean(0) @ weights["weights"] + weights["bias"][0])

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from photoveil.action_table import ACTIONS
-from photoveil.find.align import crop
+from photoveil.find.align import CANVAS, SIDE, crop
 from photoveil.find.cloak_classifier import cloak_score
 from photoveil.find.plan import Target
 from photoveil.find.signatures import LEAST_REACH, POSSIBLE_REACH, Likeness, likeness_to, lookup_key, narrowed
@@ -50,7 +50,9 @@ def earlier_work(pixels: np.ndarray, targets: Sequence[Target], signatures: Sequ
     evidence = all_of([partial(_evidence, pixels, target) for target in targets])
     signature = narrowed(signatures, [key for key, _ in evidence if key])
     likenesses = [
-        likeness_to(signature, key, crop(pixels, target.face)) if key and signature else Likeness()
+        likeness_to(signature, key, crop(pixels, target.face, CANVAS, SIDE / CANVAS))
+        if key and signature
+        else Likeness()
         for target, (key, _) in zip(targets, evidence, strict=True)
     ]
     beside_ours = any(each.reach >= LEAST_REACH for each in likenesses) or any(score >= SURE for _, score in evidence)

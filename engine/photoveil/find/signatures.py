@@ -20,16 +20,17 @@ from photoveil.find.plan import Target
 from photoveil.runtime.model_set import built_in_checker
 from photoveil_models.recognisers import NEAREST_KINDS, unit
 
-VERSION = b"\x03"
-"""To be raised when the built-in checker gets another embedding space, or a cloaking recogniser other weights.
-Other versions are passed over."""
+VERSION = b"\x04"
+"""To be raised when the built-in checker gets another embedding space. Other versions are passed over."""
 LEAST_REACH = 0.48
 """From here a face holds some of our change. That is nearly seven standard deviations of a stranger's reach."""
 POSSIBLE_REACH = 0.3
 """From here it may, if few rows are stored."""
-_WHOLE, _EVEN = 0.7, 0.78
-"""A face is partly restored if one part holds the first share of its change, and another under the second share of
-that. Cropping, scaling and saving again take about as much from every part."""
+_BARE, _WHOLE = (-0.5, 0.65), 0.4
+"""A part is bare if the most that is left of its change lies between the first two, and ours if the least is over the
+last. Cropping, scaling and saving again leave more, and something else in its place can give any share."""
+_LOOKED_AT = 4
+"""Of the nearest rows, as one photo may have been protected several times."""
 _STRANGERS_DEVIATION, _FEW_ROWS = 0.07, 60
 """Among more rows a stranger reaches further by chance, so the bar rises as the highest of that many reaches does."""
 _ONE_VIEW = 0.9
@@ -107,18 +108,23 @@ def narrowed(signatures: Iterable[bytes], faces: Sequence[bytes]) -> bytes | Non
 
 @dataclass(frozen=True)
 class Likeness:
-    """Of a face to the row along which it reaches furthest."""
+    """Of a face to the rows along which it reaches furthest."""
 
     reach: float = 0
+    """At least `LEAST_REACH` if its parts show that it is ours."""
     partly_restored: bool = False
 
 
-def likeness_to(signature: bytes, key: bytes, square: np.ndarray) -> Likeness:
-    """`signature` is a `narrowed` one. `key` and `square` are the face's `lookup_key` and its aligned square."""
+def likeness_to(signature: bytes, key: bytes, canvas: np.ndarray) -> Likeness:
+    """`signature` is a `narrowed` one. `key` and `canvas` are the face's `lookup_key` and its aligned canvas."""
     (table,) = tables([signature])
     reaches = _reaches(table, [key])
-    row, mirrored = np.unravel_index(reaches.argmax(), reaches.shape)
-    if reaches.max() < POSSIBLE_REACH:
-        return Likeness()
-    left = shares_left(table["parts"][row], square[:, ::-1] if mirrored else square)
-    return Likeness(float(reaches.max()), bool(left.max() >= _WHOLE and left.min() < _EVEN * left.max()))
+    reach, answers = float(reaches.max()), list[Likeness]()
+    for row in np.argsort(-reaches.max(1))[:_LOOKED_AT]:
+        shown = canvas[:, ::-1] if reaches[row].argmax() else canvas
+        if reaches[row].max() >= POSSIBLE_REACH and (left := shares_left(table["parts"][row], shown)):
+            ours, bare = left[0] > _WHOLE, (left[1] > _BARE[0]) & (left[1] < _BARE[1])
+            if ours.mean() > 0.5 and not bare.any():
+                return Likeness(max(reach, LEAST_REACH))
+            answers += [Likeness(reach, partly_restored=True)] if ours.any() and bare.any() else []
+    return answers[0] if answers else Likeness(reach)
