@@ -58,8 +58,19 @@ def test_a_face_that_never_passes_gets_its_strengths_floor_and_no_more(monkeypat
     assert floor <= result.report.faces[0].ssim < floor + 0.02
     before, after = (decode(each).frames[0] for each in (data, result.data))
     (face,) = find_faces(load_models(Options()).detector, before)
-    closer = [crop(each, face, zoom=1.08, averaged=False) for each in (before, after)]
+    closer = [crop(each, face, zoom=1.13, averaged=False) for each in (before, after)]
     assert ssim(*closer) >= floor or strength == "light"
+
+
+def test_a_cloak_keeps_off_the_face_beside_it(monkeypatch):
+    scripted.previewed(monkeypatch, 0.9)
+    photo = photos.astronaut().convert("RGB")
+    photo.paste(photo.crop((178, 60, 300, 200)), (264, 60))
+    data = photos.saved(photo, "PNG")
+    cloaked, kept = sorted(Protector().find(data), key=lambda find: find.box[0])
+    changed = (decode(protect(data, [FaceChoice(kept.box, "keep")]).data).frames[0] != np.asarray(photo)).any(2)
+    own, other = (changed[y : y + height, x + 8 : x + width] for x, y, width, height in (cloaked.box, kept.box))
+    assert own.mean() > 0.5 and not other.any()
 
 
 @pytest.mark.parametrize("change", ["age", "expression"])

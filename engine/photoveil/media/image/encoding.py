@@ -21,6 +21,7 @@ from photoveil.options import OutputFormat
 Credit = Mapping[str, str]
 
 _MAX_GROWTH = 1.3  # A copy that outgrows its original by more is tried again at the next quality.
+_FREE_BYTES = 8000  # A tiny file may still grow by this much, as coarse steps would roughen its few pixels.
 # The first quality is tried first. The last is the coarsest that a cloak survives, and is used whatever the size.
 _QUALITIES = {"jpeg": (93, 88, 80), "webp": (92, 86), "avif": (85, 75), "heic": (56,)}
 _HEIC_TILE, _HEIC_TILED_FROM = 1024, 4096  # Sides, in pixels.
@@ -62,9 +63,10 @@ def _profile(photo: Photo) -> bytes | None:
 
 
 def _within_budget(photo: Photo, format: str, write: Callable[[int], bytes]) -> bytes:
+    size = photo.compression.file_size
     for quality in _QUALITIES[format]:
         data = write(quality)
-        if format != photo.format or len(data) <= _MAX_GROWTH * photo.compression.file_size:
+        if format != photo.format or len(data) <= max(_MAX_GROWTH * size, size + _FREE_BYTES):
             break
     return data
 

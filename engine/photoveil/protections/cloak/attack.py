@@ -15,7 +15,9 @@ from photoveil.protections.cloak.watermarking import is_due, with_watermark
 from photoveil_models.nets.instant import SHAPE
 from photoveil_models.recognisers import Recogniser
 
-RATE, MOMENTUM = 0.4, 0.6
+RATE, MOMENTUM = 0.4, 0.25
+_SHOWN = 0.75
+"""The share of a cloak that the loss's recognisers are shown. The whole one fools them in ways that fool no other."""
 _START_NOISE, _FIRST_STEP = 0.3, 0.5
 """Root mean squares of a cloak's parameters."""
 
@@ -135,7 +137,7 @@ class Attack:
             nonlocal aimed
             if self.watermarks and is_due(done, step):
                 aimed = replace(self, identities=with_watermark(self.identities, self.canvases, images))
-            return aimed.likeness(images, done + step)
+            return aimed.likeness(self.canvases.pixels.lerp(images, _SHOWN), done + step)
 
         return descend(
             start,

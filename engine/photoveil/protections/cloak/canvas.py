@@ -25,11 +25,12 @@ from photoveil_models.recognisers import Recogniser
 # Shading alone scars smooth skin, and a free warp bends mouths. These values were set by eye, on large faces.
 _SHADE_ON_SKIN, _SHADE_PER_CONTRAST, _MOST_SHADE = 2.6, 0.9, 22.0  # grey levels
 _MOST_WARP = 1.0
-_BLURS = (1.0, 2.5, 2.5)
+_BLURS = (1.0, 1.5, 1.5)
 _GAINS = (0.6, 0.7, 0.7)
 _LOPSIDED = (1.0, 0.6, 0.6)  # how freely the left and right of each plane may differ
 _MIRRORED = (1.0, -1.0, 1.0)
 _FADE = 22
+_BORDER = 16  # over which a cloak gives way to that of the face beside it
 _FEATURES = 28  # from the nose to beyond an eye
 _LARGE = 2  # the scale from which single strokes of shading show
 _JITTER = 0.02
@@ -43,6 +44,19 @@ def _window(device: torch.device) -> Tensor:
     places = (torch.arange(CANVAS, device=device) + 0.5 - CANVAS / 2).abs()
     radius = (places[:, None] ** 3 + (places * 1.1) ** 3) ** (1 / 3)
     return torch.sin(((CANVAS / 2 - 1 - radius) / _FADE).clamp(0, 1) * torch.pi / 2) ** 2
+
+
+def _own_share(places: np.ndarray, face: Face, everyone: Sequence[Face]) -> np.ndarray:
+    """Of those places in the photo: 1 where no other face is nearer, for its size. So no skin wears two cloaks."""
+
+    def distances(to: Face) -> np.ndarray:
+        return abs((places - to.centre) / to.step)
+
+    near = [
+        each for each in everyone if 0 < abs(each.centre - face.centre) < CANVAS * (abs(each.step) + abs(face.step))
+    ]
+    nearest = np.min([np.full(places.shape, np.inf), *map(distances, near)], 0)
+    return (0.5 + (nearest - distances(face)) / _BORDER).clip(0, 1)
 
 
 def around(points: np.ndarray, width: float, height: float, device: torch.device) -> Tensor:
@@ -122,7 +136,7 @@ class Canvases:
 
     pixels: Tensor  # N x 3 x CANVAS x CANVAS, 0..255
     softness: Tensor  # N: the blur that stands for a site's shrinking, which a small face's cloak has to outlast
-    inside: Tensor  # N x 1 x CANVAS x CANVAS: false beyond the photo's edge, where no cloak can go
+    inside: Tensor  # N x 1 x CANVAS x CANVAS: 0 where no cloak may go, off the photo or on another face
     scale: Tensor  # N: the photo's pixels to one of the canvas
     allowed: Tensor  # N x 2 x 3 x CANVAS x CANVAS: the share of each plane's bound that it may take, down and up
 
@@ -130,10 +144,12 @@ class Canvases:
     def whole(cls, pixels: Tensor) -> "Canvases":
         """Of faces that are already aligned, at full sharpness."""
         ones = pixels.new_ones(len(pixels))
-        return cls(pixels, 0 * ones, torch.ones_like(pixels[:, :1], dtype=torch.bool), ones, _unlimited(pixels))
+        return cls(pixels, 0 * ones, torch.ones_like(pixels[:, :1]), ones, _unlimited(pixels))
 
     @classmethod
-    def cut(cls, pixels: np.ndarray, faces: Sequence[Face], device: torch.device) -> "Canvases":
+    def cut(
+        cls, pixels: np.ndarray, faces: Sequence[Face], device: torch.device, everyone: Sequence[Face] = ()
+    ) -> "Canvases":
         crops = np.stack([crop(pixels, face, CANVAS, SIDE / CANVAS) for face in faces])
         scale = torch.tensor([abs(face.step) for face in faces])
         posted = scale * min(1, POSTED_LONGEST / max(pixels.shape))
@@ -141,7 +157,8 @@ class Canvases:
         offsets = np.arange(CANVAS) + 0.5 - CANVAS / 2
         places = np.stack([face.centre + face.step * (offsets + 1j * offsets[:, None]) for face in faces])[:, None]
         inside = (places.real > 0) & (places.real < pixels.shape[1]) & (places.imag > 0) & (places.imag < len(pixels))
-        parts = [part.to(device) for part in (to_tensor(crops), softness, torch.from_numpy(inside), scale)]
+        shares = inside * np.stack([_own_share(*each, everyone) for each in zip(places, faces, strict=True)])
+        parts = [part.to(device) for part in (to_tensor(crops), softness, torch.from_numpy(shares).float(), scale)]
         return cls(parts[0], parts[1], parts[2], parts[3], _unlimited(parts[0]))
 
     @classmethod

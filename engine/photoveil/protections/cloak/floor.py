@@ -10,7 +10,7 @@ from photoveil.protections.cloak.canvas import warp_of
 from photoveil.render import paint
 from photoveil.render.surfaces import RgbSurface
 
-_CLOSEST = 1.09
+_CLOSEST = 1.14
 """Another detector's aligned square may be so much closer than ours. It has less background, and so loses more."""
 
 

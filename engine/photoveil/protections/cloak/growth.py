@@ -43,9 +43,9 @@ class Growth:
 
 
 GROWTH: dict[Strength, Growth] = {
-    "light": Growth(0.9872, 0.9872, 0.984, (12, 6), 0.08, keeps_the_look=False),
-    "balanced": Growth(0.982, 0.953, 0.957, (10, 5, 5, 5), 0.07),
-    "strong": Growth(0.966, 0.943, 0.947, (15, 6, 6), 0.025, keeps_the_look=False, pull=0.4),
+    "light": Growth(0.9872, 0.9872, 0.984, (9, 4), 0.08, keeps_the_look=False),
+    "balanced": Growth(0.982, 0.953, 0.957, (7, 4, 4, 4), 0.07),
+    "strong": Growth(0.966, 0.943, 0.947, (12, 5, 5), 0.025, keeps_the_look=False, pull=0.4),
 }
 CHILDS_SSIM = 0.989, 0.977
 """Where a child's cloak starts and ends. Blind raters took a child under a larger one for older."""
