@@ -115,10 +115,9 @@ def print_earlier(shared: Path, folder: Path) -> None:
                 rows.append([*(scraper.matches(each, other).sum() for each in both), not second.report.reasons])
     print_counts("Of another release", counts)
     before, after, promised = np.transpose(rows)
+    matched = (promised * after > 0).sum()
     print(f"\n{len(rows)} cloaked again: {before.sum()} matches before, and {after.sum()} after.", end=" ")
-    print(
-        f"{(after > before).sum()} got worse. Of {promised.sum()} called protected, {(promised * after > 0).sum()} match."
-    )
+    print(f"{(after > before).sum()} got worse. Of {promised.sum()} called protected, {matched} match.")
 
 
 def print_false_alarms(shared: Path, known: list[bytes]) -> None:

@@ -142,6 +142,23 @@ def test_a_face_that_is_less_like_its_owner_than_a_stranger_is_led_back(monkeypa
     assert likeness[0] < owner.likeness(new.sight.canvas) < likeness[1]
 
 
+def test_the_perturbation_takes_two_draws_further_apart(monkeypatch, old_face, owner, face):
+    still, faces = SimpleNamespace(preview_of=lambda _: lambda edits: 0), drawn(old_face, range(2))
+
+    def likeness():
+        canvases = []
+        for new in faces:
+            planes = perturbation.perturb(owner, new, old_face, SimpleNamespace(strength="balanced"), still)
+            paint_warp(photo := np.array(photos.head()), new.edit(face))
+            paint_warp(photo, warp_of(face, planes))
+            canvases.append(Canvases.cut(photo, [face], CPU))
+        return torch.dot(*(each.seen_by(built_in_checker(), each.pixels)[0] for each in canvases))
+
+    pulled = likeness()
+    monkeypatch.setattr(perturbation, "ROUNDS", [(loss, steps, 0) for loss, steps, _ in perturbation.ROUNDS])
+    assert pulled < likeness() - 0.15
+
+
 def test_a_shadow_beside_the_nose_is_kept(monkeypatch, old_face):
     wanted, (x, y) = first_stand_in(old_face), old_face.points[TIP] + MARGIN
     shadow = 0.35 * (-((places() - torch.stack([x + 10, y - 6])) / torch.tensor([5, 12])).square().sum(2) / 2).exp()

@@ -77,17 +77,17 @@ class Attack:
                 identities[recogniser] = F.normalize(rows - (share * (rows * alike).sum(1))[:, None] * alike)
         return replace(self, identities=identities)
 
-    def towards(self, blends: Tensor, pull: float, push: float = 1) -> "Attack":
+    def towards(self, blends: Tensor, pull: float) -> "Attack":
         """Also pull each face to a stranger: a blend of the kinds of face, which is the same to each recogniser.
 
-        The push alone sends all photos of a person the same way, and they go on matching each other. `pull` and `push`
-        are on one scale. What the stranger has in common with the owner is left out.
+        The push alone sends all photos of a person the same way, and they go on matching each other. A `pull` of 1
+        is as strong. What the stranger has in common with the owner is left out.
         """
         identities = dict(self.identities)
         for recogniser, own in self.identities.items():
             if recogniser.kinds is not None:
                 rows = pull * F.normalize(blends @ torch.from_numpy(recogniser.kinds)).to(own.device)
-                identities[recogniser] = F.normalize(push * own - rows + own * (rows * own).sum(1, keepdim=True))
+                identities[recogniser] = F.normalize(own - rows + own * (rows * own).sum(1, keepdim=True))
         return replace(self, identities=identities)
 
     def likeness(self, images: Tensor, step: int | None = None) -> Tensor:

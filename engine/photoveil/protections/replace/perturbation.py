@@ -6,6 +6,7 @@ from functools import cache, partial
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
+from torch.nn import functional as F
 
 from photoveil.find.align import CANVAS, Face
 from photoveil.find.plan import Target
@@ -17,12 +18,18 @@ from photoveil.protections.cloak.look import Look
 from photoveil.protections.contract import Still
 from photoveil.protections.replace.compositing import NewFace
 from photoveil.protections.replace.old_face import OldFace
+from photoveil.protections.replace.steering import previewer
 from photoveil.render.edits import Edit
 from photoveil_models.catalogue import weights_for
+from photoveil_models.recognisers import Recogniser
 
-ROUNDS = (0.005, 8, 0.9), (0.011, 5, 0.6), (0.02, 5, 0.3)
-"""Each round's loss of face SSIM against the new face, its steps, and its pull towards a random stranger, where 1
+ROUNDS = (0.006, 8, 1.5), (0.012, 5, 0.9), (0.02, 5, 0.4)
+"""Each round's loss of face SSIM against the new face, its steps, and its pull along the face's `_own_ways`, where 1
 equals the push from the owner. The pull keeps two photos of a person apart."""
+_FROM_THE_USUAL = 0.6
+"""Beside the pull. More keeps two photos further apart, but a face that is far from the average looks odd."""
+_LESS_FOR_A_CHILD = 0.8
+"""Of the pull. Children are so alike to a recogniser that hiding one takes the whole budget."""
 STRANGER, _EASING = -0.38, 0.15
 """The likeness to the owner that is aimed at, and within how much of it the push eases off.
 
@@ -53,17 +60,32 @@ def _push(owner: Attack, image: Tensor) -> float:
     return min(1, max(-1, (likeness - STRANGER) / _EASING))
 
 
+def _own_ways(owner: Attack, new: NewFace) -> dict[Recogniser, Tensor]:
+    """Away from the face that all photos of its owner would get, and further the way that chance took this one.
+
+    Neither leads to the owner or from them.
+    """
+    canvases, ways = owner.canvases, {}
+    both = torch.cat([previewer(new)(-new.stand_in.by_chance).to(canvases.pixels), canvases.pixels])
+    for recogniser, identity in owner.identities.items():
+        usual, own = (canvases.seen_by(recogniser, image[None]) for image in both)
+        way = F.normalize(own - usual * (own * usual).sum()) - _FROM_THE_USUAL * usual
+        ways[recogniser] = way - identity * (way * identity).sum()
+    return ways
+
+
 def perturb(owner: Attack, new: NewFace, old_face: OldFace, target: Target, still: Still) -> Tensor:
     """The perturbation of one face, as `Canvases.cloaks` gives it. It keeps off what a cloak has to."""
     device = owner.canvases.pixels.device
     look = Look.seen_in(new.sight).to(device)
     after = look.limiting(replace(owner.canvases, pixels=centre(new.wide, CANVAS).to(device)))
     owner, parameters = replace(owner, canvases=after), universal(device)[None]
-    preview, done = still.preview_of(target), 0
+    preview, ways, done = still.preview_of(target), _own_ways(owner, new), 0
     enough = ENOUGH_FOR_A_CHILD if old_face.child else ENOUGH[target.strength]
     for loss, steps, pull in ROUNDS:
         loss /= 1 + old_face.youth / 2 + _LESS_PER_TURN * max(0, abs(old_face.turn) - _TURNED)
-        attack = owner.towards(new.stand_in.stranger, pull, _push(owner, after.wearing(parameters)))
+        push, pull = _push(owner, after.wearing(parameters)), pull * (1 - _LESS_FOR_A_CHILD * old_face.youth)
+        attack = replace(owner, identities={r: F.normalize(push * owner.identities[r] - pull * ways[r]) for r in ways})
         parameters = attack.iterate(parameters, 1 - loss, steps, done=done, penalty=look.penalty)
         planes, done = after.cloaks(parameters)[0], done + steps
         if preview(partial(_edits, new, planes)) <= enough:

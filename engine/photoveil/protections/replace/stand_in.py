@@ -21,7 +21,6 @@ from photoveil.protections.replace.mesh import mesher
 from photoveil.protections.replace.old_face import OldFace
 from photoveil.protections.replace.selection import DRAWN_COLUMNS, select
 from photoveil.protections.replace.variations import variations
-from photoveil.runtime.model_set import probe
 from photoveil_models.catalogue import name_for
 from photoveil_models.nets.attribute import DRAWN, NAMES, load_population
 
@@ -49,8 +48,6 @@ _LESS_FOR_A_CHILD = 0.6
 """The variations are adults', and would give a child lines and heavy brows."""
 _GLOW = 0.04
 """As a logarithm: how much lighter than the skin around it a variation may make a place. More looks like a halo."""
-_NARROW_AXES = slice(10, 90)
-"""Of the axes along which kinds of face differ, the broadest first."""
 population = cache(load_population)
 
 
@@ -66,8 +63,8 @@ class StandIn:
     """1 x DRAWN: 1 to add it, -1 to take it away, 0 to leave it. As sensitive as the attributes."""
     amounts: Tensor
     """Of each of the `variations`, which make it somebody in particular."""
-    stranger: Tensor
-    """A random blend of the kinds of face, towards whom it is perturbed."""
+    by_chance: Tensor
+    """The part of those that another photo of its owner would not get."""
     boldness: float
     """The share of the usual amounts that it has."""
 
@@ -91,15 +88,6 @@ def _noise_for(seed: int, who: Tensor, count: int) -> Tensor:
     the other faces. Without the seed they say nothing of `who`.
     """
     return F.normalize(who) @ torch.randn(who.shape[1], count, generator=torch.Generator().manual_seed(seed))
-
-
-@cache
-def _strangers() -> Tensor:
-    """From normally distributed numbers to a blend of the kinds of face. It leaves out sex, age and origin."""
-    kinds = probe().kinds
-    assert kinds is not None
-    blends, lengths, _ = torch.linalg.svd(torch.from_numpy(kinds), full_matrices=False)
-    return (blends / lengths).T[_NARROW_AXES]
 
 
 def _enrolled_as(person: Person) -> tuple[Tensor, bytes] | None:
@@ -160,15 +148,16 @@ def stand_ins(old_face: OldFace, person: Person | None, options: Options, seed: 
     if enrolled := _enrolled_as(person) if person and options.stand_in == "steady" else None:
         who = enrolled[0]
         seed = int.from_bytes(hashlib.blake2b(enrolled[1] + str(options.seed).encode(), digest_size=7).digest())
-    counts = [len(NAMES), len(shelf.child), len(variations()) - len(DRAWN), len(_strangers())]
-    draws, luck, own_ways, stranger = _noise_for(seed, who, sum(counts)).split(counts, 1)
+    counts = [len(NAMES), len(shelf.child), len(variations()) - len(DRAWN)]
+    draws, luck, own_ways = _noise_for(seed, who, sum(counts)).split(counts, 1)
     flips = _flips(old_face, options, torch.special.ndtr(draws))
     costs = _misfits(old_face, flips) + _CHANCE * luck[0]
-    personal = _RANDOM_AMOUNT * own_ways - _UNLIKE_THE_OWNER * variations().of_person(who, old_face.youth)
-    amounts = torch.cat([_FLIPPED_AMOUNT * flips, personal], 1)[0]
+    by_chance = F.pad(_RANDOM_AMOUNT * own_ways[0], (len(DRAWN), 0))
+    unlike = -_UNLIKE_THE_OWNER * variations().of_person(who, old_face.youth)
+    amounts = torch.cat([_FLIPPED_AMOUNT * flips, unlike], 1)[0] + by_chance
     order, childrens = costs.argsort(), _childrens(old_face)
     children, adults = (iter(order[shelf.child[order] == kind].tolist()) for kind in (True, False))
     for share in BOLDNESS:
         rows = [*islice(children, childrens), *islice(adults, MIXED - childrens)]
         boldness = share * (1 - old_face.youth * _LESS_FOR_A_CHILD)
-        yield StandIn(rows, *_mixed(old_face, rows), flips, boldness * amounts, stranger @ _strangers(), boldness)
+        yield StandIn(rows, *_mixed(old_face, rows), flips, boldness * amounts, boldness * by_chance, boldness)

@@ -33,7 +33,7 @@ _CELLS, _POINTS_REACH, _STILL = 32, 3.0, 0.02
 """Of the preview's warp: its grid, the pixels over which a point pulls, and how soon it fades beyond the mesh."""
 
 
-def _previewer(new: NewFace) -> Callable[[Tensor], Tensor]:
+def previewer(new: NewFace) -> Callable[[Tensor], Tensor]:
     """From further amounts to about the canvas that they would give. It is quick, and has a gradient."""
     ways, net = variations(), mesher(CPU)
     squares = torch.cdist(places(_CELLS).flatten(0, 1), new.points).square()
@@ -74,7 +74,7 @@ def _limits(old_face: OldFace, stand_in: StandIn) -> Tensor:
 
 def steered(old_face: OldFace, new: NewFace) -> StandIn:
     """By Adam's steps, so that a way that shows little is used as much as one that shows more."""
-    preview, stand_in = _previewer(new), new.stand_in
+    preview, stand_in = previewer(new), new.stand_in
     limits = _limits(old_face, stand_in)
     further, velocity, squares = torch.zeros(3, len(limits))
     for step in range(STEPS):
