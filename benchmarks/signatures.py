@@ -6,7 +6,6 @@ FOLDER holds `_a` photos of LFW, under their own names, as another release has p
 """
 
 import argparse
-import io
 import itertools
 import zipfile
 from collections import Counter, defaultdict
@@ -14,15 +13,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from sklearn.linear_model import Ridge
 
-from benchmarks.judging import Scraper, group_photos, opened, pairs, posted
+from benchmarks.judging import Scraper, aligned, group_photos, opened, pairs, posted
 from photoveil import FaceChoice, Options, Protector, Result
 from photoveil.find import signatures
 from photoveil.find.align import SIDE, TEMPLATE
 from photoveil.find.detect import overlap
 from photoveil.find.earlier_work import EarlierWork, earlier_work
+from photoveil.find.face_parts import parts_of
 from photoveil.find.plan import Target, plan
 from photoveil.judge.verdict import SMALL_WIDTH
 from photoveil.options import Box
@@ -167,17 +166,20 @@ def taken_off(published: np.ndarray, direction: np.ndarray) -> np.ndarray:
 
 
 def print_leaks(shared: Path, people: list[tuple[bytes, bytes, Result]], known: list[bytes], count: int) -> None:
-    """A judge has another embedding space, so a signature is carried there by a linear map, fitted on strangers."""
+    """A judge has another embedding space, so what is stored is carried there by a linear map, fitted on others."""
     scraper = Scraper(shared, "judges")
     scraper.recognisers.insert(0, built_in_checker())
     with zipfile.ZipFile(shared / "data" / "faces-everyday.zip") as archive:
         names = [name for name in sorted(archive.namelist()) if name.endswith(".webp")]
-        faces = (Image.open(io.BytesIO(archive.read(name))) for name in names[1 :: len(names) // count])
+        faces = [opened(archive.read(name)) for name in names[1 :: len(names) // count]]
         strangers = [np.stack(each) for each in zip(*(scraper.embed_at(f, LANDMARKS) for f in faces), strict=True)]
     length = strangers[0].shape[1]
     reaches = strangers[0] @ directions(*known).T
     print(f"\nThe furthest reach of a stranger, in {reaches.size:,} pairs: {reaches.max():.2f}")
     maps = [np.eye(length), *(Ridge(0.1, fit_intercept=False).fit(strangers[0], to).coef_ for to in strangers[1:])]
+    squares = (aligned(face, LANDMARKS).astype(np.uint8) for face in faces)
+    sketches = unit(np.array([parts_of(square, square)[0].ravel() for square in squares], float))
+    from_sketch = [Ridge(0.1).fit(sketches, to).coef_ for to in strangers]
     rows: dict[str, list[list[float]]] = defaultdict(list)
     for first, second, result in people:
         if result.signature:
@@ -192,6 +194,8 @@ def print_leaks(shared: Path, people: list[tuple[bytes, bytes, Result]], known: 
             }
             for name, (stored, photo) in cases.items():
                 rows[name].append([(unit(stored @ m.T) @ own).max() for m, own in zip(maps, photo, strict=True)])
+            sketch = next(signatures.tables([result.signature]))["parts"][0, 0].ravel().astype(float)
+            rows["sketch, its original"].append([unit(m @ sketch) @ own for m, own in zip(from_sketch, a, strict=True)])
     print("\n| Matches (highest cosine) |", " | ".join(r.name for r in scraper.recognisers), "|")
     for name, values in rows.items():
         columns = zip(scraper.recognisers, np.transpose(values), strict=True)

@@ -1,6 +1,7 @@
 """Tell a cloaked face from a bare one by its pixels alone, wherever it was cloaked.
 
-A logistic model weighs the watermark, and what a small head on each cloaking recogniser sees in its last feature map.
+A logistic model weighs the watermark, what a small head on each cloaking recogniser sees in its last feature map, and
+the answer of the spotter, a net that looks only for cloaks.
 """
 
 from dataclasses import dataclass
@@ -15,11 +16,13 @@ from photoveil.find.watermark import carriers, watermark
 from photoveil.runtime.model_set import probe
 from photoveil_models.catalogue import weights_for
 from photoveil_models.recognisers import Recogniser, unit
+from photoveil_models.sessions import session_of
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 Weights = dict[str, np.ndarray]
+SPOTTER = "spotter.graph"
 _GROUPS_OF_AXES = 12
 _SHARP_STEP = 1
 """A face with more of the photo's pixels to an aligned one shows a recogniser no more."""
@@ -58,7 +61,13 @@ def _head(weights: Weights, name: str, maps: np.ndarray) -> np.ndarray:
     return (hidden.clip(min=0) @ weights[f"{name}.output"]) @ weights[f"{name}.places"]
 
 
-def features(weights: Weights, seen: Activations, steps: np.ndarray) -> np.ndarray:
+def spotted(spotter: "InferenceSession", squares: np.ndarray) -> np.ndarray:
+    """A logit a face. The spotter began as the first of the `readers`, and takes what that does."""
+    faces = readers()[0].inputs(squares.transpose(0, 3, 1, 2))
+    return np.array([spotter.run(None, {"image": face})[0].item() for face in faces])
+
+
+def features(weights: Weights, seen: Activations, logits: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """What the logistic model weighs, a row a face. `steps` are the sizes of their `Face.step`."""
     spread = ((seen.of_carriers - watermark().centre) @ watermark().axes) ** 2
     return np.column_stack(
@@ -67,20 +76,22 @@ def features(weights: Weights, seen: Activations, steps: np.ndarray) -> np.ndarr
             *(group.sum(1) for group in np.array_split(spread, _GROUPS_OF_AXES, 1)),
             *(np.log(np.linalg.norm(rows, axis=1)) for rows in seen.embeddings),
             np.log(steps.clip(max=_SHARP_STEP)),
+            logits,
         ]
     )
 
 
 @cache
-def _loaded() -> "tuple[Weights, list[InferenceSession]]":
+def _loaded() -> "tuple[Weights, list[InferenceSession], InferenceSession]":
     stored = load_file(weights_for("cloak_classifier"))
     sessions = [reader.session_with(stored.pop(f"{reader.name}.graph").tobytes()) for reader in readers()]
-    return {name: each.astype(np.float32) for name, each in stored.items()}, sessions
+    spotter = session_of(stored.pop(SPOTTER).tobytes())
+    return {name: each.astype(np.float32) for name, each in stored.items()}, sessions, spotter
 
 
 def cloak_score(pixels: np.ndarray, face: Face) -> float:
     """How far it lies above bare faces, in their standard deviations. Its mirror image counts too."""
-    (weights, sessions), square = _loaded(), crop(pixels, face)
-    seen = Activations.of(sessions, np.stack([square, square[:, ::-1]]))
-    rows = features(weights, seen, np.full(2, abs(face.step)))
+    (weights, sessions, spotter), square = _loaded(), crop(pixels, face)
+    both = np.stack([square, square[:, ::-1]])
+    rows = features(weights, Activations.of(sessions, both), spotted(spotter, both), np.full(2, abs(face.step)))
     return float(rows.mean(0) @ weights["weights"] + weights["bias"][0])

@@ -16,10 +16,10 @@ from photoveil.find.plan import Target
 from photoveil.find.signatures import LEAST_REACH, POSSIBLE_REACH, Likeness, likeness_to, lookup_key, narrowed
 from photoveil.runtime.parallel import all_of
 
-SURE, UNSURE, WITH_A_HINT = 2.4, 2.0, 1.2
+SURE, UNSURE, WITH_A_HINT = 2.3, 2.0, 1.2
 """The `cloak_score` from which a face is left alone, and that from which it is treated but not called hidden. The last
 is enough to leave it alone if it may be one that has a signature, or if another face of its frame came cloaked.
-About 0.3% and 1.3% of the held-out bare training faces reach the first two."""
+About 1% of the held-out bare training faces reach the second."""
 
 
 @dataclass(frozen=True)
