@@ -100,7 +100,7 @@ def print_copies(results: list[tuple[bytes, Result]], known: list[bytes]) -> Non
 def print_earlier(shared: Path, folder: Path) -> None:
     """One copy of each that is taken for new is cloaked again, and compared with another photo of its owner."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    scraper, rows = Scraper(shared, "judges"), []
+    scraper, rows = Scraper(shared, "judges"), list[list[int]]()
     with zipfile.ZipFile(shared / "data" / "faces-lfw.zip") as archive:
         for path in sorted(folder.iterdir()):
             missed = []

@@ -33,7 +33,7 @@ def _start() -> Student:
     load_graph(net, first.card.read(first.folder))
     net.head = nn.Sequential(Layer(128, 128, 1), Pooling(128, 128, 7, 7, groups=128), nn.Flatten(), nn.Linear(128, 1))
     nn.init.constant_(net.head.get_parameter("1.weight"), 3 / 7**2)
-    return net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return net.to(memory_format=torch.channels_last)
 
 
 def _varied(portrait: Portrait, cloaked: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
