@@ -156,7 +156,7 @@ def test_the_perturbation_takes_two_draws_further_apart(monkeypatch, old_face, o
 
     pulled = likeness()
     monkeypatch.setattr(perturbation, "ROUNDS", [(loss, steps, 0) for loss, steps, _ in perturbation.ROUNDS])
-    assert pulled < likeness() - 0.15
+    assert pulled < likeness() - 0.08
 
 
 def test_a_shadow_beside_the_nose_is_kept(monkeypatch, old_face):

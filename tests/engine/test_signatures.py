@@ -10,9 +10,11 @@ from photoveil import FaceChoice, Options, Protector
 from photoveil.find import signatures
 from photoveil.find.cloak_classifier import cloak_score
 from photoveil.find.earlier_work import SURE, UNSURE, WITH_A_HINT
-from photoveil.find.embed import describe
+from photoveil.find.embed import describe, embed
 from photoveil.find.plan import plan
+from photoveil.find.watermark import carriers, watermark
 from photoveil.runtime.model_set import built_in_checker, load_models
+from photoveil_models.recognisers import unit
 from tests import photos
 from tests.engine import scripted
 from tests.imaging.cloaks import again, next_shot, picture, reframed, restored
@@ -132,14 +134,16 @@ def test_a_cloak_without_a_signature_is_told_by_its_pixels(cloaked):
     assert [(each.code, each.faces) for each in report.remedies] == [("action", (0,)), ("not_cloaked", (0,))]
 
 
-def test_the_watermark_makes_a_cloak_easier_to_tell(monkeypatch):
-    def score():
+def test_a_cloak_is_steered_towards_the_watermark(monkeypatch):
+    def level():
         pixels = np.asarray(picture(protected(again(photos.head(), "PNG"), strength="light", fallback="none").data))
-        return cloak_score(pixels, plan(load_models(CLOAK, cloaks=False), pixels, CLOAK, ()).targets[0].face)
+        face, mark = plan(load_models(CLOAK, cloaks=False), pixels, CLOAK, ()).targets[0].face, watermark()
+        embedding = np.concatenate([unit(row) for row in embed(carriers(), pixels, face).values()])
+        return ((embedding - mark.centre) @ mark.axes) ** 2 @ mark.signs
 
-    watermarked = score()
+    watermarked = level()
     monkeypatch.setattr("photoveil.protections.cloak.attack.is_due", lambda *_: False)
-    assert watermarked > score() + 0.25, "It gains 0.45 to 0.8, by the seed and the processor."
+    assert watermarked > level() + 0.2, "It gains 0.3 to 0.9, by the seed."
 
 
 def test_a_face_in_doubt_that_was_softened_is_judged_as_any_other(monkeypatch):
