@@ -130,28 +130,28 @@ def test_variations_by_chance_make_two_draws_less_alike(monkeypatch, old_face):
     assert torch.pdist(varied).mean() > torch.pdist(embeddings(*drawn(old_face))).mean() + 0.15
 
 
+def perturbed(owner, new, old_face, face):
+    """Its canvas, cut from the painted photo."""
+    still = SimpleNamespace(preview_of=lambda _: lambda edits: 0)
+    planes = perturbation.perturb(owner, new, old_face, SimpleNamespace(strength="balanced"), still)
+    paint_warp(photo := np.array(photos.head()), new.edit(face))
+    paint_warp(photo, warp_of(face, planes))
+    return Canvases.cut(photo, [face], CPU)
+
+
 def test_a_face_that_is_less_like_its_owner_than_a_stranger_is_led_back(monkeypatch, old_face, owner, face):
     (new,), likeness = drawn(old_face, [0]), []
-    still = SimpleNamespace(preview_of=lambda _: lambda edits: 0)
     for aim in (-0.2, 0.9):
         monkeypatch.setattr(perturbation, "STRANGER", aim)
-        planes = perturbation.perturb(owner, new, old_face, SimpleNamespace(strength="balanced"), still)
-        paint_warp(photo := np.array(photos.head()), new.edit(face))
-        paint_warp(photo, warp_of(face, planes))
-        likeness.append(owner.likeness(Canvases.cut(photo, [face], CPU).pixels))
+        likeness.append(owner.likeness(perturbed(owner, new, old_face, face).pixels))
     assert likeness[0] < owner.likeness(new.sight.canvas) < likeness[1]
 
 
 def test_the_perturbation_takes_two_draws_further_apart(monkeypatch, old_face, owner, face):
-    still, faces = SimpleNamespace(preview_of=lambda _: lambda edits: 0), drawn(old_face, range(2))
+    faces = drawn(old_face, range(2))
 
     def likeness():
-        canvases = []
-        for new in faces:
-            planes = perturbation.perturb(owner, new, old_face, SimpleNamespace(strength="balanced"), still)
-            paint_warp(photo := np.array(photos.head()), new.edit(face))
-            paint_warp(photo, warp_of(face, planes))
-            canvases.append(Canvases.cut(photo, [face], CPU))
+        canvases = [perturbed(owner, new, old_face, face) for new in faces]
         return torch.dot(*(each.seen_by(built_in_checker(), each.pixels)[0] for each in canvases))
 
     pulled = likeness()

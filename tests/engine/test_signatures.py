@@ -91,7 +91,9 @@ def test_bare_faces_are_not_ours(cloaked, pair):
         assert max(cloak_score(pixels, target.face) for target in targets) < UNSURE
 
 
-@pytest.mark.parametrize("part", [(0, 0, 0.5, 0.5), (0.5, 0.5, 0.5, 0.5), (0.2, 0.65, 0.6, 0.25)])
+@pytest.mark.parametrize(
+    "part", [(0, 0, 0.5, 0.5), (0.5, 0, 0.5, 0.5), (0, 0.55, 1, 0.45), (0.5, 0.5, 0.5, 0.5), (0.2, 0.65, 0.6, 0.25)]
+)
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_a_partly_restored_face_is_not_ours_and_is_said_to_be_partly_bare(cloaked, part, mirrored):
     original, first = cloaked
