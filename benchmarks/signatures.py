@@ -1,16 +1,21 @@
 """Which copies of a protected face are known, with and without its signature, and which bare faces seem cloaked.
 
-python -m benchmarks.signatures SHARED [--people 30] [--studio 3] [--groups 2] [--earlier FOLDER]
+python -m benchmarks.signatures SHARED [--people 30] [--studio 3] [--groups 2] [--small 20] [--earlier CHECKOUT]
 
-FOLDER holds `_a` photos of LFW, under their own names, as another release has protected them.
+CHECKOUT holds the code of c2756ca.
 """
 
 import argparse
 import itertools
+import os
+import pickle
+import subprocess
+import sys
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 from sklearn.linear_model import Ridge
@@ -24,15 +29,31 @@ from photoveil.find.earlier_work import EarlierWork, earlier_work
 from photoveil.find.face_parts import parts_of
 from photoveil.find.plan import Target, plan
 from photoveil.judge.verdict import SMALL_WIDTH
+from photoveil.media.image import fingerprints
 from photoveil.options import Box
 from photoveil.runtime.model_set import built_in_checker, load_models
 from photoveil_models.recognisers import unit
-from tests.imaging.cloaks import again, reframed, restored
+from tests.imaging.cloaks import again, reframed, report_of, restored
 
 STRENGTHS = "balanced", "balanced", "light", "balanced", "balanced", "strong"
 ANSWERS = "left alone", "partly restored", "cloaked, needs a look", "taken for new", "not found"
 AGAIN = 20
 """So many people are also protected a second time."""
+EARLIER = 60
+_BY_A_RELEASE = """
+import pickle, sys
+from photoveil import Options, Protector
+from photoveil.imaging.fingerprints import make
+
+def protected(photo):
+    result = Protector(Options(retrieval="keep", seed=0)).protect(photo)
+    made, boxes = make(photo, result.data, result.report), [f.box for f in result.report.faces if f.action == "cloak"]
+    return result.data, made.data if made else b"", boxes
+
+pickle.dump(list(map(protected, pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
+"""
+SHRUNK = 0.22, 0.26, 0.3
+"""These make LFW's faces about 20 to 30 px wide."""
 LFW_CENTRE = 125 + 125j
 LANDMARKS = (np.stack([TEMPLATE.real, TEMPLATE.imag], 1) + 8) / (SIDE + 16)
 """Of a training face, which also stand in where none are found."""
@@ -87,7 +108,7 @@ def print_copies(results: list[tuple[bytes, Result]], known: list[bytes]) -> Non
         copies = [(name, data, lambda at: at) for name, data in (in_place | {"The original": original}).items()]
         for name, data, moved in [*reframed(after, boxes), *copies]:
             pixels, targets = planned(data)
-            for title, stored in ("With the signatures", known), ("Without them", []):
+            for title, stored in ("With the records", known), ("Without them", []):
                 faces = earlier_work(pixels, targets, stored)
                 for x, y, width, height in boxes:
                     size = f"{'under' if min(width, height) < SMALL_WIDTH else 'from'} {SMALL_WIDTH} px"
@@ -97,26 +118,46 @@ def print_copies(results: list[tuple[bytes, Result]], known: list[bytes]) -> Non
         print_counts(title, counts)
 
 
-def print_earlier(shared: Path, folder: Path) -> None:
+def records_of(original: bytes, result: Result) -> list[bytes]:
+    """Its signature and its traces, as the daemon keeps them."""
+    made = fingerprints.make(original, result.data, result.report)
+    traces = made and fingerprints.traces_in(made.data, result.report, signed=bool(result.signature))
+    return [each for each in (result.signature, traces) if each]
+
+
+def protected_by(release: Path, photos: list[bytes]) -> list[tuple[bytes, bytes | None]]:
+    """Each photo as that checkout protects it, and the traces that an upgrade takes from its history."""
+    its_code = {"PYTHONPATH": os.pathsep.join(str(release.resolve() / part) for part in ("engine", "models"))}
+    command = [sys.executable, "-c", _BY_A_RELEASE]
+    done = subprocess.run(command, input=pickle.dumps(photos), stdout=PIPE, env=os.environ | its_code, check=True)
+    return [
+        (data, fingerprints.traces_in(fingerprint, report_of(boxes), signed=False))
+        for data, fingerprint, boxes in pickle.loads(done.stdout)
+    ]
+
+
+def print_earlier(shared: Path, release: Path) -> list[bytes]:
     """One copy of each that is taken for new is cloaked again, and compared with another photo of its owner."""
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    scraper, rows = Scraper(shared, "judges"), list[list[int]]()
-    with zipfile.ZipFile(shared / "data" / "faces-lfw.zip") as archive:
-        for path in sorted(folder.iterdir()):
+    firsts, seconds = zip(*pairs(shared, "lfw", EARLIER), strict=True)
+    outputs, scraper = protected_by(release, list(firsts)), Scraper(shared, "judges")
+    traces = [each for _, each in outputs if each]
+    for title, known in ("Of another release, with its history", traces), ("Without it", []):
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        rows = list[list[int]]()
+        for first, second, (output, _) in zip(firsts, seconds, outputs, strict=True):
             missed = []
-            for name, data, moved in reframed(opened(path.read_bytes()), [(75, 65, 100, 120)]):
-                counts[name][answer := answer_at(moved(LFW_CENTRE), earlier_work(*planned(data), []))] += 1
+            for name, data, moved in reframed(opened(output), [(75, 65, 100, 120)]):
+                counts[name][answer := answer_at(moved(LFW_CENTRE), earlier_work(*planned(data), known))] += 1
                 missed += [data] if answer == ANSWERS[3] else []
+            counts["The original"][answer_at(LFW_CENTRE, earlier_work(*planned(first), known))] += 1
             if missed:
-                other = scraper.embed(opened(archive.read(path.name.replace("_a.", "_b."))), LANDMARKS)
-                second = protected(copy := missed[len(rows) % len(missed)])
-                both = (scraper.embed(posted(opened(data)), LANDMARKS) for data in (copy, second.data))
-                rows.append([*(scraper.matches(each, other).sum() for each in both), not second.report.reasons])
-    print_counts("Of another release", counts)
-    before, after, promised = np.transpose(rows)
-    matched = (promised * after > 0).sum()
-    print(f"\n{len(rows)} cloaked again: {before.sum()} matches before, and {after.sum()} after.", end=" ")
-    print(f"{(after > before).sum()} got worse. Of {promised.sum()} called protected, {matched} match.")
+                other, redone = scraper.embed(opened(second), LANDMARKS), protected(missed[len(rows) % len(missed)])
+                matched = scraper.matches(scraper.embed(posted(opened(redone.data)), LANDMARKS), other).any()
+                rows.append([not redone.report.reasons, matched and not redone.report.reasons])
+        print_counts(title, counts)
+        promised, broken = np.reshape(rows, (-1, 2)).sum(0)
+        print(f"\n{len(rows)} cloaked again. Of {promised:.0f} called protected, {broken:.0f} match.")
+    return traces
 
 
 def print_false_alarms(shared: Path, known: list[bytes]) -> None:
@@ -208,24 +249,25 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=30)
     parser.add_argument("--studio", type=int, default=3)
     parser.add_argument("--groups", type=int, default=2)
+    parser.add_argument("--small", type=int, default=20)
     parser.add_argument("--strangers", type=int, default=400)
     parser.add_argument("--earlier", type=Path)
     args = parser.parse_args()
     turns = zip(pairs(args.shared, "lfw", args.people), itertools.cycle(STRENGTHS))
     people = [(first, second, protected(first, strength=strength)) for (first, second), strength in turns]
     groups = (data for _, data in reversed(list(group_photos(args.shared))) if 3 <= len(Protector().find(data)) <= 8)
+    small = zip(pairs(args.shared, "lfw", args.small), itertools.cycle(SHRUNK))
     others = [
         *(first for first, _ in pairs(args.shared, "studio", args.studio)),
         *itertools.islice(groups, args.groups),
+        *(again(opened(second), scale=scale) for (_, second), scale in small),
     ]
     results = [(first, result) for first, _, result in people] + [(data, protected(data)) for data in others]
-    known = [result.signature for _, result in results if result.signature]
+    known = [each for original, result in results for each in records_of(original, result)]
     print_copies(results, known)
-    if args.earlier:
-        print_earlier(args.shared, args.earlier)
-    print_false_alarms(args.shared, known)
+    print_false_alarms(args.shared, known + (print_earlier(args.shared, args.earlier) if args.earlier else []))
     print("\n| Protected again | Faces | Left alone | Called hidden | Of those, not hidden from the original |")
-    print_second_cloaks("With the signatures", results[:AGAIN], known)
+    print_second_cloaks("With the records", results[:AGAIN], known)
     print_second_cloaks("Without them", results[:AGAIN], [])
     print_restored(Scraper(args.shared, "judges"), people[: AGAIN // 2])
     print_leaks(args.shared, people, known, args.strangers)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from photoveil_daemon.store.history.outputs import stored_signatures
+from photoveil_daemon.store.history.outputs import stored
 from tests import photos
 from tests.daemon.conftest import job_of
 from tests.daemon_process import DaemonProcess, wait_for
@@ -50,6 +50,19 @@ def test_a_brightened_output_is_flagged_and_not_cloaked_again(ours):
     assert ends(job_of(daemon, answer)) == LEFT_ALONE and picture(answer.content) == picture(copies["Brightness 80%"])
 
 
+def test_a_small_face_is_known_by_its_trace(ours):
+    daemon, *_ = ours
+    small = again(photos.hopper(), "PNG", scale=0.15)
+    answer = daemon.api("POST", "/protect", data=small, fallback="none")
+    (face,) = job_of(daemon, answer)["faces"]
+    assert face["action"] == "cloak" and face["box"][2] < 32
+    daemon.api("POST", "/protect", data=again(photos.head()), faces="cover")  # It waits for the last one's records.
+    with closing(sqlite3.connect(daemon.home.history)) as sql, sql:
+        sql.execute("DELETE FROM signatures WHERE digest IN (SELECT digest FROM traces)")
+    _, crop, _ = next(reframed(picture(answer.content), [face["box"]]))
+    assert ends(job_of(daemon, daemon.api("POST", "/protect", data=crop))) == LEFT_ALONE
+
+
 def test_its_original_is_cloaked_as_any_photo(ours):
     daemon, *_ = ours
     job = job_of(daemon, daemon.api("POST", "/protect", data=again(photos.head()), strength="light", fallback="none"))
@@ -67,8 +80,8 @@ def test_a_screenshot_in_a_watched_folder_waits_for_a_look(ours, tmp_path):
 
 def test_signatures_reach_no_answer_and_no_log(ours):
     daemon, *_ = ours
-    with stored_signatures(daemon.home) as stored:
-        start = next(stored)[:12]
+    with stored(daemon.home, "signatures") as signatures:
+        start = next(signatures)[:12]
     told = [daemon.api("GET", path) for path in ("/jobs", "/status")]
     text = "".join([*(answer.text for answer in told), daemon.output.read_text()])
     assert all(answer.ok for answer in told)

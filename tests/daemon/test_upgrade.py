@@ -161,6 +161,18 @@ def test_an_old_cover_is_passed_on_and_an_old_cloak_is_neither_cloaked_again_nor
     assert "older_method" in [note["code"] for note in job["notes"]]
 
 
+def test_a_crop_of_an_old_cloak_is_known_by_what_the_old_history_holds(daemon, root):
+    if root.name == "dbc4ab8":
+        pytest.skip("That release kept no fingerprints.")
+    cloaked = opened((root / "in-place/cloaked.jpg").read_bytes())
+    crop = saved(cloaked.crop((11, 6, cloaked.width - 4, cloaked.height - 9)), "PNG")
+    answer = daemon.api("POST", "/protect", data=crop, faces="cloak", retrieval="keep")
+    assert [(face["action"], face["verdict"]) for face in job_of(daemon, answer)["faces"]] == [
+        ("keep", "protected_before")
+    ]
+    assert opened(answer.content).tobytes() == opened(crop).tobytes()
+
+
 def test_a_library_gets_new_copies_once_and_an_original_comes_back(daemon, root):
     runs = [json.loads(daemon.cli_here("protect", root / "library", "--faces", "cover", "--json").stdout) for _ in "12"]
     assert [(run["resumed"], run["method_version"]) for run in runs] == [

@@ -131,15 +131,15 @@ class FileProtector:
         """
         work = partial(self.call, engine_calls.protect, data, request.options, request.choices)
         result: Result = work()
-        may_be_ours = result.embeddings and self.outputs.any_signatures()
-        if may_be_ours and (known := self.call(engine_calls.signature_for, self.outputs.home, result.embeddings)):
-            result = work(known)
-        return result
+        may_be_ours = result.embeddings and self.outputs.any_faces()
+        faces = result.embeddings, result.patches
+        known = self.call(engine_calls.signatures_for, self.outputs.home, *faces) if may_be_ours else ()
+        return work(*known) if known else result
 
     def recognise(self, data: bytes, saved_over: Output | None = None) -> tuple[Output | None, bool]:
         """The output whose picture this is, and whether all of its change is still there.
 
-        No fingerprint outlasts a crop. So an unknown picture that was `saved_over` an output counts as an edit of it.
+        Only its faces tell a crop. So an unknown picture that was `saved_over` an output counts as an edit of it.
         """
         if not self.outputs.any_changed():
             return None, False

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,21 +111,31 @@ def compare(data: bytes, stored: Sequence[bytes]) -> "list[Kinship]":
     return fingerprints.compare(data, stored)
 
 
-def fingerprint(original: bytes, result: Result) -> tuple[bytes, tuple[int, ...]] | None:
-    """Its data and its keys: plain values, so that the caller need not import the decoders to read them."""
+def fingerprint(original: bytes, result: Result) -> tuple[bytes, tuple[int, ...], bytes | None] | None:
+    """Its data, keys and traces: plain values, so that the caller need not import the decoders to read them."""
     from photoveil.media.image import fingerprints
 
     made = fingerprints.make(original, result.data, result.report)
-    return (made.data, made.keys) if made else None
+    return made and (
+        made.data,
+        made.keys,
+        fingerprints.traces_in(made.data, result.report, signed=bool(result.signature)),
+    )
 
 
-def signature_for(home: Home, faces: Sequence[bytes]) -> bytes | None:
-    """The part of the stored signatures that knows any of these faces."""
+def signatures_for(home: Home, embeddings: Sequence[bytes], patches: Sequence[bytes]) -> list[bytes]:
+    """The parts of the stored signatures and traces that know any of a `Result`'s faces."""
     from photoveil.find.signatures import narrowed
-    from photoveil_daemon.store.history.outputs import stored_signatures
+    from photoveil.media.image.fingerprints import traces
+    from photoveil.runtime.parallel import all_of
+    from photoveil_daemon.store.history.outputs import stored
 
-    with stored_signatures(home) as signatures:
-        return narrowed(signatures, faces)
+    with stored(home, "signatures") as signatures:
+        signature = narrowed(signatures, embeddings)
+    with stored(home, "traces") as rows:
+        searched = list(rows) if patches else []
+    found = all_of([partial(traces.find, searched, patch) for patch in patches]) if searched else []
+    return list(filter(None, [signature, *(each.trace for each in found if each and each.changed)]))
 
 
 def check_count_of_others(count: int) -> None:

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 MOST_AT_ONCE = min(4 * (os.cpu_count() or 1), 16)
 """Results are saved in order, so this leaves the other cores work while one photo takes long."""
-_NEED_NO_MODEL = (engine_calls.look_up, engine_calls.compare, engine_calls.fingerprint, engine_calls.signature_for)
+_NEED_NO_MODEL = (engine_calls.look_up, engine_calls.compare, engine_calls.fingerprint, engine_calls.signatures_for)
 _SECONDS_TO_NOTICE_A_CANCEL = 0.1
 
 

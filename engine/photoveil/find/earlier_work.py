@@ -1,4 +1,4 @@
-"""Which of a frame's faces came cloaked or replaced, by their signatures and by the cloak classifier.
+"""Which of a frame's faces came cloaked or replaced, by their signatures, their traces and the cloak classifier.
 
 A second cloak or replacement would be worked out against the changed face, and so lead back to the real one.
 """
@@ -14,12 +14,15 @@ from photoveil.find.align import CANVAS, SIDE, crop
 from photoveil.find.cloak_classifier import cloak_score
 from photoveil.find.plan import Target
 from photoveil.find.signatures import LEAST_REACH, POSSIBLE_REACH, Likeness, likeness_to, lookup_key, narrowed
+from photoveil.media.image.fingerprints import traces
 from photoveil.runtime.parallel import all_of
 
 SURE, UNSURE, WITH_A_HINT = 2.3, 2.0, 1.2
 """The `cloak_score` from which a face is left alone, and that from which it is treated but not called hidden. The last
 is enough to leave it alone if it may be one that has a signature, or if another face of its frame came cloaked.
 About 1% of the held-out bare training faces reach the second."""
+WORTH_A_SEARCH = 0.2
+"""The score from which a face is looked for among the traces. That spares over half of the bare ones."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class EarlierWork:
     """What is to be done with the face, now that this is known."""
     key: bytes | None = None
     """Its `lookup_key`, if anything was asked for it."""
+    patch: bytes | None = None
+    """If it is worth a search among the traces."""
     seems_cloaked: bool = False
     """By the classifier, which can be wrong."""
     overruled: bool = False
@@ -41,6 +46,19 @@ def _evidence(pixels: np.ndarray, target: Target) -> tuple[bytes | None, float]:
     return lookup_key(pixels, target), cloak_score(pixels, target.face) if scored else 0
 
 
+def _likeness(pixels: np.ndarray, target: Target, signature: bytes | None, key: bytes | None) -> Likeness:
+    if not (key and signature):
+        return Likeness()
+    return likeness_to(signature, key, crop(pixels, target.face, CANVAS, SIDE / CANVAS))
+
+
+def _with_traces(likeness: Likeness, patch: bytes | None, stored: Sequence[bytes]) -> Likeness:
+    """A signature tells more, so traces are asked only where none knows the face."""
+    unknown = likeness.reach < LEAST_REACH and not likeness.partly_restored
+    found = traces.find(stored, patch) if unknown and patch else None
+    return Likeness(LEAST_REACH, partly_restored=not found.whole) if found and found.changed else likeness
+
+
 def earlier_work(pixels: np.ndarray, targets: Sequence[Target], signatures: Sequence[bytes]) -> list[EarlierWork]:
     """One for each target.
 
@@ -49,11 +67,13 @@ def earlier_work(pixels: np.ndarray, targets: Sequence[Target], signatures: Sequ
     """
     evidence = all_of([partial(_evidence, pixels, target) for target in targets])
     signature = narrowed(signatures, [key for key, _ in evidence if key])
+    patches = [
+        traces.patch_of(pixels, target.face.box) if score >= WORTH_A_SEARCH else None
+        for target, (_, score) in zip(targets, evidence, strict=True)
+    ]
     likenesses = [
-        likeness_to(signature, key, crop(pixels, target.face, CANVAS, SIDE / CANVAS))
-        if key and signature
-        else Likeness()
-        for target, (key, _) in zip(targets, evidence, strict=True)
+        _with_traces(_likeness(pixels, target, signature, key), patch, signatures)
+        for target, (key, _), patch in zip(targets, evidence, patches, strict=True)
     ]
     beside_ours = any(each.reach >= LEAST_REACH for each in likenesses) or any(score >= SURE for _, score in evidence)
 
@@ -69,4 +89,5 @@ def earlier_work(pixels: np.ndarray, targets: Sequence[Target], signatures: Sequ
             return EarlierWork(target, key, overruled=sure)
         return EarlierWork(left_alone if sure else target, key, seems_cloaked=sure or score >= UNSURE)
 
-    return [of_face(target, *each, like) for target, each, like in zip(targets, evidence, likenesses, strict=True)]
+    faces = zip(targets, evidence, likenesses, patches, strict=True)
+    return [replace(of_face(target, *each, likeness), patch=patch) for target, each, likeness, patch in faces]

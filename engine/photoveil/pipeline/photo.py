@@ -54,7 +54,7 @@ class _PhotoMedium:
         progress: Progress,
     ) -> None:
         self._data, self._frames = data, list[PhotoFrame]()
-        self._signatures, self.embeddings = signatures, list[bytes]()
+        self._signatures, self.embeddings, self.patches = signatures, list[bytes](), list[bytes]()
         self._unpainted = [decode(data)]
         """Decoding again for a second attempt spares every other photo the memory of a copy."""
         models, downloading = load_models(options, choices), partial(progress, "downloading models")
@@ -89,6 +89,7 @@ class _PhotoMedium:
                 planned = self._plan(frame, animated=len(frames) > 1)
                 earlier = earlier_work(frame.pixels, planned.targets, self._signatures)
                 self.embeddings += [face.key for face in earlier if face.key]
+                self.patches += [face.patch for face in earlier if face.patch]
                 self._frames.append(PhotoFrame(self.run, frame, planned, earlier, animated=bool(frames.timing)))
             touched |= self._frames[frame.index].paint(frame, part)
         return touched
@@ -148,4 +149,4 @@ def protect(
 
         report = replace(report, attribute_privacy=attribute_privacy(options))
     signature = signature_of(subject.signature_rows for subject in medium.subjects)
-    return Result(medium.file.data, report, signature, tuple(medium.embeddings))
+    return Result(medium.file.data, report, signature, tuple(medium.embeddings), tuple(medium.patches))

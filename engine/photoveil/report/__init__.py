@@ -166,6 +166,8 @@ class Result:
     """Of the faces that were cloaked or replaced, to be kept for `Protector.protect`. It matches no bare face."""
     embeddings: tuple[bytes, ...] = field(default=(), repr=False)
     """Of the faces as they came, to compare with signatures that are kept elsewhere. They match: never store them."""
+    patches: tuple[bytes, ...] = field(default=(), repr=False)
+    """Small pictures of some of them, to compare with traces. Never store these either."""
 
 
 @dataclass(frozen=True)

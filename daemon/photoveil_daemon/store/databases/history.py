@@ -74,6 +74,21 @@ def _add_watched_paths(sql: sqlite3.Connection) -> None:
     )
 
 
+def _traces_of(fingerprint: bytes, report: str, signed: bool) -> bytes | None:
+    from photoveil.media.image.fingerprints import traces_in
+
+    return traces_in(fingerprint, report_from(json.loads(report)), signed=signed)
+
+
+def _add_traces(sql: sqlite3.Connection) -> None:
+    sql.create_function("traces_of", 3, _traces_of)
+    sql.execute("CREATE TABLE traces (digest TEXT PRIMARY KEY, traces BLOB NOT NULL)")
+    sql.execute(  # A photo that has none breaks the NOT NULL, and is ignored.
+        "INSERT OR IGNORE INTO traces SELECT digest, traces_of(fingerprint, report, signature IS NOT NULL) "
+        "FROM pictures JOIN outputs USING (digest) LEFT JOIN signatures USING (digest)"
+    )
+
+
 _MIGRATIONS: tuple[Migration, ...] = (
     # What filters and plots read stands apart from the bulky reports, so that a scan of 100,000 jobs reads little.
     """
@@ -116,6 +131,7 @@ _MIGRATIONS: tuple[Migration, ...] = (
     """,
     _add_watched_paths,
     "CREATE TABLE signatures (digest TEXT PRIMARY KEY, signature BLOB NOT NULL);",
+    _add_traces,
 )
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from photoveil.options import FaceAction, Options
 from photoveil.report import Report
@@ -37,7 +37,7 @@ class Output:
 
 
 class Outputs:
-    """Owns the tables `outputs`, `known_options`, `pictures`, `picture_keys` and `signatures`.
+    """Owns the tables `outputs`, `known_options`, `pictures`, `picture_keys`, `signatures` and `traces`.
 
     They hold no paths or times, and outlive the history: forgetting would protect a folder's photos again.
     """
@@ -70,8 +70,10 @@ class Outputs:
             if signature:
                 sql.execute("INSERT OR REPLACE INTO signatures VALUES (?, ?)", (output.digest, signature))
 
-    def remember_picture(self, digest: str, fingerprint: bytes, keys: Sequence[int]) -> None:
+    def remember_picture(self, digest: str, fingerprint: bytes, keys: Sequence[int], traces: bytes | None) -> None:
         with self._database.transaction() as sql:
+            if traces:
+                sql.execute("INSERT OR REPLACE INTO traces VALUES (?, ?)", (digest, traces))
             sql.execute("INSERT OR REPLACE INTO pictures VALUES (?, ?)", (digest, fingerprint))
             sql.executemany("INSERT OR IGNORE INTO picture_keys VALUES (?, ?)", [(key, digest) for key in keys])
 
@@ -90,8 +92,8 @@ class Outputs:
     def any_changed(self) -> bool:
         return bool(self._database.query("SELECT 1 FROM outputs WHERE changed LIMIT 1"))
 
-    def any_signatures(self) -> bool:
-        return bool(self._database.query("SELECT 1 FROM signatures LIMIT 1"))
+    def any_faces(self) -> bool:
+        return bool(self._database.query("SELECT 1 FROM signatures UNION ALL SELECT 1 FROM traces LIMIT 1"))
 
     def pictures(self, keys: Sequence[int]) -> dict[str, bytes]:
         """The fingerprints that have one of these keys, by their output's digest, newest first."""
@@ -101,7 +103,7 @@ class Outputs:
 
 
 @contextmanager
-def stored_signatures(home: Home) -> Iterator[Iterator[bytes]]:
-    """The face signatures of all outputs. They are too many to send, so the worker reads them for itself."""
+def stored(home: Home, table: Literal["signatures", "traces"]) -> Iterator[Iterator[bytes]]:
+    """Those of all outputs. They are too many to send, so the worker reads them for itself."""
     with closing(open_history(home)) as database, database.transaction() as sql:
-        yield (signature for (signature,) in sql.execute("SELECT signature FROM signatures"))
+        yield (data for _, data in sql.execute(f"SELECT * FROM {table}"))

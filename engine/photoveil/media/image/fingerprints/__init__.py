@@ -10,17 +10,18 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
+from photoveil.action_table import ACTIONS
 from photoveil.media.image.decoding import bands, decode, read_pixels, upright
 from photoveil.media.image.encoding import images, on_white
-from photoveil.media.image.fingerprints import keys
-from photoveil.media.image.fingerprints.changes import Distances, StoredChange
+from photoveil.media.image.fingerprints import keys, traces
+from photoveil.media.image.fingerprints.changes import Distances, StoredChange, place_of
 from photoveil.media.image.fingerprints.outline import Outline
 from photoveil.media.image.limits import refusing_when_memory_ends
 from photoveil.media.image.photo import Frame, Photo
 from photoveil.media.image.source import open_source
 from photoveil.report import FaceReport, Report
 
-__all__ = ["Fingerprint", "Kinship", "compare", "lookup_keys", "make"]
+__all__ = ["Fingerprint", "Kinship", "compare", "lookup_keys", "make", "traces_in"]
 
 VERSION = 1
 
@@ -29,6 +30,7 @@ Kinship = Literal["output", "original", "edited", "other"]
 
 _COUNT = struct.Struct(">H")
 _FINEST_OF_OUTPUT, _FINEST_OF_ORIGINAL = 512, 128  # Cells along the longer side. The output must match closely.
+_SIGNED_WIDTH = 48  # From about this many pixels, a face's signature knows it well.
 _SIDE_FOR_KEYS = 500  # A JPEG is decoded at a half, a quarter or an eighth of its size, as long as it keeps this.
 
 
@@ -131,6 +133,16 @@ def _frames(stored: bytes) -> list[_Frame]:
         return [_Frame.read(file) for _ in range(count if version == VERSION else 0)]
     except struct.error:
         return []
+
+
+def traces_in(stored: bytes, report: Report, *, signed: bool) -> bytes | None:
+    """Of the output's cloaked and replaced faces. If it was `signed`, only of those that its signature may miss."""
+    faces = [face for face in _treated(report) if ACTIONS[face.action].optimised]
+    faces, rows = [face for face in faces if not signed or face.box[2] < _SIGNED_WIDTH], b""
+    for index, frame in enumerate(_frames(stored)):
+        places = [place_of(face.box, frame.output.size) for face in faces if face.frame == index]
+        rows += traces.traces_of([change for change in frame.changes if change.place in places], frame.output.size)
+    return traces.VERSION + rows if rows else None
 
 
 def _kinship(frames: Sequence[_Frame], greys: Sequence[Image.Image]) -> Kinship:

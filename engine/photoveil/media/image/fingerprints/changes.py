@@ -11,23 +11,30 @@ from PIL import Image
 from photoveil.media.image.fingerprints.waves import Place, amplitudes, apart, wrapped
 from photoveil.options import Box
 
-_BANDS = (5, 8, 13, 24)  # Half waves across the box. A copy shows a band if it has two pixels for each.
-_WAVES_PER_BAND = 12  # The waves kept of each band: those that the change moved most.
-_FADE = 0.25
-_PERIOD = 4.0  # Grey levels: several times a cloak's amplitudes, and less than a face's own.
+BANDS = (5, 8, 13, 24)  # Half waves across the box. A copy shows a band if it has two pixels for each.
+WAVES_PER_BAND = 12  # The waves kept of each band: those that the change moved most.
+FADE = 0.25
+PERIOD = 4.0  # Grey levels: several times a cloak's amplitudes, and less than a face's own.
 _MAX_ALONG, _MAX_ASIDE = 0.25, 0.9  # How far a copy may stray, in lengths of the change: along it, and at all.
 _MAX_NOISE = 0.45  # Grey levels. An unrelated picture is 1.15 away, as its remainders are random.
 _FAINTEST = 0.03
-_COUNT = len(_BANDS) * _WAVES_PER_BAND
-_LAYOUT = struct.Struct(f">4f{2 * _COUNT}s{_COUNT}s{_COUNT}s")
+COUNT = len(BANDS) * WAVES_PER_BAND
+_LAYOUT = struct.Struct(f">4f{2 * COUNT}s{COUNT}s{COUNT}s")
 
 
 def _size(differences: np.ndarray) -> float:
     return float(np.sqrt(np.mean(differences**2)))
 
 
+def place_of(box: Box, size: tuple[int, int]) -> Place:
+    """Rounded as it is stored."""
+    x, y, width, height = box
+    left, top, right, bottom = np.divide([x, y, x + width, y + height], size * 2, dtype=np.float32).clip(0, 1).tolist()
+    return left, top, right, bottom
+
+
 def _waves(grey: Image.Image, place: Place) -> np.ndarray:
-    return amplitudes(grey, place, _BANDS[-1], _FADE).ravel()
+    return amplitudes(grey, place, BANDS[-1], FADE).ravel()
 
 
 @dataclass(frozen=True)
@@ -68,20 +75,17 @@ class StoredChange:
 
     @classmethod
     def of(cls, before: Image.Image, after: Image.Image, box: Box) -> "StoredChange":
-        x, y, width, height = box
-        corners = np.divide([x, y, x + width, y + height], after.size * 2, dtype=np.float32)  # As it is stored.
-        left, top, right, bottom = corners.clip(0, 1).tolist()
-        place = (left, top, right, bottom)
-        output, original = (wrapped(_waves(grey, place), _PERIOD) for grey in (after, before))
-        order = np.argsort(-np.abs(apart(output, original, _PERIOD)), kind="stable")
+        place = place_of(box, after.size)
+        output, original = (wrapped(_waves(grey, place), PERIOD) for grey in (after, before))
+        order = np.argsort(-np.abs(apart(output, original, PERIOD)), kind="stable")
         order = order[order > 0]  # The mean level is the first thing that a conversion of colours moves.
-        bands = np.searchsorted(_BANDS, np.maximum(*np.divmod(order, _BANDS[-1])), side="right")
-        chosen = np.concatenate([order[bands == band][:_WAVES_PER_BAND] for band in range(len(_BANDS))])
+        bands = np.searchsorted(BANDS, np.maximum(*np.divmod(order, BANDS[-1])), side="right")
+        chosen = np.concatenate([order[bands == band][:WAVES_PER_BAND] for band in range(len(BANDS))])
         return cls(place, chosen, output[chosen], original[chosen])
 
     @property
     def size(self) -> float:
-        return _size(apart(self.output, self.original, _PERIOD))
+        return _size(apart(self.output, self.original, PERIOD))
 
     @property
     def exceeds_saving_noise(self) -> bool:
@@ -92,15 +96,15 @@ class StoredChange:
         """None where the place is under ten pixels wide, too few for any recogniser."""
         left, top, right, bottom = self.place
         width, height = (right - left) * grey.width, (bottom - top) * grey.height
-        count = _WAVES_PER_BAND * sum(2 * band <= round(min(width, height)) for band in _BANDS)
+        count = WAVES_PER_BAND * sum(2 * band <= round(min(width, height)) for band in BANDS)
         if not count:
             return None
         chosen, output, original = self.chosen[:count], self.output[:count], self.original[:count]
         waves = _waves(grey, self.place)[chosen]
-        found = wrapped(waves, _PERIOD)
-        ways = np.stack([apart(*ends, _PERIOD) for ends in ((found, output), (found, original), (output, original))], 1)
+        found = wrapped(waves, PERIOD)
+        ways = np.stack([apart(*ends, PERIOD) for ends in ((found, output), (found, original), (output, original))], 1)
         # Shrinking blurs or sharpens a small face by more than a cloak changes it. That direction tells nothing.
-        blur = (waves - amplitudes(grey, self.place, _BANDS[-1], _FADE, blurred=True).ravel()[chosen])[:, None]
+        blur = (waves - amplitudes(grey, self.place, BANDS[-1], FADE, blurred=True).ravel()[chosen])[:, None]
         return Distances(*map(_size, (ways - blur @ np.linalg.lstsq(blur, ways)[0]).T))
 
     def to_bytes(self) -> bytes:
@@ -112,6 +116,6 @@ class StoredChange:
     def read(cls, file: io.BytesIO) -> "StoredChange":
         left, top, right, bottom, chosen, *sides = _LAYOUT.unpack(file.read(_LAYOUT.size))
         waves = np.frombuffer(chosen, ">u2")
-        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1) or waves.max() >= _BANDS[-1] ** 2:
+        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1) or waves.max() >= BANDS[-1] ** 2:
             raise struct.error("not a change")
         return cls((left, top, right, bottom), waves, *(np.frombuffer(side, np.uint8) for side in sides))

@@ -11,16 +11,16 @@ _STRIP_PIXELS = 1 << 20
 _BLUR = np.array([1, 6, 1], np.float32) / 8
 
 
-def _cosines(start: float, stop: float, count: int, fade: float) -> tuple[int, np.ndarray]:
+def cosines(start: float, stop: float, count: int, fade: float) -> tuple[int, np.ndarray]:
     """The first pixel between two places on an axis, and `count` x pixels weights."""
     first = int(start)
     places = ((np.arange(first, np.ceil(stop)) + 0.5 - start) / (stop - start)).clip(0, 1)
     window = np.sin((np.minimum(places, 1 - places) / fade).clip(0, 1) * np.pi / 2) ** 2
-    cosines = np.cos(np.pi * np.arange(count)[:, None] * places) * window * 2**0.5 / (stop - start)
-    cosines[0] /= 2**0.5
+    weights = np.cos(np.pi * np.arange(count)[:, None] * places) * window * 2**0.5 / (stop - start)
+    weights[0] /= 2**0.5
     # Each pixel grid rounds these sums differently, and the mean level would leak into every wave through that.
-    cosines[1:] -= cosines[1:].sum(1, keepdims=True) * window / max(window.sum(), 1e-9)
-    return first, cosines.astype(np.float32)
+    weights[1:] -= weights[1:].sum(1, keepdims=True) * window / max(window.sum(), 1e-9)
+    return first, weights.astype(np.float32)
 
 
 def amplitudes(grey: Image.Image, place: Place, count: int, fade: float, *, blurred: bool = False) -> np.ndarray:
@@ -28,8 +28,8 @@ def amplitudes(grey: Image.Image, place: Place, count: int, fade: float, *, blur
 
     The cosines are sampled at the picture's own pixels: resampling would blur a small copy by more than a cloak does.
     """
-    left, across = _cosines(place[0] * grey.width, place[2] * grey.width, count, fade)
-    top, down = _cosines(place[1] * grey.height, place[3] * grey.height, count, fade)
+    left, across = cosines(place[0] * grey.width, place[2] * grey.width, count, fade)
+    top, down = cosines(place[1] * grey.height, place[3] * grey.height, count, fade)
     if blurred:  # Blurring the cosines is the same as blurring the picture.
         across, down = (np.array([np.convolve(wave, _BLUR, "same") for wave in one]) for one in (across, down))
     width, height = across.shape[1], down.shape[1]
@@ -42,7 +42,7 @@ def amplitudes(grey: Image.Image, place: Place, count: int, fade: float, *, blur
 
 def wrapped(values: np.ndarray, period: float) -> np.ndarray:
     """Bytes that keep each value's remainder alone. Near values stay near, and the values themselves are gone."""
-    return (np.round(values * 256 / period).astype(np.int64) % 256).astype(np.uint8)
+    return np.round(values * 256 / period).astype(np.int32).astype(np.uint8)
 
 
 def apart(first: np.ndarray, second: np.ndarray, period: float) -> np.ndarray:
