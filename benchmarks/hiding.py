@@ -1,16 +1,19 @@
 """The product's hiding against image search by other people's models, each named as in the loss or not."""
 
 from collections import Counter
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
+import torch
 from PIL import Image
 from skimage.metrics import structural_similarity
 
+from benchmarks.judging import whole_photos
 from benchmarks.searchers import MODELS, Searcher
 from benchmarks.searching import parser, row
 from photoveil import Options, Protector
-from photoveil.media.image import as_posted, decode
+from photoveil.media.image import as_posted, decode, shrink
 from photoveil.options import Strength
 from photoveil.protections.hiding import load_hider
 from tests.photos import saved
@@ -36,6 +39,14 @@ def _cropped(photo: np.ndarray) -> np.ndarray:
     return photo[:, margin:-margin]
 
 
+def _with_cars(shared: Path, gallery: Photos) -> tuple[Photos, list[np.ndarray], torch.Tensor]:
+    """The gallery with one more class, and the other photos of cars at the size that a site shows, to be protected."""
+    cars = [shrink(decode(data).frames[0]) for _, data in whole_photos(shared, "plates")]
+    labels = torch.full((len(cars),), CLASSES)
+    known = Photos("gallery-cars", gallery.pixels + cars[::3], torch.cat([gallery.labels, labels[::3]]))
+    return known, cars[1::3] + cars[2::3], labels[len(cars[::3]) :]
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--private", type=int, default=2, help="photos a class to protect")
@@ -44,10 +55,13 @@ def main() -> None:
     arguments.add_argument("--retrieval", choices=("auto", "hide"), default="auto")
     arguments.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     arguments.add_argument("--noise", action="store_true", help="add a row for random noise")
+    arguments.add_argument("--cars", action="store_true", help="protect large photos, which are all of cars")
     args = arguments.parse_args()
     test = load_photos(args.shared, "retrieval", "test", GALLERY + args.skip + args.private)
     gallery = Photos("gallery", test.pixels[: GALLERY * CLASSES], test.labels[: GALLERY * CLASSES])
     originals, labels = test.pixels[-args.private * CLASSES :], test.labels[-args.private * CLASSES :]
+    if args.cars:
+        gallery, originals, labels = _with_cars(args.shared, gallery)
     searchers = {name: Searcher.of(name, gallery, args.cache) for name in args.models}
 
     def report(label: str, photos: list[np.ndarray], ssim: float | str, in_loss: tuple[str, ...] = ()) -> None:

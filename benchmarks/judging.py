@@ -37,10 +37,14 @@ def with_further_photos(shared: Path) -> Iterator[list[bytes]]:
                 yield photos
 
 
-def group_photos(shared: Path) -> Iterator[tuple[str, bytes]]:
-    with zipfile.ZipFile(shared / "data" / "groups.zip") as archive:
+def whole_photos(shared: Path, of_set: str) -> Iterator[tuple[str, bytes]]:
+    with zipfile.ZipFile(shared / "data" / f"{of_set}.zip") as archive:
         for name in sorted(file for file in archive.namelist() if file.endswith(".jpg")):
             yield name, archive.read(name)
+
+
+def group_photos(shared: Path) -> Iterator[tuple[str, bytes]]:
+    return whole_photos(shared, "groups")
 
 
 def save_sheet(path: Path, pictures: Sequence[np.ndarray], across: int) -> None:
