@@ -153,7 +153,7 @@ def print_earlier(shared: Path, release: Path) -> list[bytes]:
             if missed:
                 other, redone = scraper.embed(opened(second), LANDMARKS), protected(missed[len(rows) % len(missed)])
                 matched = scraper.matches(scraper.embed(posted(opened(redone.data)), LANDMARKS), other).any()
-                rows.append([not redone.report.reasons, matched and not redone.report.reasons])
+                rows.append([not redone.report.reasons, bool(matched) and not redone.report.reasons])
         print_counts(title, counts)
         promised, broken = np.reshape(rows, (-1, 2)).sum(0)
         print(f"\n{len(rows)} cloaked again. Of {promised:.0f} called protected, {broken:.0f} match.")

@@ -39,6 +39,8 @@ from training.celeba import load_faces
 
 TWIN = 0.85
 """A large face is taken to have a near twin online, which the checker finds this like it."""
+VETO = "photoveil-student-c"
+"""Of the recognisers in the loss, it tells best whom the hardest judge still finds."""
 WIDTHS = (12, 16, 20, 26, 34, 44, 60, 80, 80, 80, 80, 80)
 STRENGTHS: tuple[Strength, ...] = ("balanced", "light", "balanced", "balanced", "strong")
 DOSES = (0, 0.6, 0.8, 1, 1.25)
@@ -110,7 +112,8 @@ def _observe(shared: Path, device: str, numbers: range) -> dict[str, np.ndarray]
     faces = load_faces(shared, held_out=True)
     columns: dict[str, list[object]] = defaultdict(list)
     crops, people = faces.pixels.permute(0, 2, 3, 1).numpy(), faces.people.numpy()
-    everyone: list[Recogniser] = [gauge, *judges]
+    ours = [gauge, *(each for each in models.recognisers if each.name == VETO)]
+    everyone = [*ours, *judges]
 
     def scraped(recognisers: Sequence[Recogniser], pixels: np.ndarray, face: Face) -> dict[str, np.ndarray]:
         return {name: unit(row) for name, row in embed(recognisers, pixels, find_again(scraper, pixels, face)).items()}
@@ -132,7 +135,7 @@ def _observe(shared: Path, device: str, numbers: range) -> dict[str, np.ndarray]
             paint(RgbSurface.of(version := pixels.copy()), edits)
             posted = as_posted(version)
             after, theirs = (
-                describe([gauge], posted, find_again(models.detector, posted, face)),
+                describe(ours, posted, find_again(models.detector, posted, face)),
                 scraped(judges, posted, face),
             )
             after = replace(after, embeddings=after.embeddings | theirs)
@@ -160,7 +163,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("work", type=Path, help="folder that keeps the measurements")
-    parser.add_argument("--faces", type=int, default=450)
+    parser.add_argument("--faces", type=int, default=600)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     args = parser.parse_args()
 
@@ -170,11 +173,12 @@ def main() -> None:
         parts = Parallel(jobs)(delayed(_observe)(args.shared, args.device, each) for each in numbers)
         save_file({name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, path)
     seen = load_file(path)
-    (own, *of_judges), found, ease = seen["features"].swapaxes(0, 1), seen["found"], seen["ease"]
+    (own, of_veto, *of_judges), found, ease = seen["features"].swapaxes(0, 1), seen["found"], seen["ease"]
     calibration = _calibration(own, found, ease)
     # A further checker only has to say whether it would find the face itself. Each judge stands in for one.
     of_others = _calibration(np.concatenate(of_judges), found.T.reshape(-1, 1), np.tile(ease, len(of_judges)))
     checkpoints.update_card(built_in_checker().name, calibration=calibration, calibration_of_others=of_others)
+    checkpoints.update_card(VETO, calibration=_calibration(of_veto, found, ease))
     stated = 1 / (1 + np.exp(-(own @ np.array(calibration["usual"]).T).max(1)))
     for low, high in zip(edges := (0, 0.05, MOST_CHANCE, 0.3, 0.6, 1), edges[1:], strict=False):
         rows = found[(low < stated) & (stated <= high)]

@@ -71,7 +71,8 @@ class RecogniserCard(_Card):
     probe: bool = False
     """The instant cloak reads its gradients."""
     calibration: Calibration | None = None
-    """Of a checker. One without it is read by the built-in checker's `calibration_of_others`."""
+    """A checker without it is read by the built-in checker's `calibration_of_others`. With it, a recogniser that cloaks
+    has a veto on portraits."""
     calibration_of_others: Calibration | None = None
 
 

@@ -118,6 +118,17 @@ def test_the_chance_counts_an_enrolled_persons_other_photos_in_protect_and_check
     assert [report.faces[0].chance for report in reports] == [0.1, 0.1, 0.5]
 
 
+@pytest.mark.parametrize(("width", "likeness", "raised"), [(300, 0.5, True), (100, 0.5, False), (300, -0.5, False)])
+def test_a_recogniser_of_the_loss_can_only_raise_the_chance_and_only_a_portraits(width, likeness, raised):
+    with_veto, without = (load_models(Options(device="cpu"), cloaks=cloaks) for cloaks in (True, False))
+    (veto,), name = with_veto.vetoes, built_in_checker().name
+    own, other = np.linalg.qr(np.random.default_rng(0).normal(size=(built_in_checker().kinds.shape[1], 2)))[0].T
+    before = Description({name: own, veto.name: own}, clarity=2.6, width=width)
+    after = replace(before, embeddings={name: other, veto.name: likeness * own + 0.87 * other})
+    gain = chance_of(with_veto, before, after) - chance_of(without, before, after)
+    assert gain > 0.3 if raised else gain == 0
+
+
 def test_a_face_that_has_moved_away_from_its_owners_other_photos_is_less_likely_to_be_found():
     name, models = built_in_checker().name, load_models(Options(device="cpu"), cloaks=False)
     own, other, third = np.linalg.qr(np.random.default_rng(0).normal(size=(built_in_checker().kinds.shape[1], 3)))[0].T

@@ -115,12 +115,9 @@ def fingerprint(original: bytes, result: Result) -> tuple[bytes, tuple[int, ...]
     """Its data, keys and traces: plain values, so that the caller need not import the decoders to read them."""
     from photoveil.media.image import fingerprints
 
-    made = fingerprints.make(original, result.data, result.report)
-    return made and (
-        made.data,
-        made.keys,
-        fingerprints.traces_in(made.data, result.report, signed=bool(result.signature)),
-    )
+    if not (made := fingerprints.make(original, result.data, result.report)):
+        return None
+    return made.data, made.keys, fingerprints.traces_in(made.data, result.report, signed=bool(result.signature))
 
 
 def signatures_for(home: Home, embeddings: Sequence[bytes], patches: Sequence[bytes]) -> list[bytes]:

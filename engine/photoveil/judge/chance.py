@@ -17,6 +17,9 @@ SHARP_WIDTH = 64
 CLOSE_UP = 48, 88
 """Widths over which a face is taken to have a very like photo online. With an ordinary one assumed, the hardest judge
 found nearly twice as many of LFW's people as was stated."""
+PORTRAIT = 128, 200
+"""Widths over which the `ModelSet.vetoes` get their say. By the checkers alone, the hardest judge found about twice as
+many of the studio's hidden faces as was stated."""
 _CLOAKS_DIMMING = 0.6
 """A cloak takes no more clarity from a face than this. A blur takes more, and a replaced face gains some."""
 
@@ -42,13 +45,20 @@ def features(checker: Recogniser, before: Description, after: Description) -> np
     return np.array([lead, common, shared, small, small**2, before.clarity, clearer, someone_else, nobody, 1])
 
 
+def _raised(log_odds: float, to: float, width: float, widths: tuple[int, int]) -> float:
+    return float(np.interp(width, widths, (log_odds, max(log_odds, to))))
+
+
 def chance_of(models: ModelSet, before: Description, after: Description) -> float:
     """By the hardest judge, and by the checker that sees the most."""
-    closeness, log_odds = np.interp(before.width, CLOSE_UP, (0, 1)), []
-    for checker in models.checkers:
+
+    def log_odds(checker: Recogniser) -> float:
         calibration = checker.card.calibration or built_in_checker().card.calibration_of_others
         assert calibration
         row = features(checker, before, after)
         usual, close_up = (float((np.array(each) @ row).max()) for each in (calibration.usual, calibration.close_up))
-        log_odds.append(usual + closeness * max(0, close_up - usual))
-    return 1 / (1 + math.exp(-max(log_odds)))
+        return _raised(usual, close_up, before.width, CLOSE_UP)
+
+    by_checkers = max(map(log_odds, models.checkers))
+    by_vetoes = max(map(log_odds, models.vetoes), default=by_checkers)
+    return 1 / (1 + math.exp(-_raised(by_checkers, by_vetoes, before.width, PORTRAIT)))

@@ -48,6 +48,6 @@ def preview_of(models: ModelSet, pixels: np.ndarray, small: np.ndarray, target: 
         posted = as_posted(painted(*as_shown))
         views = [(posted, find_again(models.detector, posted, as_shown[1]))]
         views += [(painted(*whole), whole[1])] if whole else []
-        return max(chance_of(models, before, describe(models.checkers, *view)) for view in views)
+        return max(chance_of(models, before, describe(models.with_a_say, *view)) for view in views)
 
     return chance

@@ -50,6 +50,15 @@ class ModelSet:
         return tuple(dict.fromkeys((built_in_checker(), *checking)))
 
     @property
+    def vetoes(self) -> tuple[Recogniser, ...]:
+        """Those in the loss that have a calibration. They can only raise a portrait's chance of being found."""
+        return tuple(each for each in self.in_role("cloak") if each.card.calibration and each not in self.checkers)
+
+    @property
+    def with_a_say(self) -> tuple[Recogniser, ...]:
+        return *self.checkers, *self.vetoes
+
+    @property
     def everyone(self) -> tuple[Recogniser, ...]:
         return tuple(dict.fromkeys((*self.checkers, *self.recognisers, *self.for_people)))
 

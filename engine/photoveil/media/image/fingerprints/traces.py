@@ -105,8 +105,8 @@ class _Search:
         gaps = np.abs((waves - trace["output"][_SEARCHED, None, None, None]).view(np.int8)).view(np.uint8)
         sums = gaps.sum(0, np.uint16)
         zoom, row, column = np.unravel_index(sums.argmin(), sums.shape)
-        zooms = (_ZOOM * _STEPS[zoom + max(0, way)] for way in (wider, -wider))
-        return sums.min() / len(gaps) * PERIOD / 256, (_SHIFT * _STEPS[column], _SHIFT * _STEPS[row], *zooms)
+        shifts, zooms = _STEPS[[column, row]], _STEPS[[zoom + max(0, wider), zoom + max(0, -wider)]]
+        return sums.min() / len(gaps) * PERIOD / 256, (*_SHIFT * shifts, *_ZOOM * zooms)
 
     def finely(self, trace: np.void, start: Sequence[float], gain: float) -> Found | None:
         """Fits the pose, the contrast, the sharpness and the share of the change, by Gauss and Newton's steps."""
