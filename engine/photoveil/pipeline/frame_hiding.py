@@ -12,7 +12,7 @@ from photoveil.media.image import Frame
 from photoveil.options import Options
 from photoveil.progress import Tick
 from photoveil.protections.hiding import Hider
-from photoveil.protections.hiding.room import head_mask, usable_share
+from photoveil.protections.hiding.room import head_mask, is_stretched_over, usable_share
 from photoveil.render.edits import Overlay
 from photoveil.report.retrieval import Cause, RetrievalReport
 
@@ -20,6 +20,8 @@ _TRANSPARENT = 8
 """Below this alpha a pixel is saved as black."""
 _MOST_OF_HEADS, _LEAST_ROOM = 0.05, 0.2
 """Shares of a photo. With more heads it is a photo of people, and with less room a change misleads no search."""
+_LEAST_ROOM_IF_STRETCHED = 0.5
+"""A stretched change has to be fainter. With less room it left unseen models' features at a cosine of 0.95 or more."""
 
 
 def _spared(before: FrameBefore, frame: Frame) -> np.ndarray:
@@ -36,7 +38,8 @@ def cause_to_skip(before: FrameBefore, frame: Frame, animated: bool) -> Cause | 
     if head_mask(before.faces, frame.pixels.shape).mean() > _MOST_OF_HEADS:
         return "mostly_face"
     room = usable_share(before.small, _spared(before, frame), along_edges=False)
-    return "too_plain" if room < _LEAST_ROOM else None
+    least = _LEAST_ROOM_IF_STRETCHED if is_stretched_over(before.small) else _LEAST_ROOM
+    return "too_plain" if room < least else None
 
 
 class FrameHiding:

@@ -129,15 +129,24 @@ def head_mask(faces: Sequence[align.Face], shape: tuple[int, ...]) -> np.ndarray
     return mask
 
 
-def room_in(pixels: np.ndarray, spare: Sequence[np.ndarray], limits: Limits, *, spares_skin: bool = False) -> Room:
-    """For H x W x 3 bytes. Nothing may move where one of `spare`, masks of any size, is 1."""
+def _size_of_change(pixels: np.ndarray) -> tuple[int, int]:
     scale = min(1, SIDE / math.sqrt(pixels.shape[0] * pixels.shape[1]))
     height, width = (min(max(round(side * scale), SHORTEST), LONGEST) for side in pixels.shape[:2])
+    return height, width
+
+
+def is_stretched_over(pixels: np.ndarray) -> bool:
+    return len(pixels) >= STRETCHED * _size_of_change(pixels)[0]
+
+
+def room_in(pixels: np.ndarray, spare: Sequence[np.ndarray], limits: Limits, *, spares_skin: bool = False) -> Room:
+    """For H x W x 3 bytes. Nothing may move where one of `spare`, masks of any size, is 1."""
+    height, width = _size_of_change(pixels)
     image, texture = (
         resized(pixels, height, width),
         _texture(pixels, height, width) * (1 - _flat(pixels, height, width)),
     )
-    if not limits.along_edges and pixels.shape[0] >= STRETCHED * height:
+    if not limits.along_edges and is_stretched_over(pixels):
         texture = np.minimum(texture, _clutter(image))
     skin = _skin(image)
     smooth = SMOOTH + (SMOOTH_SKIN - SMOOTH) * _blurred(skin, 1.0)
