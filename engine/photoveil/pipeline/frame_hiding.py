@@ -20,7 +20,7 @@ _TRANSPARENT = 8
 """Below this alpha a pixel is saved as black."""
 _MOST_OF_HEADS, _LEAST_ROOM = 0.05, 0.2
 """Shares of a photo. With more heads it is a photo of people, and with less room a change misleads no search."""
-_LEAST_ROOM_IF_STRETCHED = 0.5
+_LEAST_ROOM_IF_STRETCHED = 0.45
 """A stretched change has to be fainter. With less room it left unseen models' features at a cosine of 0.95 or more."""
 
 
@@ -37,7 +37,7 @@ def cause_to_skip(before: FrameBefore, frame: Frame, animated: bool) -> Cause | 
         return "animated"
     if head_mask(before.faces, frame.pixels.shape).mean() > _MOST_OF_HEADS:
         return "mostly_face"
-    room = usable_share(before.small, _spared(before, frame), along_edges=False)
+    room = usable_share(before.small, _spared(before, frame), along_edges=False, spares_skin=bool(before.faces))
     least = _LEAST_ROOM_IF_STRETCHED if is_stretched_over(before.small) else _LEAST_ROOM
     return "too_plain" if room < least else None
 

@@ -17,7 +17,7 @@ _HEADLINES: dict[SearchVerdict, str] = {
     "still_matches": "Still finds the photo",
 }
 _CAUSES: dict[Cause | None, str] = {
-    "too_plain": "It has large plain areas, as a logo or a cut-out does, and a change to those would show.",
+    "too_plain": "It has large plain areas, as a logo, a wall or a car has, and a change to those would show.",
     "mostly_face": "It is mostly of people, and hiding leaves them alone.",
     "animated": "It is animated, and a change would flicker.",
     None: "No change that was faint enough misled our test search.",

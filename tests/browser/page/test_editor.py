@@ -185,7 +185,7 @@ def test_a_replaced_face_says_how_and_hiding_that_failed_says_why_and_what_to_do
     assert asked["strength"] == ["strong"]
     editing.engine.report["retrieval"] = RetrievalReport(verdict="still_matches", cause="too_plain")
     visit.press("Download the models for hiding from image search")
-    visit.sees_in_a_fold("as a logo or a cut-out does")
+    visit.sees_in_a_fold("as a logo, a wall or a car has")
     assert editing.asked() == asked
 
 

@@ -164,9 +164,9 @@ def room_in(pixels: np.ndarray, spare: Sequence[np.ndarray], limits: Limits, *, 
     return Room(image, free, tuple(bounds))
 
 
-def usable_share(pixels: np.ndarray, spare: np.ndarray, *, along_edges: bool) -> float:
+def usable_share(pixels: np.ndarray, spare: np.ndarray, *, along_edges: bool, spares_skin: bool = False) -> float:
     """Of the photo, in which a change could be large enough to matter."""
-    (bound,) = room_in(pixels, [spare], Limits(1, 255, UNSEEN[:1], along_edges)).bounds
+    (bound,) = room_in(pixels, [spare], Limits(1, 255, UNSEEN[:1], along_edges), spares_skin=spares_skin).bounds
     return float((bound >= USEFUL_BOUND).mean())
 
 
