@@ -65,6 +65,18 @@ def test_the_report_has_the_populations_privacy_and_nobodys_attributes(both, per
     assert not [name for name in NAMES if name.lower() in logged]
 
 
+def test_a_perturbation_keeps_off_the_next_face(monkeypatch, perturbed_briefly):
+    made, perturb, half = [], stages.perturb, HEAD.crop((62, 0, 168, 250))
+    monkeypatch.setattr(stages, "perturb", lambda *args: made.append(perturb(*args)) or made[-1])
+    photo = Image.new("RGB", (300, 250), "grey")
+    for left in 50, 140:
+        photo.paste(half.crop((8, 0, 98, 250)), (left, 0))
+    first, _ = Protector(REPLACE).find(photos.saved(photo, "PNG"))
+    protect(photo, [FaceChoice(first.box, "anonymize")], faces="keep")
+    outer, inner = (made[0][:, :, columns].abs().mean() for columns in (np.s_[6:12], np.s_[-12:-6]))
+    assert inner < outer / 3
+
+
 def test_the_face_itself_changes_with_every_perturbation_off(monkeypatch):
     monkeypatch.setattr(stages, "perturb", lambda *_: torch.zeros(3, 128, 128))
     (face,) = protect(HEAD).report.faces

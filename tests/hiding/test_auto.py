@@ -31,6 +31,13 @@ def page_of_text():
     return saved(picture, "PNG")
 
 
+def a_third_of_leaves(size=(1080, 720)):
+    picture = Image.new("RGB", size, "grey")
+    leaves = Image.fromarray(np.random.default_rng(0).integers(0, 255, (140, 70), np.uint8))
+    picture.paste(leaves.resize((size[0] // 3, size[1])))
+    return saved(picture, "PNG")
+
+
 def animation():
     frame = landscape().reduce(4)
     return saved(frame, "PNG", save_all=True, append_images=[frame.rotate(3)], duration=100)
@@ -42,6 +49,7 @@ def animation():
         (lambda: saved(astronaut(), "PNG"), "mostly_face"),
         (logo, "too_plain"),
         (page_of_text, "too_plain"),
+        (a_third_of_leaves, "too_plain"),
         (animation, "animated"),
     ],
 )
@@ -63,6 +71,10 @@ assert Protector(Options(faces="cover")).protect({str(path)!r}).report.status ==
 assert "torch" not in sys.modules and not hider._load.cache_info().misses
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_thumbnail_needs_less_room_than_a_large_photo(hider):
+    assert Protector(replace(AUTO, strength="light")).protect(a_third_of_leaves((240, 160))).report.retrieval.tried
 
 
 def test_a_place_is_changed_and_our_own_search_loses_it(hider):
