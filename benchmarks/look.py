@@ -76,8 +76,8 @@ def _write(out: Path, faces: list[Shown], altered: set[int]) -> None:
         name = f"{number:02}.png"
         key[name] = facts | {"altered": number in altered}
         versions[number in altered].save(out / "alone" / name)
-        if number in altered:
-            Image.fromarray(np.hstack(list(map(np.asarray, versions)))).save(out / "pairs" / name)
+        # Of every face, or a list of the files would tell a rater which were altered.
+        Image.fromarray(np.hstack(list(map(np.asarray, versions)))).save(out / "pairs" / name)
     (out / "key.json").write_text(json.dumps(key, indent=1))
 
 
