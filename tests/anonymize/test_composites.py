@@ -22,7 +22,7 @@ from photoveil.protections.replace.stand_in import stand_ins
 from photoveil.protections.replace.steering import steered
 from photoveil.render.warps import paint_spots, paint_warp
 from photoveil.runtime.model_set import built_in_checker, load_models
-from photoveil_models.nets.attribute import DRAWN
+from photoveil_models.nets.attribute import DRAWN, NAMES
 from photoveil_models.nets.mesh import BROWS, EYES, GAP, NOSE, TIP
 from tests import photos
 
@@ -173,18 +173,18 @@ def test_a_shadow_beside_the_nose_is_kept(monkeypatch, old_face):
     assert with_patterns > 0.5 and with_patterns > 1.4 * kept()
 
 
-@pytest.mark.parametrize(("child", "youth", "childrens"), [(True, 1, 2), (False, 0.7, 1), (False, 0, 0)])
-def test_a_child_gets_childrens_faces_an_adult_none_and_one_in_doubt_some(old_face, child, youth, childrens):
-    vars(old_face).update(child=child, youth=youth)
+@pytest.mark.parametrize(("childs", "young", "childrens"), [(2, 0, 2), (-3.3, 3, 2), (-3.3, 0, 0), (-6, 3, 0)])
+def test_a_child_and_one_in_doubt_get_childrens_faces_and_an_adult_none(old_face, childs, young, childrens):
+    old_face.sight.reading.child[0], old_face.sight.reading.logits[0, NAMES.index("Young")] = childs, young
     assert {int(library().child[each.composites].sum()) for each in stand_ins(old_face, None, OPTIONS, 0)} == {
         childrens
     }
 
 
 def test_a_child_has_no_attribute_flipped(old_face):
-    options, vars(old_face)["youth"] = replace(OPTIONS, epsilon=0), 0
+    options, vars(old_face)["child"] = replace(OPTIONS, epsilon=0), False
     assert any(next(stand_ins(old_face, None, options, seed)).flips.any() for seed in range(4))
-    vars(old_face)["youth"] = 1
+    vars(old_face)["child"] = True
     assert not any(next(stand_ins(old_face, None, options, seed)).flips.any() for seed in range(4))
 
 

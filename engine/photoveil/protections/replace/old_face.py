@@ -23,6 +23,8 @@ _INNER_FACE = (..., slice(54, 106), slice(42, 86))
 """On the canvas: from the eyes to the mouth."""
 _WHITE_EYES = 180
 """A mean grey level. It is not relative to the lids, as eyes are no darker than dark skin."""
+_IN_DOUBT, _YOUTH_IN_DOUBT = ((-2.9, 1), (-3.5, 2)), 0.85
+"""A face may be a child's if its logits for a child and for Young exceed one of the pairs. About 1 adult in 20 does."""
 _GREY = 2
 """In a grey photo a pixel's channels differ by fewer levels than this, in the mean."""
 
@@ -72,11 +74,14 @@ class OldFace:
 
     @cached_property
     def child(self) -> bool:
-        return bool(traits_of(self.sight.reading)[0, -1] > CHILD_FROM)
+        """In doubt it is: a child with an adult's face looks far worse than a young adult with a softer one."""
+        childs, young = float(self.sight.reading.child), float(self.sight.logit("Young"))
+        in_doubt = any(childs > first and young > second for first, second in _IN_DOUBT)
+        return in_doubt or bool(traits_of(self.sight.reading)[0, -1] > CHILD_FROM)
 
     @cached_property
     def youth(self) -> float:
-        return float(youth_of(self.sight.reading))
+        return max(float(youth_of(self.sight.reading)), _YOUTH_IN_DOUBT * self.child)
 
     @cached_property
     def grey(self) -> bool:

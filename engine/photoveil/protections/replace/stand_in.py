@@ -27,8 +27,6 @@ from photoveil_models.nets.attribute import DRAWN, NAMES, load_population
 CPU = torch.device("cpu")
 BOLDNESS, MIXED = (1, 0.7, 0.3), 2
 """That of each stand-in to try, and the composites in each."""
-YOUNG = 0.1
-"""From this `OldFace.youth` a face may be a child's, and keeps all its attributes."""
 _FLIPPED_LOGIT, _FLIP_WEIGHT = 3, 3.5
 """What a flipped attribute is asked to be, and how many times more it then counts in the choice of donors."""
 _AGES_WEIGHT = 1.8
@@ -99,13 +97,9 @@ def _enrolled_as(person: Person) -> tuple[Tensor, bytes] | None:
     return observer(CPU)(to_tensor(crop(*opened_crop(person.crops[0])))).embeddings, person.crops[0]
 
 
-def _may_be_a_child(old_face: OldFace) -> bool:
-    return old_face.child or (old_face.youth > YOUNG and bool(old_face.sight.logit("Young") > 1))
-
-
 def _flips(old_face: OldFace, options: Options, draws: Tensor) -> Tensor:
     has = observer(CPU).reader.forests(old_face.sight.reading.features) > 0.5
-    wanted = has if _may_be_a_child(old_face) else select(has, population(), options, draws)
+    wanted = has if old_face.child else select(has, population(), options, draws)
     return (wanted.float() - has.float())[:, DRAWN_COLUMNS]
 
 
@@ -124,11 +118,6 @@ def _misfits(old_face: OldFace, flips: Tensor) -> Tensor:
     gaps[:, : len(DRAWN)] *= torch.where(flips == 0, 1, _FLIP_WEIGHT)
     gaps[:, DRAWN.index("Young")] *= _AGES_WEIGHT
     return gaps.norm(dim=1)
-
-
-def _childrens(old_face: OldFace) -> int:
-    """How many of the mixed composites are children's. A face that may be a child's gets some of each."""
-    return MIXED if old_face.child else int(_may_be_a_child(old_face))
 
 
 def _mixed(old_face: OldFace, rows: list[int]) -> tuple[Tensor, Tensor]:
@@ -155,9 +144,8 @@ def stand_ins(old_face: OldFace, person: Person | None, options: Options, seed: 
     by_chance = F.pad(_RANDOM_AMOUNT * own_ways[0], (len(DRAWN), 0))
     unlike = -_UNLIKE_THE_OWNER * variations().of_person(who, old_face.youth)
     amounts = torch.cat([_FLIPPED_AMOUNT * flips, unlike], 1)[0] + by_chance
-    order, childrens = costs.argsort(), _childrens(old_face)
-    children, adults = (iter(order[shelf.child[order] == kind].tolist()) for kind in (True, False))
+    of_its_age = (row for row in costs.argsort().tolist() if shelf.child[row] == old_face.child)
     for share in BOLDNESS:
-        rows = [*islice(children, childrens), *islice(adults, MIXED - childrens)]
+        rows = list(islice(of_its_age, MIXED))
         boldness = share * (1 - old_face.youth * _LESS_FOR_A_CHILD)
         yield StandIn(rows, *_mixed(old_face, rows), flips, boldness * amounts, boldness * by_chance, boldness)
