@@ -99,6 +99,11 @@ class FrameBefore:
             pairs.append((self.samples[index], crop(saved, self.faces[index], averaged=False)))
         return replace(evidence, ssim=min(ssim(*pair) for pair in pairs))
 
+    def measure_blank(self, index: int, saved: np.ndarray, posted: np.ndarray) -> Evidence:
+        """Of a face under an opaque cover that reached the file. One view is enough for its scores."""
+        view = describe(self.models.everyone, posted, self.face_in(posted, index))
+        return replace(self.evidence(index, [view], saved), chance=0, changed=True)
+
     def measure(self, index: int, saved: np.ndarray, posted: np.ndarray) -> Evidence:
         """In a frame that we wrote."""
 

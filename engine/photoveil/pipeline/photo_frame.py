@@ -130,13 +130,13 @@ class PhotoFrame:
         surface, codes = RgbSurface(saved), self.hiding.codes if self.hiding else ()
 
         def face(index: int, posted: np.ndarray) -> Evidence:
-            subject, evidence = self.subjects[index], self._before.measure(index, saved.pixels, posted)
-            subject.under_cover = is_under_cover(subject.target, subject.change, self._edits, surface.shape)
-            subject.signature_rows = self._signature_rows(index, evidence, saved)
-            evidence = replace(evidence, seems_cloaked=subject.seems_cloaked)
+            subject = self.subjects[index]
             opaque = any(isinstance(edit, Opaque) for edit in subject.change.edits)
             gone = opaque and is_covered(surface, self._edits, middle_of(subject.target.face.box))
-            return replace(evidence, chance=0, changed=True) if gone else evidence
+            evidence = (self._before.measure_blank if gone else self._before.measure)(index, saved.pixels, posted)
+            subject.under_cover = is_under_cover(subject.target, subject.change, self._edits, surface.shape)
+            subject.signature_rows = self._signature_rows(index, evidence, saved)
+            return replace(evidence, seems_cloaked=subject.seems_cloaked)
 
         evidence, scores = measure_frame(
             self._before, saved.pixels, self._hider, self._run.options, face, codes, self._skipped_for
