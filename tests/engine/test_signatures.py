@@ -13,6 +13,7 @@ from photoveil.find.earlier_work import SURE, UNSURE, WITH_A_HINT
 from photoveil.find.embed import describe, embed
 from photoveil.find.plan import plan
 from photoveil.find.watermark import carriers, watermark
+from photoveil.pipeline.photo import heeds
 from photoveil.runtime.model_set import built_in_checker, load_models
 from photoveil_models.recognisers import unit
 from tests import photos
@@ -168,6 +169,14 @@ def test_a_false_alarm_is_held_until_a_choice_overrules_it(cloaked, monkeypatch,
     chosen = protected(cloaked[0], face=("1,cloak",))
     assert ends(chosen) == [("cloak", "hidden")]
     assert ("seemed_cloaked" in [note.code for note in chosen.report.notes]) == (score == SURE)
+
+
+def test_only_a_signature_that_knows_a_face_is_worth_a_second_run(cloaked, monkeypatch):
+    known = [cloaked[1].signature]
+    assert heeds(cropped(cloaked[1]), CLOAK, (), known)
+    monkeypatch.setattr(signatures, "POSSIBLE_REACH", -1)  # Every stranger comes near it.
+    monkeypatch.setattr("photoveil.find.earlier_work.narrowed", lambda stored, _: stored[0] if stored else None)
+    assert not heeds(photos.saved(photos.hopper()), CLOAK, (), known)
 
 
 def test_a_choice_does_not_overrule_a_signature(cloaked):

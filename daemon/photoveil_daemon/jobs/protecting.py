@@ -134,7 +134,9 @@ class FileProtector:
         may_be_ours = result.embeddings and self.outputs.any_faces()
         faces = result.embeddings, result.patches
         known = self.call(engine_calls.signatures_for, self.outputs.home, *faces) if may_be_ours else ()
-        return work(*known) if known else result
+        # In a crowd some face comes near a signature by chance, and asking costs less than cloaking them all again.
+        heeded = known and self.call(engine_calls.heeds, data, request.options, request.choices, known)
+        return work(*known) if heeded else result
 
     def recognise(self, data: bytes, saved_over: Output | None = None) -> tuple[Output | None, bool]:
         """The output whose picture this is, and whether all of its change is still there.

@@ -135,6 +135,12 @@ def signatures_for(home: Home, embeddings: Sequence[bytes], patches: Sequence[by
     return list(filter(None, [signature, *(each.trace for each in found if each and each.changed)]))
 
 
+def heeds(data: bytes, options: Options, choices: Sequence[Choice], signatures: Sequence[bytes]) -> bool:
+    from photoveil.pipeline import photo
+
+    return photo.heeds(data, options, choices, signatures)
+
+
 def check_count_of_others(count: int) -> None:
     if count > MOST_OTHER_PHOTOS:
         raise DaemonError("too_large", f"A copy is compared with at most {MOST_OTHER_PHOTOS} other photos at a time.")

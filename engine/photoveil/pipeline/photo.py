@@ -79,6 +79,14 @@ class _PhotoMedium:
             self._follower.settle(pixels, planned)
         return planned
 
+    def heeds_signatures(self) -> bool:
+        photo = self._unpainted.pop()
+        for frame in photo:
+            targets = self._plan(frame, animated=len(photo) > 1).targets
+            if earlier_work(frame.pixels, targets, self._signatures) != earlier_work(frame.pixels, targets, ()):
+                return True
+        return False
+
     def _paint(self, frames: Photo, progress: Progress) -> bool:
         """Each frame in place, planning it the first time. Says whether any pixel was touched."""
         touched = False
@@ -132,6 +140,12 @@ class _PhotoMedium:
         pairs = zip(self._frames, measured.frames, strict=True)
         hiding = [frame.hiding.plan_again(scores.retrieval) for frame, scores in pairs if frame.hiding]
         return any(hiding) or not all(frame.details.settled for frame in self._frames)
+
+
+def heeds(data: bytes, options: Options, choices: Sequence[Choice], signatures: Sequence[bytes]) -> bool:
+    """Whether `protect` would treat any face otherwise with these signatures than without."""
+    medium = _PhotoMedium(data, replace(options, device="cpu"), choices, signatures, [], lambda *_: None)
+    return medium.heeds_signatures()
 
 
 def protect(
