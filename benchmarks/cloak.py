@@ -63,8 +63,9 @@ def _print_promises(faces: list[FaceReport | None], known: np.ndarray, found: np
     each = ", ".join(map(str, found[hidden].sum(0)))
     print(f"Called hidden: {hidden.sum()}; still matched by each judge {each}, by either {found[hidden].any(1).sum()}")
     for name, chosen in (("all", known.any(1)), ("hidden", known.any(1) & hidden)):
-        shares = ", ".join(f"{share:.1%}" for share in found[chosen].sum(0) / known[chosen].sum(0))
-        print(f"Chance, {name}: stated {stated[chosen].mean():.1%}; each judge finds {shares}")
+        if chosen.any():
+            shares = ", ".join(f"{share:.1%}" for share in found[chosen].sum(0) / known[chosen].sum(0))
+            print(f"Chance, {name}: stated {stated[chosen].mean():.1%}; each judge finds {shares}")
 
 
 def measure(args: argparse.Namespace, pack: Path | None) -> None:
