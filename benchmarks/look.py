@@ -5,14 +5,13 @@ import dataclasses
 import json
 import math
 import random
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.judging import group_photos, opened, pairs, posted
+from benchmarks.judging import group_photos, opened, pairs, posted, whole_photos
 from photoveil import FaceChoice, Options, Protector
 from photoveil.media.image import decode, shrink
 from photoveil.options import Box
@@ -60,12 +59,11 @@ def _main_faces(args: argparse.Namespace) -> list[Shown]:
 def _whole_photos(shared: Path, seed: int) -> Iterator[Shown]:
     """Of cars, places and events, at their own size or a large screen's, where the default tries to hide them."""
     for name in "plates", "photos", "groups":
-        with zipfile.ZipFile(shared / "data" / f"{name}.zip") as archive:
-            for file in (file for file in archive.namelist() if file.endswith(".jpg")):
-                result = Protector(Options(faces="keep", seed=seed)).protect(data := archive.read(file))
-                if (retrieval := result.report.retrieval) and retrieval.tried:
-                    versions = (shrink(decode(each).frames[0], SCREEN) for each in (data, result.data))
-                    yield {"source": file, "got": retrieval.verdict}, list(map(Image.fromarray, versions))
+        for file, data in whole_photos(shared, name):
+            result = Protector(Options(faces="keep", seed=seed)).protect(data)
+            if (retrieval := result.report.retrieval) and retrieval.tried:
+                versions = (shrink(decode(each).frames[0], SCREEN) for each in (data, result.data))
+                yield {"source": file, "got": retrieval.verdict}, list(map(Image.fromarray, versions))
 
 
 def _write(out: Path, faces: list[Shown], altered: set[int]) -> None:
