@@ -131,10 +131,11 @@ def measure(args: argparse.Namespace, pack: Path | None) -> None:
 
 
 def measure_enrolment(args: argparse.Namespace) -> None:
-    """Of LFW's people with further photos: `c` to `e` are enrolled, `a` is protected, and `b` is searched for."""
+    """Each photo of a person in turn is protected. The next is searched for, and the rest are enrolled."""
     options = Options(strength=args.strength, retrieval=args.retrieval, device=args.device, seed=0)
     judges, rows, cosines = Scraper(args.shared, "judges"), defaultdict(list), defaultdict(list)
-    for first, second, *further in with_further_photos(args.shared):
+    turns = (photos[at:] + photos[:at] for photos in with_further_photos(args.shared) for at in range(len(photos)))
+    for first, second, *further in turns:
         try:
             owner = Protector(options).enroll("owner", further, "cloak")
         except PhotoveilError:  # One of them shows several people.

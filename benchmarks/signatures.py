@@ -7,15 +7,11 @@ CHECKOUT holds the code of c2756ca.
 
 import argparse
 import itertools
-import os
 import pickle
-import subprocess
-import sys
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from subprocess import PIPE
 
 import numpy as np
 from sklearn.linear_model import Ridge
@@ -34,6 +30,7 @@ from photoveil.options import Box
 from photoveil.runtime.model_set import built_in_checker, load_models
 from photoveil_models.recognisers import unit
 from tests.imaging.cloaks import again, reframed, report_of, restored
+from training.release import run_by
 
 STRENGTHS = "balanced", "balanced", "light", "balanced", "balanced", "strong"
 ANSWERS = "left alone", "partly restored", "cloaked, needs a look", "taken for new", "not found"
@@ -127,12 +124,9 @@ def records_of(original: bytes, result: Result) -> list[bytes]:
 
 def protected_by(release: Path, photos: list[bytes]) -> list[tuple[bytes, bytes | None]]:
     """Each photo as that checkout protects it, and the traces that an upgrade takes from its history."""
-    its_code = {"PYTHONPATH": os.pathsep.join(str(release.resolve() / part) for part in ("engine", "models"))}
-    command = [sys.executable, "-c", _BY_A_RELEASE]
-    done = subprocess.run(command, input=pickle.dumps(photos), stdout=PIPE, env=os.environ | its_code, check=True)
     return [
         (data, fingerprints.traces_in(fingerprint, report_of(boxes), signed=False))
-        for data, fingerprint, boxes in pickle.loads(done.stdout)
+        for data, fingerprint, boxes in pickle.loads(run_by(release, _BY_A_RELEASE, given=pickle.dumps(photos)))
     ]
 
 

@@ -1,10 +1,7 @@
 """Training faces under the product's own cloak, at every strength and size."""
 
 import io
-import os
 import random
-import subprocess
-import sys
 import time
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -27,6 +24,7 @@ from photoveil.render import paint
 from photoveil.render.edits import Edit, Warp
 from photoveil.render.surfaces import RgbSurface
 from photoveil.runtime.model_set import load_models
+from training.release import run_by
 
 _STRENGTHS: tuple[Strength, ...] = ("balanced", "light", "balanced", "strong", "balanced")
 _WIDTHS = 24, 32, 40, 52, 64, 80, 80, 100, 128, 176
@@ -126,8 +124,7 @@ def cloaked_by(release: Path, faces: Sequence[Portrait], work: Path) -> Iterator
     for face, name, margin in zip(faces, names, margins, strict=True):
         Image.fromarray(np.pad(face.pixels(), [(margin, margin)] * 2 + [(0, 0)], "edge")).save(bare / name)
     missing = [bare / name for name in names if not (cloaked / name).exists()]
-    its_code = {"PYTHONPATH": os.pathsep.join(str(release.resolve() / part) for part in ("engine", "models"))}
-    subprocess.run([sys.executable, "-c", _BY_A_RELEASE, cloaked, *missing], env=os.environ | its_code, check=True)
+    run_by(release, _BY_A_RELEASE, cloaked, *missing)
     for name, margin in zip(names, margins, strict=True):
         found = (cloaked / name).stat().st_size
         yield np.array(Image.open(cloaked / name).convert("RGB"))[margin:-margin, margin:-margin] if found else None

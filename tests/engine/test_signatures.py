@@ -1,6 +1,7 @@
 """Our own cloak is known by its face, whatever has become of the frame."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from photoveil.find.earlier_work import SURE, UNSURE, WITH_A_HINT
 from photoveil.find.embed import describe, embed
 from photoveil.find.plan import plan
 from photoveil.find.watermark import carriers, watermark
+from photoveil.media.image import fingerprints
 from photoveil.pipeline.photo import heeds
 from photoveil.runtime.model_set import built_in_checker, load_models
 from photoveil_models.recognisers import unit
@@ -118,6 +120,27 @@ def test_each_of_two_cloaks_of_one_photo_is_known_as_whole(cloaked):
     assert [ends(protected(cropped(each), *both)) for each in both] == [[("keep", "protected_before")]] * 2
 
 
+@pytest.mark.parametrize(("reach", "count"), [(signatures.POSSIBLE_REACH, None), (signatures.LEAST_REACH, 2)])
+def test_a_trace_outweighs_a_signature_that_mistakes_another_cloak_of_its_photo(cloaked, monkeypatch, reach, count):
+    original, first = cloaked
+    trace = fingerprints.traces_in(
+        fingerprints.make(original, first.data, first.report).data, first.report, signed=False
+    )
+    mistaken = signatures.Likeness(reach, partly_restored=True)
+    monkeypatch.setattr("photoveil.find.earlier_work._likeness", lambda *_: mistaken)
+    for name, copy, _ in islice(reframed(picture(first.data), [first.report.faces[0].box]), count):
+        assert ends(Protector(CLOAK).protect(copy, signatures=[trace])) == [("keep", "protected_before")], name
+
+
+@pytest.mark.parametrize(("score", "action"), [(UNSURE, "keep"), (1, "cloak")])
+def test_a_face_with_little_of_our_cloak_is_cloaked_again_unless_it_wears_another(cloaked, monkeypatch, score, action):
+    scripted.useless_cloaks(monkeypatch)
+    scripted.cloak_scores(monkeypatch, lambda face: score)
+    little = signatures.Likeness(signatures.POSSIBLE_REACH, partly_restored=True)
+    monkeypatch.setattr("photoveil.find.earlier_work._likeness", lambda *_: little)
+    assert ends(protected(cloaked[0], fallback="none")) == [(action, "partly_restored")]
+
+
 @pytest.mark.parametrize("fallback", ["soften", "cover"])
 def test_a_partly_restored_face_gets_the_fallback(cloaked, fallback):
     original, first = cloaked
@@ -189,7 +212,8 @@ def test_less_is_enough_beside_a_cloaked_face_or_near_a_signature(cloaked, pair,
     assert ends(protected(pair[0], fallback="none")) == [("keep", "seems_cloaked")] * 2
     scripted.cloak_scores(monkeypatch, lambda face: WITH_A_HINT)
     assert ends(protected(cloaked[0], fallback="none")) == [("cloak", "still_matches")]
-    monkeypatch.setattr("photoveil.find.earlier_work.LEAST_REACH", 2)
+    monkeypatch.setattr(signatures, "LEAST_REACH", 2)
+    monkeypatch.setattr(signatures, "shares_left", lambda *_: None)
     assert ends(protected(cropped(cloaked[1]), cloaked[1])) == [("keep", "seems_cloaked")]
 
 

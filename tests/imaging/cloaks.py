@@ -79,6 +79,8 @@ def reframed(image, boxes):
         yield f"Brightness {factor:.0%}", again(ImageEnhance.Brightness(image).enhance(factor)), lambda at: at
     yield "JPEG 70", again(image, quality=70), lambda at: at
     yield "Mirrored", again(ImageOps.mirror(image)), lambda at: image.width - at.conjugate()
+    middle, straightened = complex(*image.size) / 2, image.rotate(4, Image.Resampling.BICUBIC, fillcolor="grey")
+    yield "Straightened", again(straightened), lambda at: middle + (at - middle) * np.exp(-1j * np.radians(4))
 
 
 def restored(image, original, boxes, part):

@@ -199,7 +199,7 @@ def plan(
         choice = replace(choice, box=face.box) if choice and later else choice
         moved = choice and choice.action == "ignore" and any(_takes_in(each.box, face.box) for each in added)
         if not moved and (target := target_for(face, before.clarity, match, choice, options)):
-            of_owner = embeddings_of(target.person, models.with_a_say) if target.person else {}
+            of_owner = embeddings_of(target.person, (*models.checkers, *models.vetoes)) if target.person else {}
             likeliest = target.person or match.likely
             targets.append(replace(target, likeliest=likeliest, before=replace(before, of_owner=of_owner)))
         else:

@@ -111,8 +111,14 @@ class Likeness:
     """Of a face to the rows along which it reaches furthest."""
 
     reach: float = 0
-    """At least `LEAST_REACH` if its parts show that it is ours."""
+    fits: bool = False
+    """Its parts or a trace show our change, whatever the reach."""
     partly_restored: bool = False
+
+    @property
+    def ours(self) -> bool:
+        """Much of our change is on it."""
+        return self.fits or self.reach >= LEAST_REACH
 
 
 def likeness_to(signature: bytes, key: bytes, canvas: np.ndarray) -> Likeness:
@@ -125,6 +131,6 @@ def likeness_to(signature: bytes, key: bytes, canvas: np.ndarray) -> Likeness:
         if reaches[row].max() >= POSSIBLE_REACH and (left := shares_left(table["parts"][row], shown)):
             ours, bare = left[0] > _WHOLE, (left[1] > _BARE[0]) & (left[1] < _BARE[1])
             if ours.mean() > 0.5 and not bare.any():
-                return Likeness(max(reach, LEAST_REACH))
+                return Likeness(reach, fits=True)
             answers += [Likeness(reach, partly_restored=True)] if ours.any() and bare.any() else []
     return answers[0] if answers else Likeness(reach)

@@ -49,6 +49,15 @@ def _raised(log_odds: float, to: float, width: float, widths: tuple[int, int]) -
     return float(np.interp(width, widths, (log_odds, max(log_odds, to))))
 
 
+def _vetoes_for(models: ModelSet, before: Description) -> tuple[Recogniser, ...]:
+    return models.vetoes if before.width > PORTRAIT[0] else ()
+
+
+def with_a_say(models: ModelSet, before: Description) -> tuple[Recogniser, ...]:
+    """Those that `chance_of` asks about this face."""
+    return *models.checkers, *_vetoes_for(models, before)
+
+
 def chance_of(models: ModelSet, before: Description, after: Description) -> float:
     """By the hardest judge, and by the checker that sees the most."""
 
@@ -60,5 +69,5 @@ def chance_of(models: ModelSet, before: Description, after: Description) -> floa
         return _raised(usual, close_up, before.width, CLOSE_UP)
 
     by_checkers = max(map(log_odds, models.checkers))
-    by_vetoes = max(map(log_odds, models.vetoes), default=by_checkers)
+    by_vetoes = max(map(log_odds, _vetoes_for(models, before)), default=by_checkers)
     return 1 / (1 + math.exp(-_raised(by_checkers, by_vetoes, before.width, PORTRAIT)))

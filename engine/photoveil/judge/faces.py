@@ -99,19 +99,23 @@ class FrameBefore:
             pairs.append((self.samples[index], crop(saved, self.faces[index], averaged=False)))
         return replace(evidence, ssim=min(ssim(*pair) for pair in pairs))
 
-    def measure_blank(self, index: int, saved: np.ndarray, posted: np.ndarray) -> Evidence:
-        """Of a face under an opaque cover that reached the file. One view is enough for its scores."""
+    def _blank(self, index: int, saved: np.ndarray, posted: np.ndarray) -> Evidence:
+        """One view is enough for its scores."""
         view = describe(self.models.everyone, posted, self.face_in(posted, index))
         return replace(self.evidence(index, [view], saved), chance=0, changed=True)
 
-    def measure(self, index: int, saved: np.ndarray, posted: np.ndarray) -> Evidence:
-        """In a frame that we wrote."""
+    def measure(self, index: int, saved: np.ndarray, posted: np.ndarray, *, blank: bool = False) -> Evidence:
+        """In a frame that we wrote. A `blank` face is under an opaque cover that reached the file."""
 
         def around(pixels: np.ndarray) -> int:
             left, top, right, bottom = self.face_in(pixels, index).bounds(_SURROUNDINGS, pixels.shape)
             return zlib.crc32(np.ascontiguousarray(pixels[top:bottom, left:right]).data)
 
-        key = index, around(saved), around(posted)
+        key = index, blank, around(saved), around(posted)
         if key not in self._measured:
-            self._measured[key] = self.evidence(index, self.views_in_place(index, saved, posted), saved)
+            self._measured[key] = (
+                self._blank(index, saved, posted)
+                if blank
+                else self.evidence(index, self.views_in_place(index, saved, posted), saved)
+            )
         return self._measured[key]

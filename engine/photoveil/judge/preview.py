@@ -8,7 +8,7 @@ from photoveil.find.align import SIDE, Face
 from photoveil.find.detect import find_again
 from photoveil.find.embed import describe
 from photoveil.find.plan import Target
-from photoveil.judge.chance import SHARP_WIDTH, chance_of
+from photoveil.judge.chance import SHARP_WIDTH, chance_of, with_a_say
 from photoveil.media.image import as_posted, shrink
 from photoveil.protections.contract import Preview
 from photoveil.render import paint
@@ -48,6 +48,6 @@ def preview_of(models: ModelSet, pixels: np.ndarray, small: np.ndarray, target: 
         posted = as_posted(painted(*as_shown))
         views = [(posted, find_again(models.detector, posted, as_shown[1]))]
         views += [(painted(*whole), whole[1])] if whole else []
-        return max(chance_of(models, before, describe(models.with_a_say, *view)) for view in views)
+        return max(chance_of(models, before, describe(with_a_say(models, before), *view)) for view in views)
 
     return chance

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from photoveil.action_table import outranks
-from photoveil.find.earlier_work import earlier_work
+from photoveil.find.earlier_work import earlier_work, signatures_matter
 from photoveil.find.follow import Follower
 from photoveil.find.numbers import numbered_choices
 from photoveil.find.plan import Plan, check_places, faces_to_plan, plan
@@ -83,7 +83,7 @@ class _PhotoMedium:
         photo = self._unpainted.pop()
         for frame in photo:
             targets = self._plan(frame, animated=len(photo) > 1).targets
-            if earlier_work(frame.pixels, targets, self._signatures) != earlier_work(frame.pixels, targets, ()):
+            if signatures_matter(frame.pixels, targets, self._signatures):
                 return True
         return False
 

@@ -133,7 +133,7 @@ class PhotoFrame:
             subject = self.subjects[index]
             opaque = any(isinstance(edit, Opaque) for edit in subject.change.edits)
             gone = opaque and is_covered(surface, self._edits, middle_of(subject.target.face.box))
-            evidence = (self._before.measure_blank if gone else self._before.measure)(index, saved.pixels, posted)
+            evidence = self._before.measure(index, saved.pixels, posted, blank=gone)
             subject.under_cover = is_under_cover(subject.target, subject.change, self._edits, surface.shape)
             subject.signature_rows = self._signature_rows(index, evidence, saved)
             return replace(evidence, seems_cloaked=subject.seems_cloaked)

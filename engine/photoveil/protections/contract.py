@@ -45,6 +45,11 @@ class Scene:
     still: Still | None = None
     """None in a video, where an action that is not `optimised` is asked again for each frame."""
 
+    @property
+    def sure_faces(self) -> list[Face]:
+        """What is done to one face keeps off the others of these."""
+        return [target.face for target in self.everyone if not target.in_doubt]
+
     def layer_of(self, target: Target) -> tuple[int, float]:
         """A stronger action is painted over a weaker one, and a lower face over a higher one, as people stand in rows.
 

@@ -55,10 +55,6 @@ class ModelSet:
         return tuple(each for each in self.in_role("cloak") if each.card.calibration and each not in self.checkers)
 
     @property
-    def with_a_say(self) -> tuple[Recogniser, ...]:
-        return *self.checkers, *self.vetoes
-
-    @property
     def everyone(self) -> tuple[Recogniser, ...]:
         return tuple(dict.fromkeys((*self.checkers, *self.recognisers, *self.for_people)))
 

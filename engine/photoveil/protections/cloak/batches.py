@@ -77,7 +77,7 @@ def cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Cloak]:
     """The batches do not depend on the number of cores, and each has its own random numbers."""
     assert scene.still
     models, still, device = scene.models, scene.still, torch.device(scene.models.device)
-    pool, everyone = POOLS.get(device.type), [target.face for target in scene.everyone if not target.in_doubt]
+    pool = POOLS.get(device.type)
     by_core = device.type == "cpu" and not pool and not scene.options.split
     batches: list[list[int]] = []
     for strength in dict.fromkeys(target.strength for target in targets):
@@ -91,7 +91,7 @@ def cloak_all(scene: Scene, targets: Sequence[Target]) -> list[Cloak]:
     def cloak(number: int, tick: Tick) -> list[Cloak]:
         batch, generator = [targets[row] for row in batches[number]], torch.Generator().manual_seed(seeds[number])
         options = replace(scene.options, strength=batch[0].strength)
-        canvases = Canvases.cut(still.pixels, [target.face for target in batch], device, everyone)
+        canvases = Canvases.cut(still.pixels, [target.face for target in batch], device, scene.sure_faces)
         wearers = [Wearer(target, still) for target in batch]
         if not pool or options.split or options.seed is not None:  # Beside other photos, a seed would not repeat.
             return grow(canvases, wearers, models, options, generator, tick, scene.note)

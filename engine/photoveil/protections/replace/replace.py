@@ -66,8 +66,7 @@ def replace_face(scene: Scene, target: Target) -> Change:
     old_face = OldFace.cut(pixels, face)
     if not (new := new_face(old_face, stand_ins(old_face, target.person, scene.options, seed))):
         return Change()
-    everyone = [each.face for each in scene.everyone if not each.in_doubt]
-    before = Canvases.cut(pixels, [face], torch.device(scene.models.device), everyone)
+    before = Canvases.cut(pixels, [face], torch.device(scene.models.device), scene.sure_faces)
     owner = from_owner(before, old_face, target.likeliest, scene.models, seed)
     perturbation = perturb(owner, new, old_face, target, scene.still)
     return Change((moles.find(pixels, face, old_face), new.edit(face), warp_of(face, perturbation)), "composite")

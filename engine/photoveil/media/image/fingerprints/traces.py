@@ -1,4 +1,4 @@
-"""Find a fingerprint's change on a face again, after its photo was cropped, scaled, mirrored or brightened.
+"""Find a fingerprint's change on a face again, after its photo was cropped, scaled, straightened, mirrored or lit.
 
 A *trace* is that change with the size of its box. It stands in for a signature, which a small face seldom gets, and
 which no result of an earlier release has. The face's *patch* is searched for the box in which the waves fit.
@@ -25,6 +25,8 @@ _BOX, _SIDE = 64, 96
 _PATCH = np.dtype([("size", "<f4", 2), ("grey", "u1", (_SIDE, _SIDE))])
 _STEPS, _SHIFT, _ZOOM = np.arange(-6, 7), 0.0125, 0.025
 """The boxes that are tried: by how many steps each edge may be off, and a step of its place and of its size."""
+_TURNS = np.radians([4, -4])
+"""Are tried if no trace fits upright. Each search reaches about three degrees further."""
 _SEARCHED = slice(WAVES_PER_BAND, 3 * WAVES_PER_BAND)
 """Broader waves are so strong that a change of brightness wraps them round, and a small face has no finer ones."""
 _MOST_ROUGH_MISFIT, _REFINED, _GAINS = 0.4, 3, (1, 0.85, 1.2)
@@ -80,12 +82,29 @@ class Found:
     def whole(self) -> bool:
         return self.changed and self.most_left > _WHOLE
 
+    @property
+    def surely_whole(self) -> bool:
+        return self.least_left > _WHOLE
+
 
 class _Search:
-    """Of one patch. A *pose* is a box's shift across and down, and the logarithms of its zoom each way."""
+    """Of one patch, near one turn.
 
-    def __init__(self, size: np.ndarray, grey: np.ndarray) -> None:
-        self._size, self._grey, self._by_shape = size, grey.astype(np.float32), dict[int, np.ndarray]()
+    A *pose* is a box's shift across and down, the logarithms of its zoom each way, and the patch's turn.
+    """
+
+    def __init__(self, size: np.ndarray, grey: np.ndarray, turn: float) -> None:
+        self._size, self._patch, self._turn = size, Image.fromarray(grey.astype(np.float32)), turn
+        self._grey, self._by_shape = self._turned(turn), dict[int, np.ndarray]()
+
+    def _turned(self, turn: float) -> np.ndarray:
+        """As in the photo, where the patch is not square."""
+        cos, sin, shape = np.cos(turn), np.sin(turn), self._size[0] / self._size[1]
+        matrix = np.array([[cos, -sin / shape], [sin * shape, cos]])
+        affine = np.column_stack([matrix, (1 - matrix.sum(1)) * _SIDE / 2]).ravel().tolist()
+        return np.asarray(
+            self._patch.transform((_SIDE, _SIDE), Image.Transform.AFFINE, affine, Image.Resampling.BICUBIC)
+        )
 
     def _waves_of_all_poses(self, wider: int) -> np.ndarray:
         """Waves x zooms x shifts down x shifts across, for boxes that are so many steps wider than ours."""
@@ -106,7 +125,7 @@ class _Search:
         sums = gaps.sum(0, np.uint16)
         zoom, row, column = np.unravel_index(sums.argmin(), sums.shape)
         shifts, zooms = _STEPS[[column, row]], _STEPS[[zoom + max(0, wider), zoom + max(0, -wider)]]
-        return sums.min() / len(gaps) * PERIOD / 256, (*_SHIFT * shifts, *_ZOOM * zooms)
+        return sums.min() / len(gaps) * PERIOD / 256, (*_SHIFT * shifts, *_ZOOM * zooms, self._turn)
 
     def finely(self, trace: np.void, start: Sequence[float], gain: float) -> Found | None:
         """Fits the pose, the contrast, the sharpness and the share of the change, by Gauss and Newton's steps."""
@@ -115,10 +134,11 @@ class _Search:
             return None
         chosen, output, original = (trace[part][: bands * WAVES_PER_BAND] for part in ("chosen", "output", "original"))
         fineness, change = np.square(np.divmod(chosen, BANDS[-1])).sum(0), apart(output, original, PERIOD)
-        pose, gains = np.array(start), np.array([gain, 0])
+        pose, gains, turned = np.array(start), np.array([gain, 0]), cache(self._turned)
 
         def waves_at(pose: np.ndarray) -> np.ndarray:
-            return (_along_an_axis(*pose[1::2]) @ self._grey @ _along_an_axis(*pose[::2]).T).ravel()[chosen]
+            across, down = _along_an_axis(*pose[0:4:2]), _along_an_axis(*pose[1:4:2])
+            return (down @ turned(pose[4]) @ across.T).ravel()[chosen]
 
         for step in range(_REFINEMENTS):
             waves = waves_at(pose)
@@ -129,7 +149,7 @@ class _Search:
             # Strong waves are the least exact, and at first some may have wrapped round.
             weights = 1 / np.hypot(1, waves / 6) / (1 + (gaps / 0.7) ** 2 * (step < _REFINEMENTS - 2))
             fit = np.linalg.lstsq(slopes * weights[:, None], gaps * weights)[0]
-            pose, gains = (pose + fit[:4]).clip(-0.2, 0.2), gains + fit[4:6]
+            pose, gains = (pose + fit[:5]).clip(-0.2, 0.2), gains + fit[5:7]
         misfit = float(np.linalg.norm(gaps - slopes @ fit) / np.sqrt(len(gaps) - len(fit)))
         left, doubt = 1 - fit[-1], _DEVIATIONS * misfit * np.linalg.norm(np.linalg.pinv(slopes)[-1])
         found = Found(misfit, left - doubt, left + doubt, VERSION + trace.tobytes())
@@ -148,9 +168,14 @@ def _rows(stored: Iterable[bytes]) -> Iterator[np.void]:
 
 def find(stored: Sequence[bytes], patch: bytes) -> Found | None:
     """The trace that fits the face best, if one is of this very photo. What else is `stored` is passed over."""
-    search, found = _Search(*np.frombuffer(patch, _PATCH)[0]), list[Found | None]()
-    rough = ((*search.roughly(trace), trace) for trace in _rows(stored))
-    for misfit, pose, trace in heapq.nsmallest(_REFINED, rough, lambda each: each[0]):
-        if misfit < _MOST_ROUGH_MISFIT:
-            found.append(next(filter(None, (search.finely(trace, pose, gain) for gain in _GAINS)), None))
-    return min(filter(None, found), default=None)
+    size, grey = np.frombuffer(patch, _PATCH)[0]
+
+    def near(*turns: float) -> Found | None:
+        searches, found = [_Search(size, grey, turn) for turn in turns], list[Found | None]()
+        rough = ((*search.roughly(trace), search, trace) for trace in _rows(stored) for search in searches)
+        for misfit, pose, search, trace in heapq.nsmallest(_REFINED, rough, lambda each: each[0]):
+            if misfit < _MOST_ROUGH_MISFIT:
+                found.append(next(filter(None, (search.finely(trace, pose, gain) for gain in _GAINS)), None))
+        return min(filter(None, found), default=None)
+
+    return near(0) or near(*_TURNS)
