@@ -77,6 +77,16 @@ def test_a_perturbation_keeps_off_the_next_face(monkeypatch, perturbed_briefly):
     assert inner < outer / 3
 
 
+def test_a_perturbation_spares_the_nose(monkeypatch, perturbed_briefly):
+    made, perturb = [], stages.perturb
+    monkeypatch.setattr(stages, "perturb", lambda *args: made.append(perturb(*args)) or made[-1])
+    protect(HEAD)
+    monkeypatch.setattr(perturbation, "_ON_THE_NOSE", 0)
+    protect(HEAD)
+    spared, free = (each[:, 70:82, 58:70].abs().mean() for each in (made[0], made[-1]))
+    assert spared < free / 2
+
+
 def test_the_face_itself_changes_with_every_perturbation_off(monkeypatch):
     monkeypatch.setattr(stages, "perturb", lambda *_: torch.zeros(3, 128, 128))
     (face,) = protect(HEAD).report.faces

@@ -8,12 +8,13 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 
-from photoveil.find.align import CANVAS, Face
+from photoveil.find.align import CANVAS, TEMPLATE, Face
 from photoveil.find.plan import Target
+from photoveil.optimize.visibility import blur
 from photoveil.options import Strength
 from photoveil.protections.appearance import centre
 from photoveil.protections.cloak.attack import Attack
-from photoveil.protections.cloak.canvas import warp_of
+from photoveil.protections.cloak.canvas import Canvases, around, warp_of
 from photoveil.protections.cloak.look import Look
 from photoveil.protections.contract import Still
 from photoveil.protections.replace.compositing import NewFace
@@ -41,6 +42,8 @@ ENOUGH: dict[Strength, float] = {"light": 0.1, "balanced": 0.05, "strong": 0.02}
 ENOUGH_FOR_A_CHILD = 0.1
 _TURNED, _LESS_PER_TURN = 0.3, 2
 """From this turn on, each further unit divides the budget by this much more. A whole one would bend a profile."""
+_ON_THE_NOSE, _ON_THE_BROWS = 0.8, 0.75
+"""The share of its bounds that it loses on the nose, which it would sharpen, and of its shading on the brows."""
 
 
 @cache
@@ -51,6 +54,12 @@ def universal(device: torch.device) -> Tensor:
 
 def _edits(new: NewFace, cloak: Tensor, face: Face) -> list[Edit]:
     return [new.edit(face), warp_of(face, cloak)]
+
+
+def _sparing_features(canvases: Canvases, brows: Tensor) -> Canvases:
+    allowed = canvases.allowed * (1 - _ON_THE_NOSE * around(TEMPLATE[2:3] - 4j, 14, 16, brows.device))
+    allowed[:, :, 0] *= 1 - _ON_THE_BROWS * (3 * blur(brows, 3)).clamp(max=1)
+    return replace(canvases, allowed=allowed)
 
 
 def _push(owner: Attack, image: Tensor) -> float:
@@ -79,6 +88,7 @@ def perturb(owner: Attack, new: NewFace, old_face: OldFace, target: Target, stil
     device = owner.canvases.pixels.device
     look = Look.seen_in(new.sight).to(device)
     after = look.limiting(replace(owner.canvases, pixels=centre(new.wide, CANVAS).to(device)))
+    after = _sparing_features(after, look.brows)
     owner, parameters = replace(owner, canvases=after), universal(device)[None]
     preview, ways, done = still.preview_of(target), _own_ways(owner, new), 0
     enough = ENOUGH_FOR_A_CHILD if old_face.child else ENOUGH[target.strength]
