@@ -39,7 +39,7 @@ def with_further_photos(shared: Path) -> Iterator[list[bytes]]:
 
 def whole_photos(shared: Path, of_set: str) -> Iterator[tuple[str, bytes]]:
     with zipfile.ZipFile(shared / "data" / f"{of_set}.zip") as archive:
-        for name in sorted(file for file in archive.namelist() if file.endswith(".jpg")):
+        for name in sorted(file for file in archive.namelist() if file.endswith((".jpg", ".webp"))):
             yield name, archive.read(name)
 
 
