@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from benchmarks.judging import group_photos, opened, pairs, posted, whole_photos
 from photoveil import FaceChoice, Options, Protector
@@ -19,7 +19,7 @@ from photoveil.options import Box
 from photoveil.protections.replace import finishing
 
 STUDIO, FROM_GROUPS, SCREEN = 14, 46, 1600
-SMALL_PHOTOS, LEAST_SHOWN = 64, 480
+THUMBNAILS = 64
 Shown = tuple[dict[str, object], list[Image.Image]]
 """What the key says of a face, and the face before and after."""
 
@@ -58,19 +58,15 @@ def _main_faces(args: argparse.Namespace) -> list[Shown]:
     return faces
 
 
-def _on_a_screen(data: bytes) -> Image.Image:
-    photo = Image.fromarray(shrink(decode(data).frames[0], SCREEN))
-    return ImageOps.scale(photo, max(1, LEAST_SHOWN // max(photo.size)))
-
-
 def _whole_photos(shared: Path, seed: int) -> Iterator[Shown]:
-    """Of cars, places, events and small ones of things, where the default tries to hide them."""
+    """Photos and thumbnails, at their own size or a large screen's, where the default tries to hide them."""
     small = [photo for photo in whole_photos(shared, "retrieval") if photo[0].startswith("test/")]
     large = chain(*(whole_photos(shared, name) for name in ("plates", "photos", "groups")))
-    for file, data in chain(large, small[:: len(small) // SMALL_PHOTOS]):
+    for file, data in chain(large, small[:: len(small) // THUMBNAILS]):
         result = Protector(Options(faces="keep", seed=seed)).protect(data)
         if (retrieval := result.report.retrieval) and retrieval.tried:
-            yield {"source": file, "got": retrieval.verdict}, [_on_a_screen(data), _on_a_screen(result.data)]
+            versions = (shrink(decode(each).frames[0], SCREEN) for each in (data, result.data))
+            yield {"source": file, "got": retrieval.verdict}, list(map(Image.fromarray, versions))
 
 
 def _write(out: Path, faces: list[Shown], altered: set[int]) -> None:

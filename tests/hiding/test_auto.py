@@ -99,6 +99,16 @@ def test_only_hide_loosens_its_bounds_and_asks_for_a_look_when_it_fails(hider, m
     assert ("Image search" in report.summary) == loosens
 
 
+def test_a_thumbnail_gets_a_fainter_change_than_hide_gives_it():
+    thumbnail = landscape().resize((224, 150))
+
+    def most_moved(retrieval):
+        result = Protector(replace(AUTO, retrieval=retrieval)).protect(saved(thumbnail, "PNG"))
+        return np.abs(decode(result.data).frames[0].astype(int) - np.asarray(thumbnail)).max()
+
+    assert 0 < most_moved("auto") <= 9 < most_moved("hide")
+
+
 def test_grain_alone_gives_no_room_to_a_change_that_is_stretched_far_coarser():
     grain = np.random.default_rng(0).normal(128, 8, (810, 1080, 1)).repeat(3, 2).astype(np.uint8)
     small, large = (room_in(each, [], PARAMETERS["balanced"].limits).bounds[0] for each in (grain[:200, :250], grain))
@@ -112,8 +122,8 @@ def test_lines_and_lettering_give_auto_little_room_and_leaves_much():
     for y in range(40, 300, 12):
         ImageDraw.Draw(picture).line((0, y, 600, y), "black", 4)
     ImageDraw.Draw(picture).text((150, 500), "RK 576 AH", "black", font_size=32, stroke_width=1)
-    limits = PARAMETERS["balanced"].limits
-    always, auto = (room_in(np.asarray(picture), [], each).bounds[0] for each in (limits, limits.unseen()))
+    both = PARAMETERS["balanced"], PARAMETERS["balanced"].unseen(stretched=True)
+    always, auto = (room_in(np.asarray(picture), [], each.limits).bounds[0] for each in both)
     lines, letters, leaves = np.s_[15:70, 10:140], np.s_[128:140, 40:75], np.s_[:, 195:]
     assert auto[lines].max() < 1 and always[lines].max() > 15
     assert auto[letters].max() < always[letters].max() / 2

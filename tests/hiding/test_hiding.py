@@ -28,7 +28,7 @@ from tests.photos import astronaut, hopper, landscape, saved
 @pytest.fixture
 def brief(monkeypatch):
     """For promises that hold however few the steps."""
-    monkeypatch.setitem(PARAMETERS, "light", Parameters(0.95, Limits(1, 20, FAINT), 1, (1,)))
+    monkeypatch.setitem(PARAMETERS, "light", Parameters(0.95, Limits(1, 20, FAINT), 1, (1,), Limits(1, 20, FAINT)))
 
 
 NOWHERE = np.zeros((1, 1), np.float32)

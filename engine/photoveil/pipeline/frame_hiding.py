@@ -9,9 +9,10 @@ from PIL import Image
 from photoveil.judge.faces import FrameBefore
 from photoveil.judge.hiding import codes_of
 from photoveil.media.image import Frame
-from photoveil.options import Options
+from photoveil.options import Options, Strength
 from photoveil.progress import Tick
 from photoveil.protections.hiding import Hider
+from photoveil.protections.hiding.parameters import PARAMETERS
 from photoveil.protections.hiding.room import head_mask, is_stretched_over, usable_share
 from photoveil.render.edits import Overlay
 from photoveil.report.retrieval import Cause, RetrievalReport
@@ -31,14 +32,16 @@ def _spared(before: FrameBefore, frame: Frame) -> np.ndarray:
     return np.maximum(spare, np.asarray(Image.fromarray(frame.alpha).resize(spare.shape[::-1])) < _TRANSPARENT)
 
 
-def cause_to_skip(before: FrameBefore, frame: Frame, animated: bool) -> Cause | None:
+def cause_to_skip(before: FrameBefore, frame: Frame, animated: bool, strength: Strength) -> Cause | None:
     """Why `auto` leaves the frame alone, if it does. It needs no model."""
     if animated:
         return "animated"
     if head_mask(before.faces, frame.pixels.shape).mean() > _MOST_OF_HEADS:
         return "mostly_face"
-    room = usable_share(before.small, _spared(before, frame), along_edges=False, spares_skin=bool(before.faces))
-    least = _LEAST_ROOM_IF_STRETCHED if is_stretched_over(before.small) else _LEAST_ROOM
+    stretched = is_stretched_over(before.small)
+    along_edges = PARAMETERS[strength].unseen(stretched=stretched).limits.along_edges
+    room = usable_share(before.small, _spared(before, frame), along_edges=along_edges, spares_skin=bool(before.faces))
+    least = _LEAST_ROOM_IF_STRETCHED if stretched else _LEAST_ROOM
     return "too_plain" if room < least else None
 
 

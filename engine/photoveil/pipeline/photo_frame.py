@@ -67,7 +67,8 @@ class PhotoFrame:
             Subject(face.target, frame.index, self._scene, seems_cloaked=face.seems_cloaked) for face in earlier
         ]
         self.details = DetailPlan(frame, run.options.details, plan.for_details, self._before.faces)
-        self._skipped_for = cause_to_skip(self._before, frame, animated) if run.options.retrieval == "auto" else None
+        may_skip = run.options.retrieval == "auto"
+        self._skipped_for = cause_to_skip(self._before, frame, animated, run.options.strength) if may_skip else None
         self._hider = None if self._skipped_for else run.hider()
         self.hiding = self._hider and FrameHiding(self._hider, run.options, self._before)
 

@@ -15,7 +15,7 @@ from photoveil.errors import PhotoveilError
 from photoveil.options import Strength
 from photoveil.progress import Tick
 from photoveil.protections.hiding.parameters import PARAMETERS, Parameters
-from photoveil.protections.hiding.room import room_in
+from photoveil.protections.hiding.room import is_stretched_over, room_in
 from photoveil_models.catalogue import backbone_for, backbones
 from photoveil_models.downloads import backbone_files
 from photoveil_models.errors import HubError, ModelError
@@ -86,7 +86,7 @@ class Hider:
         from photoveil.protections.hiding.optimiser import Optimiser
 
         parameters = self._parameters(strength)
-        parameters = parameters.unseen() if unseen else parameters
+        parameters = parameters.unseen(stretched=is_stretched_over(pixels)) if unseen else parameters
         room = room_in(pixels, [spare, self._nets.people_in(pixels)], parameters.limits, spares_skin=has_faces)
         optimiser = Optimiser(self._nets, pixels, pixels if original is None else original, room, parameters)
         return optimiser.run(self.turns(strength), seed, progress)

@@ -146,7 +146,7 @@ def room_in(pixels: np.ndarray, spare: Sequence[np.ndarray], limits: Limits, *, 
         resized(pixels, height, width),
         _texture(pixels, height, width) * (1 - _flat(pixels, height, width)),
     )
-    if not limits.along_edges and is_stretched_over(pixels):
+    if not limits.along_edges:
         texture = np.minimum(texture, _clutter(image))
     skin = _skin(image)
     smooth = SMOOTH + (SMOOTH_SKIN - SMOOTH) * _blurred(skin, 1.0)
