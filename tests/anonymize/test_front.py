@@ -77,7 +77,7 @@ def test_a_brow_behind_glasses_does_not_stay(bare, top):
     fair = composite(OldFace(bare.wide * (1 - 0.5 * rims)), first_stand_in(bare))
     on_them = moved(brows, new)[0, 0] > 0.7
     before, after = ((a - b)[0, :, on_them].mean() for a, b in ((fair.head, new.head), (fair.wide, new.wide)))
-    assert spectacled.spectacled and after < before / 3
+    assert spectacled.spectacled and after < before / 4
 
 
 def test_what_is_held_in_front_of_a_face_stays_as_it_is(face):

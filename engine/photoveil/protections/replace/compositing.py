@@ -166,7 +166,7 @@ def composite(old_face: OldFace, stand_in: StandIn) -> NewFace:
     features = (3 * blur(_parts(points, *BROWS, LIPS) + eyes + own_brows, 1.2)).clamp(max=1)
     skin = (4 * depth).clamp(max=1) * (1 - front) * (1 - features)
     new = torch.lerp(_mean_where(new, inside, 2), new, inside)
-    light = light_in(old - new, opacity * (1 - lenses.clamp(max=1)), points, on_flat)
+    light = light_in(old - new, opacity * (1 - (lenses + 2 * own_brows).clamp(max=1)), points, on_flat)
     new = new + (light.mean(1, keepdim=True) if old_face.grey else light)
     new = _as_crisp(new, varied * inside, old, opacity**2)
     new = _as_colourful(new + _mottle(new, old, skin, stand_in.composites[0]), old, opacity**2)

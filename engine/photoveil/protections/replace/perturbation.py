@@ -20,6 +20,7 @@ from photoveil.protections.contract import Still
 from photoveil.protections.replace.compositing import NewFace
 from photoveil.protections.replace.old_face import OldFace
 from photoveil.protections.replace.steering import previewer
+from photoveil.protections.replace.variations import variations
 from photoveil.render.edits import Edit
 from photoveil_models.catalogue import weights_for
 from photoveil_models.recognisers import Recogniser
@@ -75,7 +76,8 @@ def _own_ways(owner: Attack, new: NewFace) -> dict[Recogniser, Tensor]:
     Neither leads to the owner or from them.
     """
     canvases, ways = owner.canvases, {}
-    both = torch.cat([previewer(new)(-new.stand_in.by_chance).to(canvases.pixels), canvases.pixels])
+    without_chance = previewer(new)(*variations().change(-new.stand_in.by_chance))
+    both = torch.cat([without_chance.to(canvases.pixels), canvases.pixels])
     for recogniser, identity in owner.identities.items():
         usual, own = (canvases.seen_by(recogniser, image[None]) for image in both)
         way = F.normalize(own - usual * (own * usual).sum()) - _FROM_THE_USUAL * usual

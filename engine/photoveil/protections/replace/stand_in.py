@@ -25,7 +25,7 @@ from photoveil_models.catalogue import name_for
 from photoveil_models.nets.attribute import DRAWN, NAMES, load_population
 
 CPU = torch.device("cpu")
-BOLDNESS, MIXED = (1, 0.7, 0.3), 2
+BOLDNESS, MIXED = (1, 0.7, 0.3, 0.3), 2
 """That of each stand-in to try, and the composites in each."""
 _FLIPPED_LOGIT, _FLIP_WEIGHT = 3, 3.5
 """What a flipped attribute is asked to be, and how many times more it then counts in the choice of donors."""
@@ -38,10 +38,10 @@ _YOUNG_COLUMN, _OLDER = NAMES.index("Young"), 3
 _OVERSHOOT = 1.3, 0.4
 """The personal part of a mesh is a cautious estimate, so taking it away once would leave much of the owner's shape.
 The second is for a child, whose shape also tells their age."""
-_RANDOM_AMOUNT, _FLIPPED_AMOUNT = 0.85, 0.5
+_RANDOM_AMOUNT, _FLIPPED_AMOUNT = 0.8, 0.5
 """Of a stand-in's random variations, which keep two photos of a person apart, and of a flipped attribute's."""
-_UNLIKE_THE_OWNER = 0.6
-"""The share of the owner's own variations that is taken away. What stays of a head holds about that much of them."""
+_UNLIKE_THE_OWNER = 1.1
+"""Of the variations that lead from the owner. All photos of a person get the same, so more would link them."""
 _LESS_FOR_A_CHILD = 0.6
 """The variations are adults', and would give a child lines and heavy brows."""
 _GLOW = 0.04

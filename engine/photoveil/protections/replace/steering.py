@@ -33,18 +33,16 @@ _CELLS, _POINTS_REACH, _STILL = 32, 3.0, 0.02
 """Of the preview's warp: its grid, the pixels over which a point pulls, and how soon it fades beyond the mesh."""
 
 
-def previewer(new: NewFace) -> Callable[[Tensor], Tensor]:
-    """From further amounts to about the canvas that they would give. It is quick, and has a gradient."""
-    ways, net = variations(), mesher(CPU)
+def previewer(new: NewFace) -> Callable[[Tensor, Tensor], Tensor]:
+    """From a further `Variations.change` to about the canvas that it would give. It is quick, and has a gradient."""
     squares = torch.cdist(places(_CELLS).flatten(0, 1), new.points).square()
     nearness = 1 / (1 + squares / _POINTS_REACH**2) ** 3
     shares = nearness / (nearness.sum(1, keepdim=True) + _STILL**2)
-    moves = (ways.blends @ net.axes).view(-1, POINTS, 2)
     lifted, rest = new.wide + BLACK, places()[None, MARGIN:-MARGIN, MARGIN:-MARGIN]
 
-    def preview(amounts: Tensor) -> Tensor:
-        shading = read_at(ways.flat(amounts)[None], new.in_flat, "bilinear")
-        shift = (shares @ torch.tensordot(amounts, moves, 1)).T.view(1, 2, _CELLS, _CELLS)
+    def preview(flat: Tensor, blends: Tensor) -> Tensor:
+        shading = read_at(flat[None], new.in_flat, "bilinear")
+        shift = (shares @ (blends @ mesher(CPU).axes).view(POINTS, 2)).T.view(1, 2, _CELLS, _CELLS)
         shift = centre(F.interpolate(shift, lifted.shape[-1], mode="bilinear"), CANVAS)
         return read_at(lifted * (shading * new.opacity).exp(), rest - shift.permute(0, 2, 3, 1), "bilinear") - BLACK
 
@@ -80,7 +78,8 @@ def steered(old_face: OldFace, new: NewFace) -> StandIn:
     for step in range(STEPS):
         with torch.enable_grad():
             further = further.detach().requires_grad_()
-            (slope,) = torch.autograd.grad(_unmet(old_face, preview(further), stand_in.flips), further)
+            canvas = preview(*variations().change(further))
+            (slope,) = torch.autograd.grad(_unmet(old_face, canvas, stand_in.flips), further)
         velocity, squares = velocity.lerp(slope, 1 - _MOMENTUM), squares.lerp(slope.square(), 1 / (step + 1))
         move = velocity / (1 - _MOMENTUM ** (step + 1)) / (squares.sqrt() + _CONTENT)
         further = (further.detach() - _RATE * limits * move).clamp(-limits, limits)

@@ -26,6 +26,7 @@ class Variations:
     usual_embeddings: Tensor
     """An adult's and a child's."""
     from_embedding: Tensor
+    """These embeddings are the attribute reader's."""
 
     def __len__(self) -> int:
         return len(self.flats)
@@ -33,8 +34,12 @@ class Variations:
     def flat(self, amounts: Tensor) -> Tensor:
         return torch.tensordot(amounts, self.flats, 1)
 
+    def change(self, amounts: Tensor) -> tuple[Tensor, Tensor]:
+        """Of a flat face, and of its blends."""
+        return self.flat(amounts), amounts @ self.blends
+
     def of_person(self, embedding: Tensor, youth: float) -> Tensor:
-        """How far along each way after the attributes' a face lies, by the attribute reader's embedding of it."""
+        """How much of a person stays in their head, along each way after the attributes'."""
         return (embedding - self.usual_embeddings[0].lerp(self.usual_embeddings[1], youth)) @ self.from_embedding
 
 
